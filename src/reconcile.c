@@ -1,0 +1,9 @@
+/*
+ * reconcile.c
+ *		Module entry.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+
+PG_MODULE_MAGIC;
