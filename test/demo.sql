@@ -1,0 +1,30 @@
+\pset footer off
+\pset null '(null)'
+\set ECHO all
+-- 1. A CSV feed has landed in a table where everything is text.
+CREATE TABLE orders (id text, cust text, ordered text, total text);
+INSERT INTO orders VALUES ('1', 'Acme', '2026-01-05', '120.50'), ('2', 'Globex', '2026-01-06', '80'),
+                          ('3', 'Acme', '', '19.99'), ('4', 'Globex', '2026-01-09', '');
+\set ECHO none
+\echo
+\set ECHO all
+-- 2. Write down the schema you want.
+SELECT '{"fields": [
+  {"name": "id",       "type": "bigint", "nullable": false},
+  {"name": "customer", "type": "text", "renamedFrom": "cust"},
+  {"name": "ordered",  "type": "date"},
+  {"name": "total",    "type": "numeric(10,2)"},
+  {"name": "currency", "type": "text", "default": "''EUR''"}]}' AS wanted \gset
+\set ECHO none
+\echo
+\set ECHO all
+-- 3. Change the rows: a typed view, with the table left as it is.
+SELECT reconcile.create_view('typed_orders', 'orders', :'wanted');
+SELECT customer, max(ordered), sum(total), currency FROM typed_orders GROUP BY 1, 4 ORDER BY 1;
+-- 4. Or change the table. First see what that takes, then do it.
+SELECT reason, lock, rewrite FROM reconcile.plan('orders', :'wanted', 'STRICT');
+SELECT count(*) AS steps_applied FROM reconcile.migrate('orders', :'wanted', 'STRICT');
+SELECT *, pg_typeof(total) FROM orders ORDER BY id;
+-- 5. Nothing is left to do, and the view has outlived the change of its table.
+SELECT count(*) AS steps_left FROM reconcile.plan('orders', :'wanted', 'STRICT');
+SELECT customer, max(ordered), sum(total), currency FROM typed_orders GROUP BY 1, 4 ORDER BY 1;
