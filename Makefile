@@ -29,7 +29,8 @@ endif
 include $(PGXS)
 
 # A build in another directory takes sources from here, but never objects.
-VPATH =
+srcdir := $(srcdir)
+override VPATH =
 vpath %.c $(top)
 vpath %.control $(top)
 
@@ -53,6 +54,7 @@ exports.map: $(OBJS)
 endif
 
 -include $(OBJS:.o=.d)
+$(OBJS:.o=.bc): %.bc: %.o
 
 endif
 
@@ -67,6 +69,9 @@ test:
 sanitize:
 	@FLAVOR=sanitize test/with-packages test $(PYTHON3) test/run.py suite
 
+coverage:
+	@FLAVOR=coverage test/with-packages test $(PYTHON3) test/run.py suite
+
 demo:
 	@test/with-cluster psql -X -q -v ON_ERROR_STOP=1 -f test/demo.sql
 
@@ -79,3 +84,15 @@ bench:
 	@for script in test/bench/bench_$(BENCH).py; do \
 		test/with-cluster $(PYTHON3) "$$script" || exit; \
 	done
+
+format:
+	@test/with-packages lint .ci/lint reformat
+
+lint:
+	@test/with-packages lint .ci/lint format tidy shell python
+
+dist:
+	git archive --prefix=$(EXTENSION)-$(EXTVERSION)/ -o $(EXTENSION)-$(EXTVERSION).zip HEAD
+
+deb:
+	@test/with-packages package .ci/build-deb build/deb

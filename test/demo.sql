@@ -5,9 +5,7 @@
 CREATE TABLE orders (id text, cust text, ordered text, total text);
 INSERT INTO orders VALUES ('1', 'Acme', '2026-01-05', '120.50'), ('2', 'Globex', '2026-01-06', '80'),
                           ('3', 'Acme', '', '19.99'), ('4', 'Globex', '2026-01-09', '');
-\set ECHO none
-\echo
-\set ECHO all
+--
 -- 2. Write down the schema you want.
 SELECT '{"fields": [
   {"name": "id",       "type": "bigint", "nullable": false},
@@ -15,9 +13,7 @@ SELECT '{"fields": [
   {"name": "ordered",  "type": "date"},
   {"name": "total",    "type": "numeric(10,2)"},
   {"name": "currency", "type": "text", "default": "''EUR''"}]}' AS wanted \gset
-\set ECHO none
-\echo
-\set ECHO all
+--
 -- 3. Change the rows: a typed view, with the table left as it is.
 SELECT reconcile.create_view('typed_orders', 'orders', :'wanted');
 SELECT customer, max(ordered), sum(total), currency FROM typed_orders GROUP BY 1, 4 ORDER BY 1;

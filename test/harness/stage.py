@@ -61,8 +61,11 @@ class Stage:
         return env
 
     def populate(self) -> None:
+        if prebuilt := os.environ.get("PREBUILT"):
+            shutil.copytree(prebuilt, self.root, dirs_exist_ok=True)
+        else:
+            self.build.install(self.root)
         self.root.chmod(0o755)
-        self.build.install(self.root)
         sharedir = Path(self.build.config("sharedir"))
         for directory in (sharedir / "extension", sharedir, Path(self.build.config("pkglibdir")),
                           Path(self.build.config("libdir"))):

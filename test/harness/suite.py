@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 from .build import CHECKOUT
 from .cluster import Cluster
+from .coverage import report_coverage
 from .stage import Stage
 
 # 15 prints "test NAME ... ok", and later versions "ok 1 - NAME".
@@ -33,10 +34,10 @@ def _run_driver(cluster: Cluster, driver: str, inputs: Path, names: list[str]) -
                "--dbname=contrib_regression", *([f"--expecteddir={output}"] * (build.major > 15))]
     passed = 0
     with subprocess.Popen([*command, *names], env=cluster.environment(), cwd=CHECKOUT,
-                          stdout=subprocess.PIPE, text=True) as process:
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         for line in process.stdout or ():
             passed += bool(PASSED.match(line))
-            if re.match(r"test |(not )?ok |Bail", line):
+            if re.match(r"test |(not )?ok |Bail|ERROR|DETAIL|psql: |pg_\w*regress: ", line):
                 print(line, end="")
     if (output / "regression.diffs").exists():
         print((output / "regression.diffs").read_text(errors="replace"), end="")
@@ -90,6 +91,8 @@ def run_suite(stage: Stage) -> int:
         totals += _run_sql_suites(stage, regress, isolation)
     if pytest:
         totals += _run_pytest(stage, pytest)
+    if stage.build.flavor == "coverage":
+        report_coverage(stage)
     skipped = f", {totals['skipped']} skipped" if totals["skipped"] else ""
     print(f"{totals['passed']} passed, {totals['failed']} failed{skipped}")
     return int(totals["failed"] > 0)
