@@ -18,6 +18,8 @@ def test_cluster_is_private(db):
 
 
 def test_only_entry_points_are_exported(stage):
+    if stage.build.flavor == "coverage":
+        pytest.skip("gcov's runtime exports names of its own")
     library = f"{stage.root}{stage.build.config('pkglibdir')}/reconcile.so"
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", library], text=True)
     names = {name for name in symbols.split() if not name.startswith("_")}

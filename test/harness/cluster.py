@@ -125,9 +125,11 @@ class Cluster:
         with open(data / "postgresql.conf", "a") as conf:
             for name, value in self._settings.items():
                 print(name, "= '" + str(value).replace("'", "''") + "'", file=conf)
+        # Defaults for the server's own connections, such as postgres_fdw's, whoever runs it.
+        env = {**self.stage.server_environment(), "PGHOST": self.host, "PGUSER": "postgres"}
         with open(self.log, "ab") as log:
             self._server = subprocess.Popen(
                 [self.stage.postgres, "-D", data], cwd=self.directory, stdin=subprocess.DEVNULL,
-                stdout=log, stderr=log, env=self.stage.server_environment(), start_new_session=True,
+                stdout=log, stderr=log, env=env, start_new_session=True,
                 preexec_fn=_die_with_parent, **server_user())
         self.wait_until_ready()
