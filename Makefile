@@ -21,6 +21,9 @@ ISOLATION_OPTS = --load-extension=$(EXTENSION) --inputdir=$(top)test
 override PG_CPPFLAGS += -I$(top)src
 override PG_CFLAGS += -MMD -MP
 
+# No bitcode: the entry points only call unexported functions, so the JIT has nothing to inline.
+override with_llvm = no
+
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 ifeq (,$(wildcard $(PGXS)))
@@ -54,7 +57,6 @@ exports.map: $(OBJS)
 endif
 
 -include $(OBJS:.o=.d)
-$(OBJS:.o=.bc): %.bc: %.o
 
 endif
 

@@ -48,7 +48,7 @@ class Build:
         if not (self.directory / "src").exists():
             print(f"Building for PostgreSQL {self.version} ({self.flavor})", file=sys.stderr)
         jobs = os.environ.get("JOBS") or len(os.sched_getaffinity(0))
-        command = ["make", "-s", f"-j{jobs}", "-f", "../../Makefile", "install", "with_llvm=no",
+        command = ["make", "-s", f"-j{jobs}", "-f", "../../Makefile", "install",
                    f"DESTDIR={destination}", f"PG_CONFIG={self.pg_config}",
                    f"PG_CFLAGS={self.flags}", *self._toolchain()]
         env = {name: value for name, value in os.environ.items()
