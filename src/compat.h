@@ -1,0 +1,87 @@
+/*
+ * compat.h
+ *		Every difference between the supported server versions.
+ *
+ * Older servers are given the newer API, so that callers read as current code.
+ */
+#ifndef RECONCILE_COMPAT_H
+#define RECONCILE_COMPAT_H
+
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_proc.h"
+#include "common/jsonapi.h"
+#include "nodes/nodeFuncs.h"
+#include "nodes/parsenodes.h"
+#include "parser/parse_type.h"
+#include "utils/acl.h"
+#include "utils/jsonfuncs.h"
+#include "utils/regproc.h"
+
+#if PG_VERSION_NUM < 150000
+#error "reconcile requires PostgreSQL 15 or later"
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+
+#define JSON_ACTION_RESULT JsonParseErrorType
+#define JSON_ACTION_DONE return JSON_SUCCESS
+
+#define PartitionSpecStrategy(spec) ((char) (spec)->strategy)
+#else
+#define JSON_ACTION_RESULT void
+#define JSON_ACTION_DONE return
+
+/* The strategy is still the user's word; its first letter is its code. */
+#define PartitionSpecStrategy(spec)                                             \
+	(pg_strcasecmp((spec)->strategy, "hash") == 0	 ? PARTITION_STRATEGY_HASH  \
+	 : pg_strcasecmp((spec)->strategy, "list") == 0	 ? PARTITION_STRATEGY_LIST  \
+	 : pg_strcasecmp((spec)->strategy, "range") == 0 ? PARTITION_STRATEGY_RANGE \
+													 : '\0')
+
+#define typeStringToTypeName(text, escontext) typeStringToTypeName(text)
+#define stringToQualifiedNameList(text, escontext) stringToQualifiedNameList(text)
+
+#define object_ownercheck(classid, oid, role)                         \
+	((classid) == RelationRelationId ? pg_class_ownercheck(oid, role) \
+									 : pg_type_ownercheck(oid, role))
+#define object_aclcheck(classid, oid, role, mode)                         \
+	((classid) == ProcedureRelationId ? pg_proc_aclcheck(oid, role, mode) \
+									  : pg_namespace_aclcheck(oid, role, mode))
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define makeJsonLexContext(lex, json, need_escapes) makeJsonLexContext(json, need_escapes)
+
+#define FOREACH_AS(type, star, var, list, get)                                                    \
+	for (type star var = 0, *var##_once = (void *) &(var); var##_once != NULL; var##_once = NULL) \
+		for (ForEachState var##__state = {(list), 0};                                             \
+			 var##__state.i < list_length(var##__state.l) &&                                      \
+			 ((var) = get(&var##__state.l->elements[var##__state.i]), true);                      \
+			 var##__state.i++)
+
+#define foreach_ptr(type, var, list) FOREACH_AS(type, *, var, list, lfirst)
+#define foreach_node(type, var, list) FOREACH_AS(type, *, var, list, lfirst)
+#define foreach_oid(var, list) FOREACH_AS(Oid, , var, list, lfirst_oid)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define HAVE_VIRTUAL_COLUMNS true
+
+#define ConstraintIsEnforced(con) ((con)->is_enforced)
+#define ConstraintIsWithoutOverlaps(con) ((con)->without_overlaps)
+#define ConstraintHasPeriod(con) ((con)->fk_with_period)
+#else
+#define HAVE_VIRTUAL_COLUMNS false
+#define ATTRIBUTE_GENERATED_VIRTUAL 'v'
+
+#define ConstraintIsEnforced(con) true
+#define ConstraintIsWithoutOverlaps(con) false
+#define ConstraintHasPeriod(con) false
+#endif
+
+/* The contype of the NOT NULL constraints that 18 lists in pg_constraint. */
+#define CONTYPE_NOT_NULL 'n'
+
+#endif /* RECONCILE_COMPAT_H */

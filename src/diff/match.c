@@ -1,0 +1,126 @@
+/*
+ * match.c
+ *		The one way that requested fields are paired with actual ones: by exact
+ *		name, then without regard to case, then by former name.
+ *
+ * Only names are read, so the fields need not be bound.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "compat.h"
+#include "diff/match.h"
+#include "schema/names.h"
+
+typedef struct Matcher
+{
+	FieldIndex *actual;
+	FieldIndex *requested; /* built when first needed */
+	FieldPair **claims;	   /* by the actual field's position */
+	const char *path;
+} Matcher;
+
+static FieldPair **
+ClaimOf(Matcher *matcher, const Field *actual)
+{
+	return &matcher->claims[FieldIndexPosition(matcher->actual, actual)];
+}
+
+static void
+Claim(Matcher *matcher, FieldPair *pair, Field *actual)
+{
+	if (actual == NULL)
+		return;
+	pair->actual = actual;
+	*ClaimOf(matcher, actual) = pair;
+}
+
+static Field *
+FindUnclaimed(Matcher *matcher, const char *name)
+{
+	List *unclaimed = NIL;
+
+	foreach_ptr(Field, candidate, FieldIndexCandidates(matcher->actual, name))
+		if (*ClaimOf(matcher, candidate) == NULL)
+			unclaimed = lappend(unclaimed, candidate);
+	if (list_length(unclaimed) > 1)
+		FieldsAmbiguous(PathAppend(matcher->path, name), unclaimed);
+	return unclaimed != NIL ? linitial(unclaimed) : NULL;
+}
+
+static void
+MatchFormerName(Matcher *matcher, FieldPair *pair, const char *former)
+{
+	Field *alsoRequested = FieldIndexFind(matcher->requested, former);
+	Field *old = FieldIndexFind(matcher->actual, former);
+	const char *name = pair->requested->name;
+	FieldPair *claim;
+
+	if (old == NULL || (alsoRequested != NULL && alsoRequested != pair->requested))
+		return;
+	claim = *ClaimOf(matcher, old);
+	if (claim == pair)
+	{
+		/* A change of case alone is a rename when the old spelling is named exactly. */
+		pair->renamed |= strcmp(old->name, former) == 0 && strcmp(old->name, name) != 0;
+		return;
+	}
+	if (claim != NULL)
+		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+				errmsg("both \"%s\" and \"%s\" are renamed from \"%s\"", claim->requested->name,
+					   name, PathAppend(matcher->path, old->name)),
+				errhint("Keep one rename, and give the other field a \"using\"."));
+	if (pair->actual != NULL)
+		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+				errmsg("cannot rename to \"%s\": both \"%s\" and \"%s\" exist",
+					   PathAppend(matcher->path, name), old->name, pair->actual->name),
+				errhint("Drop one of them, or remove \"renamedFrom\"."));
+	Claim(matcher, pair, old);
+	pair->renamed = true;
+}
+
+/*
+ * Return FieldPairs: the requested fields in their order, then the unmatched
+ * actual ones in theirs.  Neither list may hold a name twice.  The path, NULL
+ * at the top, is for errors.
+ */
+List *
+MatchFields(List *actual, List *requested, bool caseSensitive, const char *path)
+{
+	Matcher matcher = {FieldIndexCreate(actual, caseSensitive), NULL,
+					   palloc0(list_length(actual) * sizeof(FieldPair *)), path};
+	FieldPair *next = palloc0((list_length(actual) + list_length(requested)) * sizeof(FieldPair));
+	List *pairs = NIL;
+
+	foreach_ptr(Field, field, requested)
+	{
+		next->requested = field;
+		Claim(&matcher, next, FieldIndexExact(matcher.actual, field->name));
+		pairs = lappend(pairs, next++);
+	}
+	foreach_ptr(FieldPair, pair, pairs)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (pair->actual == NULL)
+			Claim(&matcher, pair, FindUnclaimed(&matcher, pair->requested->name));
+	}
+	foreach_ptr(FieldPair, pair, pairs)
+	{
+		foreach_ptr(char, former, pair->requested->renamedFrom)
+		{
+			if (matcher.requested == NULL)
+				matcher.requested = FieldIndexCreate(requested, caseSensitive);
+			MatchFormerName(&matcher, pair, former);
+		}
+	}
+	foreach_ptr(Field, field, actual)
+	{
+		if (matcher.claims[foreach_current_index(field)] == NULL)
+		{
+			next->actual = field;
+			pairs = lappend(pairs, next++);
+		}
+	}
+	return pairs;
+}

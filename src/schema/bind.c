@@ -1,0 +1,302 @@
+/*
+ * bind.c
+ *		Resolving the types and collations that a document names, and checking
+ *		that its keys agree with each other.
+ *
+ * Expressions stay text: they are parsed where the columns are known.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "schema/bind.h"
+#include "schema/catalog.h"
+#include "schema/document.h"
+#include "schema/names.h"
+#include "server/errors.h"
+#include "server/relation.h"
+
+#define TYPE_HINT \
+	"Use a PostgreSQL type such as bigint, text or numeric(12,2), with its schema if that is not in the search_path."
+
+/* Where a list of fields lives. */
+typedef enum Container
+{
+	IN_TABLE,
+	IN_COMPOSITE,
+	IN_JSON
+} Container;
+
+static void BindFields(List *fields, const char *path, Container container, bool caseSensitive);
+
+static void
+Refuse(const char *path, const char *problem, const char *hint)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_DEFINITION),
+			errmsg("field \"%s\" %s", path, problem), errhint("%s", hint));
+}
+
+/* A name may turn out to be a composite or array type, and then gets its structure. */
+static void
+BindPrimitive(DataType *type, const char *path)
+{
+	char *name = type->name;
+	SqlType sql;
+
+	AT_PLACE(psprintf("invalid type of \"%s\"", path), TYPE_HINT, sql = SqlTypeResolve(name));
+	*type = *CatalogType(sql);
+	type->serial = SqlTypeSerialName(sql.oid) != NULL && OidIsValid(SqlTypeOfSerial(name));
+}
+
+static void
+BindCompositeName(DataType *type, const char *path)
+{
+	List *parts = NameParse(type->name);
+	Oid oid = LookupTypeNameOid(NULL, makeTypeNameFromNameList(parts), true);
+	char *name;
+
+	if (!OidIsValid(oid))
+	{
+		Oid namespace = QualifiedNameGetCreationNamespace(parts, &name);
+
+		type->sql = SqlTypeOf(RECORDOID);
+		type->name = NameQualify(namespace, name);
+		return;
+	}
+	if (get_typtype(oid) != TYPTYPE_COMPOSITE)
+		Refuse(path, psprintf("names a struct %s, which is not a composite type", type->name),
+			   "Give the struct another name, or none to keep it in jsonb.");
+	type->sql = SqlTypeOf(oid);
+	type->name = SqlTypeName(type->sql);
+}
+
+static void
+BindNested(DataType *type, const char *path, Container container, bool caseSensitive)
+{
+	if (type->kind == TYPE_PRIMITIVE)
+	{
+		BindPrimitive(type, path);
+		if (type->serial && container != IN_TABLE)
+			Refuse(path, "cannot be serial", "Only a column can be; use an integer type.");
+		return;
+	}
+
+	type->sql = SqlTypeOf(JSONBOID);
+	if (type->kind == TYPE_STRUCT)
+	{
+		if (type->name != NULL)
+			BindCompositeName(type, path);
+		BindFields(type->fields, path, type->name != NULL ? IN_COMPOSITE : IN_JSON, caseSensitive);
+	}
+	else if (type->kind == TYPE_MAP)
+	{
+		BindNested(type->key, PathAppend(path, "key"), IN_JSON, caseSensitive);
+		BindNested(type->element, PathAppend(path, "value"), IN_JSON, caseSensitive);
+	}
+	else
+	{
+		DataType *element = type->element;
+
+		BindNested(element, PathAppend(path, "element"), IN_JSON, caseSensitive);
+		if (element->kind == TYPE_ARRAY || TypeLivesInJson(element))
+			return;
+		type->sql = (SqlType){get_array_type(element->sql.oid), element->sql.typmod};
+		if (!OidIsValid(type->sql.oid))
+			Refuse(path, psprintf("is an array of %s, which has no array type", TypeSql(element)),
+				   "Use another element type.");
+	}
+}
+
+static void
+BindCollation(Field *field, const char *path)
+{
+	field->collationOid = get_typcollation(field->type->sql.oid);
+	if (field->collation == NULL)
+		return;
+	if (!OidIsValid(field->collationOid))
+		Refuse(path, psprintf("has a collation, which type %s does not take", TypeSql(field->type)),
+			   "Remove \"collation\".");
+	AT_PLACE(psprintf("invalid collation of \"%s\"", path), NULL,
+			 field->collationOid = CollationResolve(field->collation));
+	field->collation = CollationName(field->collationOid);
+}
+
+static void
+CheckFormat(const Field *field, const char *path)
+{
+	switch (SqlTypeBase(TypeInnermost(field->type)->sql).oid)
+	{
+		case DATEOID:
+		case TIMEOID:
+		case TIMESTAMPOID:
+		case TIMESTAMPTZOID:
+		case INT2OID:
+		case INT4OID:
+		case INT8OID:
+		case FLOAT4OID:
+		case FLOAT8OID:
+		case NUMERICOID:
+			break;
+		default:
+			Refuse(path,
+				   psprintf("has a format, which type %s does not take", TypeSql(field->type)),
+				   "A format is for dates, times, timestamps and numbers.");
+	}
+}
+
+/* Refuse keys that contradict each other, the type or the container. */
+static void
+CheckKeys(const Field *field, const char *path, Container container)
+{
+	bool identity = field->identity != '\0';
+	bool generated = field->generatedSql != NULL;
+	bool computed = field->usingSql != NULL || field->from != NIL;
+
+	if ((field->defaultSql != NULL) + generated + identity + field->type->serial > 1)
+		Refuse(path, "has more than one of default, generated, identity and a serial type",
+			   "Keep one of them.");
+	if ((field->usingSql != NULL) + (field->from != NIL) + generated > 1)
+		Refuse(path, "has more than one of using, from and generated", "Keep one of them.");
+	if (container != IN_TABLE && (generated || identity || computed))
+		Refuse(path, "is not a column, so it cannot have generated, identity, using or from",
+			   "Put the key on the column that holds it.");
+	if (identity && SqlTypeSerialName(field->type->sql.oid) == NULL)
+		Refuse(path, psprintf("is an identity, which type %s cannot be", TypeSql(field->type)),
+			   "Use smallint, integer or bigint.");
+	if (identity && field->nullable == NULLABLE_YES)
+		Refuse(path, "is an identity, so it cannot be nullable", "Remove \"nullable\".");
+	if (field->sequence != NULL && !identity && !field->type->serial)
+		Refuse(path, "has sequence options but no sequence",
+			   "Add \"identity\", or use a serial type.");
+	if (field->virtual && !generated)
+		Refuse(path, "is virtual but not generated", "Add \"generated\", or remove \"virtual\".");
+	if (field->virtual && !HAVE_VIRTUAL_COLUMNS)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("field \"%s\" is virtual, which needs PostgreSQL 18", path),
+				errhint("Remove \"virtual\" to store the column."));
+	if (field->format != NULL)
+		CheckFormat(field, path);
+}
+
+/* Depth-first search along renamedFrom; state is 1 on the way and 2 when done. */
+static void
+FollowRenames(FieldIndex *index, Field *field, char *state, const char *path)
+{
+	char *mark = &state[FieldIndexPosition(index, field)];
+
+	check_stack_depth();
+	if (*mark == 1)
+		Refuse(PathAppend(path, field->name), "is part of a cycle of renames",
+			   "Swap names in two migrations, through a third name.");
+	if (*mark == 2)
+		return;
+	*mark = 1;
+	foreach_ptr(char, former, field->renamedFrom)
+	{
+		Field *other = FieldIndexFind(index, former);
+
+		if (other != NULL && other != field)
+			FollowRenames(index, other, state, path);
+	}
+	*mark = 2;
+}
+
+static void
+BindFields(List *fields, const char *path, Container container, bool caseSensitive)
+{
+	FieldIndex *index = NULL;
+	char *state = NULL;
+
+	FieldsRefuseDuplicates(fields, caseSensitive,
+						   path != NULL ? psprintf("in \"%s\"", path) : "in the schema");
+	foreach_ptr(Field, field, fields)
+	{
+		char *fieldPath = PathAppend(path, field->name);
+
+		CHECK_FOR_INTERRUPTS();
+		if (container != IN_JSON)
+			NameCheckLength(field->name);
+		BindNested(field->type, fieldPath, container, caseSensitive);
+		BindCollation(field, fieldPath);
+		CheckKeys(field, fieldPath, container);
+		if (field->renamedFrom == NIL)
+			continue;
+		if (index == NULL)
+		{
+			index = FieldIndexCreate(fields, caseSensitive);
+			state = palloc0(list_length(fields));
+		}
+		FollowRenames(index, field, state, path);
+	}
+}
+
+/* Indexes and constraints are told apart by name within their kind. */
+static void
+CheckObjectNames(const Schema *schema)
+{
+	StringMap *names[2] = {StringMapCreate(0), StringMapCreate(0)};
+
+	foreach_ptr(TableObject, object, schema->objects)
+	{
+		foreach_ptr(char, column, object->columns)
+			NameCheckLength(column);
+		if (object->name == NULL)
+			continue;
+		NameCheckLength(object->name);
+		if ((object->kind != OBJECT_KIND_CONSTRAINT &&
+			 StringMapAdd(names[0], object->name, object) != NULL) ||
+			(object->kind != OBJECT_KIND_INDEX &&
+			 StringMapAdd(names[1], object->name, object) != NULL))
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+					errmsg("the schema names %s \"%s\" twice", ObjectKindName(object->kind),
+						   object->name),
+					errhint("Rename or remove one of the two."));
+	}
+}
+
+/* The columns of a primary key are not nullable. */
+static void
+BindPrimaryKey(Schema *schema)
+{
+	TableObject *key = SchemaPrimaryKey(schema);
+	FieldIndex *index;
+
+	if (key == NULL)
+		return;
+	index = FieldIndexCreate(schema->fields, schema->caseSensitive);
+	foreach_ptr(char, name, key->columns)
+	{
+		Field *field = FieldIndexFind(index, name);
+
+		if (field != NULL)
+			field->nullable = NULLABLE_NO;
+	}
+}
+
+void
+BindSchema(Schema *schema)
+{
+	BindFields(schema->fields, NULL, IN_TABLE, schema->caseSensitive);
+	CheckObjectNames(schema);
+	BindPrimaryKey(schema);
+}
+
+/* Read and bind a document. */
+Schema *
+BindDocument(Jsonb *document)
+{
+	Schema *schema = DocumentRead(document);
+
+	BindSchema(schema);
+	return schema;
+}
+
+/* Bind a type on its own, in place; path names it in errors. */
+void
+BindType(DataType *type, const char *path)
+{
+	BindNested(type, path, IN_TABLE, false);
+}

@@ -1,0 +1,180 @@
+/*
+ * catalog_objects.c
+ *		A relation's primary key, indexes and constraints, from the catalog.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_index.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "schema/catalog.h"
+#include "server/catalogs.h"
+
+/* The names of an index's key columns; NIL if one is an expression. */
+static List *
+KeyColumns(Form_pg_index form)
+{
+	List *names = NIL;
+
+	for (int i = 0; i < form->indnkeyatts; i++)
+	{
+		if (form->indkey.values[i] == 0)
+			return NIL;
+		names = lappend(names, get_attname(form->indrelid, form->indkey.values[i], false));
+	}
+	return names;
+}
+
+/* A copy of the index's row; NULL if DROP INDEX CONCURRENTLY has just removed it. */
+static Form_pg_index
+IndexForm(Oid index)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index));
+
+	return HeapTupleIsValid(tuple) ? (Form_pg_index) GETSTRUCT(tuple) : NULL;
+}
+
+List *
+CatalogIndexColumns(Oid index)
+{
+	Form_pg_index form = IndexForm(index);
+
+	return form != NULL ? KeyColumns(form) : NIL;
+}
+
+/* Keep the definition only where the columns do not say it all. */
+static void
+SetDefinition(TableObject *object, char *definition)
+{
+	if (object->columns != NIL && strcmp(TableObjectText(object), definition) == 0)
+		return;
+	object->definition = definition;
+	if (object->kind != OBJECT_KIND_PRIMARY_KEY)
+		object->columns = NIL;
+}
+
+/* The part of CREATE INDEX from USING on; a quoted name may hold that word too. */
+static char *
+IndexDefinition(Oid index)
+{
+	char *sql = CatalogsPrint(pg_get_indexdef, index);
+	bool quoted = false;
+
+	for (; *sql != '\0'; sql++)
+	{
+		if (*sql == '"')
+			quoted = !quoted;
+		else if (!quoted && strncmp(sql, " USING ", strlen(" USING ")) == 0)
+			return sql + 1;
+	}
+	elog(ERROR, "unexpected definition of index %u", index);
+}
+
+static TableObject *
+ReadIndex(Form_pg_index form)
+{
+	TableObject *object = palloc0(sizeof(TableObject));
+
+	object->kind = OBJECT_KIND_INDEX;
+	object->indexOid = form->indexrelid;
+	object->columns = KeyColumns(form);
+	SetDefinition(object, IndexDefinition(form->indexrelid));
+	object->name = get_rel_name(form->indexrelid);
+	object->unique = form->indisunique;
+	object->invalid = !form->indisvalid;
+	object->inherited = get_rel_relispartition(form->indexrelid);
+	return object;
+}
+
+static TableObject *
+ReadConstraint(Form_pg_constraint form)
+{
+	TableObject *object = palloc0(sizeof(TableObject));
+
+	object->kind =
+		form->contype == CONSTRAINT_PRIMARY ? OBJECT_KIND_PRIMARY_KEY : OBJECT_KIND_CONSTRAINT;
+	object->name = NameStr(form->conname);
+	object->constraintOid = form->oid;
+	object->contype = form->contype;
+	object->invalid = !form->convalidated;
+	object->inherited = form->coninhcount > 0;
+	if (form->contype != CONSTRAINT_FOREIGN && OidIsValid(form->conindid))
+	{
+		object->indexOid = form->conindid;
+		object->invalid = !get_index_isvalid(form->conindid);
+	}
+	if (form->contype == CONSTRAINT_PRIMARY)
+		object->columns = CatalogIndexColumns(form->conindid);
+	SetDefinition(object, CatalogsPrint(pg_get_constraintdef, form->oid));
+	return object;
+}
+
+/* A foreign key to a partitioned table has a clone for each referenced partition. */
+static bool
+IsClone(Form_pg_constraint form)
+{
+	return form->contype == CONSTRAINT_FOREIGN && OidIsValid(form->conparentid) &&
+		   ((Form_pg_constraint) GETSTRUCT(CatalogsRow(ConstraintRelationId, form->conparentid)))
+				   ->conrelid == form->conrelid;
+}
+
+/* A NOT NULL that is NOT VALID says nothing about the rows that are there. */
+static void
+MarkUnvalidatedNotNull(Schema *schema, HeapTuple tuple)
+{
+	bool isnull;
+	ArrayType *key = DatumGetArrayTypeP(
+		CatalogsAttribute(ConstraintRelationId, tuple, Anum_pg_constraint_conkey, &isnull));
+
+	foreach_ptr(Field, field, schema->fields)
+	{
+		if (field->attnum == *(int16 *) ARR_DATA_PTR(key))
+		{
+			field->nullable = NULLABLE_YES;
+			field->notNullUnvalidated = true;
+		}
+	}
+}
+
+static int
+CompareNames(const ListCell *a, const ListCell *b)
+{
+	return strcmp(((TableObject *) lfirst(a))->name, ((TableObject *) lfirst(b))->name);
+}
+
+/* They are sorted by name, so that the document is the same after dump and restore. */
+void
+CatalogReadObjects(Schema *schema, Relation relation)
+{
+	List *indexes = RelationGetIndexList(relation);
+
+	foreach_ptr(HeapTupleData, tuple, CatalogsConstraints(schema->relid))
+	{
+		Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(tuple);
+		TableObject *object;
+
+		if (form->contype == CONTYPE_NOT_NULL && !form->convalidated)
+			MarkUnvalidatedNotNull(schema, tuple);
+		if (form->contype == CONTYPE_NOT_NULL || form->contype == CONSTRAINT_TRIGGER ||
+			IsClone(form))
+			continue;
+		object = ReadConstraint(form);
+		indexes = list_delete_oid(indexes, object->indexOid);
+		schema->objects = lappend(schema->objects, object);
+	}
+	foreach_oid(index, indexes)
+	{
+		Form_pg_index form = IndexForm(index);
+
+		if (form != NULL)
+			schema->objects = lappend(schema->objects, ReadIndex(form));
+	}
+	list_sort(schema->objects, CompareNames);
+	memset(schema->managesObjects, true, sizeof(schema->managesObjects));
+}

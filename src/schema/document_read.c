@@ -1,0 +1,482 @@
+/*
+ * document_read.c
+ *		From a JSON document to an unbound Schema.
+ *
+ * Only the form is checked here.  JSON null counts as an absent key, except in
+ * partitionBy and description, where it means "none".
+ */
+#include "postgres.h"
+
+#include "catalog/pg_attribute.h"
+
+#include "compat.h"
+#include "schema/document.h"
+#include "schema/place.h"
+#include "server/errors.h"
+
+/* Each enum numbers the list of keys that follows it. */
+enum
+{
+	TABLE_FIELDS,
+	TABLE_COLUMNS,
+	TABLE_PRIMARY_KEY,
+	TABLE_INDEXES,
+	TABLE_CONSTRAINTS,
+	TABLE_PARTITION_BY,
+	TABLE_DESCRIPTION,
+	TABLE_POLICIES,
+	TABLE_CASE_SENSITIVE,
+	TABLE_UNMANAGED,
+	TABLE_VERSION,
+	TABLE_HIGHEST_FIELD_ID
+};
+static const char *const tableKeys[] = {
+	"fields",	   "columns",		 "primaryKey", "indexes",		"constraints",
+	"partitionBy", "description",	 "policies",   "caseSensitive", "unmanaged",
+	"version",	   "highestFieldId", NULL};
+
+enum
+{
+	FIELD_NAME,
+	FIELD_TYPE,
+	FIELD_NULLABLE,
+	FIELD_DESCRIPTION,
+	FIELD_COLLATION,
+	FIELD_DEFAULT,
+	FIELD_GENERATED,
+	FIELD_VIRTUAL,
+	FIELD_IDENTITY,
+	FIELD_SEQUENCE,
+	FIELD_RENAMED_FROM,
+	FIELD_USING,
+	FIELD_FROM,
+	FIELD_NULL_IF,
+	FIELD_FORMAT,
+	FIELD_ID,
+	FIELD_METADATA
+};
+static const char *const fieldKeys[] = {
+	"name",		 "type",	"nullable", "description", "collation",	  "default",
+	"generated", "virtual", "identity", "sequence",	   "renamedFrom", "using",
+	"from",		 "nullIf",	"format",	"id",		   "metadata",	  NULL};
+
+/* Each kind of object has a prefix of these keys. */
+enum
+{
+	OBJECT_KEY_NAME,
+	OBJECT_KEY_DEFINITION,
+	OBJECT_KEY_COLUMNS,
+	OBJECT_KEY_UNIQUE
+};
+static const char *const objectKeys[NUM_OBJECT_KINDS][5] = {
+	[OBJECT_KIND_PRIMARY_KEY] = {"name", "definition", "columns"},
+	[OBJECT_KIND_INDEX] = {"name", "definition", "columns", "unique"},
+	[OBJECT_KIND_CONSTRAINT] = {"name", "definition"},
+};
+
+static const char *const typeKeys[][4] = {
+	[TYPE_STRUCT] = {"kind", "fields", "name"},
+	[TYPE_ARRAY] = {"kind", "elementType"},
+	[TYPE_MAP] = {"kind", "keyType", "valueType"},
+};
+
+const char *const DocumentSequenceKeys[] = {"start", "increment", "min", "max",
+											"cache", "cycle",	  NULL};
+
+/* These set an input and an output policy at once, in the order of enum Setting. */
+static const char *const twoWayPolicyKeys[] = {"columnMismatchPolicy", "typeMismatchPolicy",
+											   "charVarcharPolicy"};
+
+#define NUM_TWO_WAY_POLICIES ((int) lengthof(twoWayPolicyKeys))
+
+static List *ReadFields(const Place *place, int depth, int *fieldCount);
+
+/* The place of a key that must be there. */
+static Place
+RequiredKey(const Place *object, const char *key)
+{
+	Place place = {object, key, 0, JsonGet(object->value, key)};
+
+	if (place.value == NULL)
+		PlaceError(object, psprintf("key \"%s\" is missing", key), "Add the key.");
+	return place;
+}
+
+static TypeKind
+ReadTypeKind(const Place *type)
+{
+	Place place = RequiredKey(type, "kind");
+	char *kind = PlaceString(&place);
+
+	if (pg_strcasecmp(kind, "struct") == 0)
+		return TYPE_STRUCT;
+	if (pg_strcasecmp(kind, "array") == 0)
+		return TYPE_ARRAY;
+	if (pg_strcasecmp(kind, "map") != 0)
+		PlaceError(&place, psprintf("unknown kind \"%s\"", kind), "Use struct, array or map.");
+	return TYPE_MAP;
+}
+
+static DataType *
+ReadTypeString(const Place *place, int depth, int *fieldCount)
+{
+	char *text = PlaceName(place);
+	DataType *type;
+
+	AT_PLACE(psprintf("invalid schema document at %s", PlaceText(place)), NULL,
+			 type = TypeStringParse(text, depth, fieldCount));
+	return type;
+}
+
+static DataType *
+ReadType(const Place *place, int depth, int *fieldCount)
+{
+	TypeKind kind;
+	DataType *type;
+	Place inner;
+
+	if (!JsonIsObject(place->value))
+		return ReadTypeString(place, depth, fieldCount);
+
+	SchemaCheckDepth(depth);
+	kind = ReadTypeKind(place);
+	foreach_ptr(JsonMember, member, PlaceObject(place))
+		PlaceKey(&MEMBER_PLACE(place, member), typeKeys[kind]);
+
+	inner = RequiredKey(place, typeKeys[kind][1]);
+	if (kind == TYPE_ARRAY)
+		return TypeMakeArray(ReadType(&inner, depth + 1, fieldCount));
+	if (kind == TYPE_MAP)
+	{
+		type = ReadType(&inner, depth + 1, fieldCount);
+		inner = RequiredKey(place, "valueType");
+		return TypeMakeMap(type, ReadType(&inner, depth + 1, fieldCount));
+	}
+	type = TypeMakeStruct(ReadFields(&inner, depth + 1, fieldCount));
+	inner = (Place){place, "name", 0, JsonGet(place->value, "name")};
+	if (inner.value != NULL)
+		type->name = PlaceName(&inner);
+	return type;
+}
+
+static char
+ReadIdentity(const Place *place)
+{
+	char *text = PlaceScalar(place);
+
+	if (pg_strcasecmp(text, "always") == 0)
+		return ATTRIBUTE_IDENTITY_ALWAYS;
+	if (pg_strcasecmp(text, "by default") != 0 && pg_strcasecmp(text, "by_default") != 0)
+		PlaceError(place, psprintf("unknown identity \"%s\"", text),
+				   "Use \"always\" or \"by default\".");
+	return ATTRIBUTE_IDENTITY_BY_DEFAULT;
+}
+
+static SequenceOptions *
+ReadSequence(const Place *place)
+{
+	SequenceOptions *options = palloc0(sizeof(SequenceOptions));
+
+	foreach_ptr(JsonMember, member, PlaceObject(place))
+	{
+		Place at = MEMBER_PLACE(place, member);
+		int option = PlaceKey(&at, DocumentSequenceKeys);
+
+		if (at.value->type == jbvNull)
+			continue;
+		options->given[option] = true;
+		options->values[option] = option == SEQUENCE_CYCLE
+									  ? PlaceBool(&at)
+									  : PlaceInteger(&at, PG_INT64_MIN, PG_INT64_MAX);
+	}
+	return options;
+}
+
+/* One scalar, or an array of them, as C strings. */
+static List *
+ReadScalars(const Place *place)
+{
+	List *strings = NIL;
+
+	if (!JsonIsArray(place->value))
+		return list_make1(PlaceScalar(place));
+	foreach_ptr(JsonMember, member, PlaceArray(place))
+		strings = lappend(strings, PlaceScalar(&MEMBER_PLACE(place, member)));
+	return strings;
+}
+
+/* Any key of a field but its type. */
+static void
+ReadFieldKey(Field *field, int key, const Place *at)
+{
+	switch (key)
+	{
+		case FIELD_NAME:
+			field->name = PlaceName(at);
+			break;
+		case FIELD_NULLABLE:
+			field->nullable = PlaceBool(at) ? NULLABLE_YES : NULLABLE_NO;
+			break;
+		case FIELD_DESCRIPTION:
+			field->description = PlaceString(at);
+			break;
+		case FIELD_COLLATION:
+			field->collation = PlaceName(at);
+			break;
+		case FIELD_DEFAULT:
+			field->defaultSql = PlaceScalar(at);
+			break;
+		case FIELD_GENERATED:
+			field->generatedSql = PlaceScalar(at);
+			break;
+		case FIELD_VIRTUAL:
+			field->virtual = PlaceBool(at);
+			break;
+		case FIELD_IDENTITY:
+			field->identity = ReadIdentity(at);
+			break;
+		case FIELD_SEQUENCE:
+			field->sequence = ReadSequence(at);
+			break;
+		case FIELD_RENAMED_FROM:
+			field->renamedFrom = PlaceNames(at);
+			break;
+		case FIELD_USING:
+			field->usingSql = PlaceScalar(at);
+			break;
+		case FIELD_FROM:
+			field->from = ReadScalars(at);
+			break;
+		case FIELD_NULL_IF:
+			field->nullIf = ReadScalars(at);
+			break;
+		case FIELD_FORMAT:
+			field->format = PlaceName(at);
+			break;
+		case FIELD_ID:
+			field->id = (int) PlaceInteger(at, 0, PG_INT32_MAX);
+			break;
+		case FIELD_METADATA:
+			field->metadata = JsonbValueToJsonb(at->value);
+			break;
+		default:
+			elog(ERROR, "unexpected field key %d", key);
+	}
+}
+
+static List *
+ReadFields(const Place *place, int depth, int *fieldCount)
+{
+	List *fields = NIL;
+
+	foreach_ptr(JsonMember, element, PlaceArray(place))
+	{
+		Place object = MEMBER_PLACE(place, element);
+		Field *field = FieldMake("", NULL);
+
+		SchemaCheckFieldCount(++*fieldCount);
+		foreach_ptr(JsonMember, member, PlaceObject(&object))
+		{
+			Place at = MEMBER_PLACE(&object, member);
+			int key = PlaceKey(&at, fieldKeys);
+
+			if (at.value->type == jbvNull)
+				continue;
+			if (key == FIELD_TYPE)
+				field->type = ReadType(&at, depth, fieldCount);
+			else
+				ReadFieldKey(field, key, &at);
+		}
+		if (field->name[0] == '\0' || field->type == NULL)
+			PlaceError(&object,
+					   psprintf("key \"%s\" is missing", field->name[0] == '\0' ? "name" : "type"),
+					   "Every field has a name and a type.");
+		fields = lappend(fields, field);
+	}
+	return fields;
+}
+
+static TableObject *
+ReadObject(const Place *place, ObjectKind kind)
+{
+	TableObject *object = palloc0(sizeof(TableObject));
+
+	object->kind = kind;
+	if (kind == OBJECT_KIND_PRIMARY_KEY && !JsonIsObject(place->value))
+	{
+		object->columns = PlaceNames(place);
+		return object;
+	}
+	foreach_ptr(JsonMember, member, PlaceObject(place))
+	{
+		Place at = MEMBER_PLACE(place, member);
+		int key = PlaceKey(&at, objectKeys[kind]);
+
+		if (at.value->type == jbvNull)
+			continue;
+		if (key == OBJECT_KEY_NAME)
+			object->name = PlaceName(&at);
+		else if (key == OBJECT_KEY_DEFINITION)
+			object->definition = PlaceName(&at);
+		else if (key == OBJECT_KEY_COLUMNS)
+			object->columns = PlaceNames(&at);
+		else
+			object->unique = PlaceBool(&at);
+	}
+
+	if (kind == OBJECT_KIND_PRIMARY_KEY && object->columns == NIL)
+		PlaceError(place, "the key has no columns",
+				   "List its \"columns\", or write \"primaryKey\": [] for no key.");
+	if (kind == OBJECT_KIND_INDEX && (object->columns == NIL) == (object->definition == NULL))
+		PlaceError(place, "an index has either \"columns\" or a \"definition\"",
+				   "Give exactly one of the two.");
+	if (kind == OBJECT_KIND_CONSTRAINT)
+		RequiredKey(place, "definition");
+	return object;
+}
+
+static void
+ReadObjects(Schema *schema, const Place *place, ObjectKind kind)
+{
+	schema->managesObjects[kind] = true;
+	if (kind == OBJECT_KIND_PRIMARY_KEY)
+	{
+		TableObject *key = ReadObject(place, kind);
+
+		if (key->columns != NIL)
+			schema->objects = lcons(key, schema->objects);
+		return;
+	}
+	foreach_ptr(JsonMember, member, PlaceArray(place))
+		schema->objects = lappend(schema->objects, ReadObject(&MEMBER_PLACE(place, member), kind));
+}
+
+static void
+SetPolicy(Policies *policies, Setting setting, const Place *at, bool override)
+{
+	int value = SettingParse(setting, PlaceScalar(at), psprintf("policies.%s", at->key));
+
+	if (override || !policies->given[setting])
+		policies->values[setting] = value;
+	policies->given[setting] = true;
+}
+
+static void
+ReadPolicies(Schema *schema, const Place *place)
+{
+	const char *keys[NUM_SETTINGS + NUM_TWO_WAY_POLICIES + 1] = {NULL};
+
+	for (int i = 0; i < NUM_SETTINGS; i++)
+		keys[i] = SettingDocumentKey(i);
+	memcpy(keys + NUM_SETTINGS, twoWayPolicyKeys, sizeof(twoWayPolicyKeys));
+
+	foreach_ptr(JsonMember, member, PlaceObject(place))
+	{
+		Place at = MEMBER_PLACE(place, member);
+		int key = PlaceKey(&at, keys);
+
+		if (at.value->type == jbvNull)
+			continue;
+		if (key < NUM_SETTINGS)
+			SetPolicy(&schema->policies, key, &at, true);
+		else
+		{
+			SetPolicy(&schema->policies, SETTING_INPUT_COLUMN_POLICY + key - NUM_SETTINGS, &at,
+					  false);
+			SetPolicy(&schema->policies, SETTING_OUTPUT_COLUMN_POLICY + key - NUM_SETTINGS, &at,
+					  false);
+		}
+	}
+	schema->policiesJson = JsonbValueToJsonb(place->value);
+}
+
+static void
+ReadTableKey(Schema *schema, int key, const Place *at)
+{
+	bool none = at->value->type == jbvNull;
+	int fieldCount = 0;
+
+	if (none && key != TABLE_PARTITION_BY && key != TABLE_DESCRIPTION)
+		return;
+	switch (key)
+	{
+		case TABLE_FIELDS:
+		case TABLE_COLUMNS:
+			schema->fields = ReadFields(at, 0, &fieldCount);
+			break;
+		case TABLE_PRIMARY_KEY:
+			ReadObjects(schema, at, OBJECT_KIND_PRIMARY_KEY);
+			break;
+		case TABLE_INDEXES:
+			ReadObjects(schema, at, OBJECT_KIND_INDEX);
+			break;
+		case TABLE_CONSTRAINTS:
+			ReadObjects(schema, at, OBJECT_KIND_CONSTRAINT);
+			break;
+		case TABLE_PARTITION_BY:
+			schema->managesPartitioning = true;
+			schema->partitionBy = none ? NULL : PlaceName(at);
+			break;
+		case TABLE_DESCRIPTION:
+			schema->managesDescription = true;
+			schema->description = none ? NULL : PlaceString(at);
+			break;
+		case TABLE_POLICIES:
+			ReadPolicies(schema, at);
+			break;
+		case TABLE_CASE_SENSITIVE:
+			schema->caseSensitive = PlaceBool(at);
+			break;
+		case TABLE_UNMANAGED:
+			schema->unmanaged = PlaceNames(at);
+			break;
+		case TABLE_VERSION:
+			schema->version = (int) PlaceInteger(at, 0, PG_INT32_MAX);
+			break;
+		case TABLE_HIGHEST_FIELD_ID:
+			schema->highestFieldId = (int) PlaceInteger(at, 0, PG_INT32_MAX);
+			break;
+		default:
+			elog(ERROR, "unexpected table key %d", key);
+	}
+}
+
+Schema *
+DocumentRead(Jsonb *document)
+{
+	Place top = {.value = JsonRoot(document)};
+	Schema *schema = SchemaMake(NIL);
+
+	SchemaCheckBytes(VARSIZE(document));
+	if (JsonIsArray(top.value))
+	{
+		ReadTableKey(schema, TABLE_FIELDS, &(Place){&top, "fields", 0, top.value});
+		return schema;
+	}
+	if (!JsonIsObject(top.value))
+		PlaceError(
+			&top, psprintf("expected an object or an array, found %s", JsonbTypeName(top.value)),
+			"Write a document such as {\"fields\": [{\"name\": \"id\", \"type\": \"bigint\"}]}.");
+
+	foreach_ptr(JsonMember, member, PlaceObject(&top))
+	{
+		Place at = MEMBER_PLACE(&top, member);
+
+		ReadTableKey(schema, PlaceKey(&at, tableKeys), &at);
+	}
+	if ((JsonGet(top.value, "fields") == NULL) == (JsonGet(top.value, "columns") == NULL))
+		PlaceError(&top, "a document has either \"fields\" or \"columns\"",
+				   "List the columns under \"fields\".");
+	return schema;
+}
+
+/* A type on its own: a JSON string, or a nested type's object. */
+DataType *
+DocumentReadType(Jsonb *type)
+{
+	Place top = {.value = JsonRoot(type)};
+	int fieldCount = 0;
+
+	SchemaCheckBytes(VARSIZE(type));
+	return ReadType(&top, 0, &fieldCount);
+}

@@ -1,0 +1,229 @@
+/*
+ * document_write.c
+ *		From a Schema to a JSON document.
+ *
+ * An unbound type keeps its spelling.  A bound one gets the names that mean
+ * the same under any search_path.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_attribute.h"
+#include "miscadmin.h"
+
+#include "compat.h"
+#include "schema/document.h"
+#include "server/json.h"
+
+static void WriteField(JsonBuilder *json, const Field *field);
+
+static void
+WriteOptionalString(JsonBuilder *json, const char *key, const char *value)
+{
+	if (value != NULL)
+		JsonAddString(json, key, value);
+}
+
+static void
+WriteOptionalStrings(JsonBuilder *json, const char *key, List *values)
+{
+	if (values != NIL)
+		JsonAddStrings(json, key, values);
+}
+
+static void
+WriteOptionalId(JsonBuilder *json, const char *key, int id)
+{
+	if (id != NO_ID)
+		JsonAddInteger(json, key, id);
+}
+
+static void
+WriteFields(JsonBuilder *json, List *fields)
+{
+	JsonBeginArray(json, "fields");
+	foreach_ptr(Field, field, fields)
+		WriteField(json, field);
+	JsonEndArray(json);
+}
+
+/* The type as one string, or NULL if it needs an object. */
+static const char *
+TypeString(const DataType *type)
+{
+	if (!OidIsValid(type->sql.oid))
+		return type->kind == TYPE_PRIMITIVE ? type->name : type->spelling;
+	if (type->serial)
+		return SqlTypeSerialName(type->sql.oid);
+	if (TypeInnermost(type)->kind == TYPE_PRIMITIVE && !TypeLivesInJson(type))
+		return TypeSql(type);
+	return NULL;
+}
+
+static void
+WriteType(JsonBuilder *json, const char *key, const DataType *type)
+{
+	const char *string = TypeString(type);
+
+	check_stack_depth();
+	if (string != NULL)
+	{
+		JsonAddString(json, key, string);
+		return;
+	}
+	JsonBeginObject(json, key);
+	if (type->kind == TYPE_STRUCT)
+	{
+		JsonAddString(json, "kind", "struct");
+		WriteOptionalString(json, "name", type->name);
+		WriteFields(json, type->fields);
+	}
+	else if (type->kind == TYPE_ARRAY)
+	{
+		JsonAddString(json, "kind", "array");
+		WriteType(json, "elementType", type->element);
+	}
+	else
+	{
+		JsonAddString(json, "kind", "map");
+		WriteType(json, "keyType", type->key);
+		WriteType(json, "valueType", type->element);
+	}
+	JsonEndObject(json);
+}
+
+static void
+WriteSequence(JsonBuilder *json, const SequenceOptions *options)
+{
+	if (options == NULL || memchr(options->given, true, sizeof(options->given)) == NULL)
+		return;
+	JsonBeginObject(json, "sequence");
+	for (int i = 0; i < NUM_SEQUENCE_OPTIONS; i++)
+	{
+		if (options->given[i] && i == SEQUENCE_CYCLE)
+			JsonAddBool(json, DocumentSequenceKeys[i], options->values[i] != 0);
+		else if (options->given[i])
+			JsonAddInteger(json, DocumentSequenceKeys[i], options->values[i]);
+	}
+	JsonEndObject(json);
+}
+
+static void
+WriteField(JsonBuilder *json, const Field *field)
+{
+	CHECK_FOR_INTERRUPTS();
+	JsonBeginObject(json, NULL);
+	JsonAddString(json, "name", field->name);
+	WriteType(json, "type", field->type);
+	if (field->nullable != NULLABLE_UNSTATED)
+		JsonAddBool(json, "nullable", field->nullable == NULLABLE_YES);
+	WriteOptionalString(json, "description", field->description);
+	WriteOptionalString(json, "collation", field->collation);
+	if (!field->type->serial)
+		WriteOptionalString(json, "default", field->defaultSql);
+	WriteOptionalString(json, "generated", field->generatedSql);
+	if (field->virtual)
+		JsonAddBool(json, "virtual", true);
+	if (field->identity != '\0')
+		JsonAddString(json, "identity",
+					  field->identity == ATTRIBUTE_IDENTITY_ALWAYS ? "always" : "by default");
+	WriteSequence(json, field->sequence);
+	if (list_length(field->renamedFrom) == 1)
+		JsonAddString(json, "renamedFrom", linitial(field->renamedFrom));
+	else
+		WriteOptionalStrings(json, "renamedFrom", field->renamedFrom);
+	WriteOptionalString(json, "using", field->usingSql);
+	WriteOptionalStrings(json, "from", field->from);
+	WriteOptionalStrings(json, "nullIf", field->nullIf);
+	WriteOptionalString(json, "format", field->format);
+	WriteOptionalId(json, "id", field->id);
+	if (field->metadata != NULL)
+		JsonAddJsonb(json, "metadata", field->metadata);
+	JsonEndObject(json);
+}
+
+static void
+WriteObject(JsonBuilder *json, const char *key, const TableObject *object)
+{
+	if (object->kind == OBJECT_KIND_PRIMARY_KEY && object->name == NULL &&
+		object->definition == NULL)
+	{
+		JsonAddStrings(json, key, object->columns);
+		return;
+	}
+	JsonBeginObject(json, key);
+	WriteOptionalString(json, "name", object->name);
+	if (object->unique)
+		JsonAddBool(json, "unique", true);
+	WriteOptionalStrings(json, "columns", object->columns);
+	WriteOptionalString(json, "definition", object->definition);
+	JsonEndObject(json);
+}
+
+static void
+WriteObjects(JsonBuilder *json, const char *key, const Schema *schema, ObjectKind kind)
+{
+	if (!schema->managesObjects[kind])
+		return;
+	if (kind == OBJECT_KIND_PRIMARY_KEY && SchemaPrimaryKey(schema) != NULL)
+	{
+		WriteObject(json, key, SchemaPrimaryKey(schema));
+		return;
+	}
+	JsonBeginArray(json, key);
+	foreach_ptr(TableObject, object, schema->objects)
+		if (object->kind == kind)
+			WriteObject(json, NULL, object);
+	JsonEndArray(json);
+}
+
+Jsonb *
+DocumentWrite(const Schema *schema)
+{
+	JsonBuilder json = {0};
+
+	JsonBeginObject(&json, NULL);
+	WriteFields(&json, schema->fields);
+	WriteObjects(&json, "primaryKey", schema, OBJECT_KIND_PRIMARY_KEY);
+	WriteObjects(&json, "indexes", schema, OBJECT_KIND_INDEX);
+	WriteObjects(&json, "constraints", schema, OBJECT_KIND_CONSTRAINT);
+	if (schema->managesPartitioning)
+		JsonAddString(&json, "partitionBy", schema->partitionBy);
+	if (schema->managesDescription)
+		JsonAddString(&json, "description", schema->description);
+	if (schema->policiesJson != NULL)
+		JsonAddJsonb(&json, "policies", schema->policiesJson);
+	if (schema->caseSensitive)
+		JsonAddBool(&json, "caseSensitive", true);
+	WriteOptionalStrings(&json, "unmanaged", schema->unmanaged);
+	WriteOptionalId(&json, "version", schema->version);
+	WriteOptionalId(&json, "highestFieldId", schema->highestFieldId);
+	JsonEndObject(&json);
+	return JsonFinish(&json);
+}
+
+Jsonb *
+DocumentWriteField(const Field *field)
+{
+	JsonBuilder json = {0};
+
+	WriteField(&json, field);
+	return JsonFinish(&json);
+}
+
+Jsonb *
+DocumentWriteType(const DataType *type)
+{
+	JsonBuilder json = {0};
+
+	WriteType(&json, NULL, type);
+	return JsonFinish(&json);
+}
+
+Jsonb *
+DocumentWriteObject(const TableObject *object)
+{
+	JsonBuilder json = {0};
+
+	WriteObject(&json, NULL, object);
+	return JsonFinish(&json);
+}

@@ -1,0 +1,152 @@
+/*
+ * names.c
+ *		Finding fields by name, without regard to case.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_collation.h"
+#include "common/string.h"
+#include "miscadmin.h"
+#include "utils/formatting.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "schema/names.h"
+
+/* The name in lower case.  ASCII names fold alike in every locale. */
+char *
+NameFold(const char *name)
+{
+	if (pg_is_ascii(name))
+		return asc_tolower(name, strlen(name));
+	return str_tolower(name, strlen(name), DEFAULT_COLLATION_OID);
+}
+
+bool
+NameListed(List *names, const char *name, bool caseSensitive)
+{
+	foreach_ptr(char, listed, names)
+		if (caseSensitive ? strcmp(listed, name) == 0
+						  : strcmp(NameFold(listed), NameFold(name)) == 0)
+			return true;
+	return false;
+}
+
+/* The list must not change while the index is in use. */
+FieldIndex *
+FieldIndexCreate(List *fields, bool caseSensitive)
+{
+	FieldIndex *index = palloc0(sizeof(FieldIndex));
+	ListCell *cell;
+
+	index->fields = fields;
+	index->caseSensitive = caseSensitive;
+	index->exact = StringMapCreate(list_length(fields));
+	foreach(cell, fields)
+		StringMapAdd(index->exact, ((Field *) lfirst(cell))->name, cell);
+	return index;
+}
+
+Field *
+FieldIndexExact(FieldIndex *index, const char *name)
+{
+	ListCell *cell = StringMapGet(index->exact, name);
+
+	return cell != NULL ? lfirst(cell) : NULL;
+}
+
+/* Where one of the index's fields stands in the list. */
+int
+FieldIndexPosition(FieldIndex *index, const Field *field)
+{
+	return list_cell_number(index->fields, StringMapGet(index->exact, field->name));
+}
+
+static void
+BuildFolded(FieldIndex *index)
+{
+	MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(index));
+
+	index->folded = StringMapCreate(list_length(index->fields));
+	foreach_ptr(Field, field, index->fields)
+	{
+		List *others = StringMapAdd(index->folded, NameFold(field->name), list_make1(field));
+
+		/* A list that has members keeps its address. */
+		if (others != NIL)
+			others = lappend(others, field);
+	}
+	MemoryContextSwitchTo(previous);
+}
+
+/* The field with exactly this name, or else all that differ from it only in case. */
+List *
+FieldIndexCandidates(FieldIndex *index, const char *name)
+{
+	Field *exact = FieldIndexExact(index, name);
+
+	if (exact != NULL)
+		return list_make1(exact);
+	if (index->caseSensitive)
+		return NIL;
+	if (index->folded == NULL)
+		BuildFolded(index);
+	return StringMapGet(index->folded, NameFold(name));
+}
+
+void
+FieldsAmbiguous(const char *name, List *candidates)
+{
+	ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+			errmsg("name \"%s\" matches both \"%s\" and \"%s\"", name,
+				   ((Field *) linitial(candidates))->name, ((Field *) lsecond(candidates))->name),
+			errhint("Spell it exactly as one of them."));
+}
+
+/* The one field that the name matches, or NULL. */
+Field *
+FieldIndexFind(FieldIndex *index, const char *name)
+{
+	List *candidates = FieldIndexCandidates(index, name);
+
+	if (list_length(candidates) > 1)
+		FieldsAmbiguous(name, candidates);
+	return candidates != NIL ? linitial(candidates) : NULL;
+}
+
+/* The names that stand more than once in this one list, each once. */
+List *
+FieldsDuplicates(List *fields, bool caseSensitive)
+{
+	StringMap *seen = StringMapCreate(list_length(fields));
+	StringMap *reported = NULL;
+	List *duplicates = NIL;
+
+	foreach_ptr(Field, field, fields)
+	{
+		char *name = caseSensitive ? field->name : NameFold(field->name);
+
+		CHECK_FOR_INTERRUPTS();
+		if (StringMapAdd(seen, name, field) == NULL)
+			continue;
+		if (reported == NULL)
+			reported = StringMapCreate(0);
+		if (StringMapAdd(reported, name, field) == NULL)
+			duplicates = lappend(duplicates, name);
+	}
+	return duplicates;
+}
+
+/* The context completes the message, as "in the schema" does. */
+void
+FieldsRefuseDuplicates(List *fields, bool caseSensitive, const char *context)
+{
+	List *duplicates = FieldsDuplicates(fields, caseSensitive);
+
+	if (duplicates != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+			errmsg("Found duplicate column(s) %s: %s", context, StringsJoin(duplicates, ", ")),
+			errhint(
+				"Rename or remove one of each. Names that differ only in case need \"caseSensitive\": true."));
+}

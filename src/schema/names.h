@@ -1,0 +1,32 @@
+/*
+ * names.h
+ *		Finding fields by name, without regard to case.
+ */
+#ifndef RECONCILE_NAMES_H
+#define RECONCILE_NAMES_H
+
+#include "schema/schema.h"
+#include "server/strings.h"
+
+typedef struct FieldIndex
+{
+	List *fields;
+	bool caseSensitive;
+	StringMap *exact;  /* to the field's cell in the list */
+	StringMap *folded; /* to a list of fields; built when first needed */
+} FieldIndex;
+
+extern char *NameFold(const char *name);
+extern bool NameListed(List *names, const char *name, bool caseSensitive);
+
+extern FieldIndex *FieldIndexCreate(List *fields, bool caseSensitive);
+extern Field *FieldIndexExact(FieldIndex *index, const char *name);
+extern List *FieldIndexCandidates(FieldIndex *index, const char *name);
+extern Field *FieldIndexFind(FieldIndex *index, const char *name);
+extern int FieldIndexPosition(FieldIndex *index, const Field *field);
+extern void FieldsAmbiguous(const char *name, List *candidates);
+
+extern List *FieldsDuplicates(List *fields, bool caseSensitive);
+extern void FieldsRefuseDuplicates(List *fields, bool caseSensitive, const char *context);
+
+#endif /* RECONCILE_NAMES_H */

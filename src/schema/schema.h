@@ -1,0 +1,172 @@
+/*
+ * schema.h
+ *		The Schema tree: what a document asks for, or what a relation has.
+ *
+ * A tree read from a document holds only text, so merging and importing need
+ * no table.  Binding fills in the members marked "bound".  A tree read from
+ * the catalog is bound already.  A NULL or NIL member is an absent key.
+ */
+#ifndef RECONCILE_SCHEMA_H
+#define RECONCILE_SCHEMA_H
+
+#include "nodes/pg_list.h"
+#include "utils/jsonb.h"
+
+#include "settings.h"
+#include "types/sqltype.h"
+
+#define MAX_DOCUMENT_BYTES (16 * 1024 * 1024)
+#define MAX_DOCUMENT_DEPTH 64
+#define MAX_DOCUMENT_FIELDS 100000
+
+/* An absent id, version or highestFieldId. */
+#define NO_ID (-1)
+
+typedef enum TypeKind
+{
+	TYPE_PRIMITIVE,
+	TYPE_STRUCT,
+	TYPE_ARRAY,
+	TYPE_MAP
+} TypeKind;
+
+typedef struct DataType
+{
+	TypeKind kind;
+	char *name;				  /* a primitive, or a struct's composite type; as in SQL */
+	List *fields;			  /* of a struct */
+	struct DataType *element; /* of an array; the value of a map */
+	struct DataType *key;	  /* of a map */
+	char *spelling;			  /* a nested type that was written as one string */
+
+	/* bound */
+	SqlType sql; /* of the column that holds it; see TypeIsUncreated */
+	bool serial;
+} DataType;
+
+typedef enum Nullability
+{
+	NULLABLE_UNSTATED,
+	NULLABLE_YES,
+	NULLABLE_NO
+} Nullability;
+
+typedef enum SequenceOption
+{
+	SEQUENCE_START,
+	SEQUENCE_INCREMENT,
+	SEQUENCE_MIN,
+	SEQUENCE_MAX,
+	SEQUENCE_CACHE,
+	SEQUENCE_CYCLE
+} SequenceOption;
+
+#define NUM_SEQUENCE_OPTIONS (SEQUENCE_CYCLE + 1)
+
+/* From the catalog, every value is set, and those that are not defaults are "given". */
+typedef struct SequenceOptions
+{
+	bool given[NUM_SEQUENCE_OPTIONS];
+	int64 values[NUM_SEQUENCE_OPTIONS];
+} SequenceOptions;
+
+typedef struct Field
+{
+	char *name;
+	DataType *type;
+	Nullability nullable;
+	char *description;
+	char *collation;
+	char *defaultSql;
+	char *generatedSql;
+	bool virtual;
+	char identity; /* ATTRIBUTE_IDENTITY_ALWAYS, ..._BY_DEFAULT, or zero */
+	SequenceOptions *sequence;
+	List *renamedFrom; /* C strings, as are from and nullIf */
+	char *usingSql;
+	List *from;
+	List *nullIf;
+	char *format;
+	int id;
+	Jsonb *metadata;
+
+	/* bound */
+	Oid collationOid;
+
+	/* from the catalog */
+	AttrNumber attnum;
+	bool inherited;
+	Oid sequenceOid; /* of the serial or identity */
+	bool notNullUnvalidated;
+} Field;
+
+typedef enum ObjectKind
+{
+	OBJECT_KIND_PRIMARY_KEY,
+	OBJECT_KIND_INDEX,
+	OBJECT_KIND_CONSTRAINT
+} ObjectKind;
+
+#define NUM_OBJECT_KINDS (OBJECT_KIND_CONSTRAINT + 1)
+
+/* A primary key, index or constraint.  It has columns, a definition, or both. */
+typedef struct TableObject
+{
+	ObjectKind kind;
+	char *name;
+	bool unique;   /* of an index */
+	List *columns; /* C strings */
+	char *definition;
+
+	/* from the catalog */
+	Oid constraintOid;
+	Oid indexOid;
+	char contype;
+	bool invalid; /* an invalid index, or an unvalidated constraint */
+	bool inherited;
+} TableObject;
+
+typedef struct Schema
+{
+	List *fields;
+	List *objects;
+	bool managesObjects[NUM_OBJECT_KINDS]; /* was the kind's key present? */
+	bool managesPartitioning;
+	bool managesDescription;
+	char *partitionBy;
+	char *description;
+	bool caseSensitive;
+	List *unmanaged;	 /* C strings */
+	Jsonb *policiesJson; /* as written */
+	Policies policies;
+	int version;
+	int highestFieldId;
+
+	/* from the catalog */
+	Oid relid;
+	char relkind;
+} Schema;
+
+extern Schema *SchemaMake(List *fields);
+extern Field *FieldMake(const char *name, DataType *type);
+extern Field *FieldCopy(const Field *field);
+extern DataType *TypeMakePrimitive(const char *name);
+extern DataType *TypeMakeStruct(List *fields);
+extern DataType *TypeMakeArray(DataType *element);
+extern DataType *TypeMakeMap(DataType *key, DataType *value);
+extern TableObject *SchemaPrimaryKey(const Schema *schema);
+extern char *TableObjectText(const TableObject *object);
+extern const char *ObjectKindName(ObjectKind kind);
+extern char *PathAppend(const char *path, const char *name);
+
+extern void SchemaCheckBytes(Size bytes);
+extern void SchemaCheckDepth(int depth);
+extern void SchemaCheckFieldCount(int count);
+
+/* Of bound types. */
+extern bool TypeIsUncreated(const DataType *type);
+extern bool TypeLivesInJson(const DataType *type);
+extern const DataType *TypeInnermost(const DataType *type);
+extern char *TypeSql(const DataType *type);
+
+#endif /* RECONCILE_SCHEMA_H */

@@ -1,0 +1,56 @@
+/*
+ * schema_functions.c
+ *		schema_of, schema_of_query and cast_kind.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "schema/bind.h"
+#include "schema/catalog.h"
+#include "schema/document.h"
+#include "server/call.h"
+#include "server/errors.h"
+#include "server/query.h"
+#include "types/lattice.h"
+
+PG_FUNCTION_INFO_V1(reconcile_schema_of);
+PG_FUNCTION_INFO_V1(reconcile_schema_of_query);
+PG_FUNCTION_INFO_V1(reconcile_cast_kind);
+
+Datum
+reconcile_schema_of(PG_FUNCTION_ARGS)
+{
+	CallRequire(fcinfo, 0, "relation");
+	PG_RETURN_JSONB_P(DocumentWrite(CatalogSchema(PG_GETARG_OID(0))));
+}
+
+Datum
+reconcile_schema_of_query(PG_FUNCTION_ARGS)
+{
+	char *select = QueryRequireSelect(CallText(fcinfo, 0, "query"));
+
+	PG_RETURN_JSONB_P(DocumentWrite(CatalogQuerySchema(QueryAnalyze(select))));
+}
+
+static SqlType
+TypeArgument(FunctionCallInfo fcinfo, int n, const char *name)
+{
+	char *text = CallText(fcinfo, n, name);
+	int fieldCount = 0;
+	DataType *type;
+
+	AT_PLACE(psprintf("invalid type of \"%s\"", name), NULL,
+			 type = TypeStringParse(text, 0, &fieldCount));
+	BindType(type, name);
+	return type->sql;
+}
+
+Datum
+reconcile_cast_kind(PG_FUNCTION_ARGS)
+{
+	SqlType source = TypeArgument(fcinfo, 0, "source");
+	SqlType target = TypeArgument(fcinfo, 1, "target");
+
+	PG_RETURN_TEXT_P(cstring_to_text(CastKindName(CastClassify(source, target))));
+}

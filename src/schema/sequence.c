@@ -1,0 +1,132 @@
+/*
+ * sequence.c
+ *		The options of a serial or identity column's sequence.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_sequence.h"
+#include "lib/stringinfo.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "schema/sequence.h"
+#include "server/catalogs.h"
+
+static int64
+TypeMax(Oid type)
+{
+	return type == INT2OID ? PG_INT16_MAX : type == INT4OID ? PG_INT32_MAX : PG_INT64_MAX;
+}
+
+/* What the server takes for an option that is not stated, given those before it. */
+static int64
+DefaultValue(SequenceOption option, const int64 *values, Oid type)
+{
+	bool ascending = values[SEQUENCE_INCREMENT] > 0;
+
+	switch (option)
+	{
+		case SEQUENCE_MIN:
+			return ascending ? 1 : -TypeMax(type) - 1;
+		case SEQUENCE_MAX:
+			return ascending ? TypeMax(type) : -1;
+		case SEQUENCE_START:
+			return values[ascending ? SEQUENCE_MIN : SEQUENCE_MAX];
+		case SEQUENCE_CYCLE:
+			return false;
+		default:
+			return 1;
+	}
+}
+
+/* A copy of the stated options, which may be NULL, with a value for each. */
+SequenceOptions *
+SequenceComplete(const SequenceOptions *stated, Oid type)
+{
+	SequenceOptions *options = palloc0(sizeof(SequenceOptions));
+
+	if (stated != NULL)
+		*options = *stated;
+
+	/* The start depends on the others, so it comes last. */
+	for (int i = 1; i <= NUM_SEQUENCE_OPTIONS; i++)
+	{
+		int option = i % NUM_SEQUENCE_OPTIONS;
+
+		if (!options->given[option])
+			options->values[option] = DefaultValue(option, options->values, type);
+	}
+	return options;
+}
+
+/*
+ * Read a sequence's options.  A bigint sequence behind an integer column, as
+ * in schemas that date from before PostgreSQL 10, counts as having no limit of
+ * its own.
+ */
+SequenceOptions *
+SequenceRead(Oid sequence, Oid columnType)
+{
+	HeapTuple tuple = SearchSysCache1(SEQRELID, ObjectIdGetDatum(sequence));
+	SequenceOptions *options = palloc0(sizeof(SequenceOptions));
+	Form_pg_sequence form;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for sequence %u", sequence);
+	form = (Form_pg_sequence) GETSTRUCT(tuple);
+	options->values[SEQUENCE_START] = form->seqstart;
+	options->values[SEQUENCE_INCREMENT] = form->seqincrement;
+	options->values[SEQUENCE_MIN] = Max(form->seqmin, -TypeMax(columnType) - 1);
+	options->values[SEQUENCE_MAX] = Min(form->seqmax, TypeMax(columnType));
+	options->values[SEQUENCE_CACHE] = form->seqcache;
+	options->values[SEQUENCE_CYCLE] = form->seqcycle;
+	ReleaseSysCache(tuple);
+
+	for (int i = 0; i < NUM_SEQUENCE_OPTIONS; i++)
+		options->given[i] = options->values[i] != DefaultValue(i, options->values, columnType);
+	return options;
+}
+
+/* The given options, or all of them, each after a blank. */
+char *
+SequenceOptionsSql(const SequenceOptions *options, bool all)
+{
+	static const char *const keywords[] = {"START WITH", "INCREMENT BY", "MINVALUE", "MAXVALUE",
+										   "CACHE"};
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	for (int i = 0; options != NULL && i < NUM_SEQUENCE_OPTIONS; i++)
+	{
+		if (!all && !options->given[i])
+			continue;
+		if (i == SEQUENCE_CYCLE)
+			appendStringInfoString(&sql, options->values[i] ? " CYCLE" : " NO CYCLE");
+		else
+			appendStringInfo(&sql, " %s " INT64_FORMAT, keywords[i], options->values[i]);
+	}
+	return sql.data;
+}
+
+/* The sequence that a column owns, if any; that of its identity comes first. */
+Oid
+SequenceOwnedBy(Oid relid, AttrNumber attnum)
+{
+	Oid owned = InvalidOid;
+
+	foreach_ptr(FormData_pg_depend, dependency,
+				CatalogsDependents(RelationRelationId, relid, attnum))
+	{
+		if (dependency->classid != RelationRelationId ||
+			get_rel_relkind(dependency->objid) != RELKIND_SEQUENCE)
+			continue;
+		if (dependency->deptype == DEPENDENCY_INTERNAL)
+			return dependency->objid;
+		owned = dependency->objid;
+	}
+	return owned;
+}

@@ -1,0 +1,15 @@
+/*
+ * sequence.h
+ *		The options of a serial or identity column's sequence.
+ */
+#ifndef RECONCILE_SEQUENCE_H
+#define RECONCILE_SEQUENCE_H
+
+#include "schema/schema.h"
+
+extern SequenceOptions *SequenceComplete(const SequenceOptions *stated, Oid type);
+extern SequenceOptions *SequenceRead(Oid sequence, Oid columnType);
+extern char *SequenceOptionsSql(const SequenceOptions *options, bool all);
+extern Oid SequenceOwnedBy(Oid relid, AttrNumber attnum);
+
+#endif /* RECONCILE_SEQUENCE_H */

@@ -1,0 +1,132 @@
+/*
+ * catalogs.c
+ *		Catalog lookups that the server has no cache or function for.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_depend.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/rel.h"
+
+#include "compat.h"
+#include "server/catalogs.h"
+#include "server/session.h"
+
+static List *
+Scan(Oid catalog, Oid index, int keyCount, ScanKey keys)
+{
+	Relation relation = table_open(catalog, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(relation, index, OidIsValid(index), NULL, keyCount, keys);
+	HeapTuple tuple;
+	List *tuples = NIL;
+
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		tuples = lappend(tuples, heap_copytuple(tuple));
+	systable_endscan(scan);
+	table_close(relation, AccessShareLock);
+	return tuples;
+}
+
+/* Copies of the rows with this OID in a column, which leads the index if one is given. */
+List *
+CatalogsScan(Oid catalog, Oid index, AttrNumber column, Oid value)
+{
+	ScanKeyData key;
+
+	ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
+	return Scan(catalog, index, 1, &key);
+}
+
+/* A column of such a row that its struct does not have. */
+Datum
+CatalogsAttribute(Oid catalog, HeapTuple tuple, AttrNumber column, bool *isnull)
+{
+	Relation relation = table_open(catalog, AccessShareLock);
+	Datum value = heap_getattr(tuple, column, RelationGetDescr(relation), isnull);
+
+	table_close(relation, AccessShareLock);
+	return value;
+}
+
+static void
+ConcurrentlyDropped(void)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("an object was dropped while its definition was being read"),
+			errhint("Try again."));
+}
+
+/* A copy of an object's row. */
+HeapTuple
+CatalogsRow(Oid catalog, Oid oid)
+{
+	List *rows =
+		CatalogsScan(catalog, get_object_oid_index(catalog), get_object_attnum_oid(catalog), oid);
+
+	if (rows == NIL)
+		ConcurrentlyDropped();
+	return linitial(rows);
+}
+
+/* The FormData_pg_depend rows of what depends on an object or one of its columns. */
+List *
+CatalogsDependents(Oid classId, Oid objectId, int subId)
+{
+	ScanKeyData keys[3];
+	List *rows = NIL;
+
+	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(classId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(objectId));
+	ScanKeyInit(&keys[2], Anum_pg_depend_refobjsubid, BTEqualStrategyNumber, F_INT4EQ,
+				Int32GetDatum(subId));
+	foreach_ptr(
+		HeapTupleData, tuple,
+		Scan(DependRelationId, DependReferenceIndexId, subId == ANY_SUBOBJECT ? 2 : 3, keys))
+		rows = lappend(rows, GETSTRUCT(tuple));
+	return rows;
+}
+
+/* A relation's pg_constraint tuples, by name. */
+List *
+CatalogsConstraints(Oid relid)
+{
+	return CatalogsScan(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
+						Anum_pg_constraint_conrelid, relid);
+}
+
+/* Call pg_get_indexdef or one of its kin, under SessionPinPrinting. */
+char *
+CatalogsPrint(PGFunction printer, Oid oid)
+{
+	LOCAL_FCINFO(fcinfo, 1);
+	int level = SessionPinPrinting();
+	Datum printed;
+
+	InitFunctionCallInfoData(*fcinfo, NULL, 1, InvalidOid, NULL, NULL);
+	fcinfo->args[0].value = ObjectIdGetDatum(oid);
+	fcinfo->args[0].isnull = false;
+	printed = printer(fcinfo);
+	if (fcinfo->isnull)
+		ConcurrentlyDropped();
+	SessionUnpin(level);
+	return TextDatumGetCString(printed);
+}
+
+/* An object as the server's messages name it, but always qualified. */
+char *
+CatalogsDescribe(Oid classId, Oid objectId)
+{
+	ObjectAddress address = {classId, objectId, 0};
+	int level = SessionPinPrinting();
+	char *description = getObjectDescription(&address, false);
+
+	SessionUnpin(level);
+	return description;
+}

@@ -1,0 +1,23 @@
+/*
+ * catalogs.h
+ *		Catalog lookups that the server has no cache or function for.
+ */
+#ifndef RECONCILE_CATALOGS_H
+#define RECONCILE_CATALOGS_H
+
+#include "access/htup_details.h"
+#include "fmgr.h"
+#include "nodes/pg_list.h"
+
+/* For CatalogsDependents: the object and all its columns. */
+#define ANY_SUBOBJECT (-1)
+
+extern List *CatalogsScan(Oid catalog, Oid index, AttrNumber column, Oid value);
+extern Datum CatalogsAttribute(Oid catalog, HeapTuple tuple, AttrNumber column, bool *isnull);
+extern HeapTuple CatalogsRow(Oid catalog, Oid oid);
+extern List *CatalogsDependents(Oid classId, Oid objectId, int subId);
+extern List *CatalogsConstraints(Oid relid);
+extern char *CatalogsPrint(PGFunction printer, Oid oid);
+extern char *CatalogsDescribe(Oid classId, Oid objectId);
+
+#endif /* RECONCILE_CATALOGS_H */

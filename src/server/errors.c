@@ -1,0 +1,91 @@
+/*
+ * errors.c
+ *		Catching the server's errors, and adding the place to them.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/resowner.h"
+
+#include "server/errors.h"
+
+/* In a PG_CATCH block, move the error out of the server's hands into context. */
+ErrorData *
+ErrorTake(MemoryContext context)
+{
+	ErrorData *error;
+
+	MemoryContextSwitchTo(context);
+	error = CopyErrorData();
+	FlushErrorState();
+	return error;
+}
+
+/* Is the error about the text or value at hand, not about the server's state? */
+bool
+ErrorBlamesInput(const ErrorData *error)
+{
+	switch (ERRCODE_TO_CATEGORY(error->sqlerrcode))
+	{
+		case ERRCODE_DATA_EXCEPTION:
+		case ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION:
+		case ERRCODE_FEATURE_NOT_SUPPORTED:
+		case ERRCODE_INVALID_SCHEMA_NAME:
+		case ERRCODE_PLPGSQL_ERROR:
+			return true;
+		case ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION:
+			return error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE;
+		default:
+			return error->sqlerrcode == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
+	}
+}
+
+/* Throw a taken error again, with the place before its message. */
+void
+ErrorThrowAt(ErrorData *error, const char *place, const char *hint)
+{
+	if (ErrorBlamesInput(error))
+	{
+		error->message = psprintf("%s: %s", place, error->message);
+		if (error->hint == NULL && hint != NULL)
+			error->hint = pstrdup(hint);
+	}
+
+	/* A position in our text would point into the user's statement. */
+	error->cursorpos = 0;
+	ReThrowError(error);
+}
+
+/*
+ * Run the callback in a subtransaction, and return its error or NULL.
+ *
+ * Without keep, the subtransaction is rolled back even on success, which
+ * releases its locks.  What the callback allocates stays either way.
+ */
+ErrorData *
+ErrorCatch(ErrorsCallback callback, void *arg, bool keep)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(context);
+	PG_TRY();
+	{
+		callback(arg);
+	}
+	PG_CATCH();
+	{
+		error = ErrorTake(context);
+	}
+	PG_END_TRY();
+
+	if (keep && error == NULL)
+		ReleaseCurrentSubTransaction();
+	else
+		RollbackAndReleaseCurrentSubTransaction();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+	return error;
+}

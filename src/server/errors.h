@@ -1,0 +1,35 @@
+/*
+ * errors.h
+ *		Catching the server's errors, and adding the place to them.
+ */
+#ifndef RECONCILE_ERRORS_H
+#define RECONCILE_ERRORS_H
+
+typedef void (*ErrorsCallback)(void *arg);
+
+extern ErrorData *ErrorTake(MemoryContext context);
+extern bool ErrorBlamesInput(const ErrorData *error);
+extern void ErrorThrowAt(ErrorData *error, const char *place, const char *hint);
+extern ErrorData *ErrorCatch(ErrorsCallback callback, void *arg, bool keep);
+
+/*
+ * Run a statement; if it fails, put the place before the error's message, and
+ * give it the hint unless it has one.  The place is evaluated only then.
+ */
+#define AT_PLACE(place, hint, statement)                     \
+	do                                                       \
+	{                                                        \
+		MemoryContext placeContext = CurrentMemoryContext;   \
+		PG_TRY();                                            \
+		{                                                    \
+			statement;                                       \
+		}                                                    \
+		PG_CATCH();                                          \
+		{                                                    \
+			ErrorData *placeError = ErrorTake(placeContext); \
+			ErrorThrowAt(placeError, place, hint);           \
+		}                                                    \
+		PG_END_TRY();                                        \
+	} while (0)
+
+#endif /* RECONCILE_ERRORS_H */

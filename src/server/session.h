@@ -1,0 +1,22 @@
+/*
+ * session.h
+ *		Pinning the session's settings while SQL is printed, parsed or run.
+ *
+ * Each Pin function returns a level for SessionUnpin.  After an error, the
+ * (sub)transaction's abort restores the settings.
+ */
+#ifndef RECONCILE_SESSION_H
+#define RECONCILE_SESSION_H
+
+#include "nodes/pg_list.h"
+#include "parser/parser.h"
+
+extern int SessionPinParsing(void);
+extern int SessionPinPrinting(void);
+extern int SessionPinLockTimeout(int milliseconds);
+extern void SessionSet(const char *name, const char *value);
+extern void SessionUnpin(int level);
+
+extern List *SessionParse(const char *sql, RawParseMode mode);
+
+#endif /* RECONCILE_SESSION_H */

@@ -1,0 +1,102 @@
+/*
+ * strings.c
+ *		Lists of C strings, and a hash map keyed by them.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "lib/stringinfo.h"
+#include "utils/builtins.h"
+
+#include "compat.h"
+#include "server/strings.h"
+
+typedef struct StringMapEntry
+{
+	const char *key;
+	void *value;
+	uint32 hash;
+	char status;
+} StringMapEntry;
+
+#define SH_PREFIX stringmap
+#define SH_ELEMENT_TYPE StringMapEntry
+#define SH_KEY_TYPE const char *
+#define SH_KEY key
+#define SH_HASH_KEY(table, key) hash_bytes((const unsigned char *) (key), (int) strlen(key))
+#define SH_EQUAL(table, a, b) (strcmp(a, b) == 0)
+#define SH_STORE_HASH
+#define SH_GET_HASH(table, entry) ((entry)->hash)
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+char *
+StringsJoin(List *strings, const char *separator)
+{
+	StringInfoData result;
+
+	initStringInfo(&result);
+	foreach_ptr(char, string, strings)
+	{
+		if (foreach_current_index(string) > 0)
+			appendStringInfoString(&result, separator);
+		appendStringInfoString(&result, string);
+	}
+	return result.data;
+}
+
+/* The names as an SQL list of identifiers. */
+char *
+StringsQuoteNames(List *names)
+{
+	List *quoted = NIL;
+
+	foreach_ptr(char, name, names)
+		quoted = lappend(quoted, pstrdup(quote_identifier(name)));
+	return StringsJoin(quoted, ", ");
+}
+
+bool
+StringsContain(List *strings, const char *string)
+{
+	foreach_ptr(char, candidate, strings)
+		if (strcmp(candidate, string) == 0)
+			return true;
+	return false;
+}
+
+/* Equality, where NULL equals only NULL. */
+bool
+StringsSame(const char *a, const char *b)
+{
+	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}
+
+StringMap *
+StringMapCreate(int size)
+{
+	return stringmap_create(CurrentMemoryContext, Max(size, 2), NULL);
+}
+
+/* Add a key and return NULL, or return the value that it has already. */
+void *
+StringMapAdd(StringMap *map, const char *key, void *value)
+{
+	bool found;
+	StringMapEntry *entry = stringmap_insert(map, key, &found);
+
+	if (found)
+		return entry->value;
+	entry->value = value;
+	return NULL;
+}
+
+void *
+StringMapGet(StringMap *map, const char *key)
+{
+	StringMapEntry *entry = stringmap_lookup(map, key);
+
+	return entry != NULL ? entry->value : NULL;
+}

@@ -1,0 +1,22 @@
+/*
+ * strings.h
+ *		Lists of C strings, and a hash map keyed by them.
+ */
+#ifndef RECONCILE_STRINGS_H
+#define RECONCILE_STRINGS_H
+
+#include "nodes/pg_list.h"
+
+extern char *StringsJoin(List *strings, const char *separator);
+extern char *StringsQuoteNames(List *names);
+extern bool StringsContain(List *strings, const char *string);
+extern bool StringsSame(const char *a, const char *b);
+
+/* Keys are not copied; values are not NULL. */
+typedef struct stringmap_hash StringMap;
+
+extern StringMap *StringMapCreate(int size);
+extern void *StringMapAdd(StringMap *map, const char *key, void *value);
+extern void *StringMapGet(StringMap *map, const char *key);
+
+#endif /* RECONCILE_STRINGS_H */

@@ -1,0 +1,275 @@
+/*
+ * sqltype.c
+ *		PostgreSQL types and collations, from and to their names.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_namespace.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "server/relation.h"
+#include "server/strings.h"
+#include "types/sqltype.h"
+
+typedef struct TypeAlias
+{
+	const char *name;
+	Oid oid;
+} TypeAlias;
+
+static const TypeAlias portableNames[] = {{"string", TEXTOID},
+										  {"long", INT8OID},
+										  {"short", INT2OID},
+										  {"byte", INT2OID},
+										  {"tinyint", INT2OID},
+										  {"double", FLOAT8OID},
+										  {"binary", BYTEAOID},
+										  {"duration", INTERVALOID},
+										  {"timestamp_ntz", TIMESTAMPOID},
+										  {NULL}};
+
+/* The first name of each type is the one that we print. */
+static const TypeAlias serialNames[] = {{"smallserial", INT2OID},
+										{"serial", INT4OID},
+										{"bigserial", INT8OID},
+										{"serial2", INT2OID},
+										{"serial4", INT4OID},
+										{"serial8", INT8OID},
+										{NULL}};
+
+/* A built-in type's name never changes its meaning, so it is parsed once. */
+#define MAX_KNOWN_NAMES 1000
+#define MAX_KNOWN_LENGTH 64
+
+static StringMap *knownNames = NULL;
+static int knownCount = 0;
+
+static Oid
+FindAlias(const TypeAlias *aliases, const char *name)
+{
+	for (; aliases->name != NULL; aliases++)
+		if (pg_strcasecmp(aliases->name, name) == 0)
+			return aliases->oid;
+	return InvalidOid;
+}
+
+static void
+RememberName(const char *name, SqlType type)
+{
+	MemoryContext previous;
+	SqlType *copy;
+
+	if (knownCount >= MAX_KNOWN_NAMES || strlen(name) > MAX_KNOWN_LENGTH)
+		return;
+	previous = MemoryContextSwitchTo(TopMemoryContext);
+	if (knownNames == NULL)
+		knownNames = StringMapCreate(64);
+	copy = palloc(sizeof(SqlType));
+	*copy = type;
+	StringMapAdd(knownNames, pstrdup(name), copy);
+	knownCount++;
+	MemoryContextSwitchTo(previous);
+}
+
+/* A name that pg_catalog owns means its type, whatever the search_path. */
+static bool
+QualifyIfBuiltin(TypeName *name)
+{
+	const char *first = strVal(linitial(name->names));
+
+	if (list_length(name->names) > 1)
+		return strcmp(first, "pg_catalog") == 0;
+	if (!SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(first),
+							   ObjectIdGetDatum(PG_CATALOG_NAMESPACE)))
+		return false;
+	name->names = lcons(makeString("pg_catalog"), name->names);
+	return true;
+}
+
+/* The type that a PostgreSQL, portable or serial name stands for. */
+SqlType
+SqlTypeResolve(const char *name)
+{
+	SqlType *known = knownNames != NULL ? StringMapGet(knownNames, name) : NULL;
+	SqlType type = {InvalidOid, -1};
+	TypeName *parsed;
+	bool builtin;
+
+	if (known != NULL)
+		return *known;
+	type.oid = FindAlias(portableNames, name);
+	if (!OidIsValid(type.oid))
+		type.oid = SqlTypeOfSerial(name);
+	if (OidIsValid(type.oid))
+		return type;
+
+	parsed = typeStringToTypeName(name, NULL);
+	builtin = QualifyIfBuiltin(parsed);
+	typenameTypeIdAndMod(NULL, parsed, &type.oid, &type.typmod);
+	if (get_typtype(type.oid) == TYPTYPE_PSEUDO)
+		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+				errmsg("%s is a pseudo-type, which no column can have", format_type_be(type.oid)));
+	if (builtin && type.oid < FirstNormalObjectId)
+		RememberName(name, type);
+	return type;
+}
+
+/* The integer type behind "serial" and its kin; InvalidOid for other names. */
+Oid
+SqlTypeOfSerial(const char *name)
+{
+	return FindAlias(serialNames, name);
+}
+
+/* The serial name of an integer type; NULL for other types. */
+const char *
+SqlTypeSerialName(Oid oid)
+{
+	for (const TypeAlias *alias = serialNames; alias->name != NULL; alias++)
+		if (alias->oid == oid)
+			return alias->name;
+	return NULL;
+}
+
+/* The type as SQL that means the same under any search_path. */
+char *
+SqlTypeName(SqlType type)
+{
+	bits16 flags = FORMAT_TYPE_TYPEMOD_GIVEN;
+
+	if (type.oid >= FirstUnpinnedObjectId)
+		flags |= FORMAT_TYPE_FORCE_QUALIFY;
+	return format_type_extended(type.oid, type.typmod, flags);
+}
+
+/* The type under any domains. */
+SqlType
+SqlTypeBase(SqlType type)
+{
+	type.oid = getBaseTypeAndTypmod(type.oid, &type.typmod);
+	return type;
+}
+
+/* The element of an array type; its oid is invalid for other types. */
+SqlType
+SqlTypeElement(SqlType type)
+{
+	Oid element = get_element_type(type.oid);
+
+	/* int2vector and oidvector have elements, but not an array's freedom. */
+	if (OidIsValid(element) && get_array_type(element) != type.oid)
+		element = InvalidOid;
+	return (SqlType){element, type.typmod};
+}
+
+bool
+SqlTypeIsString(SqlType type)
+{
+	char category;
+	bool preferred;
+
+	get_type_category_preferred(type.oid, &category, &preferred);
+	return category == TYPCATEGORY_STRING;
+}
+
+bool
+SqlTypeIsJson(SqlType type)
+{
+	Oid base = getBaseType(type.oid);
+
+	return base == JSONOID || base == JSONBOID;
+}
+
+/* The n of char(n) or varchar(n); -1 for other types. */
+int
+SqlTypeCharLength(SqlType type)
+{
+	if ((type.oid == BPCHAROID || type.oid == VARCHAROID) && type.typmod >= VARHDRSZ)
+		return type.typmod - VARHDRSZ;
+	return -1;
+}
+
+/* Is it numeric(p,s)?  The modifier holds p above a signed 11-bit s. */
+bool
+SqlTypeNumericDigits(SqlType type, int *precision, int *scale)
+{
+	int32 bits = type.typmod - VARHDRSZ;
+
+	if (type.oid != NUMERICOID || bits < 0)
+		return false;
+	*precision = bits >> 16;
+	*scale = (bits & 0x3ff) - (bits & 0x400);
+	return true;
+}
+
+/* The collation with this bare name or, failing that, this qualified name. */
+Oid
+CollationResolve(const char *name)
+{
+	String *bare = makeString(pstrdup(name));
+	Oid collation = get_collation_oid(list_make2(makeString("pg_catalog"), bare), true);
+
+	if (!OidIsValid(collation))
+		collation = get_collation_oid(list_make1(bare), true);
+	if (!OidIsValid(collation) && strchr(name, '.') != NULL)
+	{
+		List *parts = NameParse(name);
+
+		if (list_length(parts) == 2)
+			collation = get_collation_oid(parts, true);
+	}
+	if (!OidIsValid(collation))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("collation \"%s\" does not exist", name),
+				errhint("Use a name from pg_collation, without quotes."));
+	return collation;
+}
+
+static char *
+PrintCollation(Oid collation, bool quote)
+{
+	HeapTuple tuple = SearchSysCache1(COLLOID, ObjectIdGetDatum(collation));
+	Form_pg_collation form;
+	const char *name;
+	char *result;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for collation %u", collation);
+	form = (Form_pg_collation) GETSTRUCT(tuple);
+	name = NameStr(form->collname);
+	if (form->collnamespace != PG_CATALOG_NAMESPACE)
+		result = NameQualify(form->collnamespace, name);
+	else
+		result = pstrdup(quote ? quote_identifier(name) : name);
+	ReleaseSysCache(tuple);
+	return result;
+}
+
+/* The collation as a document names it. */
+char *
+CollationName(Oid collation)
+{
+	return PrintCollation(collation, false);
+}
+
+char *
+CollationSql(Oid collation)
+{
+	return PrintCollation(collation, true);
+}
+
+/* " COLLATE name", or nothing where that is what the type has anyway. */
+char *
+CollationClause(Oid collation, SqlType type)
+{
+	if (!OidIsValid(collation) || collation == get_typcollation(type.oid))
+		return pstrdup("");
+	return psprintf(" COLLATE %s", CollationSql(collation));
+}

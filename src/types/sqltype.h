@@ -1,0 +1,46 @@
+/*
+ * sqltype.h
+ *		PostgreSQL types and collations, from and to their names.
+ */
+#ifndef RECONCILE_SQLTYPE_H
+#define RECONCILE_SQLTYPE_H
+
+#include "catalog/pg_type.h"
+
+typedef struct SqlType
+{
+	Oid oid;
+	int32 typmod;
+} SqlType;
+
+/* The type without a modifier. */
+static inline SqlType
+SqlTypeOf(Oid oid)
+{
+	return (SqlType){oid, -1};
+}
+
+static inline bool
+SqlTypeSame(SqlType a, SqlType b)
+{
+	return a.oid == b.oid && a.typmod == b.typmod;
+}
+
+extern SqlType SqlTypeResolve(const char *name);
+extern Oid SqlTypeOfSerial(const char *name);
+extern const char *SqlTypeSerialName(Oid oid);
+extern char *SqlTypeName(SqlType type);
+
+extern SqlType SqlTypeBase(SqlType type);
+extern SqlType SqlTypeElement(SqlType type);
+extern bool SqlTypeIsString(SqlType type);
+extern bool SqlTypeIsJson(SqlType type);
+extern int SqlTypeCharLength(SqlType type);
+extern bool SqlTypeNumericDigits(SqlType type, int *precision, int *scale);
+
+extern Oid CollationResolve(const char *name);
+extern char *CollationName(Oid collation);
+extern char *CollationClause(Oid collation, SqlType type);
+extern char *CollationSql(Oid collation);
+
+#endif /* RECONCILE_SQLTYPE_H */
