@@ -1,0 +1,16 @@
+/*
+ * infer.h
+ *		The narrowest schema that holds a series of JSON objects.
+ */
+#ifndef RECONCILE_INFER_H
+#define RECONCILE_INFER_H
+
+#include "schema/schema.h"
+
+typedef struct Inference Inference;
+
+extern Inference *InferBegin(const char *sourceColumn);
+extern void InferAdd(Inference *inference, const char *sourceColumn, Jsonb *value);
+extern Schema *InferSchema(const Inference *inference);
+
+#endif /* RECONCILE_INFER_H */
