@@ -4,7 +4,7 @@ from functools import partial
 
 from common import compare, connect, peak_memory_kb
 
-FIELDS = (5_000, 50_000)
+FIELDS = (5_000, 10_000, 50_000)
 ROWS = (100_000, 1_000_000)
 
 CALLS = {
@@ -47,7 +47,7 @@ def main() -> None:
         for count in FIELDS:
             connection.execute(DOCUMENTS.format(count))
         for name, query in CALLS.items():
-            compare(f"{name}: linear growth is 10x",
+            compare(f"{name}: linear growth is 2x and 10x",
                     {f"{n:,} fields": partial(connection.execute, query.format(f"fields_{n}"))
                      for n in FIELDS})
 
