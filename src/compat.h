@@ -67,12 +67,14 @@
 #endif
 
 #if PG_VERSION_NUM >= 180000
+#define NORETURN pg_noreturn
 #define HAVE_VIRTUAL_COLUMNS true
 
 #define ConstraintIsEnforced(con) ((con)->is_enforced)
 #define ConstraintIsWithoutOverlaps(con) ((con)->without_overlaps)
 #define ConstraintHasPeriod(con) ((con)->fk_with_period)
 #else
+#define NORETURN pg_attribute_noreturn()
 #define HAVE_VIRTUAL_COLUMNS false
 #define ATTRIBUTE_GENERATED_VIRTUAL 'v'
 
@@ -80,6 +82,9 @@
 #define ConstraintIsWithoutOverlaps(con) false
 #define ConstraintHasPeriod(con) false
 #endif
+
+/* Recent minor releases keep a version of their own among each column's options. */
+#define ATTRIBUTE_VERSION_OPTION "pg_attver"
 
 /* The contype of the NOT NULL constraints that 18 lists in pg_constraint. */
 #define CONTYPE_NOT_NULL 'n'

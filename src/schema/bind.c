@@ -127,24 +127,12 @@ BindCollation(Field *field, const char *path)
 static void
 CheckFormat(const Field *field, const char *path)
 {
-	switch (SqlTypeBase(TypeInnermost(field->type)->sql).oid)
-	{
-		case DATEOID:
-		case TIMEOID:
-		case TIMESTAMPOID:
-		case TIMESTAMPTZOID:
-		case INT2OID:
-		case INT4OID:
-		case INT8OID:
-		case FLOAT4OID:
-		case FLOAT8OID:
-		case NUMERICOID:
-			break;
-		default:
-			Refuse(path,
-				   psprintf("has a format, which type %s does not take", TypeSql(field->type)),
-				   "A format is for dates, times, timestamps and numbers.");
-	}
+	SqlType type = SqlTypeBase(TypeInnermost(field->type)->sql);
+
+	if (!SqlTypeIsNumber(type) && type.oid != DATEOID && type.oid != TIMEOID &&
+		type.oid != TIMESTAMPOID && type.oid != TIMESTAMPTZOID)
+		Refuse(path, psprintf("has a format, which type %s does not take", TypeSql(field->type)),
+			   "A format is for dates, times, timestamps and numbers.");
 }
 
 /* Refuse keys that contradict each other, the type or the container. */

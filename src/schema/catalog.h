@@ -15,7 +15,7 @@ extern Schema *CatalogSchema(Oid relid);
 extern Schema *CatalogColumns(Oid relid);
 extern Schema *CatalogQuerySchema(const Query *query);
 extern Field *CatalogField(const char *name, SqlType type, Oid collation);
-extern DataType *CatalogType(SqlType type);
+extern DataType *CatalogType(SqlType sql);
 
 /* catalog_objects.c */
 extern void CatalogReadObjects(Schema *schema, Relation relation);

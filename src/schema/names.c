@@ -70,11 +70,12 @@ BuildFolded(FieldIndex *index)
 	index->folded = StringMapCreate(list_length(index->fields));
 	foreach_ptr(Field, field, index->fields)
 	{
-		List *others = StringMapAdd(index->folded, NameFold(field->name), list_make1(field));
+		List **same = palloc0(sizeof(List *));
+		List **existing = StringMapAdd(index->folded, NameFold(field->name), same);
 
-		/* A list that has members keeps its address. */
-		if (others != NIL)
-			others = lappend(others, field);
+		if (existing != NULL)
+			same = existing;
+		*same = lappend(*same, field);
 	}
 	MemoryContextSwitchTo(previous);
 }
@@ -84,6 +85,7 @@ List *
 FieldIndexCandidates(FieldIndex *index, const char *name)
 {
 	Field *exact = FieldIndexExact(index, name);
+	List **same;
 
 	if (exact != NULL)
 		return list_make1(exact);
@@ -91,7 +93,8 @@ FieldIndexCandidates(FieldIndex *index, const char *name)
 		return NIL;
 	if (index->folded == NULL)
 		BuildFolded(index);
-	return StringMapGet(index->folded, NameFold(name));
+	same = StringMapGet(index->folded, NameFold(name));
+	return same != NULL ? *same : NIL;
 }
 
 void

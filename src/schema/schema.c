@@ -43,6 +43,28 @@ FieldCopy(const Field *field)
 	return copy;
 }
 
+/* A migration renames last, so until then a column goes by this name. */
+char *
+FieldCurrentName(const Field *field)
+{
+	return field->currentName != NULL ? field->currentName : field->name;
+}
+
+/* An identity or serial is NOT NULL unless the field says otherwise. */
+bool
+FieldIsNotNull(const Field *field)
+{
+	if (field->nullable == NULLABLE_UNSTATED)
+		return field->identity != '\0' || field->type->serial;
+	return field->nullable == NULLABLE_NO;
+}
+
+const char *
+FieldSql(const Field *field)
+{
+	return quote_identifier(FieldCurrentName(field));
+}
+
 static DataType *
 TypeMake(TypeKind kind)
 {

@@ -92,6 +92,7 @@ typedef struct Field
 
 	/* bound */
 	Oid collationOid;
+	char *currentName; /* if a migration renames it: the name until then */
 
 	/* from the catalog */
 	AttrNumber attnum;
@@ -150,6 +151,9 @@ typedef struct Schema
 extern Schema *SchemaMake(List *fields);
 extern Field *FieldMake(const char *name, DataType *type);
 extern Field *FieldCopy(const Field *field);
+extern char *FieldCurrentName(const Field *field);
+extern bool FieldIsNotNull(const Field *field);
+extern const char *FieldSql(const Field *field);
 extern DataType *TypeMakePrimitive(const char *name);
 extern DataType *TypeMakeStruct(List *fields);
 extern DataType *TypeMakeArray(DataType *element);

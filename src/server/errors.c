@@ -59,21 +59,22 @@ ErrorThrowAt(ErrorData *error, const char *place, const char *hint)
 /*
  * Run the callback in a subtransaction, and return its error or NULL.
  *
- * Without keep, the subtransaction is rolled back even on success, which
+ * If the callback returns false, the subtransaction is rolled back too, which
  * releases its locks.  What the callback allocates stays either way.
  */
 ErrorData *
-ErrorCatch(ErrorsCallback callback, void *arg, bool keep)
+ErrorCatch(ErrorsCallback callback, void *arg)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
 	ErrorData *volatile error = NULL;
+	volatile bool keep = false;
 
 	BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(context);
 	PG_TRY();
 	{
-		callback(arg);
+		keep = callback(arg);
 	}
 	PG_CATCH();
 	{
@@ -81,7 +82,7 @@ ErrorCatch(ErrorsCallback callback, void *arg, bool keep)
 	}
 	PG_END_TRY();
 
-	if (keep && error == NULL)
+	if (keep)
 		ReleaseCurrentSubTransaction();
 	else
 		RollbackAndReleaseCurrentSubTransaction();

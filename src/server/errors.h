@@ -5,12 +5,14 @@
 #ifndef RECONCILE_ERRORS_H
 #define RECONCILE_ERRORS_H
 
-typedef void (*ErrorsCallback)(void *arg);
+#include "compat.h"
+
+typedef bool (*ErrorsCallback)(void *arg);
 
 extern ErrorData *ErrorTake(MemoryContext context);
 extern bool ErrorBlamesInput(const ErrorData *error);
-extern void ErrorThrowAt(ErrorData *error, const char *place, const char *hint);
-extern ErrorData *ErrorCatch(ErrorsCallback callback, void *arg, bool keep);
+NORETURN extern void ErrorThrowAt(ErrorData *error, const char *place, const char *hint);
+extern ErrorData *ErrorCatch(ErrorsCallback callback, void *arg);
 
 /*
  * Run a statement; if it fails, put the place before the error's message, and

@@ -126,13 +126,27 @@ RelationLockName(const NamedRelation *relation)
 	AcceptInvalidationMessages();
 }
 
-void
-RelationRequireOwner(Oid relid)
+static void
+RequireOwner(Oid relid)
 {
-	if (!object_ownercheck(RelationRelationId, relid, GetUserId()))
+	if (OidIsValid(relid) && !object_ownercheck(RelationRelationId, relid, GetUserId()))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("must be owner of relation %s", RelationSql(relid)),
 				errhint("Run this as its owner, or as a member of that role."));
+}
+
+/* Lock a relation that the user owns or, if it is missing, its name. */
+NamedRelation *
+RelationFindOwned(const char *text, LOCKMODE lockmode)
+{
+	NamedRelation *relation = RelationFind(text, NoLock, true);
+
+	RequireOwner(relation->relid);
+	if (!OidIsValid(relation->relid))
+		RelationLockName(relation);
+	relation = RelationFind(text, lockmode, true);
+	RequireOwner(relation->relid);
+	return relation;
 }
 
 /* The relation, then its partitions and inheritance children, locked for reading. */

@@ -24,7 +24,7 @@ extern char *NameQualify(Oid namespace, const char *name);
 extern char *RelationSql(Oid relid);
 extern NamedRelation *RelationFind(const char *text, LOCKMODE lockmode, bool missingOk);
 extern void RelationLockName(const NamedRelation *relation);
-extern void RelationRequireOwner(Oid relid);
+extern NamedRelation *RelationFindOwned(const char *text, LOCKMODE lockmode);
 extern List *RelationFamily(Oid relid);
 
 #endif /* RECONCILE_RELATION_H */

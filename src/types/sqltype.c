@@ -180,6 +180,15 @@ SqlTypeIsString(SqlType type)
 }
 
 bool
+SqlTypeIsNumber(SqlType type)
+{
+	Oid base = getBaseType(type.oid);
+
+	return SqlTypeSerialName(base) != NULL || base == FLOAT4OID || base == FLOAT8OID ||
+		   base == NUMERICOID;
+}
+
+bool
 SqlTypeIsJson(SqlType type)
 {
 	Oid base = getBaseType(type.oid);

@@ -34,6 +34,7 @@ extern char *SqlTypeName(SqlType type);
 extern SqlType SqlTypeBase(SqlType type);
 extern SqlType SqlTypeElement(SqlType type);
 extern bool SqlTypeIsString(SqlType type);
+extern bool SqlTypeIsNumber(SqlType type);
 extern bool SqlTypeIsJson(SqlType type);
 extern int SqlTypeCharLength(SqlType type);
 extern bool SqlTypeNumericDigits(SqlType type, int *precision, int *scale);

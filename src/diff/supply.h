@@ -1,0 +1,36 @@
+/*
+ * supply.h
+ *		Where a requested field's value comes from, and the conversion that it needs.
+ */
+#ifndef RECONCILE_SUPPLY_H
+#define RECONCILE_SUPPLY_H
+
+#include "schema/expression.h"
+#include "types/conversion.h"
+
+typedef struct Supply
+{
+	const char *sql; /* binds tighter than "::" */
+	Field *value;	 /* its type and collation */
+	List *reads;	 /* the source's columns that it reads */
+
+} Supply;
+
+/* The policies for conforming rows, and the fields inside their values. */
+typedef struct RowPolicies
+{
+	ColumnPolicy columns;
+	TypePolicy types;
+	CharPolicy chars;
+	bool caseSensitive;
+} RowPolicies;
+
+extern bool FieldIsComputed(const Field *requested);
+extern Supply *SupplyOfColumn(Field *column);
+extern Supply *SupplyComputed(const Scope *source, const Field *requested, const DataType *type);
+extern Conversion *SupplyConversion(const Supply *supply, const Field *requested,
+									const DataType *type, char *path);
+extern void SupplyDescend(Conversion *conversion, const Supply *supply, const Field *requested,
+						  const RowPolicies *policies);
+
+#endif /* RECONCILE_SUPPLY_H */

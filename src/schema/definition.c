@@ -1,0 +1,413 @@
+/*
+ * definition.c
+ *		Parsing and printing the definitions of indexes, constraints and partitioning.
+ *
+ * The server prints only objects that exist, and planning creates none.  So a
+ * definition is parsed inside a statement that is never run, and printed from
+ * the tree.  Both sides of a comparison go through this printer.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_operator.h"
+#include "parser/parse_oper.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "schema/catalog.h"
+#include "schema/definition.h"
+#include "server/catalogs.h"
+#include "server/errors.h"
+#include "server/session.h"
+
+static const char *const examples[NUM_OBJECT_KINDS] = {
+	[OBJECT_KIND_PRIMARY_KEY] = "Write a definition such as \"PRIMARY KEY (id) INCLUDE (name)\".",
+	[OBJECT_KIND_INDEX] =
+		"Write the text from USING on, such as \"USING btree (lower(name)) WHERE active\".",
+	[OBJECT_KIND_CONSTRAINT] =
+		"Write one CHECK, UNIQUE, FOREIGN KEY or EXCLUDE clause, such as \"CHECK (total >= 0)\".",
+};
+
+static void
+NotOneDefinition(void)
+{
+	ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+			errmsg("the text is not exactly one definition of its kind"));
+}
+
+static Node *
+ParseAfter(const char *prefix, const char *sql, NodeTag tag)
+{
+	List *statements = SessionParse(psprintf("%s %s", prefix, sql), RAW_PARSE_DEFAULT);
+
+	if (list_length(statements) != 1 || nodeTag(linitial_node(RawStmt, statements)->stmt) != tag)
+		NotOneDefinition();
+	return linitial_node(RawStmt, statements)->stmt;
+}
+
+static DefinitionPrinter
+PrinterCreate(const Scope *scope, TextSource source)
+{
+	DefinitionPrinter printer = {scope, source, palloc0(sizeof(Definition))};
+
+	initStringInfo(&printer.definition->sql);
+	initStringInfo(&printer.definition->key);
+	printer.definition->deferral = "";
+	return printer;
+}
+
+static void
+PrintInclude(DefinitionPrinter *printer, List *names)
+{
+	if (names == NIL)
+		return;
+	PrintText(printer, " INCLUDE ");
+	PrintColumns(printer, names, false, "", "");
+}
+
+/* Where an index is stored is not compared. */
+static void
+PrintIndexTail(DefinitionPrinter *printer, List *options, const char *keyword,
+			   const char *tablespace, Node *where)
+{
+	Definition *definition = printer->definition;
+
+	if (options != NIL)
+		PrintText(printer, psprintf(" WITH %s", PrintOptions(options)));
+	definition->hasTablespace = tablespace != NULL;
+	if (tablespace != NULL)
+		appendStringInfo(&definition->sql, " %s %s", keyword, quote_identifier(tablespace));
+	if (where != NULL)
+	{
+		definition->predicate = PrintExpression(printer, where, EXPR_KIND_INDEX_PREDICATE);
+		PrintText(printer, psprintf(" WHERE (%s)", definition->predicate));
+	}
+}
+
+static void
+PrintIndex(DefinitionPrinter *printer, const IndexStmt *index)
+{
+	List *included = NIL;
+
+	PrintText(printer, psprintf("USING %s (", quote_identifier(index->accessMethod)));
+	foreach_node(IndexElem, element, index->indexParams)
+	{
+		PrintText(printer, foreach_current_index(element) > 0 ? ", " : "");
+		PrintElement(printer, element, index->accessMethod, EXPR_KIND_INDEX_EXPRESSION);
+	}
+	PrintText(printer, ")");
+	foreach_node(IndexElem, element, index->indexIncludingParams)
+	{
+		if (element->name == NULL)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("INCLUDE takes only columns"));
+		included = lappend(included, makeString(element->name));
+	}
+	PrintInclude(printer, included);
+	printer->definition->nullsNotDistinct = index->nulls_not_distinct;
+	PrintText(printer, index->nulls_not_distinct ? " NULLS NOT DISTINCT" : "");
+	PrintIndexTail(printer, index->options, "TABLESPACE", index->tableSpace, index->whereClause);
+	printer->definition->indexSql = printer->definition->sql.data;
+}
+
+/* The server does not print a key's storage options, so they are not compared. */
+static void
+PrintUniqueKey(DefinitionPrinter *printer, const Constraint *constraint)
+{
+	Definition *definition = printer->definition;
+	const char *nulls = constraint->nulls_not_distinct ? " NULLS NOT DISTINCT" : "";
+	char *with =
+		constraint->options != NIL ? psprintf(" WITH %s", PrintOptions(constraint->options)) : "";
+	int start;
+
+	if (constraint->keys == NIL)
+		NotOneDefinition();
+	definition->unique = true;
+	definition->nullsNotDistinct = constraint->nulls_not_distinct;
+	definition->temporal = ConstraintIsWithoutOverlaps(constraint);
+	PrintText(
+		printer,
+		psprintf("%s%s ", constraint->contype == CONSTR_PRIMARY ? "PRIMARY KEY" : "UNIQUE", nulls));
+	start = definition->sql.len;
+	PrintColumns(printer, constraint->keys, true, "",
+				 definition->temporal ? " WITHOUT OVERLAPS" : "");
+	PrintInclude(printer, constraint->including);
+	if (!definition->temporal)
+		definition->indexSql =
+			psprintf("USING btree %s%s%s%s", definition->sql.data + start, nulls, with,
+					 constraint->indexspace != NULL
+						 ? psprintf(" TABLESPACE %s", quote_identifier(constraint->indexspace))
+						 : "");
+	appendStringInfoString(&definition->sql, with);
+	PrintIndexTail(printer, NIL, "USING INDEX TABLESPACE", constraint->indexspace, NULL);
+}
+
+static char *
+OperatorSql(List *name, Oid type)
+{
+	Operator tuple = compatible_oper(NULL, name, type, type, false, -1);
+	Form_pg_operator form = (Form_pg_operator) GETSTRUCT(tuple);
+	char *sql = pstrdup(NameStr(form->oprname));
+
+	if (form->oprnamespace != PG_CATALOG_NAMESPACE)
+		sql = psprintf("OPERATOR(%s.%s)", quote_identifier(get_namespace_name(form->oprnamespace)),
+					   sql);
+	ReleaseSysCache(tuple);
+	return sql;
+}
+
+static void
+PrintExclusion(DefinitionPrinter *printer, const Constraint *constraint)
+{
+	Definition *definition = printer->definition;
+
+	PrintText(printer, psprintf("EXCLUDE USING %s (", quote_identifier(constraint->access_method)));
+	foreach_node(List, pair, constraint->exclusions)
+	{
+		Oid type;
+
+		PrintText(printer, foreach_current_index(pair) > 0 ? ", " : "");
+		type = PrintElement(printer, linitial(pair), constraint->access_method,
+							EXPR_KIND_INDEX_EXPRESSION);
+		definition->operators = lappend(definition->operators, OperatorSql(lsecond(pair), type));
+		PrintText(printer, psprintf(" WITH %s", (char *) llast(definition->operators)));
+	}
+	PrintText(printer, ")");
+	PrintInclude(printer, constraint->including);
+	PrintIndexTail(printer, constraint->options, "USING INDEX TABLESPACE", constraint->indexspace,
+				   constraint->where_clause);
+}
+
+static List *
+PrimaryKeyColumns(Oid relid)
+{
+	foreach_ptr(HeapTupleData, tuple, CatalogsConstraints(relid))
+	{
+		Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(tuple);
+
+		if (form->contype == CONSTRAINT_PRIMARY)
+			return CatalogIndexColumns(form->conindid);
+	}
+	return NIL;
+}
+
+/* Find the referenced table and columns.  The table itself may not exist yet. */
+static void
+ResolveReference(DefinitionPrinter *printer, const Constraint *constraint)
+{
+	Definition *definition = printer->definition;
+	const NamedRelation *self = printer->scope->relation;
+	RangeVar *name = constraint->pktable;
+	bool ownName =
+		strcmp(name->relname, self->name) == 0 &&
+		(name->schemaname == NULL || get_namespace_oid(name->schemaname, true) == self->namespace);
+	Oid relid =
+		ownName && !OidIsValid(self->relid) ? InvalidOid : RangeVarGetRelid(name, NoLock, ownName);
+	List *names = NIL;
+
+	definition->referencesItself = !OidIsValid(relid) || relid == self->relid;
+	definition->referencedSql = definition->referencesItself ? self->sql : RelationSql(relid);
+	foreach_node(String, column, constraint->pk_attrs)
+		names = lappend(names, strVal(column));
+	if (names == NIL)
+		names =
+			definition->referencesItself ? printer->scope->primaryKey : PrimaryKeyColumns(relid);
+	if (names == NIL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_FOREIGN_KEY),
+				errmsg("referenced table %s has no primary key", definition->referencedSql),
+				errhint("Name the referenced columns."));
+
+	foreach_ptr(char, column, names)
+	{
+		char *current = column;
+
+		if (definition->referencesItself)
+		{
+			Field *field =
+				ScopeColumn(printer->scope, column,
+							constraint->pk_attrs != NIL ? printer->source : TEXT_REQUESTED);
+
+			definition->fields = list_append_unique_ptr(definition->fields, field);
+			current = FieldCurrentName(field);
+		}
+		else if (get_attnum(relid, column) == InvalidAttrNumber)
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("referenced table %s has no column \"%s\"", definition->referencedSql,
+						   column));
+		definition->referencedColumns = lappend(definition->referencedColumns, current);
+	}
+}
+
+static void
+PrintAction(DefinitionPrinter *printer, const char *event, char action)
+{
+	if (action != FKCONSTR_ACTION_NOACTION)
+		PrintText(printer, psprintf(" ON %s %s", event,
+									action == FKCONSTR_ACTION_RESTRICT	? "RESTRICT"
+									: action == FKCONSTR_ACTION_CASCADE ? "CASCADE"
+									: action == FKCONSTR_ACTION_SETNULL ? "SET NULL"
+																		: "SET DEFAULT"));
+}
+
+static void
+PrintForeignKey(DefinitionPrinter *printer, const Constraint *constraint)
+{
+	Definition *definition = printer->definition;
+	List *leading;
+	const char *period;
+
+	definition->temporal = ConstraintHasPeriod(constraint);
+	definition->matchFull = constraint->fk_matchtype == FKCONSTR_MATCH_FULL;
+	period = definition->temporal ? "PERIOD " : "";
+	PrintText(printer, "FOREIGN KEY ");
+	PrintColumns(printer, constraint->fk_attrs, true, period, "");
+
+	ResolveReference(printer, constraint);
+	leading = list_delete_last(list_copy(definition->referencedColumns));
+	PrintText(printer, psprintf(" REFERENCES %s (%s%s%s%s)", definition->referencedSql,
+								StringsQuoteNames(leading), leading != NIL ? ", " : "", period,
+								quote_identifier(llast(definition->referencedColumns))));
+	PrintText(printer, definition->matchFull ? " MATCH FULL" : "");
+	PrintAction(printer, "UPDATE", constraint->fk_upd_action);
+	PrintAction(printer, "DELETE", constraint->fk_del_action);
+	if (constraint->fk_del_set_cols != NIL)
+	{
+		PrintText(printer, " ");
+		PrintColumns(printer, constraint->fk_del_set_cols, false, "", "");
+	}
+}
+
+static void
+PrintConstraint(DefinitionPrinter *printer, const AlterTableStmt *statement, ObjectKind kind)
+{
+	Definition *definition = printer->definition;
+	Constraint *constraint =
+		castNode(Constraint, linitial_node(AlterTableCmd, statement->cmds)->def);
+
+	if (list_length(statement->cmds) != 1 ||
+		(constraint->contype == CONSTR_PRIMARY) != (kind == OBJECT_KIND_PRIMARY_KEY))
+		NotOneDefinition();
+	definition->type = constraint->contype;
+	switch (constraint->contype)
+	{
+		case CONSTR_CHECK:
+			definition->predicate =
+				PrintExpression(printer, constraint->raw_expr, EXPR_KIND_CHECK_CONSTRAINT);
+			PrintText(printer, psprintf("CHECK (%s)%s", definition->predicate,
+										constraint->is_no_inherit ? " NO INHERIT" : ""));
+			break;
+		case CONSTR_PRIMARY:
+		case CONSTR_UNIQUE:
+			PrintUniqueKey(printer, constraint);
+			break;
+		case CONSTR_EXCLUSION:
+			PrintExclusion(printer, constraint);
+			break;
+		case CONSTR_FOREIGN:
+			PrintForeignKey(printer, constraint);
+			break;
+		default:
+			NotOneDefinition();
+	}
+	if (constraint->deferrable)
+		definition->deferral =
+			constraint->initdeferred ? " DEFERRABLE INITIALLY DEFERRED" : " DEFERRABLE";
+	definition->notValid = constraint->skip_validation;
+	definition->notEnforced = !DefinitionHasIndex(definition) && !ConstraintIsEnforced(constraint);
+	PrintText(printer, definition->deferral);
+	PrintText(printer, definition->notEnforced ? " NOT ENFORCED" : "");
+}
+
+static Definition *
+Parse(const Scope *scope, ObjectKind kind, const char *sql, TextSource source)
+{
+	DefinitionPrinter printer = PrinterCreate(scope, source);
+
+	if (kind == OBJECT_KIND_INDEX)
+		PrintIndex(&printer, (IndexStmt *) ParseAfter("CREATE INDEX ON s.t", sql, T_IndexStmt));
+	else
+		PrintConstraint(
+			&printer,
+			(AlterTableStmt *) ParseAfter("ALTER TABLE t ADD CONSTRAINT c", sql, T_AlterTableStmt),
+			kind);
+	return printer.definition;
+}
+
+Definition *
+DefinitionParse(const Scope *scope, const TableObject *object, TextSource source)
+{
+	char *sql = TableObjectText(object);
+	Definition *definition;
+
+	AT_PLACE(psprintf("invalid %s \"%s\"", ObjectKindName(object->kind),
+					  object->name != NULL ? object->name : sql),
+			 examples[object->kind], definition = Parse(scope, object->kind, sql, source));
+	definition->unique |= object->unique;
+	return definition;
+}
+
+/* A text that two definitions share if they mean the same; see ExpressionKey. */
+char *
+DefinitionKey(const Scope *scope, ObjectKind kind, const Definition *definition)
+{
+	char *key = definition->key.data;
+
+	for (int round = 0; definition->hasExpression && round < MAX_PRINT_ROUNDS; round++)
+	{
+		char *previous = key;
+
+		key = Parse(scope, kind, key, TEXT_PRINTED)->key.data;
+		if (strcmp(key, previous) == 0)
+			break;
+	}
+	return key;
+}
+
+static void
+PrintPartitioning(DefinitionPrinter *printer, const char *sql)
+{
+	CreateStmt *statement =
+		(CreateStmt *) ParseAfter("CREATE TABLE t () PARTITION BY", sql, T_CreateStmt);
+	char strategy = PartitionSpecStrategy(statement->partspec);
+
+	if (strategy == '\0' || statement->options != NIL || statement->tablespacename != NULL ||
+		statement->accessMethod != NULL || statement->oncommit != ONCOMMIT_NOOP)
+		NotOneDefinition();
+	PrintText(printer, strategy == PARTITION_STRATEGY_HASH	 ? "HASH ("
+					   : strategy == PARTITION_STRATEGY_LIST ? "LIST ("
+															 : "RANGE (");
+	foreach_node(PartitionElem, part, statement->partspec->partParams)
+	{
+		IndexElem element = {.name = part->name,
+							 .expr = part->expr,
+							 .collation = part->collation,
+							 .opclass = part->opclass};
+
+		PrintText(printer, foreach_current_index(part) > 0 ? ", " : "");
+		PrintElement(printer, &element, strategy == PARTITION_STRATEGY_HASH ? "hash" : "btree",
+					 EXPR_KIND_PARTITION_EXPRESSION);
+	}
+	PrintText(printer, ")");
+}
+
+/* The text after PARTITION BY. */
+Definition *
+DefinitionOfPartitioning(const Scope *scope, const char *sql, TextSource source)
+{
+	DefinitionPrinter printer = PrinterCreate(scope, source);
+
+	AT_PLACE("invalid \"partitionBy\"",
+			 "Write the text after PARTITION BY, such as \"RANGE (day)\".",
+			 PrintPartitioning(&printer, sql));
+	return printer.definition;
+}
+
+bool
+DefinitionHasIndex(const Definition *definition)
+{
+	return definition->type != CONSTR_CHECK && definition->type != CONSTR_FOREIGN;
+}

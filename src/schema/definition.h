@@ -1,0 +1,65 @@
+/*
+ * definition.h
+ *		Parsing and printing the definitions of indexes, constraints and partitioning.
+ */
+#ifndef RECONCILE_DEFINITION_H
+#define RECONCILE_DEFINITION_H
+
+#include "lib/stringinfo.h"
+
+#include "schema/expression.h"
+
+/* All its SQL is printed: see TEXT_PRINTED. */
+typedef struct Definition
+{
+	ConstrType type;	/* CONSTR_NULL for an index or partitioning */
+	StringInfoData sql; /* without NOT VALID */
+	StringInfoData key; /* the same, less what we do not compare */
+	List *fields;		/* every column that it reads */
+	bool hasExpression;
+
+	List *keys;		 /* SQL of the key columns or expressions */
+	List *keyNames;	 /* their names, to derive the object's from */
+	char *predicate; /* of CHECK or WHERE */
+	bool unique;
+	bool nullsNotDistinct;
+	List *operators; /* of EXCLUDE, one for each key */
+	bool notValid;
+	bool notEnforced;
+	bool temporal; /* WITHOUT OVERLAPS or PERIOD */
+	bool hasTablespace;
+	const char *deferral;
+	char *indexSql; /* of an index that could serve this key */
+
+	/* of a foreign key */
+	char *referencedSql;
+	List *referencedColumns; /* names */
+	bool referencesItself;
+	bool matchFull;
+} Definition;
+
+/* definition.c */
+extern Definition *DefinitionParse(const Scope *scope, const TableObject *object,
+								   TextSource source);
+extern char *DefinitionKey(const Scope *scope, ObjectKind kind, const Definition *definition);
+extern Definition *DefinitionOfPartitioning(const Scope *scope, const char *sql, TextSource source);
+extern bool DefinitionHasIndex(const Definition *definition);
+
+/* definition_parts.c */
+typedef struct DefinitionPrinter
+{
+	const Scope *scope;
+	TextSource source;
+	Definition *definition;
+} DefinitionPrinter;
+
+extern void PrintText(DefinitionPrinter *printer, const char *sql);
+extern char *PrintColumnName(DefinitionPrinter *printer, const char *name, bool isKey);
+extern void PrintColumns(DefinitionPrinter *printer, List *names, bool areKeys,
+						 const char *beforeLast, const char *afterLast);
+extern char *PrintExpression(DefinitionPrinter *printer, Node *raw, ParseExprKind kind);
+extern Oid PrintElement(DefinitionPrinter *printer, const IndexElem *element, const char *method,
+						ParseExprKind kind);
+extern char *PrintOptions(List *options);
+
+#endif /* RECONCILE_DEFINITION_H */

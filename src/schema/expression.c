@@ -1,0 +1,292 @@
+/*
+ * expression.c
+ *		Parsing and printing SQL expressions over columns that need not exist yet.
+ *
+ * A user's text never reaches a statement: it is parsed as exactly one
+ * expression, and the statement gets what the server's deparser prints.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/plannodes.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_collate.h"
+#include "parser/parse_expr.h"
+#include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
+
+#include "compat.h"
+#include "schema/catalog.h"
+#include "schema/expression.h"
+#include "server/errors.h"
+#include "server/session.h"
+
+#define EXPRESSION_HINT \
+	"Write one SQL expression. A string needs single quotes inside the JSON ones: \"'text'\"."
+
+typedef struct ColumnResolver
+{
+	const Scope *scope;
+	TextSource source;
+	List *fields;
+} ColumnResolver;
+
+Scope *
+ScopeCreate(const NamedRelation *relation, List *fields, bool caseSensitive)
+{
+	Scope *scope = palloc0(sizeof(Scope));
+
+	scope->relation = relation;
+	scope->columns = FieldIndexCreate(fields, caseSensitive);
+	scope->byCurrentName = StringMapCreate(0);
+	foreach_ptr(Field, field, fields)
+		if (field->currentName != NULL)
+			StringMapAdd(scope->byCurrentName, field->currentName, field);
+	return scope;
+}
+
+static Field *
+FindColumn(const Scope *scope, const char *name, TextSource source)
+{
+	Field *field;
+
+	if (source == TEXT_REQUESTED)
+		return FieldIndexFind(scope->columns, name);
+	field = StringMapGet(scope->byCurrentName, name);
+	return field != NULL ? field : FieldIndexExact(scope->columns, name);
+}
+
+Field *
+ScopeColumn(const Scope *scope, const char *name, TextSource source)
+{
+	Field *field = FindColumn(scope, name, source);
+
+	if (field == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN), errmsg("column \"%s\" does not exist", name),
+			errhint(
+				"In \"using\" and \"from\", name the source's columns; elsewhere, the requested ones."));
+	return field;
+}
+
+/* The whole row and tableoid are treated as columns of those names. */
+static Field *
+ResolveName(const ColumnResolver *resolver, Node *last)
+{
+	const NamedRelation *relation = resolver->scope->relation;
+	const char *name = IsA(last, String) ? strVal(last) : "*";
+	Field *field = FindColumn(resolver->scope, name, resolver->source);
+
+	if (field != NULL)
+		return field;
+	if (relation != NULL && strcmp(name, "tableoid") == 0)
+		return CatalogField(name, SqlTypeOf(OIDOID), InvalidOid);
+	if (relation != NULL && OidIsValid(relation->relid) &&
+		(IsA(last, A_Star) || strcmp(name, relation->name) == 0))
+		return CatalogField(relation->name, SqlTypeOf(get_rel_type_id(relation->relid)),
+							InvalidOid);
+	return ScopeColumn(resolver->scope, name, resolver->source);
+}
+
+static Node *
+ResolveColumnRef(ParseState *pstate, ColumnRef *reference)
+{
+	ColumnResolver *resolver = pstate->p_ref_hook_state;
+	const NamedRelation *relation = resolver->scope->relation;
+	int parts = list_length(reference->fields);
+	AttrNumber position = 1;
+	Field *field;
+
+	/* Anything else is left to the server, to complain about. */
+	if (parts == 1 ? IsA(linitial(reference->fields), A_Star)
+				   : parts > 2 || relation == NULL ||
+						 strcmp(strVal(linitial(reference->fields)), relation->name) != 0)
+		return NULL;
+
+	field = ResolveName(resolver, llast(reference->fields));
+	foreach_ptr(Field, seen, resolver->fields)
+	{
+		if (strcmp(seen->name, field->name) == 0)
+			break;
+		position++;
+	}
+	if (position > list_length(resolver->fields))
+		resolver->fields = lappend(resolver->fields, field);
+	return (Node *) makeVar(1, position, field->type->sql.oid, field->type->sql.typmod,
+							field->collationOid, 0);
+}
+
+/* The raw tree of exactly one expression. */
+Node *
+ExpressionParseRaw(const char *sql)
+{
+	RawStmt *raw = linitial(SessionParse(sql, RAW_PARSE_PLPGSQL_EXPR));
+	SelectStmt *select = castNode(SelectStmt, raw->stmt);
+	SelectStmt *bare = makeNode(SelectStmt);
+
+	/* This parser mode also takes further targets, an alias and any clause of SELECT. */
+	bare->targetList = select->targetList;
+	bare->limitOption = select->limitOption;
+	if (list_length(select->targetList) != 1 ||
+		linitial_node(ResTarget, select->targetList)->name != NULL || !equal(select, bare))
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("\"%s\" is not exactly one expression", sql));
+	return linitial_node(ResTarget, select->targetList)->val;
+}
+
+/* Print with a range table of just the columns that the expression reads. */
+static char *
+Print(Node *node, List *fields)
+{
+	RangeTblEntry *entry = makeNode(RangeTblEntry);
+	PlannedStmt *statement = makeNode(PlannedStmt);
+	int level = SessionPinPrinting();
+	char *sql;
+
+	entry->rtekind = RTE_VALUES;
+	entry->eref = makeAlias("t", NIL);
+	foreach_ptr(Field, field, fields)
+		entry->eref->colnames = lappend(entry->eref->colnames, makeString(FieldCurrentName(field)));
+	statement->rtable = list_make1(entry);
+	sql = deparse_expression(node, deparse_context_for_plan_tree(statement, list_make1("t")), false,
+							 false);
+	SessionUnpin(level);
+	return sql;
+}
+
+/* Coerce as an assignment to a column does. */
+static Node *
+Assign(ParseState *pstate, Node *node, const DataType *type)
+{
+	Node *assigned;
+
+	if (TypeIsUncreated(type))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("type %s does not exist yet, so it can have no expression", TypeSql(type)),
+				errhint("Create the type first, or migrate once without the expression."));
+	assigned = coerce_to_target_type(pstate, node, exprType(node), type->sql.oid, type->sql.typmod,
+									 COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+	if (assigned == NULL)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("the expression is of type %s, not %s",
+					   SqlTypeName(SqlTypeOf(exprType(node))), TypeSql(type)),
+				errhint("Rewrite or cast the expression."));
+	return assigned;
+}
+
+static Node *
+Coerce(ParseState *pstate, Node *node, ParseExprKind kind, const DataType *type)
+{
+	if (kind == EXPR_KIND_CHECK_CONSTRAINT || kind == EXPR_KIND_INDEX_PREDICATE)
+		return coerce_to_boolean(pstate, node,
+								 kind == EXPR_KIND_CHECK_CONSTRAINT ? "CHECK" : "WHERE");
+
+	/* A "using" keeps the type that it has, if it has one. */
+	if (kind == EXPR_KIND_ALTER_COL_TRANSFORM && exprType(node) == UNKNOWNOID)
+		return coerce_to_specific_type(pstate, node, TEXTOID, "using");
+	if (type == NULL || (kind == EXPR_KIND_ALTER_COL_TRANSFORM &&
+						 (exprType(node) != RECORDOID || TypeLivesInJson(type))))
+		return node;
+	return Assign(pstate, node, type);
+}
+
+/*
+ * Analyze a raw expression by the server's rules for its kind.  The type is
+ * that of the column which it fills, or NULL.  A default needs no scope.
+ */
+Expression *
+ExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseExprKind kind,
+					const DataType *type)
+{
+	Expression *expression = palloc(sizeof(Expression));
+	ParseState *pstate = make_parsestate(NULL);
+	ColumnResolver resolver = {scope, source, NIL};
+	Node *node;
+
+	if (scope != NULL)
+	{
+		pstate->p_pre_columnref_hook = ResolveColumnRef;
+		pstate->p_ref_hook_state = &resolver;
+	}
+	node = Coerce(pstate, transformExpr(pstate, raw, kind), kind, type);
+	assign_expr_collations(pstate, node);
+	free_parsestate(pstate);
+
+	if (kind != EXPR_KIND_COLUMN_DEFAULT && kind != EXPR_KIND_CHECK_CONSTRAINT &&
+		kind != EXPR_KIND_ALTER_COL_TRANSFORM &&
+		contain_mutable_functions((Node *) expression_planner((Expr *) node)))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			errmsg("the expression is not immutable"),
+			errhint("Use only functions and casts that depend on nothing but their arguments."));
+
+	expression->node = node;
+	expression->fields = resolver.fields;
+	expression->sql = Print(node, resolver.fields);
+	return expression;
+}
+
+Expression *
+ExpressionParse(const Scope *scope, const char *sql, TextSource source, ParseExprKind kind,
+				const DataType *type)
+{
+	return ExpressionTransform(scope, ExpressionParseRaw(sql), source, kind, type);
+}
+
+/* A requested field's generation expression, or else its default, for a column of this type. */
+Expression *
+ExpressionOfField(const Scope *scope, const Field *field, const DataType *type)
+{
+	bool generated = field->generatedSql != NULL;
+	Expression *expression;
+
+	AT_PLACE(psprintf("invalid \"%s\" of \"%s\"", generated ? "generated" : "default", field->name),
+			 EXPRESSION_HINT,
+			 expression = ExpressionParse(
+				 scope, generated ? field->generatedSql : field->defaultSql, TEXT_REQUESTED,
+				 generated ? EXPR_KIND_GENERATED_COLUMN : EXPR_KIND_COLUMN_DEFAULT, type));
+	return expression;
+}
+
+static bool
+IsCastLiteral(Node *node)
+{
+	FuncExpr *call = (FuncExpr *) node;
+
+	check_stack_depth();
+	if (IsA(node, RelabelType))
+		return IsCastLiteral((Node *) ((RelabelType *) node)->arg);
+	if (IsA(node, FuncExpr) && call->args != NIL &&
+		(call->funcformat == COERCE_IMPLICIT_CAST || call->funcformat == COERCE_EXPLICIT_CAST))
+		return IsCastLiteral(linitial(call->args));
+	return IsA(node, Const);
+}
+
+/*
+ * A text that two printed expressions share if they mean the same.  Some change
+ * their form when they are printed and parsed again, as dump and restore does,
+ * and a literal has many spellings: 0, '0' and 0.0 are one numeric(5,2).
+ */
+char *
+ExpressionKey(const Scope *scope, const char *printed, ParseExprKind kind, const DataType *type)
+{
+	for (int round = 1;; round++)
+	{
+		Expression *expression = ExpressionParse(scope, printed, TEXT_PRINTED, kind, type);
+
+		if (IsCastLiteral(expression->node))
+			return Print((Node *) expression_planner((Expr *) expression->node), NIL);
+		if (round == MAX_PRINT_ROUNDS || strcmp(expression->sql, printed) == 0)
+			return expression->sql;
+		printed = expression->sql;
+	}
+}
+
+/* Planning first sees through SQL functions and fills in default arguments. */
+bool
+ExpressionIsVolatile(const Expression *expression)
+{
+	return contain_volatile_functions((Node *) expression_planner((Expr *) expression->node));
+}

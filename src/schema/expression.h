@@ -1,0 +1,55 @@
+/*
+ * expression.h
+ *		Parsing and printing SQL expressions over columns that need not exist yet.
+ */
+#ifndef RECONCILE_EXPRESSION_H
+#define RECONCILE_EXPRESSION_H
+
+#include "parser/parse_node.h"
+
+#include "schema/names.h"
+#include "server/relation.h"
+
+/* The columns that an expression may read. */
+typedef struct Scope
+{
+	const NamedRelation *relation; /* NULL for a query's result */
+	FieldIndex *columns;
+	StringMap *byCurrentName; /* those that a migration renames */
+	List *primaryKey;		  /* column names, for a foreign key to the table itself */
+} Scope;
+
+/*
+ * Whose text it is.  A document calls columns by their requested names.  The
+ * catalog, and all that we print, call them by FieldCurrentName.
+ */
+typedef enum TextSource
+{
+	TEXT_REQUESTED,
+	TEXT_PRINTED
+} TextSource;
+
+typedef struct Expression
+{
+	Node *node;	  /* a Var's varattno counts in fields */
+	List *fields; /* the columns that it reads */
+	char *sql;	  /* as the server prints it, under SessionPinPrinting */
+} Expression;
+
+extern Scope *ScopeCreate(const NamedRelation *relation, List *fields, bool caseSensitive);
+extern Field *ScopeColumn(const Scope *scope, const char *name, TextSource source);
+
+extern Node *ExpressionParseRaw(const char *sql);
+extern Expression *ExpressionTransform(const Scope *scope, Node *raw, TextSource source,
+									   ParseExprKind kind, const DataType *type);
+extern Expression *ExpressionParse(const Scope *scope, const char *sql, TextSource source,
+								   ParseExprKind kind, const DataType *type);
+extern Expression *ExpressionOfField(const Scope *scope, const Field *field, const DataType *type);
+extern char *ExpressionKey(const Scope *scope, const char *printed, ParseExprKind kind,
+						   const DataType *type);
+extern bool ExpressionIsVolatile(const Expression *expression);
+
+/* Printing and parsing again settles an expression's form within this many rounds. */
+#define MAX_PRINT_ROUNDS 4
+
+#endif /* RECONCILE_EXPRESSION_H */

@@ -1,0 +1,158 @@
+/*
+ * guard.c
+ *		The checks that a converted value is still the same value.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_collation.h"
+#include "utils/builtins.h"
+#include "utils/date.h"
+#include "utils/datetime.h"
+#include "utils/datum.h"
+#include "utils/jsonb.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "compat.h"
+#include "types/guard.h"
+
+#define DIGITS "0123456789"
+
+char *
+ValuePrint(Oid type, Datum value)
+{
+	Oid function;
+	bool varlena;
+
+	getTypeOutputInfo(type, &function, &varlena);
+	return OidOutputFunctionCall(function, value);
+}
+
+void
+GuardRefuse(const char *before, const char *after)
+{
+	ereport(ERROR, errcode(ERRCODE_VALUE_CHANGED),
+			errmsg("value \"%s\" would become \"%s\"", before, after));
+}
+
+/* Equal intervals may still differ, as '1 day' and '24 hours' do. */
+bool
+GuardSameValue(Oid type, Datum a, Datum b)
+{
+	TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_EQ_OPR_FINFO);
+
+	if (datum_image_eq(a, b, entry->typbyval, entry->typlen))
+		return true;
+	if (type == INTERVALOID || !OidIsValid(entry->eq_opr))
+		return strcmp(ValuePrint(type, a), ValuePrint(type, b)) == 0;
+	return DatumGetBool(FunctionCall2Coll(&entry->eq_opr_finfo, C_COLLATION_OID, a, b));
+}
+
+static JSON_ACTION_RESULT
+CountKey(void *state, char *name, bool isnull)
+{
+	++*(int64 *) state;
+	JSON_ACTION_DONE;
+}
+
+/* jsonb keeps only the last of duplicate keys. */
+bool
+GuardKeptKeys(const char *json, Datum jsonb)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(&DatumGetJsonbP(jsonb)->root);
+	JsonbIteratorToken token;
+	JsonbValue value;
+	int64 keys = 0;
+	JsonSemAction actions = {.semstate = &keys, .object_field_start = CountKey};
+
+	pg_parse_json_or_ereport(makeJsonLexContext(NULL, cstring_to_text(json), false), &actions);
+	while ((token = JsonbIteratorNext(&iterator, &value, false)) != WJB_DONE)
+		keys -= token == WJB_KEY;
+	return keys == 0;
+}
+
+static bool
+HasNanoseconds(const char *clock)
+{
+	const char *fraction = strchr(clock, '.');
+
+	if (fraction == NULL || strspn(++fraction, DIGITS) <= MAX_TIMESTAMP_PRECISION)
+		return false;
+	fraction += MAX_TIMESTAMP_PRECISION;
+	return strspn(fraction, "0") < strspn(fraction, DIGITS);
+}
+
+/* The offset that the string states, in seconds; 0 if it states none. */
+static int
+StatedOffset(const char *string)
+{
+	char buffer[MAXDATELEN + MAXDATEFIELDS];
+	char *fields[MAXDATEFIELDS];
+	int types[MAXDATEFIELDS];
+	int count;
+
+	if (ParseDateTime(string, buffer, sizeof(buffer), fields, types, MAXDATEFIELDS, &count) != 0)
+		return 0;
+	for (int i = 0; i < count; i++)
+	{
+		int offset;
+
+		if (types[i] == DTK_TZ && DecodeTimezone(fields[i], &offset) == 0)
+			return offset;
+	}
+	return 0;
+}
+
+/*
+ * The server's input functions round nanoseconds, and skip a time of day or an
+ * offset that their type has no room for.
+ */
+bool
+GuardKeptTime(const char *string, Oid type, Datum value)
+{
+	const char *clock = strchr(string, ':');
+
+	if (clock == NULL)
+		return true;
+	switch (type)
+	{
+		case DATEOID:
+			return DatumGetBool(DirectFunctionCall2(
+				date_eq_timestamp, value,
+				DirectFunctionCall3(timestamp_in, CStringGetDatum(string),
+									ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1))));
+		case TIMEOID:
+		case TIMESTAMPOID:
+			return !HasNanoseconds(clock) && StatedOffset(string) == 0;
+		case TIMETZOID:
+		case TIMESTAMPTZOID:
+		case INTERVALOID:
+			return !HasNanoseconds(clock);
+		default:
+			return true;
+	}
+}
+
+/* The digits alone, without zeros at either end. */
+static char *
+SignificantDigits(const char *string)
+{
+	char *digits = palloc0(strlen(string) + 1);
+	int length = 0;
+
+	for (; *string != '\0'; string++)
+		if (isdigit((unsigned char) *string) && (length > 0 || *string != '0'))
+			digits[length++] = *string;
+	while (length > 0 && digits[length - 1] == '0')
+		digits[--length] = '\0';
+	return digits;
+}
+
+/* to_number stops where its pattern ends, and skips what does not fit. */
+bool
+GuardKeptDigits(const char *string, Datum number)
+{
+	return strpbrk(string, DIGITS) == NULL ||
+		   strcmp(SignificantDigits(string), SignificantDigits(ValuePrint(NUMERICOID, number))) ==
+			   0;
+}

@@ -1,0 +1,19 @@
+/*
+ * server_cast.h
+ *		Running the server's own cast on single values.
+ */
+#ifndef RECONCILE_SERVER_CAST_H
+#define RECONCILE_SERVER_CAST_H
+
+#include "nodes/primnodes.h"
+
+#include "types/sqltype.h"
+
+typedef struct ServerCast ServerCast;
+
+extern ServerCast *ServerCastCreate(SqlType from, SqlType to, bool cut);
+extern ServerCast *ServerCastOfExpression(Node *expression);
+extern Datum ServerCastApply(ServerCast *cast, Datum value, bool *isnull);
+extern Datum ServerCastApplyPinned(ServerCast *cast, Datum value, bool *isnull);
+
+#endif /* RECONCILE_SERVER_CAST_H */

@@ -1,0 +1,294 @@
+/*
+ * value.c
+ *		Converting one value of a type that has no fields.
+ *
+ * This is the server's cast, except that blank text and JSON null become NULL,
+ * a JSON string loses its quotes, and printing ignores the session's styles.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "server/json.h"
+#include "server/strings.h"
+#include "types/elements.h"
+#include "types/guard.h"
+#include "types/parse.h"
+#include "types/server_cast.h"
+#include "types/value.h"
+
+typedef Datum (*CastMethod)(ValueCast *cast, Datum value, bool *isnull);
+
+struct ValueCast
+{
+	CastMethod method;
+	SqlType from; /* both are below any domains */
+	SqlType to;
+	ValueOptions options;
+
+	Oid domain; /* the target, if it is one */
+	void *domainState;
+
+	/* Each method uses some of these. */
+	ServerCast *first; /* to the text or jsonb that the method works on */
+	ServerCast *cast;
+	ServerCast *back; /* for the guard */
+	ValueParser *parser;
+	ValueCast *element;
+	ValueCast *fromText;
+	ValueCast *fromNumber;
+};
+
+static Datum
+ToText(ValueCast *cast, Datum value, bool *isnull)
+{
+	if (cast->first == NULL)
+		return value;
+	return ServerCastApplyPinned(cast->first, value, isnull);
+}
+
+/* From a string type to any other. */
+static Datum
+CastByParsing(ValueCast *cast, Datum value, bool *isnull)
+{
+	char *string;
+
+	value = ToText(cast, value, isnull);
+	if (*isnull)
+		return (Datum) 0;
+	string = TextDatumGetCString(value);
+	*isnull = cast->options.nullIf != NIL && StringsContain(cast->options.nullIf, string);
+	return *isnull ? (Datum) 0 : ValueParse(cast->parser, string, isnull);
+}
+
+static Datum
+Resize(const ValueOptions *options, Datum value)
+{
+	text *string = DatumGetTextPP(value);
+
+	if (options->truncate > 0 && (int) VARSIZE_ANY_EXHDR(string) > options->truncate)
+		string = DatumGetTextPP(DirectFunctionCall2(text_left, PointerGetDatum(string),
+													Int32GetDatum(options->truncate)));
+	if (options->pad > 0 &&
+		pg_mbstrlen_with_len(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string)) < options->pad)
+		return DirectFunctionCall3(rpad, PointerGetDatum(string), Int32GetDatum(options->pad),
+								   CStringGetTextDatum(" "));
+	return PointerGetDatum(string);
+}
+
+static Datum
+CastToString(ValueCast *cast, Datum value, bool *isnull)
+{
+	Datum result;
+
+	value = ToText(cast, value, isnull);
+	if (!*isnull && cast->options.nullIf != NIL)
+		*isnull = StringsContain(cast->options.nullIf, TextDatumGetCString(value));
+	if (*isnull)
+		return (Datum) 0;
+
+	result = Resize(&cast->options, value);
+	if (cast->cast == NULL)
+		return result;
+	result = ServerCastApply(cast->cast, result, isnull);
+	if (cast->back != NULL && !*isnull)
+	{
+		Datum after = ServerCastApply(cast->back, result, isnull);
+
+		if (!GuardSameValue(TEXTOID, value, after))
+			GuardRefuse(TextDatumGetCString(value), TextDatumGetCString(after));
+	}
+	return result;
+}
+
+static Datum
+CastElements(ValueCast *cast, Datum value, bool *isnull)
+{
+	Elements elements = cast->from.oid == JSONOID || cast->from.oid == JSONBOID
+							? ElementsOfJson(JsonRoot(DatumGetJsonbP(value)))
+							: ElementsOfArray(value);
+
+	for (int i = 0; i < elements.count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		elements.values[i] = ValueCastApply(cast->element, elements.values[i], &elements.nulls[i]);
+	}
+	return ElementsToArray(&elements, SqlTypeElement(cast->to).oid);
+}
+
+/* From JSON to a type that is not JSON. */
+static Datum
+CastFromJson(ValueCast *cast, Datum value, bool *isnull)
+{
+	Datum jsonb = cast->first != NULL ? ServerCastApply(cast->first, value, isnull) : value;
+	JsonbValue *json = JsonRoot(DatumGetJsonbP(jsonb));
+
+	*isnull = json->type == jbvNull || (json->type == jbvNumeric && cast->options.nullIf != NIL &&
+										StringsContain(cast->options.nullIf, JsonText(json)));
+	if (*isnull)
+		return (Datum) 0;
+	if (json->type == jbvNumeric && cast->fromNumber != NULL)
+		return ValueCastApply(cast->fromNumber, NumericGetDatum(json->val.numeric), isnull);
+	if (JsonIsArray(json) && cast->element != NULL)
+		return CastElements(cast, jsonb, isnull);
+	if (json->type == jbvBinary && cast->fromText->method != CastToString)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("a JSON %s does not convert to %s", JsonbTypeName(json), SqlTypeName(cast->to)));
+
+	/* An object or array of type json keeps its own text. */
+	if (json->type != jbvBinary || cast->from.oid != JSONOID)
+		value = CStringGetTextDatum(JsonText(json));
+	return ValueCastApply(cast->fromText, value, isnull);
+}
+
+/* A value survives if casting it back reproduces it. */
+static bool
+Survives(ValueCast *cast, Datum value, Datum result)
+{
+	bool isnull;
+
+	if (cast->from.oid == JSONOID && cast->to.oid == JSONBOID)
+		return GuardKeptKeys(TextDatumGetCString(value), result);
+	if (cast->to.oid == JSONOID || cast->to.oid == JSONBOID)
+	{
+		/* JSON holds every array and row, but its arrays have no bounds. */
+		return !type_is_array(cast->from.oid) || ValuePrint(cast->from.oid, value)[0] != '[';
+	}
+	if (cast->back == NULL)
+		return false;
+	result = ServerCastApply(cast->back, result, &isnull);
+	return !isnull && GuardSameValue(cast->from.oid, value, result);
+}
+
+static Datum
+CastByServer(ValueCast *cast, Datum value, bool *isnull)
+{
+	bool prints = cast->to.oid == JSONOID || cast->to.oid == JSONBOID;
+	Datum result = (prints ? ServerCastApplyPinned : ServerCastApply)(cast->cast, value, isnull);
+
+	if (cast->options.exact && (*isnull || !Survives(cast, value, result)))
+		GuardRefuse(ValuePrint(cast->from.oid, value),
+					*isnull ? "NULL" : ValuePrint(cast->to.oid, result));
+	return result;
+}
+
+static void
+PrepareFromJson(ValueCast *cast)
+{
+	SqlType element = SqlTypeElement(cast->to);
+	ValueOptions numberOptions = {0};
+
+	cast->method = CastFromJson;
+	if (cast->from.oid == JSONOID)
+		cast->first = ServerCastCreate(cast->from, SqlTypeOf(JSONBOID), false);
+	cast->fromText = ValueCastCreate(SqlTypeOf(TEXTOID), cast->to, &cast->options);
+	if (OidIsValid(element.oid))
+		cast->element = ValueCastCreate(SqlTypeOf(JSONBOID), element, &cast->options);
+
+	/* As when parsing text, the nearest float is no loss. */
+	numberOptions.exact =
+		cast->options.exact && cast->to.oid != FLOAT4OID && cast->to.oid != FLOAT8OID;
+	if (SqlTypeIsNumber(cast->to))
+		cast->fromNumber = ValueCastCreate(SqlTypeOf(NUMERICOID), cast->to, &numberOptions);
+}
+
+static void
+PrepareWithString(ValueCast *cast)
+{
+	SqlType textType = SqlTypeOf(TEXTOID);
+
+	if (cast->from.oid != TEXTOID && cast->from.oid != VARCHAROID)
+		cast->first = ServerCastCreate(cast->from, textType, false);
+	if (!SqlTypeIsString(cast->to))
+	{
+		cast->method = CastByParsing;
+		cast->parser = ValueParserCreate(cast->to, &cast->options);
+		return;
+	}
+
+	cast->method = CastToString;
+	if (!SqlTypeIsString(cast->from))
+		cast->options.nullIf = NIL;
+	if (cast->to.oid == TEXTOID)
+		return;
+	cast->cast = ServerCastCreate(textType, cast->to, cast->options.cut);
+	if (cast->options.exact)
+		cast->back = ServerCastCreate(cast->to, textType, false);
+}
+
+static void
+PrepareByServer(ValueCast *cast)
+{
+	cast->method = CastByServer;
+	cast->cast = ServerCastCreate(cast->from, cast->to, cast->options.cut);
+	if (cast->cast == NULL)
+		ereport(ERROR, errcode(ERRCODE_CANNOT_COERCE),
+				errmsg("there is no cast from %s to %s", SqlTypeName(cast->from),
+					   SqlTypeName(cast->to)));
+	if (cast->options.exact)
+		cast->back = ServerCastCreate(cast->to, cast->from, true);
+}
+
+/* The cast lives in the current context. */
+ValueCast *
+ValueCastCreate(SqlType from, SqlType to, const ValueOptions *options)
+{
+	ValueCast *cast = palloc0(sizeof(ValueCast));
+
+	check_stack_depth();
+	cast->from = SqlTypeBase(from);
+	cast->to = SqlTypeBase(to);
+	cast->domain = cast->to.oid != to.oid ? to.oid : InvalidOid;
+	cast->options = *options;
+
+	if (SqlTypeIsJson(from) && !SqlTypeIsJson(to))
+		PrepareFromJson(cast);
+	else if (SqlTypeIsString(from) || SqlTypeIsString(to))
+		PrepareWithString(cast);
+	else if (OidIsValid(SqlTypeElement(cast->from).oid) && OidIsValid(SqlTypeElement(cast->to).oid))
+	{
+		cast->method = CastElements;
+		cast->element =
+			ValueCastCreate(SqlTypeElement(cast->from), SqlTypeElement(cast->to), options);
+	}
+	else
+		PrepareByServer(cast);
+	return cast;
+}
+
+/* *isnull goes both in and out.  The result is allocated in the current context. */
+Datum
+ValueCastApply(ValueCast *cast, Datum value, bool *isnull)
+{
+	if (!*isnull)
+		value = cast->method(cast, value, isnull);
+	if (OidIsValid(cast->domain))
+		domain_check(value, *isnull, cast->domain, &cast->domainState, GetMemoryChunkContext(cast));
+	return value;
+}
+
+/*
+ * Is it one of the built-in types whose input, output and casts only compute?
+ * They take no lock, pin or other resource, so their errors leave nothing for a
+ * subtransaction to clean up.
+ */
+bool
+ValueTypeIsPure(SqlType type)
+{
+	static const Oid pure[] = {
+		BOOLOID,	  INT2OID,		  INT4OID,	   INT8OID,	 FLOAT4OID, FLOAT8OID, NUMERICOID,
+		TEXTOID,	  VARCHAROID,	  BPCHAROID,   BYTEAOID, DATEOID,	TIMEOID,   TIMETZOID,
+		TIMESTAMPOID, TIMESTAMPTZOID, INTERVALOID, UUIDOID,	 INETOID,	JSONOID,   JSONBOID};
+	Oid element = SqlTypeElement(type).oid;
+
+	for (size_t i = 0; i < lengthof(pure); i++)
+		if (pure[i] == type.oid || pure[i] == element)
+			return true;
+	return false;
+}

@@ -1,0 +1,28 @@
+/*
+ * value.h
+ *		Converting one value of a type that has no fields.
+ */
+#ifndef RECONCILE_VALUE_H
+#define RECONCILE_VALUE_H
+
+#include "nodes/pg_list.h"
+
+#include "types/sqltype.h"
+
+typedef struct ValueOptions
+{
+	bool exact;	  /* refuse a value that would be cut or rounded */
+	bool cut;	  /* cut a value to the type's length, as an explicit cast does */
+	int truncate; /* cut strings to this many characters, unless 0 */
+	int pad;	  /* pad strings to this many characters */
+	List *nullIf; /* the strings that mean NULL */
+	char *format;
+} ValueOptions;
+
+typedef struct ValueCast ValueCast;
+
+extern ValueCast *ValueCastCreate(SqlType from, SqlType to, const ValueOptions *options);
+extern Datum ValueCastApply(ValueCast *cast, Datum value, bool *isnull);
+extern bool ValueTypeIsPure(SqlType type);
+
+#endif /* RECONCILE_VALUE_H */
