@@ -1,0 +1,265 @@
+/*
+ * compare.c
+ *		A migration policy applied to a whole table.
+ *
+ * Both policies see the same differences.  STRICT requires all that can be
+ * removed; RELAXED, those that stand between the table and the requested rows.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+#include "migrate/compare.h"
+#include "schema/catalog.h"
+#include "schema/document.h"
+#include "server/json.h"
+
+static const char *const objectWords[NUM_OBJECT_KINDS] = {"primary_key", "index", "constraint"};
+
+void
+CompareReport(Comparison *comparison, Difference difference)
+{
+	Difference *copy = palloc(sizeof(Difference));
+
+	*copy = difference;
+	comparison->differences = lappend(comparison->differences, copy);
+	comparison->required |= difference.required;
+}
+
+bool
+CompareIsUnmanaged(const Comparison *comparison, const char *name)
+{
+	const Schema *requested = comparison->requested;
+
+	return name != NULL && NameListed(requested->unmanaged, name, requested->caseSensitive);
+}
+
+static bool
+IsManaged(const Comparison *comparison, const TableObject *object)
+{
+	return comparison->requested->managesObjects[object->kind] &&
+		   !CompareIsUnmanaged(comparison, object->name);
+}
+
+static void
+ReportObject(Comparison *comparison, const ObjectDiff *diff, const char *change, bool required)
+{
+	TableObject *named = diff->requested != NULL && diff->requested->name != NULL ? diff->requested
+						 : diff->actual != NULL									  ? diff->actual
+																				  : diff->requested;
+
+	CompareReport(
+		comparison,
+		(Difference){
+			objectWords[named->kind], named->name != NULL ? named->name : TableObjectText(named),
+			change, diff->actual != NULL ? DocumentWriteObject(diff->actual) : NULL,
+			diff->requested != NULL ? DocumentWriteObject(diff->requested) : NULL, required});
+}
+
+/* Does a requested object need the name that this extra one has? */
+static bool
+IsDisplaced(const TableObject *extra, List *diffs)
+{
+	foreach_ptr(ObjectDiff, diff, diffs)
+	{
+		const TableObject *wanted = diff->requested;
+
+		if (wanted != NULL && StringsSame(wanted->name, extra->name) &&
+			(wanted->kind == OBJECT_KIND_INDEX
+				 ? OidIsValid(extra->indexOid)
+				 : OidIsValid(extra->constraintOid) ||
+					   (diff->definition != NULL && DefinitionHasIndex(diff->definition))))
+			return true;
+	}
+	return false;
+}
+
+static void
+DecideObject(Comparison *comparison, ObjectDiff *diff, List *diffs)
+{
+	bool required = true;
+
+	if (diff->requested == NULL)
+	{
+		required =
+			!diff->actual->inherited && (comparison->strict || IsDisplaced(diff->actual, diffs));
+		ReportObject(comparison, diff, "extra", required);
+	}
+	else if (diff->actual == NULL)
+		ReportObject(comparison, diff, "missing", true);
+	else if (diff->redefined)
+		ReportObject(comparison, diff,
+					 diff->actual->unique != diff->requested->unique ? "unique"
+					 : diff->actual->columns != NIL && diff->requested->columns != NIL &&
+							 diff->actual->definition == NULL && diff->requested->definition == NULL
+						 ? "columns"
+						 : "definition",
+					 true);
+	else
+	{
+		required = diff->renamed || diff->invalid;
+		if (diff->renamed)
+			ReportObject(comparison, diff, "renamed", true);
+		if (diff->invalid)
+			ReportObject(comparison, diff, "invalid", true);
+	}
+
+	if (required)
+		comparison->objects = lappend(comparison->objects, diff);
+	else
+		comparison->keptObjects = lappend(comparison->keptObjects, diff->actual);
+}
+
+static void
+CompareObjects(Comparison *comparison)
+{
+	List *actual = NIL;
+	List *requested = NIL;
+	List *diffs;
+
+	foreach_ptr(TableObject, object, comparison->actual != NULL ? comparison->actual->objects : NIL)
+	{
+		if (strncmp(object->name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) == 0 &&
+			!object->inherited)
+		{
+			comparison->leftovers = lappend(comparison->leftovers, object);
+			ReportObject(comparison, &(ObjectDiff){.actual = object}, "extra", true);
+		}
+		else if (IsManaged(comparison, object))
+			actual = lappend(actual, object);
+		else
+			comparison->keptObjects = lappend(comparison->keptObjects, object);
+	}
+	foreach_ptr(TableObject, object, comparison->requested->objects)
+		if ((comparison->actual == NULL || IsManaged(comparison, object)) &&
+			(object->name == NULL ||
+			 strncmp(object->name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) != 0))
+			requested = lappend(requested, object);
+
+	diffs = DiffObjects(actual, requested, comparison->after, comparison->sameColumns);
+	foreach_ptr(ObjectDiff, diff, diffs)
+		DecideObject(comparison, diff, diffs);
+}
+
+static void
+ReportTableKey(Comparison *comparison, const char *key, const char *actual, const char *requested,
+			   bool required)
+{
+	JsonBuilder before = {0};
+	JsonBuilder after = {0};
+
+	JsonAddString(&before, NULL, actual);
+	JsonAddString(&after, NULL, requested);
+	CompareReport(comparison,
+				  (Difference){"table", comparison->table->sql, key,
+							   actual != NULL ? JsonFinish(&before) : NULL,
+							   requested != NULL ? JsonFinish(&after) : NULL, required});
+}
+
+static bool
+SamePartitioning(const Comparison *comparison)
+{
+	const char *actual = comparison->actual->partitionBy;
+	const char *requested = comparison->requested->partitionBy;
+	Definition *wanted;
+	Definition *existing;
+
+	if (actual == NULL || requested == NULL ||
+		(comparison->sameColumns && strcmp(actual, requested) == 0))
+		return StringsSame(actual, requested);
+	wanted = DefinitionOfPartitioning(comparison->after, requested, TEXT_REQUESTED);
+	wanted = DefinitionOfPartitioning(comparison->after, wanted->key.data, TEXT_PRINTED);
+	existing = DefinitionOfPartitioning(comparison->before, actual, TEXT_PRINTED);
+	return strcmp(wanted->key.data, existing->key.data) == 0;
+}
+
+static void
+CompareTableKeys(Comparison *comparison)
+{
+	const Schema *actual = comparison->actual;
+	const Schema *requested = comparison->requested;
+
+	if (requested->managesPartitioning && !SamePartitioning(comparison))
+	{
+		comparison->repartitioned = comparison->strict || requested->partitionBy != NULL;
+		ReportTableKey(comparison, "partitionBy", actual->partitionBy, requested->partitionBy,
+					   comparison->repartitioned);
+	}
+	if (requested->managesDescription &&
+		!CompareDescription(actual->description, requested->description))
+	{
+		comparison->redescribed = comparison->strict || requested->description != NULL;
+		ReportTableKey(comparison, "description", actual->description, requested->description,
+					   comparison->redescribed);
+	}
+}
+
+static Comparison *
+ComparisonCreate(const NamedRelation *table, Schema *requested)
+{
+	Comparison *comparison = palloc0(sizeof(Comparison));
+
+	comparison->table = table;
+	comparison->requested = requested;
+	return comparison;
+}
+
+/* The table is locked, or missing; then that is the only difference, and nothing else is set. */
+Comparison *
+CompareTable(const NamedRelation *table, Schema *requested, MigrationPolicy policy)
+{
+	Comparison *comparison = ComparisonCreate(table, requested);
+
+	comparison->strict = policy == MIGRATION_STRICT;
+	if (!OidIsValid(table->relid))
+	{
+		CompareReport(comparison, (Difference){"table", table->sql, "missing", NULL,
+											   DocumentWrite(requested), true});
+		return comparison;
+	}
+
+	comparison->actual = CatalogSchema(table->relid);
+	comparison->before = ScopeCreate(table, comparison->actual->fields, requested->caseSensitive);
+	CompareColumns(comparison);
+	CompareObjects(comparison);
+	CompareTableKeys(comparison);
+	return comparison;
+}
+
+/* What it takes to create the table, whether or not one is in its place. */
+Comparison *
+CompareWithNothing(const NamedRelation *table, Schema *requested)
+{
+	Comparison *comparison = ComparisonCreate(table, requested);
+
+	comparison->strict = true;
+	CompareColumns(comparison);
+	CompareObjects(comparison);
+	return comparison;
+}
+
+static char *
+ValueText(Jsonb *value)
+{
+	return value != NULL ? JsonText(JsonRoot(value)) : "none";
+}
+
+/* The required differences, one on each line. */
+char *
+CompareSummary(const Comparison *comparison)
+{
+	List *lines = NIL;
+
+	foreach_ptr(Difference, difference, comparison->differences)
+	{
+		char *line =
+			psprintf("%s %s: %s", difference->object, difference->path, difference->change);
+
+		if (!difference->required)
+			continue;
+		if (strcmp(difference->change, "missing") != 0 && strcmp(difference->change, "extra") != 0)
+			line = psprintf("%s (found %s, requested %s)", line, ValueText(difference->actual),
+							ValueText(difference->requested));
+		lines = lappend(lines, line);
+	}
+	return StringsJoin(lines, "\n");
+}

@@ -1,0 +1,104 @@
+/*
+ * compare.h
+ *		A migration policy applied to the Diff: the table as it should become.
+ */
+#ifndef RECONCILE_COMPARE_H
+#define RECONCILE_COMPARE_H
+
+#include "diff/diff.h"
+
+/* A row of reconcile.diff. */
+typedef struct Difference
+{
+	const char *object;
+	const char *path;
+	const char *change;
+	Jsonb *actual;
+	Jsonb *requested;
+	bool required;
+} Difference;
+
+/* What gives a column its value when an INSERT does not. */
+typedef enum ValueSource
+{
+	SOURCE_NONE,
+	SOURCE_DEFAULT,
+	SOURCE_SERIAL,
+	SOURCE_IDENTITY,
+	SOURCE_GENERATED
+} ValueSource;
+
+/* One for each column that is there before or after. */
+typedef struct ColumnChange
+{
+	Field *actual;	  /* NULL if it is added */
+	Field *requested; /* NULL if it is extra or unmanaged */
+	Field *final;	  /* NULL if it is dropped; its expressions are printed ones */
+	char *path;
+	CastKind cast;			/* from the actual type to the final one */
+	bool retyped;			/* its type or collation changes */
+	bool unresolved;		/* RELAXED finds no type that holds both */
+	bool computed;			/* its "using" or "from" runs */
+	bool expressionChanged; /* its default or generation expression */
+	bool sequenceChanged;
+} ColumnChange;
+
+/* A change inside a composite type. */
+typedef struct AttributeChange
+{
+	const DataType *composite;
+	const FieldDiff *diff;
+	const char *change; /* as in Difference */
+} AttributeChange;
+
+typedef struct Comparison
+{
+	const NamedRelation *table;
+	Schema *actual; /* NULL if the table is missing */
+	Schema *requested;
+	bool strict;
+
+	List *differences;
+	bool required; /* is any of them? */
+
+	/* What it takes to remove the required ones. */
+	List *columns;	   /* ColumnChanges */
+	Scope *before;	   /* the actual columns */
+	Scope *after;	   /* the final ones */
+	bool sameColumns;  /* none is dropped, renamed or retyped */
+	List *newTypes;	   /* DataTypes, each after those that it holds */
+	List *attributes;  /* AttributeChanges */
+	List *objects;	   /* ObjectDiffs */
+	List *keptObjects; /* the actual TableObjects that are in none of those */
+	List *leftovers;   /* TableObjects from an interrupted online migration */
+	bool repartitioned;
+	bool redescribed;
+} Comparison;
+
+/* What an online migration calls the indexes and checks that it works with. */
+#define TEMPORARY_PREFIX "reconcile_tmp_"
+
+/* compare.c */
+extern Comparison *CompareTable(const NamedRelation *table, Schema *requested,
+								MigrationPolicy policy);
+extern Comparison *CompareWithNothing(const NamedRelation *table, Schema *requested);
+extern bool CompareIsUnmanaged(const Comparison *comparison, const char *name);
+extern void CompareReport(Comparison *comparison, Difference difference);
+extern char *CompareSummary(const Comparison *comparison);
+
+/* compare_columns.c */
+extern void CompareColumns(Comparison *comparison);
+extern void CompareReportField(Comparison *comparison, const FieldDiff *diff, const char *change,
+							   bool required);
+extern bool CompareDescription(const char *actual, const char *requested);
+
+/* compare_types.c */
+extern void CompareColumnType(Comparison *comparison, ColumnChange *change, const FieldDiff *diff);
+extern void CompareComposites(Comparison *comparison, const DataType *existing,
+							  const DataType *requested, const char *path);
+
+/* compare_values.c */
+extern ValueSource FieldValueSource(const Field *field);
+extern void CompareValueSource(Comparison *comparison, ColumnChange *change, const FieldDiff *diff);
+
+#endif /* RECONCILE_COMPARE_H */

@@ -1,0 +1,249 @@
+/*
+ * compare_columns.c
+ *		A migration policy applied to the columns.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "diff/supply.h"
+#include "migrate/compare.h"
+#include "schema/document.h"
+#include "server/json.h"
+
+static Jsonb *
+KeyValue(const Field *field, const char *change)
+{
+	Field plain;
+	JsonbValue *value;
+
+	if (field == NULL)
+		return NULL;
+	if (strcmp(change, "missing") == 0 || strcmp(change, "extra") == 0)
+		return DocumentWriteField(field);
+
+	/* Spell out what a document leaves unsaid. */
+	plain = *field;
+	if (plain.nullable == NULLABLE_UNSTATED)
+		plain.nullable = FieldIsNotNull(field) ? NULLABLE_NO : NULLABLE_YES;
+	if (strcmp(change, "default") == 0)
+		plain.type = TypeMakePrimitive("");
+	value = JsonGet(JsonRoot(DocumentWriteField(&plain)),
+					strcmp(change, "renamed") == 0 ? "name" : change);
+	return value != NULL ? JsonbValueToJsonb(value) : NULL;
+}
+
+/* The change is "missing", "extra", "renamed", or the field key that differs. */
+void
+CompareReportField(Comparison *comparison, const FieldDiff *diff, const char *change, bool required)
+{
+	CompareReport(comparison,
+				  (Difference){"column", diff->path, change, KeyValue(diff->actual, change),
+							   KeyValue(diff->requested, change), required});
+}
+
+/* Are they the same?  To the server, an empty comment is none. */
+bool
+CompareDescription(const char *actual, const char *requested)
+{
+	return StringsSame(actual, requested != NULL && requested[0] != '\0' ? requested : NULL);
+}
+
+static Oid
+OwnCollation(const Field *field)
+{
+	return field->collationOid != get_typcollation(field->type->sql.oid) ? field->collationOid
+																		 : InvalidOid;
+}
+
+static void
+CompareCollation(Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
+{
+	Field *final = change->final;
+	Oid natural = get_typcollation(final->type->sql.oid);
+	Oid own = OwnCollation(change->actual);
+
+	if (own != OwnCollation(change->requested))
+	{
+		bool required =
+			comparison->strict || (change->requested->collation != NULL && OidIsValid(natural));
+
+		CompareReportField(comparison, diff, "collation", required);
+		if (required)
+			own = OwnCollation(change->requested);
+		change->retyped |= required;
+	}
+	final->collationOid = OidIsValid(own) && OidIsValid(natural) ? own : natural;
+}
+
+/* The primary key that the table will have, or NULL. */
+static const TableObject *
+FinalPrimaryKey(const Comparison *comparison)
+{
+	const TableObject *requested = SchemaPrimaryKey(comparison->requested);
+	const TableObject *actual =
+		comparison->actual != NULL ? SchemaPrimaryKey(comparison->actual) : NULL;
+
+	if (actual == NULL)
+		return requested;
+	if (!comparison->requested->managesObjects[OBJECT_KIND_PRIMARY_KEY] ||
+		CompareIsUnmanaged(comparison, actual->name) || actual->inherited)
+		return actual;
+	return requested != NULL || comparison->strict ? requested : actual;
+}
+
+/* The final columns of the primary key. */
+static List *
+KeyColumns(Comparison *comparison)
+{
+	const TableObject *key = FinalPrimaryKey(comparison);
+	List *columns = NIL;
+
+	foreach_ptr(char, name, key != NULL ? key->columns : NIL)
+	{
+		Field *column = StringMapGet(comparison->after->byCurrentName, name);
+
+		if (column == NULL)
+			column = FieldIndexFind(comparison->after->columns, name);
+		if (column == NULL)
+			continue;
+		columns = lappend(columns, column);
+		comparison->after->primaryKey = lappend(comparison->after->primaryKey, column->name);
+	}
+	return columns;
+}
+
+static void
+CompareNullability(Comparison *comparison, ColumnChange *change, const FieldDiff *diff, bool inKey)
+{
+	bool actual = FieldIsNotNull(change->actual);
+	bool requested = FieldIsNotNull(change->requested) ||
+					 (inKey && change->requested->nullable == NULLABLE_UNSTATED);
+	bool required;
+
+	if (actual == requested)
+		return;
+	if (requested)
+		required = comparison->strict || inKey;
+	else
+		required = !inKey && (comparison->strict || (change->requested->nullable == NULLABLE_YES &&
+													 change->actual->identity == '\0'));
+	CompareReportField(comparison, diff, "nullable", required);
+	if (required)
+		change->final->nullable = requested ? NULLABLE_NO : NULLABLE_YES;
+}
+
+/* The first half: the name and type, which expressions need. */
+static ColumnChange *
+CompareShape(Comparison *comparison, const FieldDiff *diff)
+{
+	ColumnChange *change = palloc0(sizeof(ColumnChange));
+	Field *actual = diff->actual;
+	Field *requested = diff->requested;
+
+	change->actual = actual;
+	change->path = diff->path;
+	if (actual == NULL)
+	{
+		change->requested = requested;
+		change->final = FieldCopy(requested);
+		change->final->nullable = FieldIsNotNull(requested) ? NULLABLE_NO : NULLABLE_YES;
+		CompareReportField(comparison, diff, "missing", true);
+		CompareComposites(comparison, NULL, requested->type, diff->path);
+		return change;
+	}
+
+	change->final = FieldCopy(actual);
+	if (CompareIsUnmanaged(comparison, actual->name) ||
+		(requested != NULL && CompareIsUnmanaged(comparison, requested->name)))
+		return change;
+	if (requested == NULL)
+	{
+		CompareReportField(comparison, diff, "extra", comparison->strict);
+		if (comparison->strict)
+			change->final = NULL;
+		return change;
+	}
+
+	change->requested = requested;
+	if (diff->renamed)
+	{
+		change->final->name = requested->name;
+		change->final->currentName = actual->name;
+		CompareReportField(comparison, diff, "renamed", true);
+	}
+	CompareColumnType(comparison, change, diff);
+	CompareCollation(comparison, change, diff);
+	return change;
+}
+
+/* The second half, once all final columns are known. */
+static void
+CompareDetails(Comparison *comparison, ColumnChange *change, const FieldDiff *diff, bool inKey)
+{
+	Field *actual = change->actual;
+	Field *requested = change->requested;
+
+	if (actual != NULL && requested != NULL)
+	{
+		CompareNullability(comparison, change, diff, inKey);
+		if (!CompareDescription(actual->description, requested->description))
+		{
+			bool required = comparison->strict || requested->description != NULL;
+
+			CompareReportField(comparison, diff, "description", required);
+			if (required)
+				change->final->description = requested->description;
+		}
+	}
+	if (inKey)
+		change->final->nullable = NULLABLE_NO;
+	if (requested == NULL)
+		return;
+
+	CompareValueSource(comparison, change, diff);
+	change->computed = comparison->actual != NULL && FieldIsComputed(requested) &&
+					   (actual == NULL || change->cast != CAST_IDENTICAL ||
+						(FieldIsNotNull(change->final) && !FieldIsNotNull(actual)));
+}
+
+void
+CompareColumns(Comparison *comparison)
+{
+	const Schema *requested = comparison->requested;
+	List *diffs = NIL;
+	List *finals = NIL;
+	List *key;
+
+	if (list_length(requested->fields) > MaxHeapAttributeNumber)
+		ereport(ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
+				errmsg("a table can have at most %d columns", MaxHeapAttributeNumber),
+				errhint("Group some of the fields in a struct."));
+
+	comparison->sameColumns = true;
+	foreach_ptr(FieldDiff, diff,
+				DiffFields(comparison->actual != NULL ? comparison->actual->fields : NIL,
+						   requested->fields, requested->caseSensitive, NULL))
+	{
+		ColumnChange *change;
+
+		if (diff->actual == NULL && comparison->actual != NULL &&
+			CompareIsUnmanaged(comparison, diff->requested->name))
+			continue;
+		change = CompareShape(comparison, diff);
+		diffs = lappend(diffs, diff);
+		comparison->columns = lappend(comparison->columns, change);
+		if (change->final != NULL)
+			finals = lappend(finals, change->final);
+		if (change->final == NULL || change->final->currentName != NULL || change->retyped)
+			comparison->sameColumns = false;
+	}
+
+	comparison->after = ScopeCreate(comparison->table, finals, requested->caseSensitive);
+	key = KeyColumns(comparison);
+	foreach_ptr(ColumnChange, change, comparison->columns)
+		CompareDetails(comparison, change, list_nth(diffs, foreach_current_index(change)),
+					   list_member_ptr(key, change->final));
+}

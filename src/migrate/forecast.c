@@ -1,0 +1,209 @@
+/*
+ * forecast.c
+ *		What becomes of a view, policy or trigger over the table's new columns.
+ *
+ * The same text can mean something else there: a / 2 stops being an integer
+ * division, and s = 'a'::text stops parsing once s is an enum.  To find out
+ * without changing anything, the text is analyzed with stand-ins, which are
+ * ephemeral relations with the future columns.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "parser/analyze.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/queryenvironment.h"
+
+#include "compat.h"
+#include "migrate/alter.h"
+#include "schema/catalog.h"
+#include "server/errors.h"
+#include "server/session.h"
+
+struct Forecast
+{
+	const MigrationPlan *plan;
+	QueryEnvironment *environment;
+	Node *statement; /* the one at hand */
+	Query *query;
+};
+
+static char *
+StandInName(Oid relid)
+{
+	return psprintf("reconcile stand-in %u", relid);
+}
+
+static void
+AddStandIn(Forecast *forecast, Oid relid, List *fields)
+{
+	EphemeralNamedRelation relation = palloc0(sizeof(EphemeralNamedRelationData));
+	TupleDesc tupdesc = CreateTemplateTupleDesc(list_length(fields));
+
+	foreach_ptr(Field, field, fields)
+	{
+		AttrNumber attnum = foreach_current_index(field) + 1;
+
+		TupleDescInitEntry(tupdesc, attnum, FieldCurrentName(field), field->type->sql.oid,
+						   field->type->sql.typmod, 0);
+		TupleDescInitEntryCollation(tupdesc, attnum, field->collationOid);
+	}
+	relation->md.name = StandInName(relid);
+	relation->md.tupdesc = tupdesc;
+	relation->md.enrtype = ENR_NAMED_TUPLESTORE;
+	register_ENR(forecast->environment, relation);
+}
+
+Forecast *
+ForecastCreate(const MigrationPlan *plan)
+{
+	Forecast *forecast = palloc0(sizeof(Forecast));
+	const Comparison *comparison = plan->comparison;
+
+	forecast->plan = plan;
+	forecast->environment = create_queryEnv();
+	AddStandIn(forecast, comparison->table->relid, comparison->after->columns->fields);
+	return forecast;
+}
+
+/* The text was printed with every relation qualified, so a bare name is a WITH query. */
+static bool
+UseStandIns(Node *node, void *context)
+{
+	Forecast *forecast = context;
+	RangeVar *name = (RangeVar *) node;
+	char *standIn;
+
+	if (node == NULL)
+		return false;
+	if (!IsA(node, RangeVar))
+		return raw_expression_tree_walker(node, UseStandIns, context);
+	if (name->schemaname == NULL)
+		return false;
+
+	standIn =
+		StandInName(get_relname_relid(name->relname, LookupNamespaceNoError(name->schemaname)));
+	if (get_ENR(forecast->environment, standIn) != NULL)
+	{
+		if (name->alias == NULL)
+			name->alias = makeAlias(name->relname, NIL);
+		name->schemaname = NULL;
+		name->relname = standIn;
+	}
+	return false;
+}
+
+static bool
+RunAnalysis(void *arg)
+{
+	Forecast *forecast = arg;
+	ParseState *pstate = make_parsestate(NULL);
+
+	UseStandIns(forecast->statement, forecast);
+	pstate->p_sourcetext = "";
+	pstate->p_queryEnv = forecast->environment;
+	forecast->query = transformStmt(pstate, forecast->statement);
+	return true;
+}
+
+/*
+ * Return NULL if the stand-ins cannot tell: they have no key to group by, no
+ * system columns and no row type.
+ */
+static Query *
+Analyze(Forecast *forecast, const char *description, Node *statement)
+{
+	ErrorData *error;
+
+	forecast->statement = statement;
+	error = ErrorCatch(RunAnalysis, forecast);
+	if (error == NULL)
+		return forecast->query;
+	if (!ErrorBlamesInput(error) && error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE)
+		ReThrowError(error);
+
+	switch (error->sqlerrcode)
+	{
+		case ERRCODE_UNDEFINED_FUNCTION:
+		case ERRCODE_AMBIGUOUS_FUNCTION:
+		case ERRCODE_DATATYPE_MISMATCH:
+		case ERRCODE_CANNOT_COERCE:
+			if (strstr(error->message, "record") == NULL)
+				PlanRefuse(forecast->plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+						   psprintf("%s would not work with the new column types: %s", description,
+									error->message),
+						   "Drop it first and create it afterwards, in the same transaction.");
+			return NULL;
+		default:
+			return NULL;
+	}
+}
+
+static Node *
+ParseStatement(const char *sql)
+{
+	return linitial_node(RawStmt, SessionParse(sql, RAW_PARSE_DEFAULT))->stmt;
+}
+
+/* Say which of the view's columns change their type; NULL if none. */
+char *
+ForecastView(Forecast *forecast, Oid view, const char *select)
+{
+	Query *query =
+		Analyze(forecast, psprintf("view %s", RelationSql(view)), ParseStatement(select));
+	List *fields = CatalogColumns(view)->fields;
+	List *changes = NIL;
+
+	if (query == NULL)
+		return "its columns may change their types";
+	foreach_ptr(Field, field, fields)
+	{
+		Node *value =
+			(Node *) list_nth_node(TargetEntry, query->targetList, foreach_current_index(field))
+				->expr;
+		SqlType type = {exprType(value), exprTypmod(value)};
+
+		if (SqlTypeSame(type, field->type->sql) || type.oid == RECORDOID ||
+			type.oid == RECORDARRAYOID)
+			continue;
+		changes = lappend(changes, psprintf("its column %s changes from %s to %s", field->name,
+											TypeSql(field->type), SqlTypeName(type)));
+		field->type = CatalogType(type);
+		field->collationOid = exprCollation(value);
+	}
+	AddStandIn(forecast, view, fields);
+	return changes != NIL ? StringsJoin(changes, "; ") : NULL;
+}
+
+static void
+AnalyzeCondition(Forecast *forecast, const char *description, const RangeVar *table,
+				 Node *condition, bool oldAndNew)
+{
+	char *name = quote_qualified_identifier(table->schemaname, table->relname);
+	SelectStmt *select =
+		(SelectStmt *) ParseStatement(oldAndNew ? psprintf("SELECT FROM %s old, %s new", name, name)
+												: psprintf("SELECT FROM %s", name));
+
+	select->whereClause = condition;
+	if (condition != NULL)
+		Analyze(forecast, description, (Node *) select);
+}
+
+/* Refuse if the statement creates a policy or trigger whose condition no longer parses. */
+void
+ForecastCondition(Forecast *forecast, const char *description, const char *create)
+{
+	Node *statement = ParseStatement(create);
+
+	if (IsA(statement, CreatePolicyStmt))
+	{
+		CreatePolicyStmt *policy = (CreatePolicyStmt *) statement;
+
+		AnalyzeCondition(forecast, description, policy->table, policy->qual, false);
+		AnalyzeCondition(forecast, description, policy->table, policy->with_check, false);
+	}
+	else if (IsA(statement, CreateTrigStmt))
+		AnalyzeCondition(forecast, description, ((CreateTrigStmt *) statement)->relation,
+						 ((CreateTrigStmt *) statement)->whenClause, true);
+}

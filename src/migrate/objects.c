@@ -1,0 +1,191 @@
+/*
+ * objects.c
+ *		Which indexes and constraints to drop, build, rename and validate.
+ */
+#include "postgres.h"
+
+#include "catalog/index.h"
+#include "catalog/partition.h"
+#include "catalog/pg_constraint.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "migrate/alter.h"
+#include "server/catalogs.h"
+
+/* The table's object that this is, or that a partition or child has it from; or NULL. */
+const TableObject *
+ObjectsFind(const Alteration *alteration, Oid classId, Oid objectId)
+{
+	const Schema *actual = alteration->comparison->actual;
+
+	foreach_ptr(TableObject, object, actual->objects)
+		if (objectId == (classId == ConstraintRelationId ? object->constraintOid
+						 : classId == RelationRelationId ? object->indexOid
+														 : InvalidOid))
+			return object;
+
+	if (classId == RelationRelationId && OidIsValid(IndexGetRelation(objectId, true)) &&
+		get_rel_relispartition(objectId))
+		return ObjectsFind(alteration, classId, get_partition_parent(objectId, true));
+	if (classId == ConstraintRelationId)
+	{
+		Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(CatalogsRow(classId, objectId));
+
+		if (OidIsValid(form->conparentid))
+			return ObjectsFind(alteration, classId, form->conparentid);
+		foreach_ptr(TableObject, object, form->conislocal ? NIL : actual->objects)
+			if (object->contype == form->contype &&
+				strcmp(object->name, NameStr(form->conname)) == 0)
+				return object;
+	}
+	return NULL;
+}
+
+bool
+ObjectsDropped(const Alteration *alteration, Oid classId, Oid objectId)
+{
+	const TableObject *object = ObjectsFind(alteration, classId, objectId);
+
+	return list_member_ptr(alteration->drops, object) ||
+		   list_member_ptr(alteration->comparison->leftovers, object);
+}
+
+/* What is built in the place of an object that is dropped, or NULL. */
+const ObjectWork *
+ObjectsReplacement(const Alteration *alteration, const TableObject *object)
+{
+	foreach_ptr(ObjectWork, work, alteration->builds)
+		if (work->replaces == object)
+			return work;
+	return NULL;
+}
+
+static void
+AddDrop(Alteration *alteration, const TableObject *object)
+{
+	TableObject *drop = unconstify(TableObject *, object);
+
+	if (list_member_ptr(alteration->drops, drop))
+		return;
+	alteration->drops = object->contype == CONSTRAINT_FOREIGN ? lcons(drop, alteration->drops)
+															  : lappend(alteration->drops, drop);
+}
+
+static char *
+ChooseName(MigrationPlan *plan, const Definition *definition)
+{
+	switch (definition->type)
+	{
+		case CONSTR_PRIMARY:
+			return PlanChooseName(plan, NIL, "pkey");
+		case CONSTR_UNIQUE:
+			return PlanChooseName(plan, definition->keyNames, "key");
+		case CONSTR_EXCLUSION:
+			return PlanChooseName(plan, definition->keyNames, "excl");
+		case CONSTR_FOREIGN:
+			return PlanChooseName(plan, definition->keyNames, "fkey");
+		case CONSTR_CHECK:
+			return PlanChooseName(plan,
+								  list_length(definition->fields) == 1
+									  ? list_make1(((Field *) linitial(definition->fields))->name)
+									  : NIL,
+								  "check");
+		default:
+			return PlanChooseName(plan, definition->keyNames, "idx");
+	}
+}
+
+/* The name may be NULL, or held by another table's index; then the object gets its own. */
+void
+ObjectsAddBuild(Alteration *alteration, ObjectKind kind, const char *name, Definition *definition,
+				const TableObject *replaces)
+{
+	ObjectWork *work = palloc0(sizeof(ObjectWork));
+	int position = 0;
+
+	if (name == NULL ||
+		(DefinitionHasIndex(definition) && DiffNameIsHeld(alteration->comparison->table, name)))
+		name = replaces != NULL ? replaces->name : ChooseName(alteration->plan, definition);
+	*work = (ObjectWork){kind, pstrdup(name), definition, replaces};
+
+	/* A foreign key may need one of the other objects. */
+	foreach_ptr(ObjectWork, other, alteration->builds)
+		position += definition->type == CONSTR_FOREIGN || other->definition->type != CONSTR_FOREIGN;
+	alteration->builds = list_insert_nth(alteration->builds, position, work);
+	if (replaces != NULL)
+		AddDrop(alteration, replaces);
+}
+
+static void
+DecideDiff(Alteration *alteration, ObjectDiff *diff)
+{
+	if (diff->requested == NULL)
+		AddDrop(alteration, diff->actual);
+	else if (diff->actual == NULL || diff->redefined ||
+			 (diff->invalid && OidIsValid(diff->actual->indexOid)))
+		ObjectsAddBuild(alteration, diff->requested->kind, diff->requested->name, diff->definition,
+						diff->actual);
+	else
+	{
+		if (diff->renamed)
+			alteration->renames = lappend(alteration->renames, diff);
+		if (diff->invalid)
+			alteration->validations = lappend(alteration->validations, diff);
+	}
+}
+
+/* Build an object again as it is, under the name and validity that it is to have. */
+static void
+Rebuild(Alteration *alteration, const TableObject *object)
+{
+	Definition *definition = DefinitionParse(alteration->comparison->after, object, TEXT_PRINTED);
+	const char *name = object->name;
+
+	foreach_ptr(ObjectDiff, diff, alteration->comparison->objects)
+	{
+		if (diff->actual != object)
+			continue;
+		if (diff->renamed)
+			name = diff->requested->name;
+		definition->notValid &= !diff->invalid;
+		alteration->renames = list_delete_ptr(alteration->renames, diff);
+		alteration->validations = list_delete_ptr(alteration->validations, diff);
+	}
+	ObjectsAddBuild(alteration, object->kind, name, definition, object);
+}
+
+/* DROP COLUMN takes the column's indexes and constraints with it, and the plan says so. */
+static void
+DecideCollateral(Alteration *alteration, const ColumnWork *work)
+{
+	foreach_ptr(FormData_pg_depend, dependent, work->dependents)
+	{
+		const TableObject *object = ObjectsFind(alteration, dependent->classid, dependent->objid);
+
+		if (object == NULL || ObjectsDropped(alteration, dependent->classid, dependent->objid))
+			continue;
+		if (work->action == COLUMN_REBUILD)
+			Rebuild(alteration, object);
+		else if (CompareIsUnmanaged(alteration->comparison, object->name))
+			PlanRefuse(alteration->plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+					   psprintf("dropping column \"%s\" would drop the unmanaged %s",
+								work->change->path, ObjectDescription(object->kind, object->name)),
+					   "Keep the column, or take the name out of \"unmanaged\".");
+		else
+			AddDrop(alteration, object);
+	}
+}
+
+void
+ObjectsDecide(Alteration *alteration)
+{
+	foreach_ptr(ObjectDiff, diff, alteration->comparison->objects)
+		DecideDiff(alteration, diff);
+	foreach_ptr(ColumnWork, work, alteration->columns)
+		if (work->action == COLUMN_DROP)
+			DecideCollateral(alteration, work);
+	foreach_ptr(ColumnWork, work, alteration->columns)
+		if (work->action == COLUMN_REBUILD)
+			DecideCollateral(alteration, work);
+}

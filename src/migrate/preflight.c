@@ -1,0 +1,317 @@
+/*
+ * preflight.c
+ *		The rows that would stop a plan, or be lost by it.
+ *
+ * Keys and constraints are checked on the rows as they will be: a subquery
+ * converts them, with NULL for a value that does not convert.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "migrate/alter.h"
+#include "migrate/preflight.h"
+#include "server/query.h"
+#include "server/session.h"
+#include "types/guard.h"
+
+typedef struct Inspection
+{
+	const Alteration *alteration;
+	const char *table;
+	List *unknown;	 /* final Fields whose values only the migration will give */
+	List *values;	 /* select list of the final columns that are not generated */
+	List *generated; /* and of those that are, over the former */
+	List *findings;
+} Inspection;
+
+/* Count the rows of "FROM ... WHERE ...", and keep one example. */
+static void
+Count(Inspection *inspection, const char *path, const char *problem, const char *example,
+	  const char *rows)
+{
+	QueryResult result =
+		QueryRun(psprintf("SELECT count(*), min((%s)::text COLLATE \"C\") FROM %s", example, rows));
+	Finding *finding = palloc(sizeof(Finding));
+
+	*finding = (Finding){path, problem, pg_strtoint64(result.values[0]), result.values[1]};
+	if (finding->rows > 0)
+		inspection->findings = lappend(inspection->findings, finding);
+}
+
+/* The final rows, under an alias.  Keys do not reach inheritance children. */
+static char *
+FinalRows(const Inspection *inspection, const char *alias, bool withChildren)
+{
+	bool only =
+		!withChildren && inspection->alteration->comparison->actual->relkind == RELKIND_RELATION;
+	char *rows = psprintf("(SELECT %s FROM %s%s) %s", StringsJoin(inspection->values, ", "),
+						  only ? "ONLY " : "", inspection->table, alias);
+
+	if (inspection->generated == NIL)
+		return rows;
+	return psprintf("(SELECT *, %s FROM %s) %s", StringsJoin(inspection->generated, ", "), rows,
+					alias);
+}
+
+/* The column's final value in terms of the table; NULL if it cannot be known. */
+static const char *
+FinalValue(const ColumnWork *work)
+{
+	const Field *final = work->change->final;
+	Conversion conversion;
+
+	if (work->action == COLUMN_KEEP)
+		return FieldSql(final);
+	if (TypeIsUncreated(final->type))
+		return NULL;
+	if (work->supply != NULL)
+	{
+		/* NULL must be able to stand for a bad value, whatever a domain says. */
+		conversion = *work->conversion;
+		conversion.nullOnError = true;
+		conversion.to = SqlTypeBase(conversion.to);
+		conversion.toSql = SqlTypeName(conversion.to);
+		return ConversionSql(&conversion, work->supply->sql);
+	}
+	if (FieldValueSource(final) == SOURCE_NONE)
+		return get_typdefault(final->type->sql.oid) == NULL
+				   ? ConversionNullSql(final->type->sql, TypeSql(final->type))
+				   : NULL;
+	if (final->defaultSql == NULL ||
+		ExpressionIsVolatile(ExpressionParse(NULL, final->defaultSql, TEXT_PRINTED,
+											 EXPR_KIND_COLUMN_DEFAULT, final->type)))
+		return NULL;
+	return psprintf("(%s)::%s", final->defaultSql, TypeSql(final->type));
+}
+
+static bool
+ReadsUnknown(const Inspection *inspection, List *fields)
+{
+	foreach_ptr(Field, field, fields)
+		if (list_member_ptr(inspection->unknown, field))
+			return true;
+	return false;
+}
+
+static void
+AddFinalColumn(Inspection *inspection, const ColumnWork *work, bool generated)
+{
+	Field *final = work->change->final;
+	const char *value;
+	List **list = generated ? &inspection->generated : &inspection->values;
+
+	if (final == NULL ||
+		generated != (final->generatedSql != NULL &&
+					  (work->action == COLUMN_ADD || work->action == COLUMN_REBUILD)))
+		return;
+	if (!generated)
+		value = FinalValue(work);
+	else if (ReadsUnknown(inspection, ExpressionParse(inspection->alteration->comparison->after,
+													  final->generatedSql, TEXT_PRINTED,
+													  EXPR_KIND_GENERATED_COLUMN, NULL)
+										  ->fields))
+		value = NULL;
+	else
+		value = psprintf("(%s)::%s", final->generatedSql, TypeSql(final->type));
+
+	if (value == NULL)
+		inspection->unknown = lappend(inspection->unknown, final);
+	else
+		*list = lappend(*list, psprintf("%s%s AS %s", value,
+										CollationClause(final->collationOid, SqlTypeOf(TEXTOID)),
+										FieldSql(final)));
+}
+
+static void
+InspectColumn(Inspection *inspection, const ColumnWork *work)
+{
+	const ColumnChange *change = work->change;
+	const char *table = inspection->table;
+	char *problem = NULL;
+
+	if (work->action == COLUMN_DROP ||
+		(work->action == COLUMN_REBUILD && change->actual->generatedSql == NULL))
+		Count(inspection, change->path, "would be dropped", FieldSql(change->actual),
+			  psprintf("%s WHERE %s IS DISTINCT FROM NULL", table, FieldSql(change->actual)));
+	if (change->final == NULL || work->action == COLUMN_KEEP
+			? !ColumnBecomesNotNull(work)
+			: list_member_ptr(inspection->unknown, change->final))
+		return;
+
+	if (work->supply != NULL)
+		problem = ConversionProblemSql(work->conversion, work->supply->sql);
+	for (int changed = 0; problem != NULL && changed <= 1; changed++)
+		Count(inspection, change->path, changed ? "would be cut or rounded" : "cannot be converted",
+			  psprintf("p[%d]", PROBLEM_VALUE),
+			  psprintf("(SELECT %s AS p FROM %s OFFSET 0) s WHERE p[%d] %s '%s'", problem, table,
+					   PROBLEM_SQLSTATE, changed ? "=" : "<>",
+					   unpack_sql_state(ERRCODE_VALUE_CHANGED)));
+
+	if (!FieldIsNotNull(change->final))
+		return;
+	if (problem != NULL)
+		Count(inspection, change->path, "would be NULL", work->supply->sql,
+			  psprintf("%s WHERE %s IS NOT DISTINCT FROM NULL AND %s IS NULL", table,
+					   FinalValue(work), problem));
+	else
+		Count(inspection, change->path, "would be NULL", "NULL",
+			  psprintf("%s WHERE %s IS NOT DISTINCT FROM NULL", FinalRows(inspection, "t", true),
+					   FieldSql(change->final)));
+}
+
+/* The key's values as k0, k1, ..., of the rows that its predicate admits. */
+static char *
+KeyRows(const Inspection *inspection, const Definition *definition, List **names)
+{
+	List *list = NIL;
+
+	*names = NIL;
+	foreach_ptr(char, key, definition->keys)
+	{
+		*names = lappend(*names, psprintf("k%d", foreach_current_index(key)));
+		list = lappend(list, psprintf("%s AS %s", key, (char *) llast(*names)));
+	}
+	return psprintf("(SELECT %s%s FROM %s WHERE %s)",
+					definition->operators != NIL ? "row_number() OVER () AS n, " : "",
+					StringsJoin(list, ", "), FinalRows(inspection, "t", false),
+					definition->predicate != NULL ? definition->predicate : "true");
+}
+
+static char *
+ForeignKeyViolations(const Inspection *inspection, const Definition *definition, const char *rows,
+					 const char *keys)
+{
+	List *matches = NIL;
+	char *referenced =
+		definition->referencesItself
+			? FinalRows(inspection, "r", false)
+			: psprintf(
+				  "%s%s r",
+				  get_rel_relkind(
+					  RelationFind(definition->referencedSql, AccessShareLock, false)->relid) ==
+						  RELKIND_RELATION
+					  ? "ONLY "
+					  : "",
+				  definition->referencedSql);
+
+	foreach_ptr(char, column, definition->referencedColumns)
+		matches = lappend(matches, psprintf("r.%s = a.k%d", quote_identifier(column),
+											foreach_current_index(column)));
+	return psprintf("%s a WHERE %s(%s) %s 0 AND NOT EXISTS (SELECT FROM %s WHERE %s)", rows,
+					definition->matchFull ? "num_nonnulls" : "num_nulls", keys,
+					definition->matchFull ? ">" : "=", referenced, StringsJoin(matches, " AND "));
+}
+
+static void
+InspectObject(Inspection *inspection, const char *name, const Definition *definition)
+{
+	List *names;
+	List *conflicts = NIL;
+	char *rows;
+	char *keys;
+	char *example;
+
+	if (definition->notValid || definition->temporal ||
+		ReadsUnknown(inspection, definition->fields))
+		return;
+	if (definition->type == CONSTR_CHECK)
+	{
+		List *columns = NIL;
+
+		foreach_ptr(Field, field, definition->fields)
+			columns = lappend(columns, FieldCurrentName(field));
+		Count(
+			inspection, name, "violates the check",
+			psprintf(list_length(columns) == 1 ? "%s" : "ROW(%s)", StringsQuoteNames(columns)),
+			psprintf("%s WHERE NOT (%s)", FinalRows(inspection, "t", true), definition->predicate));
+		return;
+	}
+
+	rows = KeyRows(inspection, definition, &names);
+	keys = StringsJoin(names, ", ");
+	example = list_length(names) == 1 ? keys : psprintf("ROW(%s)", keys);
+	foreach_ptr(char, operator, definition->operators)
+		conflicts =
+			lappend(conflicts, psprintf("a.k%d %s b.k%d", foreach_current_index(operator), operator,
+										foreach_current_index(operator)));
+
+	if (definition->type == CONSTR_FOREIGN)
+		Count(inspection, name, "has no referenced row", example,
+			  ForeignKeyViolations(inspection, definition, rows, keys));
+	else if (definition->type == CONSTR_EXCLUSION)
+		Count(
+			inspection, name, "conflicts with another row", example,
+			psprintf(
+				"(WITH k AS MATERIALIZED %s SELECT * FROM k a WHERE EXISTS (SELECT FROM k b WHERE a.n <> b.n AND %s)) c",
+				rows, StringsJoin(conflicts, " AND ")));
+	else if (definition->unique)
+		Count(
+			inspection, name, "is not unique", example,
+			psprintf(
+				"(SELECT *, count(*) OVER (PARTITION BY %s) AS n FROM %s k) c WHERE n > 1 AND (%s OR num_nulls(%s) = 0)",
+				keys, rows, definition->nullsNotDistinct ? "true" : "false", keys));
+}
+
+/* What is built or validated, and what stays over a column whose values change. */
+static void
+InspectObjects(Inspection *inspection)
+{
+	const Alteration *alteration = inspection->alteration;
+	List *affected = NIL;
+
+	foreach_ptr(ObjectWork, work, alteration->builds)
+		InspectObject(inspection, work->name, work->definition);
+	foreach_ptr(ObjectDiff, diff, alteration->validations)
+		InspectObject(inspection, diff->actual->name, diff->definition);
+
+	foreach_ptr(ColumnWork, work, alteration->columns)
+	{
+		if (work->action != COLUMN_CONVERT ||
+			(!work->change->computed && CastIsSafe(work->change->cast)))
+			continue;
+		foreach_ptr(FormData_pg_depend, dependent, work->dependents)
+		{
+			const TableObject *object =
+				ObjectsFind(alteration, dependent->classid, dependent->objid);
+
+			if (object != NULL && !ObjectsDropped(alteration, dependent->classid, dependent->objid))
+				affected = list_append_unique_ptr(affected, unconstify(TableObject *, object));
+		}
+	}
+	foreach_ptr(TableObject, object, affected)
+		InspectObject(inspection, object->name,
+					  DefinitionParse(alteration->comparison->after, object, TEXT_PRINTED));
+}
+
+static void
+Inspect(Inspection *inspection)
+{
+	const Alteration *alteration = inspection->alteration;
+
+	for (int generated = 0; generated <= 1; generated++)
+		foreach_ptr(ColumnWork, work, alteration->columns)
+			AddFinalColumn(inspection, work, generated);
+	foreach_ptr(ColumnWork, work, alteration->columns)
+		InspectColumn(inspection, work);
+	InspectObjects(inspection);
+}
+
+/* The Findings.  It reads the table as the caller; where row security would hide rows, it fails. */
+List *
+Preflight(const MigrationPlan *plan)
+{
+	Inspection inspection = {.alteration = plan->alteration, .table = plan->comparison->table->sql};
+	int level = SessionPinLockTimeout(plan->options->lockTimeout);
+
+	SessionSet("row_security", "off");
+	if (plan->replaces)
+		Count(&inspection, inspection.table, "would be dropped", "t.*",
+			  psprintf("%s t", inspection.table));
+	else if (plan->alteration != NULL && plan->hasRows)
+		Inspect(&inspection);
+	SessionUnpin(level);
+	return inspection.findings;
+}

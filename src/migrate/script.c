@@ -1,0 +1,89 @@
+/*
+ * script.c
+ *		A plan as a script for psql.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/guc.h"
+
+#include "compat.h"
+#include "migrate/plan.h"
+
+static void
+AppendSetting(StringInfo script, const MigrationPlan *plan, const char *name, const char *value)
+{
+	appendStringInfo(script, "SET %s%s = %s;\n", plan->options->online ? "" : "LOCAL ", name,
+					 quote_literal_cstr(value));
+}
+
+/* The settings under which the plan is true. */
+static List *
+AppendSettings(StringInfo script, const MigrationPlan *plan)
+{
+	List *names = list_make2("lock_timeout", "standard_conforming_strings");
+
+	AppendSetting(script, plan, "lock_timeout",
+				  SettingValueName(SETTING_LOCK_TIMEOUT, plan->options->lockTimeout));
+	AppendSetting(script, plan, "standard_conforming_strings", "on");
+	if (!plan->converts)
+		return names;
+	foreach_ptr(char, name, list_make3("datestyle", "intervalstyle", "timezone"))
+	{
+		AppendSetting(script, plan, name, GetConfigOption(name, false, false));
+		names = lappend(names, name);
+	}
+	return names;
+}
+
+/* A name in the reason may hold a line break, which would end the comment. */
+static void
+AppendComment(StringInfo script, const char *reason)
+{
+	appendStringInfoString(script, "\n-- ");
+	for (; *reason != '\0'; reason++)
+		appendStringInfoChar(script, *reason == '\n' || *reason == '\r' ? ' ' : *reason);
+	appendStringInfoChar(script, '\n');
+}
+
+/* A step that reads rows needs a snapshot from after its locks. */
+static const char *
+Begin(List *steps)
+{
+	foreach_ptr(Step, step, steps)
+		if (step->readsRows)
+			return "BEGIN ISOLATION LEVEL READ COMMITTED;\n";
+	return "BEGIN;\n";
+}
+
+/*
+ * One transaction or, for an online plan, one for each step.  Then psql must
+ * stop at the first error: the next step would put a failed index in place.
+ */
+char *
+PlanScript(const MigrationPlan *plan)
+{
+	bool online = plan->options->online;
+	StringInfoData script;
+	List *settings;
+
+	initStringInfo(&script);
+	if (plan->steps == NIL)
+		return script.data;
+
+	appendStringInfoString(&script, online ? "\\set ON_ERROR_STOP on\n" : Begin(plan->steps));
+	settings = AppendSettings(&script, plan);
+	foreach_ptr(Step, step, plan->steps)
+	{
+		AppendComment(&script, step->reason);
+		if (online && step->compound)
+			appendStringInfo(&script, "%s%s;\nCOMMIT;\n", Begin(list_make1(step)), step->sql);
+		else
+			appendStringInfo(&script, "%s;\n", step->sql);
+	}
+
+	appendStringInfoString(&script, online ? "\n" : "\nCOMMIT;\n");
+	foreach_ptr(char, name, online ? settings : NIL)
+		appendStringInfo(&script, "RESET %s;\n", name);
+	return script.data;
+}

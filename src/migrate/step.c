@@ -1,0 +1,191 @@
+/*
+ * step.c
+ *		Adding steps to a plan, each with the lock that the server will take.
+ */
+#include "postgres.h"
+
+#include "commands/tablecmds.h"
+#include "storage/lock.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "migrate/plan.h"
+#include "server/session.h"
+
+static LOCKMODE
+StatementLock(Node *statement)
+{
+	switch (nodeTag(statement))
+	{
+		case T_AlterTableStmt:
+			return AlterTableGetLockLevel(((AlterTableStmt *) statement)->cmds);
+		case T_IndexStmt:
+			return ((IndexStmt *) statement)->concurrent ? ShareUpdateExclusiveLock : ShareLock;
+		case T_DropStmt:
+			return ((DropStmt *) statement)->concurrent ? ShareUpdateExclusiveLock
+														: AccessExclusiveLock;
+		case T_RenameStmt:
+			return ((RenameStmt *) statement)->renameType == OBJECT_INDEX ? ShareUpdateExclusiveLock
+																		  : AccessExclusiveLock;
+		case T_CommentStmt:
+			switch (((CommentStmt *) statement)->objtype)
+			{
+				case OBJECT_TABCONSTRAINT:
+				case OBJECT_TRIGGER:
+				case OBJECT_POLICY:
+				case OBJECT_RULE:
+					return AccessShareLock;
+				default:
+					return ShareUpdateExclusiveLock;
+			}
+		case T_CreateTrigStmt:
+		case T_AlterSeqStmt:
+			return ShareRowExclusiveLock;
+		case T_SelectStmt:
+			return ((SelectStmt *) statement)->fromClause != NIL ? AccessShareLock : NoLock;
+		case T_GrantStmt:
+		case T_VariableSetStmt:
+			return NoLock;
+		default:
+			return AccessExclusiveLock;
+	}
+}
+
+static bool
+IsConcurrent(Node *statement)
+{
+	return (IsA(statement, IndexStmt) && ((IndexStmt *) statement)->concurrent) ||
+		   (IsA(statement, DropStmt) && ((DropStmt *) statement)->concurrent);
+}
+
+/* Add a step that locks this table, or none if the OID is invalid. */
+Step *
+PlanAddOn(MigrationPlan *plan, Oid relid, const char *reason, const char *sql)
+{
+	Step *step = palloc0(sizeof(Step));
+	List *statements = SessionParse(sql, RAW_PARSE_DEFAULT);
+
+	step->sql = pstrdup(sql);
+	step->reason = pstrdup(reason);
+	step->relid = relid;
+	step->transactional = true;
+	step->compound = list_length(statements) > 1;
+	foreach_node(RawStmt, raw, statements)
+	{
+		LOCKMODE lock = StatementLock(raw->stmt);
+
+		step->lock = Max(step->lock, lock);
+		step->transactional &= !IsConcurrent(raw->stmt);
+	}
+	plan->steps = lappend(plan->steps, step);
+	return step;
+}
+
+/* Add a step on the table. */
+Step *
+PlanAdd(MigrationPlan *plan, const char *reason, const char *sql)
+{
+	return PlanAddOn(plan,
+					 plan->comparison->actual != NULL ? plan->comparison->table->relid : InvalidOid,
+					 reason, sql);
+}
+
+/* Add a step on something other than a table: a view, index, sequence or type. */
+Step *
+PlanAddOther(MigrationPlan *plan, const char *reason, const char *sql)
+{
+	return PlanAddOn(plan, InvalidOid, reason, sql);
+}
+
+Step *
+PlanAlter(MigrationPlan *plan, const char *reason, const char *commands)
+{
+	return PlanAdd(plan, reason,
+				   psprintf("ALTER TABLE %s %s", plan->comparison->table->sql, commands));
+}
+
+/* The object is spelled as after COMMENT ON; a NULL description removes its comment. */
+void
+PlanComment(MigrationPlan *plan, const char *object, const char *description)
+{
+	PlanAddOther(plan, "set the description",
+				 psprintf("COMMENT ON %s IS %s", object,
+						  description != NULL ? quote_literal_cstr(description) : "NULL"));
+}
+
+/* Make one step of all from the given position on, so that they commit together. */
+void
+PlanMerge(MigrationPlan *plan, int first)
+{
+	List *statements = NIL;
+	List *reasons = NIL;
+	Step *merged;
+	ListCell *cell;
+
+	if (list_length(plan->steps) - first < 2)
+		return;
+	merged = list_nth(plan->steps, first);
+	for_each_from(cell, plan->steps, first)
+	{
+		Step *step = lfirst(cell);
+
+		Assert(step->transactional);
+		statements = lappend(statements, step->sql);
+		if (!StringsContain(reasons, step->reason))
+			reasons = lappend(reasons, step->reason);
+		merged->lock = Max(merged->lock, step->lock);
+		merged->scan |= step->scan;
+		merged->rewrite |= step->rewrite;
+		merged->destructive |= step->destructive;
+		merged->readsRows |= step->readsRows;
+		if (OidIsValid(step->relid) && merged->relid != plan->comparison->table->relid)
+			merged->relid = step->relid;
+	}
+	merged->sql = StringsJoin(statements, ";\n");
+	merged->reason = StringsJoin(reasons, "; ");
+	merged->compound = true;
+	plan->steps = list_truncate(plan->steps, first + 1);
+}
+
+/* A scan reads the rows; a rewrite also makes the TOAST table and the indexes anew. */
+static int64
+Bytes(Oid relid, bool rewrite)
+{
+	int64 total = 0;
+
+	foreach_oid(member, RelationFamily(relid))
+	{
+		Datum bytes;
+
+		if (rewrite)
+			bytes = DirectFunctionCall1(pg_total_relation_size, ObjectIdGetDatum(member));
+		else
+			bytes = DirectFunctionCall2(pg_relation_size, ObjectIdGetDatum(member),
+										CStringGetTextDatum("main"));
+		total += DatumGetInt64(bytes);
+	}
+	return total;
+}
+
+/* Finish each step's costs.  Without storage, nothing is scanned or rewritten. */
+void
+PlanMeasure(MigrationPlan *plan)
+{
+	foreach_ptr(Step, step, plan->steps)
+	{
+		if (!plan->hasRows &&
+			(step->relid == plan->comparison->table->relid || !OidIsValid(step->relid)))
+			step->scan = step->rewrite = false;
+		step->scan |= step->rewrite;
+		if (step->scan && OidIsValid(step->relid))
+			step->bytes = Bytes(step->relid, step->rewrite);
+	}
+}
+
+/* As pg_locks spells it; NULL for none. */
+const char *
+StepLockName(const Step *step)
+{
+	return step->lock != NoLock ? GetLockmodeName(DEFAULT_LOCKMETHOD, step->lock) : NULL;
+}

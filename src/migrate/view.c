@@ -1,0 +1,102 @@
+/*
+ * view.c
+ *		Creating a view, or replacing one with a view of any shape.
+ */
+#include "postgres.h"
+
+#include "commands/comment.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "migrate/alter.h"
+#include "migrate/view.h"
+#include "schema/catalog.h"
+#include "server/catalogs.h"
+#include "server/query.h"
+
+/* CREATE OR REPLACE VIEW can only add columns at the end. */
+static bool
+OnlyAppends(List *old, List *fields)
+{
+	foreach_ptr(Field, column, old)
+	{
+		const Field *field = foreach_current_index(column) < list_length(fields)
+								 ? list_nth(fields, foreach_current_index(column))
+								 : NULL;
+
+		if (field == NULL || strcmp(field->name, column->name) != 0 ||
+			!SqlTypeSame(field->type->sql, column->type->sql) ||
+			field->collationOid != column->collationOid)
+			return false;
+	}
+	return true;
+}
+
+/* Drop the view and create it, with all that it had and all that stood on it. */
+static void
+Replace(const NamedRelation *view, List *fields, const char *create)
+{
+	MigrationOptions options = {0};
+	MigrationPlan plan = {.comparison = CompareWithNothing(view, SchemaMake(fields)),
+						  .options = &options,
+						  .replaces = true,
+						  .family = list_make1_oid(view->relid)};
+	char *comment = GetComment(view->relid, RelationRelationId, 0);
+	Dependents dependents = {0};
+
+	DependentsOfTable(&plan, &dependents);
+	RebuildPlanDrops(&plan, &dependents);
+	PlanAddOther(&plan, "drop the view", psprintf("DROP VIEW %s", view->sql));
+	PlanAddOther(&plan, "create the view", create);
+	AttributesPlanOwner(&plan, view->relid, "VIEW");
+	AttributesPlanGrants(&plan, view->relid);
+	if (comment != NULL)
+		PlanComment(&plan, psprintf("VIEW %s", view->sql), comment);
+	foreach_ptr(Field, old, CatalogSchema(view->relid)->fields)
+	{
+		Field *field = FieldIndexExact(plan.comparison->after->columns, old->name);
+
+		if (field == NULL)
+		{
+			DependentsRefuseReaders(&plan, old);
+			continue;
+		}
+		AttributesPlanColumn(&plan, view->relid, old->attnum, old->name, field->type->sql.oid);
+		if (old->description != NULL)
+			PlanComment(&plan, psprintf("COLUMN %s.%s", view->sql, FieldSql(old)),
+						old->description);
+	}
+	RebuildPlanCreates(&plan, &dependents);
+
+	foreach_ptr(Step, step, plan.steps)
+		QueryRun(step->sql);
+}
+
+/* The fields are those of the SELECT.  Return the view. */
+Oid
+ViewDefine(const char *name, List *fields, const char *select)
+{
+	NamedRelation *view = RelationFindOwned(name, AccessExclusiveLock);
+	bool isnull = true;
+	Datum options = (Datum) 0;
+	char *create;
+
+	if (OidIsValid(view->relid))
+	{
+		if (get_rel_relkind(view->relid) != RELKIND_VIEW)
+			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+					errmsg("%s exists, and is not a view", view->sql),
+					errhint("Give the view another name."));
+		options =
+			CatalogsAttribute(RelationRelationId, CatalogsRow(RelationRelationId, view->relid),
+							  Anum_pg_class_reloptions, &isnull);
+	}
+	create = psprintf("CREATE OR REPLACE VIEW %s%s%s AS %s", view->sql, isnull ? "" : " WITH ",
+					  isnull ? "" : AttributesOptionsSql(options), select);
+
+	if (OidIsValid(view->relid) && !OnlyAppends(CatalogColumns(view->relid)->fields, fields))
+		Replace(view, fields, create);
+	else
+		QueryRun(create);
+	return RelationFind(view->sql, NoLock, false)->relid;
+}
