@@ -1,0 +1,85 @@
+/*
+ * conform_functions.c
+ *		conform, read, conform_as, conform_to_jsonb, rejects, conform_sql and create_view.
+ *
+ * The first five run only where inline.c could not replace the call.
+ */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "utils/builtins.h"
+
+#include "conform/view.h"
+#include "server/call.h"
+#include "server/query.h"
+
+PG_FUNCTION_INFO_V1(reconcile_conform);
+PG_FUNCTION_INFO_V1(reconcile_read);
+PG_FUNCTION_INFO_V1(reconcile_conform_as);
+PG_FUNCTION_INFO_V1(reconcile_conform_to_jsonb);
+PG_FUNCTION_INFO_V1(reconcile_rejects);
+PG_FUNCTION_INFO_V1(reconcile_conform_sql);
+PG_FUNCTION_INFO_V1(reconcile_create_view);
+
+static Datum
+Materialize(FunctionCallInfo fcinfo, CallKind kind)
+{
+	ConformCall *call = ConformCallUnpack(fcinfo, kind);
+	TupleDesc columns = NULL;
+	char *sql;
+
+	get_call_result_type(fcinfo, NULL, &columns);
+	sql = ConformCallSql(call, columns);
+	InitMaterializedSRF(fcinfo, kind == CALL_CONFORM_TO_JSONB ? MAT_SRF_USE_EXPECTED_DESC : 0);
+	QueryInto(sql, (ReturnSetInfo *) fcinfo->resultinfo);
+	return (Datum) 0;
+}
+
+Datum
+reconcile_conform(PG_FUNCTION_ARGS)
+{
+	return Materialize(fcinfo, CALL_CONFORM);
+}
+
+Datum
+reconcile_read(PG_FUNCTION_ARGS)
+{
+	return Materialize(fcinfo, CALL_READ);
+}
+
+Datum
+reconcile_conform_as(PG_FUNCTION_ARGS)
+{
+	return Materialize(fcinfo, CALL_CONFORM_AS);
+}
+
+Datum
+reconcile_conform_to_jsonb(PG_FUNCTION_ARGS)
+{
+	return Materialize(fcinfo, CALL_CONFORM_TO_JSONB);
+}
+
+Datum
+reconcile_rejects(PG_FUNCTION_ARGS)
+{
+	return Materialize(fcinfo, CALL_REJECTS);
+}
+
+Datum
+reconcile_conform_sql(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_TEXT_P(
+		cstring_to_text(SelectSql(ConformCallProject(ConformCallUnpack(fcinfo, CALL_CONFORM)))));
+}
+
+Datum
+reconcile_create_view(PG_FUNCTION_ARGS)
+{
+	char *name = CallText(fcinfo, 0, "name");
+	ConformCall call = {.kind = CALL_CONFORM};
+
+	call.source = CallText(fcinfo, 1, "source");
+	call.requested = CallJsonb(fcinfo, 2, "requested");
+	call.arguments = RowArgumentsUnpack(fcinfo, 3);
+	PG_RETURN_OID(ConformCreateView(name, &call, CallBool(fcinfo, 7, "late_binding")));
+}

@@ -1,0 +1,281 @@
+/*
+ * inline.c
+ *		Planner support: replacing a call in FROM by its SELECT.
+ *
+ * The server inlines only SQL functions, and a planner hook would miss the
+ * first statement of a connection.  But while the planner simplifies a call it
+ * asks the function's support function, which can reach the range table.  It
+ * is not told which entry is being simplified, so it looks at them all.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/pathnodes.h"
+#include "nodes/supportnodes.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/planmain.h"
+#include "rewrite/rewriteHandler.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "compat.h"
+#include "conform/call.h"
+
+PG_FUNCTION_INFO_V1(reconcile_conform_support);
+
+#define MAX_CALL_ARGUMENTS 8
+
+/* More than planning a custom plan costs, so that the generic one is not chosen. */
+#define NOT_INLINED_COST 1e10
+
+typedef struct VarCheck
+{
+	Index position; /* in the range table */
+	Index depth;
+	TupleDesc columns;
+} VarCheck;
+
+/* In the order of enum CallKind. */
+static const char *const functionNames[] = {"conform", "read", "conform_as", "conform_to_jsonb",
+											"rejects"};
+
+/* The call with all its arguments, if they are constants; STABLE ones must not be frozen. */
+static ConformCall *
+ConstantCall(PlannerInfo *root, FuncExpr *expression)
+{
+	LOCAL_FCINFO(fcinfo, MAX_CALL_ARGUMENTS);
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(expression->funcid));
+	FuncExpr folded = *expression;
+	FmgrInfo function = {.fn_oid = expression->funcid, .fn_expr = (Node *) &folded};
+	int kind = (int) lengthof(functionNames) - 1;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for function %u", expression->funcid);
+	while (kind >= 0 &&
+		   strcmp(functionNames[kind], NameStr(((Form_pg_proc) GETSTRUCT(tuple))->proname)) != 0)
+		kind--;
+	folded.args =
+		expand_function_arguments(expression->args, false, expression->funcresulttype, tuple);
+	ReleaseSysCache(tuple);
+	if (kind < 0 || list_length(folded.args) > MAX_CALL_ARGUMENTS)
+		return NULL;
+
+	InitFunctionCallInfoData(*fcinfo, &function, list_length(folded.args), InvalidOid, NULL, NULL);
+	foreach_ptr(Node, argument, folded.args)
+	{
+		Const *constant =
+			(Const *) (IsA(argument, Const) ? argument : eval_const_expressions(root, argument));
+
+		if (!IsA(constant, Const))
+			return NULL;
+		fcinfo->args[foreach_current_index(argument)] =
+			(NullableDatum){constant->constvalue, constant->constisnull};
+	}
+	return ConformCallUnpack(fcinfo, kind);
+}
+
+/* A prepared statement keeps its Vars when ALTER TYPE changes the row type under them. */
+static bool
+HasStaleVar(Node *node, void *context)
+{
+	VarCheck *check = context;
+	Var *var = (Var *) node;
+	bool stale;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+	{
+		Form_pg_attribute attribute;
+
+		if ((Index) var->varno != check->position || var->varlevelsup != check->depth ||
+			var->varattno <= 0)
+			return false;
+		if (var->varattno > check->columns->natts)
+			return true;
+		attribute = TupleDescAttr(check->columns, var->varattno - 1);
+		return attribute->attisdropped || attribute->atttypid != var->vartype ||
+			   attribute->atttypmod != var->vartypmod || attribute->attcollation != var->varcollid;
+	}
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, HasStaleVar, context);
+	check->depth++;
+	stale = query_tree_walker((Query *) node, HasStaleVar, context, 0);
+	check->depth--;
+	return stale;
+}
+
+/* Give the SELECT and the entry a column for each attribute of the row type, dropped or new. */
+static void
+AlignWithRowType(RangeTblEntry *entry, TupleDesc columns)
+{
+	Query *query = entry->subquery;
+
+	entry->eref = copyObject(entry->eref);
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(columns, i);
+
+		if (attribute->attisdropped)
+			query->targetList = list_insert_nth(
+				query->targetList, i,
+				makeTargetEntry((Expr *) makeNullConst(INT4OID, -1, InvalidOid), 0, NULL, false));
+		list_nth_node(TargetEntry, query->targetList, i)->resno = (AttrNumber) (i + 1);
+		if (i >= list_length(entry->eref->colnames))
+			entry->eref->colnames = lappend(
+				entry->eref->colnames,
+				makeString(pstrdup(attribute->attisdropped ? "" : NameStr(attribute->attname))));
+	}
+}
+
+/* The planner has decided on parallel mode already, from the call's own marking. */
+static void
+ForbidParallelMode(PlannerInfo *root)
+{
+	root->glob->maxParallelHazard = PROPARALLEL_UNSAFE;
+	root->glob->parallelModeOK = false;
+	root->glob->parallelModeNeeded = false;
+	for (; root != NULL; root = root->parent_root)
+		for (int i = 1; i < root->simple_rel_array_size; i++)
+			if (root->simple_rel_array[i] != NULL)
+				root->simple_rel_array[i]->consider_parallel = false;
+}
+
+/* The source is in the range table now; these are what else the plan depends on. */
+static void
+RecordDependencies(PlannerInfo *root, Oid function, const ConformCall *call, const Query *query)
+{
+	root->glob->dependsOnRole = true;
+	record_plan_function_dependency(root, function);
+	if (OidIsValid(call->rowType))
+		root->glob->relationOids =
+			lappend_oid(root->glob->relationOids, get_typ_typrelid(call->rowType));
+	foreach_node(TargetEntry, target, query->targetList)
+		record_plan_type_dependency(root, exprType((Node *) target->expr));
+}
+
+/* The entry as a subquery, or NULL if the function has to run. */
+static RangeTblEntry *
+Inline(PlannerInfo *root, const RangeTblEntry *entry, Index position)
+{
+	RangeTblFunction *function = linitial(entry->functions);
+	FuncExpr *expression = (FuncExpr *) function->funcexpr;
+	TupleDesc columns = NULL;
+	RangeTblEntry *inlined;
+	ConformCall *call;
+	Query *query;
+
+	if (entry->funcordinality || list_length(entry->functions) > 1 ||
+		object_aclcheck(ProcedureRelationId, expression->funcid, GetUserId(), ACL_EXECUTE) !=
+			ACLCHECK_OK)
+		return NULL;
+	call = ConstantCall(root, expression);
+	if (call == NULL)
+		return NULL;
+
+	if (function->funccolnames != NIL)
+		columns = BuildDescFromLists(function->funccolnames, function->funccoltypes,
+									 function->funccoltypmods, function->funccolcollations);
+	else if (OidIsValid(call->rowType))
+	{
+		LockRelationOid(get_typ_typrelid(call->rowType), AccessShareLock);
+		columns = lookup_rowtype_tupdesc_copy(call->rowType, -1);
+		if (query_tree_walker(root->parse, HasStaleVar, &((VarCheck){position, 0, columns}), 0))
+			return NULL;
+	}
+
+	query = QueryCacheGet(call, columns);
+	AcquireRewriteLocks(query, true, false);
+	query = linitial_node(Query, QueryRewrite(query));
+	RecordDependencies(root, expression->funcid, call, query);
+	if (root->glob->parallelModeOK && max_parallel_hazard(query) == PROPARALLEL_UNSAFE)
+		ForbidParallelMode(root);
+
+	/* Our caller still uses the old entry, and whole-row Vars look at "functions". */
+	inlined = palloc(sizeof(RangeTblEntry));
+	*inlined = *entry;
+	inlined->rtekind = RTE_SUBQUERY;
+	inlined->subquery = query;
+	if (OidIsValid(call->rowType))
+		AlignWithRowType(inlined, columns);
+	return inlined;
+}
+
+static bool
+CallsFunction(const RangeTblEntry *entry, Oid function)
+{
+	if (entry->rtekind != RTE_FUNCTION)
+		return false;
+	foreach_node(RangeTblFunction, item, entry->functions)
+		if (IsA(item->funcexpr, FuncExpr) && ((FuncExpr *) item->funcexpr)->funcid == function)
+			return true;
+	return false;
+}
+
+static void
+InlineAll(PlannerInfo *root, Oid function)
+{
+	int found = 0;
+	int replaced = 0;
+	ListCell *cell;
+
+	foreach(cell, root->parse->rtable)
+	{
+		RangeTblEntry *inlined;
+
+		if (!CallsFunction(lfirst(cell), function))
+			continue;
+		found++;
+		inlined = Inline(root, lfirst(cell), foreach_current_index(cell) + 1);
+		if (inlined != NULL)
+		{
+			lfirst(cell) = inlined;
+			replaced++;
+		}
+	}
+
+	/* Nothing is known of the SELECT that a remaining call will run. */
+	if (replaced == 0 || replaced < found)
+		ForbidParallelMode(root);
+}
+
+static bool
+HasExternalParameter(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Param))
+		return ((Param *) node)->paramkind == PARAM_EXTERN;
+	return expression_tree_walker(node, HasExternalParameter, context);
+}
+
+Datum
+reconcile_conform_support(PG_FUNCTION_ARGS)
+{
+	Node *request = (Node *) PG_GETARG_POINTER(0);
+
+	if (IsA(request, SupportRequestSimplify))
+	{
+		SupportRequestSimplify *simplify = (SupportRequestSimplify *) request;
+		PlannerInfo *root = simplify->root;
+
+		/* Once relations are being built, the range table is no longer ours to change. */
+		if (root != NULL && root->parse != NULL && root->glob != NULL &&
+			root->simple_rel_array == NULL)
+			InlineAll(root, simplify->fcall->funcid);
+	}
+	else if (IsA(request, SupportRequestCost) &&
+			 HasExternalParameter(((SupportRequestCost *) request)->node, NULL))
+	{
+		((SupportRequestCost *) request)->startup = NOT_INLINED_COST;
+		((SupportRequestCost *) request)->per_tuple = 0;
+		PG_RETURN_POINTER(request);
+	}
+	PG_RETURN_POINTER(NULL);
+}

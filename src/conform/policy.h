@@ -1,0 +1,27 @@
+/*
+ * policy.h
+ *		The column, type and char policies.
+ */
+#ifndef RECONCILE_POLICY_H
+#define RECONCILE_POLICY_H
+
+#include "diff/supply.h"
+#include "types/lattice.h"
+
+typedef enum Verdict
+{
+	VERDICT_LEAVE,	 /* keep the extra column, omit the missing one, keep the source's type */
+	VERDICT_CONFORM, /* remove it, add it, cast it */
+	VERDICT_ERROR
+} Verdict;
+
+extern Verdict PolicyForExtra(const RowPolicies *policies);
+extern Verdict PolicyForMissing(const RowPolicies *policies);
+extern Verdict PolicyForType(const RowPolicies *policies, bool safe);
+extern SqlType PolicyForChars(const RowPolicies *policies, SqlType from, SqlType to,
+							  ValueOptions *options);
+extern Verdict PolicyDecide(const RowPolicies *policies, SqlType from, SqlType *to, CastKind kind,
+							ValueOptions *options);
+extern RowPolicies PolicyResolve(const Schema *requested, bool input, char *const *arguments);
+
+#endif /* RECONCILE_POLICY_H */

@@ -1,0 +1,248 @@
+/*
+ * reshape.c
+ *		Converting a value that has fields: a composite, JSON, or an array of them.
+ *
+ * SQL could do this only with subqueries, which ALTER TABLE does not take, and
+ * would flatten arrays on the way.  The types inside JSON are known only row by
+ * row, so there the policies are applied to each value.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "compat.h"
+#include "conform/reshape.h"
+#include "schema/bind.h"
+#include "schema/catalog.h"
+#include "server/json.h"
+#include "types/elements.h"
+
+Datum
+ReshaperApply(Reshaper *node, Datum value, bool *isnull)
+{
+	CHECK_FOR_INTERRUPTS();
+	*node->shared->trace = (Trace){node->path, node->from, value, *isnull};
+	if (node->first != NULL)
+		value = ValueCastApply(node->first, value, isnull);
+	if (!*isnull && (node->first != NULL || node->from == JSONBOID) &&
+		JsonRoot(DatumGetJsonbP(value))->type == jbvNull)
+		*isnull = true;
+
+	/* A leaf may be of a domain, which has a say about NULL. */
+	if (*isnull)
+		return node->cast != NULL && !node->toJson ? ValueCastApply(node->cast, value, isnull)
+												   : (Datum) 0;
+	return node->method(node, value, isnull);
+}
+
+/* If a JSON value is of the wrong kind, fail, or return false to leave it as it is. */
+bool
+ReshaperAccepts(const Reshaper *node, const JsonbValue *json, bool fits)
+{
+	static const char *const kinds[] = {
+		[TYPE_STRUCT] = "an object", [TYPE_ARRAY] = "an array", [TYPE_MAP] = "an object"};
+
+	if (fits || (node->toJson && PolicyForType(&node->shared->policies, false) == VERDICT_LEAVE))
+		return fits;
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("expected %s, found a JSON %s",
+				   node->wanted->kind == TYPE_PRIMITIVE ? TypeSql(node->wanted)
+														: kinds[node->wanted->kind],
+				   JsonbTypeName(unconstify(JsonbValue *, json))));
+}
+
+static Datum
+ReshapeLeaf(Reshaper *node, Datum value, bool *isnull)
+{
+	if (node->cast != NULL)
+		value = ValueCastApply(node->cast, value, isnull);
+	return node->wrap != NULL && !*isnull ? ServerCastApplyPinned(node->wrap, value, isnull)
+										  : value;
+}
+
+/* From JSON to JSON.  A value of the kind that to_jsonb would give counts as having the type. */
+static Datum
+ReshapeJsonLeaf(Reshaper *node, Datum value, bool *isnull)
+{
+	const RowPolicies *policies = &node->shared->policies;
+	JsonbValue *json = JsonRoot(DatumGetJsonbP(value));
+	SqlType type = SqlTypeBase(node->wanted->sql);
+	bool string = SqlTypeIsString(type);
+	bool fits = json->type == (SqlTypeIsNumber(type) ? jbvNumeric
+							   : type.oid == BOOLOID ? jbvBool
+													 : jbvString);
+	Verdict verdict = PolicyForType(policies, string);
+	Datum result;
+
+	/* A string always meets the char policy. */
+	if (verdict == VERDICT_LEAVE && !(fits && string))
+		return value;
+	if (verdict == VERDICT_ERROR)
+		ReshaperAccepts(node, json, fits);
+	result = ReshapeLeaf(node, value, isnull);
+	return fits && node->keepsText && !*isnull ? value : result;
+}
+
+static Datum
+ReshapeArray(Reshaper *node, Datum value, bool *isnull)
+{
+	Elements elements;
+
+	if (node->first != NULL || node->from == JSONBOID)
+	{
+		JsonbValue *json = JsonRoot(DatumGetJsonbP(value));
+
+		if (!ReshaperAccepts(node, json, JsonIsArray(json)))
+			return value;
+		elements = ElementsOfJson(json);
+	}
+	else
+		elements = ElementsOfArray(value);
+
+	for (int i = 0; i < elements.count; i++)
+		elements.values[i] = ReshaperApply(node->element, elements.values[i], &elements.nulls[i]);
+	if (!node->toJson)
+		return ElementsToArray(&elements, node->wanted->element->sql.oid);
+	return ServerCastApply(node->wrap, ElementsToArray(&elements, JSONBOID), isnull);
+}
+
+/* Keys stay as they are written, but must be of the key's type. */
+static Datum
+ReshapeMap(Reshaper *node, Datum value, bool *isnull)
+{
+	JsonbValue *json = JsonRoot(DatumGetJsonbP(value));
+	JsonBuilder result = {0};
+
+	if (!ReshaperAccepts(node, json, JsonIsObject(json)))
+		return value;
+	JsonBeginObject(&result, NULL);
+	foreach_ptr(JsonMember, member, JsonMembers(json))
+	{
+		bool null = false;
+		Datum item = CStringGetTextDatum(member->key);
+
+		*node->shared->trace = (Trace){PathAppend(node->path, "key"), TEXTOID, item, false};
+		if (node->cast != NULL)
+			ValueCastApply(node->cast, item, &null);
+		null = false;
+		item =
+			ReshaperApply(node->element, PointerGetDatum(JsonbValueToJsonb(&member->value)), &null);
+		JsonAddJsonb(&result, member->key, null ? NULL : DatumGetJsonbP(item));
+	}
+	JsonEndObject(&result);
+	return PointerGetDatum(JsonFinish(&result));
+}
+
+static void
+CompileLeaf(Reshaper *node, SqlType from, const Field *field)
+{
+	Reshaping *shared = node->shared;
+	RowPolicies policies = shared->policies;
+	ValueOptions options = {.exact = shared->conversion->options.exact,
+							.cut = shared->conversion->options.cut,
+							.nullIf = field->nullIf,
+							.format = field->format};
+	SqlType to = node->wanted->sql;
+	bool dynamic = node->toJson && from.oid == JSONBOID;
+
+	node->method = ReshapeLeaf;
+	if (SqlTypeIsJson(to) && dynamic)
+		return;
+
+	/* An attribute has its type whatever the policy says. */
+	if (dynamic || !node->toJson)
+		policies.types = TYPES_CAST_ALWAYS;
+	if (PolicyDecide(&policies, from, &to, CastClassify(from, to), &options) == VERDICT_ERROR)
+		ereport(ERROR, errcode(ERRCODE_CANNOT_COERCE),
+				errmsg("field \"%s\" is %s, not %s", node->path, SqlTypeName(from),
+					   TypeSql(node->wanted)));
+	if (!node->toJson)
+		to = node->wanted->sql;
+	if (dynamic)
+	{
+		node->method = ReshapeJsonLeaf;
+		node->keepsText = !SqlTypeIsString(to) && !SqlTypeIsNumber(to) && field->format == NULL;
+		options.exact |= shared->policies.types != TYPES_CAST_ALWAYS && !SqlTypeIsString(to);
+	}
+
+	if (!SqlTypeSame(from, to) || (options.nullIf != NIL && SqlTypeIsString(from)))
+		node->cast = ValueCastCreate(from, to, &options);
+	if (node->toJson && to.oid != JSONBOID)
+		node->wrap = ServerCastCreate(SqlTypeBase(to), SqlTypeOf(JSONBOID), false);
+	shared->pure &= ValueTypeIsPure(from) && ValueTypeIsPure(to);
+}
+
+/* The field gives the leaves their nullIf and format. */
+Reshaper *
+ReshaperCompile(Reshaping *shared, const DataType *from, const Field *field, const DataType *wanted,
+				bool toJson, char *path)
+{
+	Reshaper *node = palloc0(sizeof(Reshaper));
+	bool fromJson = SqlTypeIsJson(from->sql);
+
+	check_stack_depth();
+	*node = (Reshaper){.shared = shared,
+					   .path = path,
+					   .wanted = wanted,
+					   .toJson = toJson || TypeLivesInJson(wanted),
+					   .from = from->sql.oid};
+	if (wanted->kind == TYPE_PRIMITIVE || (TypeInnermost(wanted)->kind == TYPE_PRIMITIVE &&
+										   !TypeLivesInJson(wanted) && !(fromJson && toJson)))
+	{
+		CompileLeaf(node, from->sql, field);
+		return node;
+	}
+
+	if (from->kind != wanted->kind && from->sql.oid != JSONBOID)
+	{
+		ValueOptions options = {.exact = shared->conversion->options.exact,
+								.nullIf = field->nullIf};
+
+		node->first = ValueCastCreate(from->sql, SqlTypeOf(JSONBOID), &options);
+		shared->pure &= ValueTypeIsPure(from->sql);
+		from = CatalogType(SqlTypeOf(JSONBOID));
+	}
+	if (wanted->kind == TYPE_STRUCT)
+		ReshaperCompileStruct(node, from);
+	else if (wanted->kind == TYPE_ARRAY)
+	{
+		node->method = ReshapeArray;
+		node->element =
+			ReshaperCompile(shared, from->kind == TYPE_ARRAY ? from->element : from, field,
+							wanted->element, node->toJson, PathAppend(path, "element"));
+		node->wrap = ServerCastCreate(SqlTypeOf(JSONBARRAYOID), SqlTypeOf(JSONBOID), false);
+	}
+	else
+	{
+		node->method = ReshapeMap;
+		node->element =
+			ReshaperCompile(shared, from, field, wanted->element, true, PathAppend(path, "value"));
+		if (wanted->key->kind == TYPE_PRIMITIVE && !SqlTypeIsString(wanted->key->sql) &&
+			PolicyForType(&shared->policies, false) != VERDICT_LEAVE)
+			node->cast = ValueCastCreate(SqlTypeOf(TEXTOID), wanted->key->sql, &(ValueOptions){0});
+		shared->pure &= ValueTypeIsPure(wanted->key->sql);
+	}
+	return node;
+}
+
+/* For a conversion that SupplyDescend has given a document. */
+Reshaper *
+ReshaperCreate(const Conversion *conversion, Trace *trace)
+{
+	Reshaping *shared = palloc(sizeof(Reshaping));
+	Schema *schema = BindDocument(conversion->nested);
+	Field *field = list_length(schema->fields) == 1 ? linitial(schema->fields) : NULL;
+
+	if (field == NULL || !SqlTypeSame(field->type->sql, conversion->to))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("the conversion of \"%s\" does not give %s", conversion->path,
+					   SqlTypeName(conversion->to)),
+				errhint("If a type has been renamed, create the view again."));
+	field->nullIf = conversion->options.nullIf;
+	field->format = conversion->options.format;
+	*shared = (Reshaping){conversion, PolicyResolve(schema, false, (char *[]){NULL, NULL, NULL}),
+						  trace, true};
+	return ReshaperCompile(shared, CatalogType(SqlTypeBase(conversion->from)), field, field->type,
+						   false, conversion->path);
+}

@@ -1,0 +1,230 @@
+/*
+ * write.c
+ *		Conforming a source to a table, and writing it there.
+ *
+ * With a request, the rows are conformed twice: to the request, whose fields
+ * say how to read the source, and then to the target.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "conform/write.h"
+#include "schema/bind.h"
+#include "schema/catalog.h"
+#include "server/query.h"
+
+/* The source as the target gets to see it. */
+typedef struct Feed
+{
+	RowSource *source;
+	Policies settings; /* of the request's document */
+	RowPolicies policies;
+	bool filters; /* it has the column ROW_IS_GOOD */
+	bool readsOnlyTable;
+	List *discarded; /* names */
+	List *defaulted;
+} Feed;
+
+/* The rows of a projection, all of them, with a column that tells those to skip. */
+static char *
+RowsSql(const Projection *projection, const char *condition)
+{
+	char *list = SelectList(projection);
+
+	if (condition != NULL)
+		list = psprintf("%s%s(%s) AS " ROW_IS_GOOD, list, list[0] != '\0' ? ", " : "", condition);
+	return psprintf("SELECT %s FROM %s", list, projection->source->sql);
+}
+
+/* A column that the source lacks is left to the target's default, unless the request has one. */
+static void
+ApplyRequest(Feed *feed, const Schema *requested, OnError onError)
+{
+	Projection *projection = ProjectionBuild(feed->source, requested, feed->policies, onError);
+	List *columns = NIL;
+	char *condition;
+
+	foreach_ptr(OutputColumn, column, projection->columns)
+	{
+		if (column->supply == NULL && column->requested->defaultSql == NULL)
+			continue;
+		if (column->supply == NULL)
+			feed->defaulted = lappend(feed->defaulted, column->field->name);
+		feed->readsOnlyTable &= column->supply != NULL &&
+								(column->requested == NULL || column->requested->usingSql == NULL);
+		columns = lappend(columns, column);
+	}
+	projection->columns = columns;
+	condition = SelectCondition(projection);
+
+	feed->filters = condition != NULL;
+	feed->discarded = projection->removed;
+	feed->source = palloc0(sizeof(RowSource));
+	feed->source->sql = psprintf("(%s) requested", RowsSql(projection, condition));
+	feed->source->fields = ProjectionFields(projection);
+}
+
+static Feed
+OpenFeed(const WriteRequest *request)
+{
+	Schema *requested =
+		request->requested != NULL ? BindDocument(request->requested) : SchemaMake(NIL);
+	Feed feed = {.settings = requested->policies,
+				 .policies = PolicyResolve(requested, false, request->arguments.policies)};
+
+	feed.source =
+		request->isQuery ? RowSourceOfQuery(request->source) : RowSourceOfRelation(request->source);
+	feed.readsOnlyTable =
+		!request->isQuery && get_rel_relkind(feed.source->relation->relid) != RELKIND_VIEW;
+	if (request->requested != NULL)
+		ApplyRequest(&feed, requested, request->arguments.onError);
+	return feed;
+}
+
+/* The columns that can be written.  One that only the partition gives is not asked of the source. */
+static Schema *
+WritableColumns(const Write *write, const Feed *feed, List **constants)
+{
+	FieldIndex *offered = FieldIndexCreate(feed->source->fields, feed->policies.caseSensitive);
+	Schema *schema = SchemaMake(NIL);
+
+	foreach_ptr(Field, column, write->table->fields)
+	{
+		bool given = FieldIndexCandidates(offered, column->name) != NIL;
+		Field *field =
+			CatalogField(column->name, column->type->sql, get_typcollation(column->type->sql.oid));
+		bool constant = false;
+
+		foreach_ptr(PartitionValue, value, given ? NIL : write->partition)
+		{
+			if (value->column == column)
+				*constants = lappend(*constants, value);
+			constant |= value->column == column;
+		}
+		field->nullable = column->nullable;
+		if (!constant && (column->generatedSql == NULL || given))
+			schema->fields = lappend(schema->fields, field);
+	}
+	return schema;
+}
+
+static void
+Notify(const Write *write, const char *what, List *names)
+{
+	if (names != NIL)
+		ereport(NOTICE,
+				errmsg("writing %s %s: %s", write->target->sql, what, StringsQuoteNames(names)));
+}
+
+/* Conform the feed to the target, and keep the columns that the INSERT names. */
+static void
+PrepareRows(Write *write, const Feed *feed)
+{
+	List *constants = NIL;
+	Schema *writable = WritableColumns(write, feed, &constants);
+	Projection *projection =
+		ProjectionBuild(feed->source, writable, feed->policies, write->request->arguments.onError);
+	FieldIndex *index = FieldIndexCreate(write->table->fields, true);
+	List *discarded = list_concat_copy(feed->discarded, projection->removed);
+	List *columns = NIL;
+	List *filled = NIL;
+	char *condition;
+
+	foreach_ptr(OutputColumn, column, projection->columns)
+	{
+		if (column->supply == NULL)
+			continue;
+		if (column->requested == NULL ||
+			FieldIndexExact(index, column->field->name)->generatedSql != NULL)
+			discarded = lappend(discarded, column->field->name);
+		else
+			columns = lappend(columns, column);
+		if (StringsContain(feed->defaulted, column->supply->value->name))
+			write->defaulted = lappend(write->defaulted, column->field->name);
+	}
+	foreach_ptr(PartitionValue, value, constants)
+	{
+		OutputColumn *column = palloc0(sizeof(OutputColumn));
+
+		column->field = value->column;
+		column->filler = value->sql != NULL ? value->sql
+											: ConversionNullSql(value->column->type->sql,
+																TypeSql(value->column->type));
+		columns = lappend(columns, column);
+	}
+	projection->columns = columns;
+
+	foreach_ptr(OutputColumn, column, columns)
+		write->columns = lappend(write->columns, column->field->name);
+	foreach_ptr(Field, field, write->table->fields)
+		if (field->generatedSql == NULL && (!StringsContain(write->columns, field->name) ||
+											StringsContain(write->defaulted, field->name)))
+			filled = lappend(filled, field->name);
+	if (list_length(columns) == list_length(constants))
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("the source has none of the columns of %s", write->target->sql),
+			errhint(
+				"Name the source's columns as the target's, or map them with \"renamedFrom\" in \"requested\"."));
+	Notify(write, "discards these columns of the source", discarded);
+	Notify(write, "fills these columns of new rows with their defaults", filled);
+
+	condition = SelectCondition(projection);
+	if (feed->filters)
+		condition = condition != NULL ? psprintf(ROW_IS_GOOD " AND %s", condition) : ROW_IS_GOOD;
+	write->skips = condition != NULL;
+	write->readsOnlyTable = feed->readsOnlyTable;
+	write->rows = RowsSql(projection, condition);
+}
+
+/* Statistics are not worth a wait, nor an error for one who may only write. */
+static void
+Analyze(const NamedRelation *target)
+{
+	if (get_rel_relkind(target->relid) != RELKIND_FOREIGN_TABLE &&
+		object_ownercheck(RelationRelationId, target->relid, GetUserId()) &&
+		ConditionalLockRelationOid(target->relid, ShareUpdateExclusiveLock))
+		QueryRun(psprintf("ANALYZE %s", target->sql));
+}
+
+WriteResult
+WriteRows(const WriteRequest *request)
+{
+	NamedRelation *found = RelationFind(request->target, NoLock, true);
+	Write write = {.request = request};
+	WriteResult result = {0};
+	Feed feed;
+
+	/* The target's strongest lock comes first: the source may be the target. */
+	if (!OidIsValid(found->relid) || request->evolve)
+		WriteCreateOrEvolve(request, found,
+							OidIsValid(found->relid) || request->requested == NULL
+								? OpenFeed(request).source->fields
+								: NIL);
+	write.target = WriteLockTarget(request);
+	write.table = CatalogSchema(write.target->relid);
+	write.partition = WritePartition(write.table, request->partition);
+	feed = OpenFeed(request);
+
+	if (request->mode >= MODE_IGNORE_IF_EXISTS && WriteTargetHasRows(write.target, write.partition))
+	{
+		if (request->mode == MODE_ERROR_IF_EXISTS)
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+					errmsg("%s has rows already%s", write.target->sql,
+						   write.partition != NIL ? " in that partition" : ""),
+					errhint("Use the mode OVERWRITE, APPEND or UPDATE to write anyway."));
+		return result;
+	}
+
+	PrepareRows(&write, &feed);
+	result = WriteRun(&write);
+	if (result.written + result.deleted > 0 &&
+		SettingResolve(SETTING_ANALYZE_TABLE, NULL, &feed.settings))
+		Analyze(write.target);
+	return result;
+}

@@ -1,0 +1,68 @@
+/*
+ * write.h
+ *		Conforming a source to a table, and writing it there.
+ */
+#ifndef RECONCILE_WRITE_H
+#define RECONCILE_WRITE_H
+
+#include "conform/call.h"
+
+typedef struct WriteRequest
+{
+	const char *target;
+	const char *source; /* a relation's name, or a query */
+	bool isQuery;
+	OutputMode mode;
+	Jsonb *partition; /* these two may be NULL */
+	Jsonb *requested;
+	bool evolve;
+	RowArguments arguments;
+} WriteRequest;
+
+typedef struct WriteResult
+{
+	int64 written;
+	int64 deleted;
+	int64 skipped;
+} WriteResult;
+
+/* One column of a partition, such as day = '2026-01-01'. */
+typedef struct PartitionValue
+{
+	Field *column;
+	char *sql; /* NULL for NULL */
+} PartitionValue;
+
+/* What the parts of one write share. */
+typedef struct Write
+{
+	const WriteRequest *request;
+	const NamedRelation *target;
+	Schema *table;
+	List *partition; /* PartitionValues */
+	char *rows;		 /* a SELECT of the columns below and, when skipping, ROW_IS_GOOD */
+	bool skips;
+	bool readsOnlyTable; /* it runs no user's code that could look at the target */
+	List *columns;		 /* names of the target's columns that the rows give */
+	List *defaulted; /* those among them that hold the request's default, not the source's value */
+} Write;
+
+#define ROW_IS_GOOD "\"reconcile good\""
+
+/* write.c */
+extern WriteResult WriteRows(const WriteRequest *request);
+
+/* write_target.c */
+extern void WriteCreateOrEvolve(const WriteRequest *request, const NamedRelation *target,
+								List *fields);
+extern NamedRelation *WriteLockTarget(const WriteRequest *request);
+extern List *WritePartition(const Schema *table, Jsonb *partition);
+extern char *WritePartitionCondition(List *partition, bool cast);
+extern char *WriteTargetTable(const NamedRelation *target);
+extern char *WriteTargetRows(const NamedRelation *target, List *partition);
+extern bool WriteTargetHasRows(const NamedRelation *target, List *partition);
+
+/* write_statement.c */
+extern WriteResult WriteRun(const Write *write);
+
+#endif /* RECONCILE_WRITE_H */
