@@ -82,3 +82,42 @@ def test_the_order_of_the_rows_does_not_matter(conn):
     for seed in SEEDS:
         rows = random_rows(seed)
         assert infer(conn, rows) == infer(conn, random.Random(seed).sample(rows, len(rows))), seed
+
+
+def comparable(value):
+    """The value without its null keys, and with its scalars' kinds and digits made to count."""
+    if isinstance(value, dict):
+        return {key: comparable(item) for key, item in value.items() if item is not None}
+    return list(map(comparable, value)) if isinstance(value, list) else repr(value)
+
+
+def load_events(conn, rows):
+    """Fills the table events, and returns its schema as inferred with "from"."""
+    conn.execute("DROP TABLE IF EXISTS events; CREATE TABLE events (n serial, payload jsonb)")
+    conn.execute("INSERT INTO events (payload) SELECT unnest(%s::jsonb[])", [rows])
+    return conn.execute(
+        "SELECT reconcile.infer_schema(payload, 'payload') FROM events").fetchone()[0]
+
+
+def assert_same_objects(rows, typed_rows, schema, seed):
+    keys = {field["name"]: field["from"][1] for field in schema["fields"]}
+    restored = [{key: parse(text)[name] for name, key in keys.items()} for text, in typed_rows]
+    assert comparable(restored) == comparable(list(map(parse, rows))), seed
+
+
+def test_every_object_conforms_without_loss(conn):
+    for seed in SEEDS:
+        rows = random_rows(seed, KEYS + ODD_KEYS)
+        schema = load_events(conn, rows)
+        conformed = conn.execute("SELECT reconcile.conform_to_jsonb('events', %s::jsonb)::text",
+                                 [json.dumps(schema)])
+        assert_same_objects(rows, conformed, schema, seed)
+
+
+def test_every_object_migrates_without_loss(conn):
+    for seed in SEEDS[:40]:
+        rows = random_rows(seed, KEYS + ODD_KEYS)
+        schema = load_events(conn, rows)
+        conn.execute("SELECT reconcile.migrate('events', %s::jsonb)", [json.dumps(schema)])
+        migrated = conn.execute("SELECT to_jsonb(events)::text FROM events ORDER BY n")
+        assert_same_objects(rows, migrated, schema, seed)

@@ -137,3 +137,17 @@ def test_the_aggregate_holds_all_in_any_order(merge_all):
             assert widest([merged]) == widest(schemas), seed
             ids = {field["id"] for field in fields.values()}
             assert len(ids) == len(fields) and max(ids, default=0) <= merged["highestFieldId"], seed
+
+
+def test_a_table_migrates_to_the_merged_schema(conn, merge, merge_all):
+    for seed in SEEDS[:30]:
+        base, incoming = random_schemas(seed, 2)
+        conn.execute("DROP TABLE IF EXISTS t")
+        for schema in base, merge(base, incoming), merge_all([base, incoming]):
+            conn.execute("SELECT reconcile.migrate('t', %s)", [Jsonb(schema)])
+            columns = conn.execute("""SELECT attname FROM pg_attribute
+                                      WHERE attrelid = 't'::regclass AND attnum > 0
+                                      ORDER BY attnum""")
+            assert [name for name, in columns] == [field["name"] for field in schema["fields"]]
+            steps = conn.execute("SELECT sql FROM reconcile.plan('t', %s)", [Jsonb(schema)])
+            assert steps.fetchall() == [], seed
