@@ -1,0 +1,563 @@
+/*
+ * avro.c
+ *		Avro's schemas.
+ *
+ * A named type is read again wherever it is used, since a document has no
+ * references.
+ */
+#include "postgres.h"
+
+#include "datatype/timestamp.h"
+#include "mb/pg_wchar.h"
+
+#include "compat.h"
+#include "formats/avro_values.h"
+#include "formats/defaults.h"
+#include "formats/export.h"
+#include "formats/import.h"
+#include "formats/primitive.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+#define DURATION_SIZE 12
+#define UUID_SIZE 16
+
+static const Spelling spellings[] = {
+	{"boolean", BOOLOID},  {"int", INT4OID},	{"long", INT8OID},	 {"float", FLOAT4OID},
+	{"double", FLOAT8OID}, {"string", TEXTOID}, {"bytes", BYTEAOID}, {NULL}};
+
+/* An attribute that refines a type.  Export takes the first for its OID. */
+typedef struct Refinement
+{
+	const char *key;
+	const char *value;
+	const char *base;
+	Oid oid;
+	int64 unitsPerSecond; /* of a date or time */
+	int size;			  /* of a fixed */
+} Refinement;
+
+static const Refinement refinements[] = {
+	{"logicalType", "date", "int", DATEOID, 1},
+	{"logicalType", "time-micros", "long", TIMEOID, USECS_PER_SEC},
+	{"logicalType", "time-millis", "int", TIMEOID, 1000},
+	{"logicalType", "timestamp-micros", "long", TIMESTAMPTZOID, USECS_PER_SEC},
+	{"logicalType", "timestamp-millis", "long", TIMESTAMPTZOID, 1000},
+	{"logicalType", "timestamp-nanos", "long", TIMESTAMPTZOID, USECS_PER_SEC * 1000},
+	{"logicalType", "local-timestamp-micros", "long", TIMESTAMPOID, USECS_PER_SEC},
+	{"logicalType", "local-timestamp-millis", "long", TIMESTAMPOID, 1000},
+	{"logicalType", "local-timestamp-nanos", "long", TIMESTAMPOID, USECS_PER_SEC * 1000},
+	{"logicalType", "uuid", "string", UUIDOID},
+	{"logicalType", "uuid", "fixed", UUIDOID, .size = UUID_SIZE},
+	{"logicalType", "duration", "fixed", INTERVALOID, .size = DURATION_SIZE},
+	{"logicalType", "big-decimal", "bytes", NUMERICOID},
+	/* These are not in the specification: Kafka Connect's, and BigQuery's. */
+	{"connect.type", "int16", "int", INT2OID},
+	{"sqlType", "JSON", "string", JSONBOID},
+	{NULL}};
+
+typedef struct NamedType
+{
+	Tree *definition;
+	const char *namespace;
+} NamedType;
+
+typedef struct AvroReader
+{
+	StringMap *named; /* from full names to NamedTypes */
+	const char *namespace;
+
+	/* of the primitive that was read last, for its default */
+	const Refinement *refinement;
+	bool binary;
+} AvroReader;
+
+static DataType *ReadType(Walk *walk, Tree *type, bool *nullable);
+static Tree *WriteType(Walk *walk, const DataType *type);
+
+static bool
+Recognizes(Tree *source)
+{
+	return TreeHas(source, "type", "record") || TreeHas(source, "type", "error");
+}
+
+static bool
+IsNull(Tree *type)
+{
+	return type->kind == TREE_STRING ? strcmp(type->text, "null") == 0
+									 : TreeHas(type, "type", "null");
+}
+
+/* A value whose encoding depends on the primitive's attributes, or NULL. */
+static Tree *
+DecodeDefault(const AvroReader *reader, const DataType *type, Tree *value)
+{
+	int64 units = reader->refinement != NULL ? reader->refinement->unitsPerSecond : 0;
+	Oid oid = DefaultTypeOid(type);
+
+	if (type->kind != TYPE_PRIMITIVE)
+		return DefaultIsPlain(type, value) ? value : NULL;
+	if (oid == JSONBOID)
+		return reader->refinement == NULL ? value : NULL;
+	if (units == 0 && !reader->binary)
+		return value;
+	return AvroValueRead(SqlTypeResolve(type->name), units, value);
+}
+
+static void
+ReadField(Walk *walk, Tree *source, Field *field)
+{
+	Tree *value = TreeGet(source, "default");
+
+	ImportId(walk, field, TreeGet(source, "field-id"));
+	ImportType(walk, source, field, ReadType, false);
+	field->description = ImportDescription(walk, source, "doc");
+	field->renamedFrom = WalkTexts(walk, source, "aliases");
+	if (TreeGet(source, "logicalType") != NULL)
+		WalkNote(walk, "a logical type on a field, outside its type, has no effect");
+	if (value == NULL)
+		return;
+	DefaultSpend(walk, value);
+	value = DecodeDefault(walk->state, field->type, value);
+	if (value == NULL)
+		DefaultLose(walk);
+	DefaultImport(walk, field, value);
+}
+
+static char *
+FullName(Walk *walk, const char *namespace, char *name)
+{
+	WalkSpend(walk, strlen(namespace) * 8);
+	return namespace[0] == '\0' || strchr(name, '.') != NULL ? name
+															 : psprintf("%s.%s", namespace, name);
+}
+
+/* Remember a record, enum or fixed, and return the namespace inside it. */
+static const char *
+Define(Walk *walk, Tree *definition)
+{
+	AvroReader *reader = walk->state;
+	Tree *given = TreeGet(definition, "namespace");
+	char *name = FullName(walk, given != NULL ? WalkText(walk, given) : reader->namespace,
+						  WalkText(walk, WalkRequire(walk, definition, "name")));
+	char *dot = strrchr(name, '.');
+	NamedType *named = palloc(sizeof(NamedType));
+	NamedType *earlier = StringMapAdd(reader->named, name, named);
+
+	named->definition = definition;
+	named->namespace = pnstrdup(name, dot != NULL ? dot - name : 0);
+	if (earlier != NULL && earlier->definition != definition)
+		WalkError(walk, psprintf("type \"%s\" is defined twice", name), NULL);
+	return named->namespace;
+}
+
+static DataType *
+ReadRecord(Walk *walk, Tree *record)
+{
+	AvroReader *reader = walk->state;
+	const char *outer = reader->namespace;
+	List *fields;
+
+	reader->namespace = Define(walk, record);
+	record->expanding = true;
+	fields = ImportFields(walk, record, ReadField);
+	record->expanding = false;
+	reader->namespace = outer;
+	return TypeMakeStruct(fields);
+}
+
+static DataType *
+ReadReference(Walk *walk, char *name, bool *nullable)
+{
+	AvroReader *reader = walk->state;
+	const char *outer = reader->namespace;
+	NamedType *named = StringMapGet(reader->named, FullName(walk, outer, name));
+	DataType *type;
+
+	if (named == NULL)
+		named = StringMapGet(reader->named, name);
+	if (named == NULL)
+		WalkError(walk, psprintf("unknown type \"%s\"", name),
+				  "A named type must be defined earlier in the same source.");
+	else if (named->definition->expanding)
+		WalkNote(walk, NOTE_RECURSION);
+	else
+	{
+		reader->namespace = named->namespace;
+		type = ReadType(walk, named->definition, nullable);
+		reader->namespace = outer;
+		return type;
+	}
+	return PrimitiveMake(JSONBOID);
+}
+
+/* Read a branch only for its errors and the types that it defines. */
+static void
+SkipType(Walk *walk, Tree *type)
+{
+	Walk aside = *walk;
+	bool nullable;
+
+	aside.path = list_copy(walk->path);
+	aside.quiet = true;
+	aside.ids = StringMapCreate(0);
+	ReadType(&aside, type, &nullable);
+	walk->effort = aside.effort + list_length(walk->path);
+}
+
+static DataType *
+ReadUnion(Walk *walk, Tree *branches, bool *nullable)
+{
+	AvroReader *reader = walk->state;
+	List *others = NIL;
+
+	foreach_ptr(Tree, branch, branches->members)
+	{
+		if (branch->kind == TREE_ARRAY)
+			WalkError(walk, "a union holds another union", NULL);
+		if (IsNull(branch))
+			*nullable = true;
+		else
+			others = lappend(others, branch);
+	}
+	if (branches->members == NIL)
+		WalkError(walk, "a union has no types", NULL);
+	if (list_length(others) <= 1)
+		return ReadType(walk, linitial(others != NIL ? others : branches->members), nullable);
+
+	/* Once is enough for a union, and what a mere name stands for has been read before. */
+	if (branches->expanding)
+		others = NIL;
+	branches->expanding = true;
+	foreach_ptr(Tree, branch, others)
+		if (branch->kind != TREE_STRING ||
+			StringMapGet(reader->named, FullName(walk, reader->namespace, branch->text)) == NULL)
+			SkipType(walk, branch);
+	reader->refinement = NULL;
+	WalkNote(walk, NOTE_UNION);
+	return PrimitiveMake(JSONBOID);
+}
+
+/* NULL unless the attributes are valid. */
+static DataType *
+ReadDecimal(Walk *walk, Tree *type)
+{
+	int64 precision;
+	int64 scale = 0;
+
+	if (!TreeInteger(TreeGet(type, "precision"), &precision) || precision < 1 ||
+		(TreeGet(type, "scale") != NULL && !TreeInteger(TreeGet(type, "scale"), &scale)) ||
+		scale < 0 || scale > precision)
+		return NULL;
+	return PrimitiveDecimal(walk, precision, scale);
+}
+
+/* The type that a primitive's or a fixed's attributes make of it, or NULL. */
+static DataType *
+ReadRefined(Walk *walk, Tree *type, const char *base)
+{
+	AvroReader *reader = walk->state;
+	int64 size = 0;
+
+	if (reader->binary && TreeHas(type, "logicalType", "decimal"))
+		return ReadDecimal(walk, type);
+	if (strcmp(base, "fixed") == 0 && !TreeInteger(TreeGet(type, "size"), &size))
+		WalkError(walk, "a fixed has no size", NULL);
+	for (const Refinement *entry = refinements; entry->key != NULL; entry++)
+	{
+		if (strcmp(entry->base, base) != 0 || entry->size != size ||
+			!TreeHas(type, entry->key, entry->value))
+			continue;
+		reader->refinement = entry;
+		if (entry->unitsPerSecond > USECS_PER_SEC)
+			WalkNote(walk, NOTE_NANOSECONDS);
+
+		/* This is how Iceberg marks a timestamp without a zone. */
+		if (entry->oid == TIMESTAMPTZOID && TreeHas(type, "adjust-to-utc", "false"))
+			return PrimitiveMake(TIMESTAMPOID);
+		return PrimitiveMake(entry->oid);
+	}
+	return NULL;
+}
+
+static DataType *
+ReadPrimitive(Walk *walk, Tree *type, const char *base, Oid oid)
+{
+	DataType *refined;
+
+	((AvroReader *) walk->state)->binary = oid == BYTEAOID;
+	refined = ReadRefined(walk, type, base);
+	if (refined != NULL)
+		return refined;
+	if (TreeGet(type, "logicalType") != NULL)
+		WalkNote(walk, "an unknown or invalid logical type is ignored");
+	if (strcmp(base, "fixed") == 0)
+		WalkNote(walk, NOTE_BINARY_LENGTH);
+	if (strcmp(base, "enum") == 0)
+		WalkNote(walk, "an enum becomes text");
+	return PrimitiveMake(oid);
+}
+
+/* The types that only an object can be; NULL for other names. */
+static DataType *
+ReadComplex(Walk *walk, Tree *type, const char *name)
+{
+	if (Recognizes(type))
+		return ReadRecord(walk, type);
+	if (strcmp(name, "array") == 0)
+		return ImportArrayOf(
+			ImportMember(walk, "element", WalkRequire(walk, type, "items"), ReadType, false));
+	if (strcmp(name, "map") == 0)
+		return TypeMakeMap(
+			PrimitiveMake(TEXTOID),
+			ImportMember(walk, "value", WalkRequire(walk, type, "values"), ReadType, false));
+	if (strcmp(name, "enum") != 0 && strcmp(name, "fixed") != 0)
+		return NULL;
+	Define(walk, type);
+	return ReadPrimitive(walk, type, name, name[0] == 'e' ? TEXTOID : BYTEAOID);
+}
+
+static DataType *
+ReadType(Walk *walk, Tree *type, bool *nullable)
+{
+	AvroReader *reader = walk->state;
+	DataType *result;
+	char *name;
+
+	WalkVisit(walk, type);
+	reader->refinement = NULL;
+	reader->binary = false;
+	if (type->kind == TREE_ARRAY)
+		return ReadUnion(walk, type, nullable);
+	if (IsNull(type))
+	{
+		*nullable = true;
+		WalkNote(walk, NOTE_ALWAYS_NULL);
+		return PrimitiveMake(TEXTOID);
+	}
+	name = WalkText(walk, type->kind == TREE_STRING ? type : WalkRequire(walk, type, "type"));
+	for (const Spelling *spelling = spellings; spelling->name != NULL; spelling++)
+		if (strcmp(spelling->name, name) == 0)
+			return ReadPrimitive(walk, type, name, spelling->oid);
+	result = type->kind == TREE_OBJECT ? ReadComplex(walk, type, name) : NULL;
+	return result != NULL ? result : ReadReference(walk, name, nullable);
+}
+
+/* A file may be an array of definitions, of which the last is the row. */
+static bool
+RecognizesFile(Tree *source)
+{
+	return Recognizes(source->kind == TREE_ARRAY && source->members != NIL ? llast(source->members)
+																		   : source);
+}
+
+static Schema *
+Read(Walk *walk, Tree *source)
+{
+	AvroReader reader = {StringMapCreate(0), ""};
+	Tree *record = source;
+	Schema *schema;
+
+	if (!RecognizesFile(source))
+		WalkError(walk, "the top level is not a record",
+				  "Only a record has columns; make the type a field of one.");
+	walk->state = &reader;
+	if (source->kind == TREE_ARRAY)
+	{
+		record = llast(source->members);
+		foreach_ptr(Tree, definition, source->members)
+			if (definition != record)
+				SkipType(walk, definition);
+		if (list_length(source->members) > 1)
+			WalkNote(walk, "of the types at the top level, the last gives the columns");
+	}
+	schema = SchemaMake(ReadRecord(walk, record)->fields);
+	schema->description = ImportDescription(walk, record, "doc");
+	walk->state = NULL;
+	return schema;
+}
+
+static bool
+IsName(const char *name)
+{
+	return name[0] != '\0' && !isdigit((unsigned char) name[0]) &&
+		   name[strspn(name, NAME_CHARACTERS)] == '\0';
+}
+
+/* The name with an underscore for each character that Avro does not allow. */
+static char *
+MakeName(const char *name)
+{
+	StringInfo result = makeStringInfo();
+
+	if (isdigit((unsigned char) name[0]))
+		appendStringInfoChar(result, '_');
+	for (; *name != '\0'; name += pg_mblen(name))
+		appendStringInfoChar(result, strchr(NAME_CHARACTERS, *name) != NULL ? *name : '_');
+	return result->data;
+}
+
+/* A record, enum or fixed.  It is named after its place, and numbered to be unique. */
+static Tree *
+WriteNamed(Walk *walk, const char *kind)
+{
+	Tree *result = TreeObject("type", kind);
+	int *count = walk->state;
+
+	TreeAddString(result, "name",
+				  walk->path == NIL ? "Row"
+									: psprintf("%s_%d", MakeName(llast(walk->path)), ++*count));
+	return result;
+}
+
+/* A default must be of a union's first type. */
+static Tree *
+WriteUnion(Tree *type, bool nullFirst)
+{
+	Tree *branches = TreeMake(TREE_ARRAY, NULL);
+
+	TreeAdd(branches, NULL, nullFirst ? TreeString("null") : type);
+	TreeAdd(branches, NULL, nullFirst ? type : TreeString("null"));
+	return branches;
+}
+
+static Tree *
+WriteDefault(const Field *field)
+{
+	Tree *value = DefaultExport(field);
+
+	if (value == NULL || DefaultIsPlain(field->type, value))
+		return value;
+	if (field->type->kind != TYPE_PRIMITIVE || value->text == NULL)
+		return NULL;
+	return AvroValueWrite(field->type->sql, value);
+}
+
+static Tree *
+WriteField(Walk *walk, const Field *field)
+{
+	Tree *result = TreeObject("name", field->name);
+	Tree *type = WriteType(walk, field->type);
+	Tree *value = WriteDefault(field);
+	bool nullable = field->nullable == NULLABLE_YES;
+	List *aliases = NIL;
+
+	TreeAdd(result, "type", nullable ? WriteUnion(type, value == NULL) : type);
+	TreeAddString(result, "doc", field->description);
+	TreeAdd(result, "default", nullable && value == NULL ? TreeMake(TREE_NULL, "null") : value);
+	foreach_ptr(char, former, field->renamedFrom)
+		if (IsName(former))
+			aliases = lappend(aliases, former);
+	TreeAddStrings(result, "aliases", aliases);
+	if (field->id != NO_ID)
+		TreeAddInteger(result, "field-id", field->id);
+	return result;
+}
+
+/* Replace the names that Avro does not allow by ones that no sibling has. */
+static void
+RenameFields(Tree *fields)
+{
+	StringMap *taken = StringMapCreate(list_length(fields->members));
+	int clashes = 1;
+
+	foreach_ptr(Tree, field, fields->members)
+		StringMapAdd(taken, TreeGet(field, "name")->text, field);
+	foreach_ptr(Tree, field, fields->members)
+	{
+		Tree *name = TreeGet(field, "name");
+		char *stem;
+
+		if (IsName(name->text))
+			continue;
+		stem = name->text = MakeName(name->text);
+		while (StringMapAdd(taken, name->text, field) != NULL)
+			name->text = psprintf("%s_%d", stem, ++clashes);
+	}
+}
+
+static Tree *
+WriteRecord(Walk *walk, List *fields, const char *description)
+{
+	Tree *result = WriteNamed(walk, "record");
+
+	TreeAddString(result, "doc", description);
+	ExportFields(walk, result, fields, WriteField);
+	RenameFields(TreeGet(result, "fields"));
+	return result;
+}
+
+/* NULL unless the type is an enum whose labels are all names. */
+static Tree *
+WriteEnum(Walk *walk, Oid oid)
+{
+	List *labels = PrimitiveLabels(oid);
+	Tree *result;
+
+	foreach_ptr(char, label, labels)
+		if (!IsName(label))
+			return NULL;
+	if (labels == NIL)
+		return NULL;
+	result = WriteNamed(walk, "enum");
+	TreeAddStrings(result, "symbols", labels);
+	return result;
+}
+
+static Tree *
+WritePrimitive(Walk *walk, SqlType type)
+{
+	Tree *result;
+	int precision;
+	int scale;
+
+	if (PrimitiveDigits(type, &precision, &scale))
+	{
+		result = TreeObject("type", "bytes");
+		TreeAddString(result, "logicalType", "decimal");
+		TreeAddInteger(result, "precision", precision);
+		TreeAddInteger(result, "scale", scale);
+		return result;
+	}
+	if (type.oid == INTERVALOID)
+		WalkNote(walk, "Avro's duration holds no microseconds and nothing negative");
+	for (const Refinement *entry = refinements; entry->key != NULL; entry++)
+	{
+		if (entry->oid != (type.oid == JSONOID ? JSONBOID : type.oid))
+			continue;
+		result = entry->size > 0 ? WriteNamed(walk, entry->base) : TreeObject("type", entry->base);
+		if (entry->size > 0)
+			TreeAddInteger(result, "size", entry->size);
+		TreeAddString(result, entry->key, entry->value);
+		return result;
+	}
+	result = WriteEnum(walk, type.oid);
+	return result != NULL ? result : TreeString(PrimitiveWrite(spellings, type));
+}
+
+static Tree *
+WriteType(Walk *walk, const DataType *type)
+{
+	bool array = type->kind == TYPE_ARRAY;
+	Tree *result;
+
+	if (type->kind == TYPE_PRIMITIVE)
+		return WritePrimitive(walk, type->sql);
+	if (type->kind == TYPE_STRUCT)
+		return WriteRecord(walk, type->fields, NULL);
+	result = TreeObject("type", array ? "array" : "map");
+	TreeAdd(result, array ? "items" : "values",
+			WriteUnion(ExportMember(walk, array ? "element" : "value", type->element, WriteType),
+					   false));
+	return result;
+}
+
+static Tree *
+Write(Walk *walk, const Schema *schema)
+{
+	/* The number of named types so far. */
+	walk->state = palloc0(sizeof(int));
+	return WriteRecord(walk, schema->fields, schema->description);
+}
+
+const Format AvroFormat = {"avro", RecognizesFile, Read, Write};

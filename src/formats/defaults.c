@@ -1,0 +1,407 @@
+/*
+ * defaults.c
+ *		Defaults, from and to JSON values.
+ *
+ * In both directions a value is read by its type's input function and printed
+ * again, so what comes out is valid and means the same in every session.  No
+ * expression is evaluated.
+ */
+#include "postgres.h"
+
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/json.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "formats/defaults.h"
+#include "server/errors.h"
+#include "server/session.h"
+
+/* A conversion that may fail, with its arguments and result. */
+typedef struct Conversion
+{
+	void (*run)(struct Conversion *conversion);
+	const Field *field;
+	Tree *value;
+	char *sql;
+} Conversion;
+
+/* Nothing that it does to the session is to be kept. */
+static bool
+RunConversion(void *arg)
+{
+	Conversion *conversion = arg;
+
+	conversion->run(conversion);
+	return false;
+}
+
+/* A value that its type refuses just gives no result. */
+static void
+Attempt(Conversion *conversion)
+{
+	ErrorData *error = ErrorCatch(RunConversion, conversion);
+
+	if (error != NULL && !ErrorBlamesInput(error))
+		ReThrowError(error);
+}
+
+/* The rollback that ends an Attempt unpins these. */
+static void
+PinSettings(void)
+{
+	SessionPinPrinting();
+	SessionSet("intervalstyle", "iso_8601");
+}
+
+/* Of an imported primitive or a bound one. */
+static SqlType
+PrimitiveType(const DataType *type)
+{
+	return OidIsValid(type->sql.oid) ? type->sql : SqlTypeResolve(type->name);
+}
+
+/* InvalidOid for a nested type. */
+Oid
+DefaultTypeOid(const DataType *type)
+{
+	return type->kind == TYPE_PRIMITIVE ? PrimitiveType(type).oid : InvalidOid;
+}
+
+/* The kind of JSON value that a type's values are. */
+static TreeKind
+KindOf(Oid oid)
+{
+	if (oid == BOOLOID)
+		return TREE_BOOLEAN;
+	if (oid == INT2OID || oid == INT4OID || oid == INT8OID || oid == FLOAT4OID ||
+		oid == FLOAT8OID || oid == NUMERICOID)
+		return TREE_NUMBER;
+	return TREE_STRING;
+}
+
+/* Does the text start like the pattern, in which 9 is any digit? */
+static bool
+StartsLike(const char *text, const char *pattern)
+{
+	for (; *pattern != '\0'; text++, pattern++)
+		if (*pattern == '9' ? !isdigit((unsigned char) *text) : *text != *pattern)
+			return false;
+	return true;
+}
+
+/* The pattern that keeps out "now", "infinity" and ambiguous dates; NULL for other types. */
+static const char *
+TemporalPattern(Oid oid)
+{
+	if (oid == DATEOID || oid == TIMESTAMPOID || oid == TIMESTAMPTZOID)
+		return "9999-99-99";
+	return oid == TIMEOID || oid == TIMETZOID ? "99:99" : NULL;
+}
+
+char *
+DefaultPrintTemporal(Oid oid, Datum value)
+{
+	int utc = 0;
+
+	return JsonEncodeDateTime(NULL, value, oid, &utc);
+}
+
+static Datum
+ReadDatum(SqlType type, const char *text)
+{
+	Oid function;
+	Oid parameter;
+
+	getTypeInputInfo(type.oid, &function, &parameter);
+	return OidInputFunctionCall(function, unconstify(char *, text), parameter, type.typmod);
+}
+
+static char *
+PrintDatum(Oid oid, Datum value)
+{
+	Oid function;
+	bool varlena;
+
+	getTypeOutputInfo(oid, &function, &varlena);
+	return OidOutputFunctionCall(function, value);
+}
+
+/* A primitive's value in its one spelling, or NULL. */
+static Tree *
+ReadScalar(SqlType type, const char *text)
+{
+	const char *pattern = TemporalPattern(type.oid);
+	TreeKind kind = KindOf(type.oid);
+	Datum value;
+
+	if (pattern != NULL && (!StartsLike(text, pattern) || strstr(text, "BC") != NULL))
+		return NULL;
+	value = ReadDatum(type, text);
+	if (kind == TREE_BOOLEAN)
+		return TreeMake(kind, DatumGetBool(value) ? "true" : "false");
+	if (pattern != NULL)
+		text = DefaultPrintTemporal(type.oid, value);
+	else if (type.oid != BPCHAROID)
+		text = PrintDatum(type.oid, value);
+
+	/* Only PostgreSQL's days have a 24:00. */
+	if (pattern != NULL && StartsLike(text, "24:"))
+		return NULL;
+	return TreeMake(IsValidJsonNumber(text, (int) strlen(text)) ? kind : TREE_STRING, text);
+}
+
+/* Is it an array of primitives, which has an array type? */
+static bool
+IsSqlArray(const DataType *type)
+{
+	return type->kind == TYPE_ARRAY && type->element->kind == TYPE_PRIMITIVE;
+}
+
+/* An imported value of a primitive type, as its input function reads it; or NULL. */
+static Tree *
+ImportScalar(SqlType type, const Tree *value)
+{
+	if (type.oid == JSONBOID)
+		return ReadScalar(type, TreePrint(value));
+	return value->text != NULL ? ReadScalar(type, value->text) : NULL;
+}
+
+static char *
+ImportArray(SqlType element, const Tree *array)
+{
+	StringInfoData literal;
+
+	initStringInfo(&literal);
+	foreach_ptr(Tree, member, array->members)
+	{
+		Tree *value = member->kind != TREE_NULL ? ImportScalar(element, member) : member;
+
+		if (value == NULL)
+			return NULL;
+		appendStringInfoString(&literal, literal.len > 0 ? "," : "");
+		if (value->kind != TREE_STRING)
+		{
+			appendStringInfoString(&literal, value->text);
+			SchemaCheckBytes(literal.len);
+			continue;
+		}
+		appendStringInfoChar(&literal, '"');
+		for (const char *next = value->text; *next != '\0'; next++)
+		{
+			if (*next == '"' || *next == '\\')
+				appendStringInfoChar(&literal, '\\');
+			appendStringInfoChar(&literal, *next);
+		}
+		appendStringInfoChar(&literal, '"');
+		SchemaCheckBytes(literal.len);
+	}
+	return quote_literal_cstr(psprintf("{%s}", literal.data));
+}
+
+static void
+ImportValue(Conversion *conversion)
+{
+	const DataType *type = conversion->field->type;
+	Tree *value = conversion->value;
+
+	PinSettings();
+	if (type->kind == TYPE_PRIMITIVE)
+		value = ImportScalar(PrimitiveType(type), value);
+	else if (value->kind != (type->kind == TYPE_ARRAY ? TREE_ARRAY : TREE_OBJECT))
+		return;
+	else if (IsSqlArray(type))
+	{
+		conversion->sql = ImportArray(PrimitiveType(type->element), value);
+		return;
+	}
+	else
+		value = ImportScalar(SqlTypeOf(JSONBOID), value);
+
+	/* Without quotes, a negative zero would lose its sign. */
+	if (value != NULL && (value->kind == TREE_STRING || strcmp(value->text, "-0") == 0))
+		conversion->sql = quote_literal_cstr(value->text);
+	else if (value != NULL)
+		conversion->sql = value->text;
+}
+
+void
+DefaultLose(Walk *walk)
+{
+	WalkNote(walk, "a default that cannot be read as a constant of its type is left out");
+}
+
+/* Pay for all of a value.  Converting a scalar costs far more than looking at it. */
+void
+DefaultSpend(Walk *walk, const Tree *value)
+{
+	WalkSpend(walk, 256 + value->length + (value->key != NULL ? strlen(value->key) : 0));
+	foreach_ptr(Tree, member, value->members)
+		DefaultSpend(walk, member);
+}
+
+/* Give an imported field its default.  The value may be NULL. */
+void
+DefaultImport(Walk *walk, Field *field, Tree *value)
+{
+	Conversion conversion = {ImportValue, field, value};
+
+	if (value == NULL)
+		return;
+	DefaultSpend(walk, value);
+	if (!TreeHoldsZero(value))
+		Attempt(&conversion);
+	if (conversion.sql != NULL)
+		field->defaultSql = WalkKeep(walk, conversion.sql);
+	else
+		DefaultLose(walk);
+}
+
+/* The constant under a default's casts, or NULL.  *casts gets their TypeNames. */
+static A_Const *
+ParseConstant(const char *sql, List **casts)
+{
+	RawStmt *statement = linitial(SessionParse(sql, RAW_PARSE_PLPGSQL_EXPR));
+	SelectStmt *select = castNode(SelectStmt, statement->stmt);
+	Node *node;
+
+	if (list_length(select->targetList) != 1 || select->fromClause != NIL ||
+		select->whereClause != NULL)
+		return NULL;
+	node = linitial_node(ResTarget, select->targetList)->val;
+	for (; IsA(node, TypeCast); node = ((TypeCast *) node)->arg)
+		*casts = lappend(*casts, ((TypeCast *) node)->typeName);
+	return IsA(node, A_Const) ? (A_Const *) node : NULL;
+}
+
+static char *
+ConstantText(const A_Const *constant)
+{
+	if (constant->isnull)
+		return NULL;
+	switch (nodeTag(&constant->val))
+	{
+		case T_Integer:
+			return psprintf("%d", constant->val.ival.ival);
+		case T_Float:
+			return constant->val.fval.fval;
+		case T_Boolean:
+			return constant->val.boolval.boolval ? "true" : "false";
+		case T_String:
+			return constant->val.sval.sval;
+		default:
+			return NULL;
+	}
+}
+
+/* Would the column get the same value without the cast? */
+static bool
+CastIsIdle(const TypeName *name, SqlType column, const char *text)
+{
+	SqlType cast;
+
+	typenameTypeIdAndMod(NULL, name, &cast.oid, &cast.typmod);
+	cast = SqlTypeBase(cast);
+	if (cast.typmod != -1 || cast.oid == column.oid)
+		return cast.oid == column.oid && (cast.typmod == -1 || cast.typmod == column.typmod);
+	if (KindOf(cast.oid) == TREE_NUMBER && KindOf(column.oid) == TREE_NUMBER)
+		return cast.oid != FLOAT4OID && ReadScalar(cast, text) != NULL;
+	return (cast.oid == TEXTOID || cast.oid == VARCHAROID) && SqlTypeIsString(column);
+}
+
+static Tree *
+ExportScalar(SqlType type, const char *text)
+{
+	if (type.oid == JSONBOID || type.oid == JSONOID)
+		return TreeParse(text, (int) strlen(text));
+	return ReadScalar(type, text);
+}
+
+static Tree *
+ExportArray(SqlType type, const char *text)
+{
+	ArrayType *array = DatumGetArrayTypeP(ReadDatum(type, text));
+	SqlType element = SqlTypeBase(SqlTypeElement(type));
+	ArrayIterator iterator = array_create_iterator(array, 0, NULL);
+	Tree *values = TreeMake(TREE_ARRAY, NULL);
+	Datum value;
+	bool isnull;
+
+	while (array_iterate(iterator, &value, &isnull))
+		if (TreeAdd(values, NULL,
+					isnull ? TreeMake(TREE_NULL, "null")
+						   : ExportScalar(element, PrintDatum(element.oid, value))) == NULL)
+			return NULL;
+	return ARR_NDIM(array) <= 1 ? values : NULL;
+}
+
+static void
+ExportValue(Conversion *conversion)
+{
+	const DataType *type = conversion->field->type;
+	List *casts = NIL;
+	A_Const *constant = ParseConstant(conversion->field->defaultSql, &casts);
+	char *text = constant != NULL ? ConstantText(constant) : NULL;
+
+	if (constant != NULL && constant->isnull)
+		conversion->value = TreeMake(TREE_NULL, "null");
+	if (text == NULL)
+		return;
+	foreach_node(TypeName, cast, casts)
+		if (!CastIsIdle(cast, type->sql, text))
+			return;
+	PinSettings();
+	if (type->kind == TYPE_PRIMITIVE || TypeLivesInJson(type))
+		conversion->value = ExportScalar(type->sql, text);
+	else if (IsSqlArray(type))
+		conversion->value = ExportArray(type->sql, text);
+}
+
+static Tree *
+Export(const Field *field)
+{
+	Conversion conversion = {ExportValue, field};
+
+	if (field->defaultSql != NULL)
+		Attempt(&conversion);
+	return conversion.value;
+}
+
+/* A bound field's default, or NULL if it has none that is a constant. */
+Tree *
+DefaultExport(const Field *field)
+{
+	Tree *value = Export(field);
+
+	return TreeIs(value, TREE_NULL) ? NULL : value;
+}
+
+/* Does it say DEFAULT NULL, which is as good as no default? */
+bool
+DefaultIsNull(const Field *field)
+{
+	return TreeIs(Export(field), TREE_NULL) && !SqlTypeIsJson(field->type->sql);
+}
+
+/*
+ * Is it a value that every format writes alike: a boolean, an integer, a float
+ * or a string, or an array or map of only those?
+ */
+bool
+DefaultIsPlain(const DataType *type, const Tree *value)
+{
+	Oid oid = DefaultTypeOid(type);
+
+	if (type->kind == TYPE_PRIMITIVE)
+		return value->kind == KindOf(oid) && oid != NUMERICOID &&
+			   (value->kind != TREE_STRING || oid == UUIDOID || type_is_enum(oid) ||
+				SqlTypeIsString(SqlTypeOf(oid)));
+	if (type->kind == TYPE_STRUCT ||
+		value->kind != (type->kind == TYPE_ARRAY ? TREE_ARRAY : TREE_OBJECT))
+		return false;
+	foreach_ptr(Tree, member, value->members)
+		if (!DefaultIsPlain(type->element, member))
+			return false;
+	return true;
+}

@@ -1,0 +1,23 @@
+/*
+ * defaults.h
+ *		Defaults, from and to JSON values.
+ *
+ * Only constants cross.  As JSON, dates, times and intervals are ISO 8601
+ * strings, and bytea is a string in its hex form.
+ */
+#ifndef RECONCILE_DEFAULTS_H
+#define RECONCILE_DEFAULTS_H
+
+#include "formats/walk.h"
+#include "schema/schema.h"
+
+extern void DefaultImport(Walk *walk, Field *field, Tree *value);
+extern void DefaultLose(Walk *walk);
+extern void DefaultSpend(Walk *walk, const Tree *value);
+extern Tree *DefaultExport(const Field *field);
+extern bool DefaultIsNull(const Field *field);
+extern bool DefaultIsPlain(const DataType *type, const Tree *value);
+extern Oid DefaultTypeOid(const DataType *type);
+extern char *DefaultPrintTemporal(Oid oid, Datum value);
+
+#endif /* RECONCILE_DEFAULTS_H */

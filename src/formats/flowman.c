@@ -1,0 +1,223 @@
+/*
+ * flowman.c
+ *		Flowman's inline schemas as JSON, on their own or in their relation.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+#include "formats/defaults.h"
+#include "formats/export.h"
+#include "formats/import.h"
+#include "formats/primitive.h"
+#include "server/relation.h"
+
+static const Spelling spellings[] = {{"string", TEXTOID},
+									 {"text", TEXTOID},
+									 {"varchar", VARCHAROID, MODIFIER_LENGTH, -1},
+									 {"char", BPCHAROID, MODIFIER_LENGTH, -1},
+									 {"boolean", BOOLOID},
+									 {"bool", BOOLOID},
+									 {"short", INT2OID},
+									 {"smallint", INT2OID},
+									 {"byte", INT2OID},
+									 {"tinyint", INT2OID},
+									 {"integer", INT4OID},
+									 {"int", INT4OID},
+									 {"long", INT8OID},
+									 {"bigint", INT8OID},
+									 {"float", FLOAT4OID},
+									 {"double", FLOAT8OID},
+									 {"decimal", NUMERICOID, MODIFIER_DIGITS, 10},
+									 {"binary", BYTEAOID},
+									 {"date", DATEOID},
+									 {"timestamp", TIMESTAMPTZOID},
+									 {"calendarinterval", INTERVALOID},
+									 {"interval", INTERVALOID},
+									 {"duration", INTERVALOID},
+									 {"null", TEXTOID, .note = NOTE_ALWAYS_NULL},
+									 {"void", TEXTOID, .note = NOTE_ALWAYS_NULL},
+									 {NULL}};
+
+static const char *const kindNames[] = {
+	[TYPE_STRUCT] = "struct", [TYPE_ARRAY] = "array", [TYPE_MAP] = "map"};
+
+static void ReadField(Walk *walk, Tree *source, Field *field);
+static Tree *WriteField(Walk *walk, const Field *field);
+
+static bool
+IsInline(Tree *schema)
+{
+	return TreeHas(schema, "kind", "inline") || TreeHas(schema, "kind", "embedded");
+}
+
+static bool
+Recognizes(Tree *source)
+{
+	return IsInline(source) || IsInline(TreeGet(source, "schema")) ||
+		   TreeIs(TreeGet(source, "relations"), TREE_OBJECT);
+}
+
+static DataType *
+ReadType(Walk *walk, Tree *type, bool *nullable)
+{
+	bool holdsNull = WalkBool(walk, type, "containsNull", true);
+	char *name = WalkText(walk, type->kind == TREE_STRING ? type : WalkRequire(walk, type, "kind"));
+	DataType *key;
+
+	*nullable |= pg_strcasecmp(name, "null") == 0 || pg_strcasecmp(name, "void") == 0;
+	if (type->kind == TREE_STRING)
+		return PrimitiveRead(walk, spellings, name);
+	if (strcmp(name, kindNames[TYPE_STRUCT]) == 0)
+		return TypeMakeStruct(ImportFields(walk, type, ReadField));
+	if (strcmp(name, kindNames[TYPE_ARRAY]) == 0)
+		return ImportArrayOf(ImportMember(walk, "element", WalkRequire(walk, type, "elementType"),
+										  ReadType, holdsNull));
+	if (strcmp(name, kindNames[TYPE_MAP]) != 0)
+		WalkError(walk, psprintf("unknown kind \"%s\"", name), "Use struct, array or map.");
+	key = ImportMember(walk, "key", WalkRequire(walk, type, "keyType"), ReadType, false);
+	return TypeMakeMap(key, ImportMember(walk, "value", WalkRequire(walk, type, "valueType"),
+										 ReadType, holdsNull));
+}
+
+/* These mean nothing to PostgreSQL, and are kept in the field's "metadata". */
+static bool
+IsMetadata(const Tree *member)
+{
+	return (member->kind == TREE_NUMBER && strcmp(member->key, "size") == 0) ||
+		   (member->kind == TREE_STRING && strcmp(member->key, "format") == 0);
+}
+
+static void
+ReadField(Walk *walk, Tree *source, Field *field)
+{
+	Tree *value = TreeGet(source, "default");
+
+	ImportType(walk, source, field, ReadType, WalkBool(walk, source, "nullable", true));
+	field->description = ImportDescription(walk, source, "description");
+	if (value != NULL && DefaultTypeOid(field->type) == BYTEAOID)
+		DefaultLose(walk);
+	else
+		DefaultImport(walk, field, value);
+	if (TreeGet(source, "collation") != NULL || TreeGet(source, "charset") != NULL)
+		WalkNote(walk, "a collation or character set is left out");
+	ImportMetadata(walk, field, source, IsMetadata);
+}
+
+/* Of a project's file, the one relation that has a schema. */
+static Tree *
+ChooseRelation(Walk *walk, Tree *relations)
+{
+	List *names = NIL;
+
+	foreach_ptr(Tree, relation, relations->members)
+		if (TreeGet(relation, "schema") != NULL)
+			names = lappend(names, relation->key);
+	if (names == NIL)
+		WalkError(walk, "no relation has a schema", "Pass a schema of kind inline.");
+	if (list_length(names) > 1)
+		WalkError(walk, psprintf("several relations have a schema: %s", StringsJoin(names, ", ")),
+				  "Pass one of them, as in: source::json -> 'relations' -> 'name'.");
+	return TreeGet(relations, linitial(names));
+}
+
+static void
+ReadRelationKeys(Walk *walk, Tree *relation, Schema *schema)
+{
+	foreach_ptr(Tree, source, WalkArray(walk, relation, "indexes"))
+	{
+		TableObject *index;
+
+		WalkRequire(walk, source, "columns");
+		index = ImportObject(walk, schema, OBJECT_KIND_INDEX, WalkTexts(walk, source, "columns"));
+		index->name = ImportDescription(walk, source, "name");
+		index->unique = WalkBool(walk, source, "unique", false);
+		if (index->name != NULL)
+			NameCheckLength(index->name);
+	}
+	foreach_ptr(Tree, partition, WalkArray(walk, relation, "partitions"))
+		WalkNoteAt(walk, WalkText(walk, WalkRequire(walk, partition, "name")),
+				   "a partition column is left out");
+}
+
+/* Flowman's own schema files are Spark's. */
+static Schema *
+Read(Walk *walk, Tree *source)
+{
+	Tree *relations = WalkGet(walk, source, "relations", TREE_OBJECT);
+	Tree *relation = relations != NULL ? ChooseRelation(walk, relations) : source;
+	Tree *inner = TreeGet(relation, "schema") != NULL ? TreeGet(relation, "schema") : relation;
+	List *key = WalkTexts(walk, relation, "primaryKey");
+	Schema *schema;
+
+	if (TreeHas(source, "type", "struct"))
+		return SparkFormat.read(walk, source);
+	if (source->kind == TREE_ARRAY)
+	{
+		inner = TreeMake(TREE_OBJECT, NULL);
+		TreeAdd(inner, "fields", source);
+	}
+	if (TreeGet(inner, "kind") != NULL && TreeGet(inner, "fields") == NULL)
+		WalkError(walk, "the schema does not list its fields",
+				  "If it names a file, import that file.");
+	schema = SchemaMake(ImportFields(walk, inner, ReadField));
+	schema->description = ImportDescription(walk, inner, "description");
+	if (schema->description == NULL)
+		schema->description = ImportDescription(walk, relation, "description");
+	ImportObject(walk, schema, OBJECT_KIND_PRIMARY_KEY,
+				 key != NIL ? key : WalkTexts(walk, inner, "primaryKey"));
+	ReadRelationKeys(walk, relation, schema);
+	return schema;
+}
+
+static Tree *
+WriteType(Walk *walk, const DataType *type)
+{
+	Tree *result = TreeObject("kind", kindNames[type->kind]);
+
+	if (type->kind == TYPE_PRIMITIVE)
+		return TreeString(PrimitiveWrite(spellings, type->sql));
+	if (type->kind == TYPE_STRUCT)
+		ExportFields(walk, result, type->fields, WriteField);
+	else if (type->kind == TYPE_ARRAY)
+		TreeAdd(result, "elementType", ExportMember(walk, "element", type->element, WriteType));
+	else
+	{
+		TreeAdd(result, "keyType", ExportMember(walk, "key", type->key, WriteType));
+		TreeAdd(result, "valueType", ExportMember(walk, "value", type->element, WriteType));
+	}
+	return result;
+}
+
+static Tree *
+WriteField(Walk *walk, const Field *field)
+{
+	Tree *result = TreeObject("name", field->name);
+	Tree *value = field->type->kind == TYPE_PRIMITIVE ? DefaultExport(field) : NULL;
+
+	TreeAdd(result, "type", WriteType(walk, field->type));
+	TreeAddBool(result, "nullable", field->nullable == NULLABLE_YES);
+	TreeAddString(result, "description", field->description);
+	if (value != NULL && field->type->sql.oid != BYTEAOID)
+		TreeAddString(result, "default",
+					  SqlTypeIsJson(field->type->sql) ? TreePrint(value) : value->text);
+	foreach_ptr(Tree, member, ExportMetadata(field))
+		if (IsMetadata(member))
+			TreeAdd(result, member->key, member);
+	return result;
+}
+
+static Tree *
+Write(Walk *walk, const Schema *schema)
+{
+	Tree *result = TreeObject("kind", "inline");
+	List *key = NIL;
+
+	TreeAddString(result, "description", schema->description);
+	ExportFields(walk, result, schema->fields, WriteField);
+	foreach_ptr(Field, field, ExportKey(schema))
+		key = lappend(key, field->name);
+	TreeAddStrings(result, "primaryKey", key);
+	return result;
+}
+
+const Format FlowmanFormat = {"flowman", Recognizes, Read, Write};

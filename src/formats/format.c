@@ -1,0 +1,49 @@
+/*
+ * format.c
+ *		Finding a format by its name, or by the look of a source.
+ */
+#include "postgres.h"
+
+#include "formats/format.h"
+
+#define FORMAT_NAMES "spark, paimon, iceberg, flowman, avro or json_schema"
+
+/* In the order of detection: an Iceberg schema would also pass for Spark's. */
+static const Format *const formats[] = {&IcebergFormat, &PaimonFormat,	   &AvroFormat,
+										&SparkFormat,	&JsonSchemaFormat, &FlowmanFormat};
+
+const Format *
+FormatNamed(const char *name)
+{
+	if (pg_strcasecmp(name, "delta") == 0)
+		return &SparkFormat;
+	for (int i = 0; i < (int) lengthof(formats); i++)
+		if (pg_strcasecmp(formats[i]->name, name) == 0)
+			return formats[i];
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("unknown schema format \"%s\"", name), errhint("Use " FORMAT_NAMES "."));
+}
+
+static bool
+LooksLikeDocument(Tree *source)
+{
+	if (source->kind == TREE_ARRAY)
+		return source->members != NIL && TreeGet(linitial(source->members), "name") != NULL;
+	return TreeGet(source, "fields") != NULL || TreeGet(source, "columns") != NULL;
+}
+
+const Format *
+FormatDetect(Tree *source)
+{
+	for (int i = 0; i < (int) lengthof(formats); i++)
+		if (formats[i]->recognizes(source))
+			return formats[i];
+	if (LooksLikeDocument(source))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("the source looks like a schema document, which needs no import"),
+			errhint("Use it as it is. If these are Flowman's fields, pass format => 'flowman'."));
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("could not detect the format of the source"),
+			errhint("Name the format: " FORMAT_NAMES ". For JSON data, use infer_schema."));
+}

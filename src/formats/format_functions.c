@@ -1,0 +1,58 @@
+/*
+ * format_functions.c
+ *		import_schema and export_schema.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "formats/export.h"
+#include "formats/import.h"
+#include "server/call.h"
+#include "server/json.h"
+#include "server/session.h"
+
+PG_FUNCTION_INFO_V1(reconcile_import_schema);
+PG_FUNCTION_INFO_V1(reconcile_import_schema_jsonb);
+PG_FUNCTION_INFO_V1(reconcile_export_schema);
+
+static Jsonb *
+Import(const char *text, const char *formatName, bool keysSorted)
+{
+	const Format *named = formatName != NULL ? FormatNamed(formatName) : NULL;
+	Tree *source = SourceParse(text);
+	const Format *format = named != NULL ? named : FormatDetect(source);
+	Walk *walk = WalkMake(format->name);
+	int level = SessionPinPrinting();
+	Jsonb *document;
+
+	walk->keysSorted = keysSorted;
+	document = ImportFinish(walk, format->read(walk, source));
+	SessionUnpin(level);
+	WalkReport(walk);
+	return document;
+}
+
+/* For text and for json, which is stored as text. */
+Datum
+reconcile_import_schema(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_JSONB_P(Import(CallText(fcinfo, 0, "source"), CallOptionalText(fcinfo, 1), false));
+}
+
+Datum
+reconcile_import_schema_jsonb(PG_FUNCTION_ARGS)
+{
+	JsonbValue *source = JsonRoot(CallJsonb(fcinfo, 0, "source"));
+
+	PG_RETURN_JSONB_P(Import(JsonText(source), CallOptionalText(fcinfo, 1), JsonIsObject(source)));
+}
+
+Datum
+reconcile_export_schema(PG_FUNCTION_ARGS)
+{
+	Jsonb *document = CallJsonb(fcinfo, 0, "schema");
+	const Format *format = FormatNamed(CallText(fcinfo, 1, "format"));
+
+	PG_RETURN_TEXT_P(cstring_to_text(ExportSchema(format, document)));
+}

@@ -1,0 +1,291 @@
+/*
+ * iceberg.c
+ *		Iceberg's schemas, on their own or in a table's metadata.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+#include "formats/defaults.h"
+#include "formats/export.h"
+#include "formats/import.h"
+#include "formats/primitive.h"
+
+static const Spelling spellings[] = {
+	{"boolean", BOOLOID},
+	{"int", INT4OID},
+	{"long", INT8OID},
+	{"float", FLOAT4OID},
+	{"double", FLOAT8OID},
+	{"decimal", NUMERICOID, MODIFIER_DIGITS, -1},
+	{"date", DATEOID},
+	{"time", TIMEOID},
+	{"timestamp", TIMESTAMPOID},
+	{"timestamptz", TIMESTAMPTZOID},
+	{"timestamp_ns", TIMESTAMPOID, .note = NOTE_NANOSECONDS},
+	{"timestamptz_ns", TIMESTAMPTZOID, .note = NOTE_NANOSECONDS},
+	{"string", TEXTOID},
+	{"uuid", UUIDOID},
+	{"binary", BYTEAOID},
+	{"fixed", BYTEAOID, MODIFIER_IGNORED, .note = NOTE_BINARY_LENGTH},
+	{"geometry", BYTEAOID, MODIFIER_IGNORED, .note = NOTE_SPATIAL},
+	{"geography", BYTEAOID, MODIFIER_IGNORED, .note = NOTE_SPATIAL},
+	{"variant", JSONBOID},
+	{"unknown", TEXTOID, .note = NOTE_ALWAYS_NULL},
+	{NULL}};
+
+static void ReadField(Walk *walk, Tree *source, Field *field);
+static Tree *WriteField(Walk *walk, const Field *field);
+
+/* A REST catalog wraps the metadata. */
+static Tree *
+Unwrap(Tree *source)
+{
+	Tree *metadata = TreeGet(source, "metadata");
+
+	return TreeGet(metadata, "format-version") != NULL ? metadata : source;
+}
+
+static bool
+Recognizes(Tree *source)
+{
+	Tree *fields = TreeGet(source, "fields");
+
+	if (!TreeHas(source, "type", "struct"))
+		return TreeGet(Unwrap(source), "format-version") != NULL;
+	return TreeGet(source, "schema-id") != NULL ||
+		   (fields != NULL && fields->members != NIL &&
+			TreeGet(linitial(fields->members), "required") != NULL);
+}
+
+static DataType *ReadType(Walk *walk, Tree *type, bool *nullable);
+
+/* The id of an element, key or value has no place in a document, but stays used. */
+static DataType *
+ReadMember(Walk *walk, Tree *type, const char *step)
+{
+	walk->highestId = Max(walk->highestId, WalkId(walk, TreeGet(type, psprintf("%s-id", step))));
+	return ImportMember(walk, step, WalkRequire(walk, type, step), ReadType,
+						!WalkBool(walk, type, psprintf("%s-required", step), false));
+}
+
+static DataType *
+ReadType(Walk *walk, Tree *type, bool *nullable)
+{
+	char *kind;
+	DataType *key;
+
+	if (type->kind == TREE_STRING)
+		return PrimitiveRead(walk, spellings, WalkText(walk, type));
+	kind = WalkText(walk, WalkRequire(walk, type, "type"));
+	if (strcmp(kind, "list") == 0)
+		return ImportArrayOf(ReadMember(walk, type, "element"));
+	if (strcmp(kind, "struct") == 0)
+		return TypeMakeStruct(ImportFields(walk, type, ReadField));
+	if (strcmp(kind, "map") != 0)
+		WalkError(walk, psprintf("unknown type \"%s\"", kind), NULL);
+	key = ReadMember(walk, type, "key");
+	return TypeMakeMap(key, ReadMember(walk, type, "value"));
+}
+
+/* Binary is hex.  Maps and structs have forms of their own, which are not read. */
+static void
+ReadDefaults(Walk *walk, Tree *source, Field *field)
+{
+	Tree *value = TreeGet(source, "write-default");
+	Tree *initial = TreeGet(source, "initial-default");
+	Oid oid = DefaultTypeOid(TypeInnermost(field->type));
+
+	if (initial != NULL && (value == NULL || strcmp(TreePrint(initial), TreePrint(value)) != 0))
+		WalkNote(walk, "an initial-default that is not also the write-default is left out");
+	if (value == NULL)
+		return;
+	if (oid == BYTEAOID && value->kind == TREE_STRING && TreeIsText(value))
+		DefaultImport(walk, field, TreeString(psprintf("\\x%s", value->text)));
+	else if ((OidIsValid(oid) && oid != BYTEAOID) ||
+			 (value->kind == TREE_ARRAY && value->members == NIL))
+		DefaultImport(walk, field, value);
+	else
+		DefaultLose(walk);
+}
+
+static void
+ReadField(Walk *walk, Tree *source, Field *field)
+{
+	WalkRequire(walk, source, "required");
+	ImportId(walk, field, TreeGet(source, "id"));
+	ImportType(walk, source, field, ReadType, !WalkBool(walk, source, "required", false));
+	field->description = ImportDescription(walk, source, "doc");
+	ReadDefaults(walk, source, field);
+}
+
+/* The member of a list that the table's metadata names as current, or NULL if it names none. */
+static Tree *
+FindCurrent(Walk *walk, Tree *table, const char *listKey, const char *idKey, const char *currentKey)
+{
+	int current = WalkId(walk, TreeGet(table, currentKey));
+
+	if (current == NO_ID || TreeGet(table, listKey) == NULL)
+		return NULL;
+	foreach_ptr(Tree, member, WalkArray(walk, table, listKey))
+		if (WalkId(walk, TreeGet(member, idKey)) == current)
+			return member;
+	WalkError(walk, psprintf("\"%s\" has no entry with %s %d", listKey, idKey, current), NULL);
+	return NULL;
+}
+
+static void
+ReadKey(Walk *walk, List *ids, Schema *schema)
+{
+	StringMap *names = StringMapCreate(0);
+	List *columns = NIL;
+
+	foreach_ptr(Field, field, schema->fields)
+		StringMapAdd(names, psprintf("%d", field->id), field->name);
+	foreach_ptr(Tree, id, ids)
+	{
+		char *number = psprintf("%d", WalkId(walk, id));
+
+		if (StringMapGet(walk->ids, number) == NULL)
+			WalkError(walk, psprintf("no field has the identifier id %s", number), NULL);
+		columns = lappend(columns, StringMapGet(names, number));
+	}
+	if (list_member_ptr(columns, NULL))
+		WalkNote(walk, "the identifier has a nested field, so it is no primary key");
+	else
+		ImportObject(walk, schema, OBJECT_KIND_PRIMARY_KEY, columns);
+}
+
+static void
+NoteLayout(Walk *walk, Tree *table)
+{
+	Tree *spec = FindCurrent(walk, table, "partition-specs", "spec-id", "default-spec-id");
+	Tree *order = FindCurrent(walk, table, "sort-orders", "order-id", "default-sort-order-id");
+
+	foreach_ptr(Tree, partition,
+				spec != NULL ? WalkArray(walk, spec, "fields")
+							 : WalkArray(walk, table, "partition-spec"))
+		WalkNoteAt(walk, WalkText(walk, WalkRequire(walk, partition, "name")), NOTE_PARTITIONING);
+	if (WalkArray(walk, order, "fields") != NIL)
+		WalkNote(walk, "the sort order is left out");
+}
+
+static Schema *
+Read(Walk *walk, Tree *source)
+{
+	Tree *table = Unwrap(source);
+	Tree *current = FindCurrent(walk, table, "schemas", "schema-id", "current-schema-id");
+	Schema *schema;
+
+	if (current == NULL)
+		current = TreeGet(table, "fields") != NULL ? table : WalkRequire(walk, table, "schema");
+	schema = SchemaMake(ImportFields(walk, current, ReadField));
+	schema->description = ImportDescription(walk, TreeGet(table, "properties"), "comment");
+	schema->version = WalkId(walk, TreeGet(current, "schema-id"));
+	schema->highestFieldId = WalkId(walk, TreeGet(table, "last-column-id"));
+	ReadKey(walk, WalkArray(walk, current, "identifier-field-ids"), schema);
+	NoteLayout(walk, table);
+	return schema;
+}
+
+static Tree *WriteType(Walk *walk, const DataType *type);
+
+static void
+WriteMember(Walk *walk, Tree *owner, const char *step, const DataType *type)
+{
+	TreeAddInteger(owner, psprintf("%s-id", step), ExportId(walk, NO_ID));
+	TreeAdd(owner, step, ExportMember(walk, step, type, WriteType));
+	if (strcmp(step, "key") != 0)
+		TreeAddBool(owner, psprintf("%s-required", step), false);
+}
+
+static Tree *
+WriteType(Walk *walk, const DataType *type)
+{
+	static const char *const names[] = {
+		[TYPE_STRUCT] = "struct", [TYPE_ARRAY] = "list", [TYPE_MAP] = "map"};
+	Tree *result = TreeObject("type", names[type->kind]);
+
+	switch (type->kind)
+	{
+		case TYPE_PRIMITIVE:
+			return TreeString(PrimitiveWrite(spellings, type->sql));
+		case TYPE_STRUCT:
+			ExportFields(walk, result, type->fields, WriteField);
+			break;
+		case TYPE_ARRAY:
+			WriteMember(walk, result, "element", type->element);
+			break;
+		case TYPE_MAP:
+			WriteMember(walk, result, "key", type->key);
+			WriteMember(walk, result, "value", type->element);
+			break;
+	}
+	return result;
+}
+
+/* A decimal is a string.  A variant can have no default, and JSON has no NaN. */
+static Tree *
+WriteDefault(const Field *field)
+{
+	Tree *value = DefaultExport(field);
+	Oid oid = PrimitiveSpelling(spellings, field->type->sql)->oid;
+
+	if (value == NULL)
+		return NULL;
+	if (field->type->kind != TYPE_PRIMITIVE)
+		return value->kind == TREE_ARRAY && DefaultIsPlain(field->type, value) ? value : NULL;
+	if (oid == JSONBOID ||
+		((oid == FLOAT4OID || oid == FLOAT8OID || oid == NUMERICOID) && value->kind != TREE_NUMBER))
+		return NULL;
+	if (oid == BYTEAOID)
+		return TreeString(value->text + 2);
+	if (field->type->sql.oid == OIDOID)
+		return TreeMake(TREE_NUMBER, value->text);
+	return oid == NUMERICOID || oid == TEXTOID ? TreeString(value->text) : value;
+}
+
+static Tree *
+WriteField(Walk *walk, const Field *field)
+{
+	Tree *result = TreeMake(TREE_OBJECT, NULL);
+
+	TreeAddInteger(result, "id", ExportId(walk, field->id));
+	TreeAddString(result, "name", field->name);
+	TreeAddBool(result, "required", field->nullable == NULLABLE_NO);
+	TreeAdd(result, "type", WriteType(walk, field->type));
+	TreeAddString(result, "doc", field->description);
+	TreeAdd(result, "write-default", WriteDefault(field));
+	return result;
+}
+
+/* A float cannot be part of an identifier. */
+static Tree *
+WriteKey(List *fields)
+{
+	Tree *ids = TreeMake(TREE_ARRAY, NULL);
+
+	foreach_ptr(Field, field, fields)
+	{
+		if (field->type->sql.oid == FLOAT4OID || field->type->sql.oid == FLOAT8OID)
+			return NULL;
+		TreeAddInteger(ids, NULL, field->id);
+	}
+	return fields != NIL ? ids : NULL;
+}
+
+/* Like Iceberg, number the columns first, from 1. */
+static Tree *
+Write(Walk *walk, const Schema *schema)
+{
+	Tree *result = TreeObject("type", "struct");
+
+	walk->highestId = Max(walk->highestId, 0);
+	foreach_ptr(Field, field, schema->fields)
+		field->id = ExportId(walk, field->id);
+	TreeAddInteger(result, "schema-id", Max(schema->version, 0));
+	TreeAdd(result, "identifier-field-ids", WriteKey(ExportKey(schema)));
+	ExportFields(walk, result, schema->fields, WriteField);
+	return result;
+}
+
+const Format IcebergFormat = {"iceberg", Recognizes, Read, Write};

@@ -1,0 +1,295 @@
+/*
+ * import.c
+ *		What the readers of all formats share, and making their result fit a table.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/heap.h"
+#include "utils/builtins.h"
+
+#include "compat.h"
+#include "formats/import.h"
+#include "schema/document.h"
+#include "schema/names.h"
+#include "server/errors.h"
+#include "server/relation.h"
+
+/* Begin a field; WalkLeave ends it. */
+Field *
+ImportEnterField(Walk *walk, char *name)
+{
+	if (name[0] == '\0')
+		WalkError(walk, "a field has an empty name", "Give the field a name.");
+	WalkEnterField(walk, name);
+	return FieldMake(WalkKeep(walk, name), NULL);
+}
+
+/* An alias is a former name only if no other field has or claims it. */
+static void
+DropAmbiguousAliases(Walk *walk, List *fields)
+{
+	StringMap *owners = StringMapCreate(list_length(fields));
+	StringMap *contested = StringMapCreate(0);
+
+	foreach_ptr(Field, field, fields)
+		StringMapAdd(owners, NameFold(field->name), field);
+	foreach_ptr(Field, field, fields)
+		foreach_ptr(char, alias, field->renamedFrom)
+		{
+			Field *owner = StringMapAdd(owners, NameFold(WalkKeep(walk, alias)), field);
+
+			if (owner != NULL && owner != field)
+				StringMapAdd(contested, NameFold(alias), field);
+		}
+	foreach_ptr(Field, field, fields)
+	{
+		List *kept = NIL;
+
+		foreach_ptr(char, alias, field->renamedFrom)
+			if (alias[0] != '\0' && strlen(alias) < NAMEDATALEN &&
+				StringMapGet(contested, NameFold(alias)) == NULL)
+				kept = lappend(kept, alias);
+		if (list_length(kept) < list_length(field->renamedFrom))
+			WalkNoteAt(walk, field->name, "an alias that cannot be a former name is left out");
+		field->renamedFrom = kept;
+	}
+}
+
+/* For the finished fields of one struct. */
+void
+ImportCheckNames(Walk *walk, List *fields)
+{
+	if (FieldsDuplicates(fields, false) != NIL)
+	{
+		List *duplicates = FieldsDuplicates(fields, true);
+
+		if (duplicates != NIL)
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+					errmsg("%s: two fields are named \"%s\"", WalkPlace(walk),
+						   (char *) linitial(duplicates)),
+					errhint("Rename or remove one of the two."));
+		walk->caseSensitive = true;
+	}
+	foreach_ptr(Field, field, fields)
+	{
+		if (field->renamedFrom == NIL)
+			continue;
+		DropAmbiguousAliases(walk, fields);
+		break;
+	}
+}
+
+/* Read the array "fields", whose members have a "name". */
+List *
+ImportFields(Walk *walk, Tree *owner, FieldReader read)
+{
+	List *fields = NIL;
+
+	WalkRequire(walk, owner, "fields");
+	foreach_ptr(Tree, source, WalkArray(walk, owner, "fields"))
+	{
+		Field *field = ImportEnterField(walk, WalkText(walk, WalkRequire(walk, source, "name")));
+
+		WalkVisit(walk, source);
+		read(walk, source, field);
+		WalkLeave(walk);
+		fields = lappend(fields, field);
+	}
+	ImportCheckNames(walk, fields);
+	return fields;
+}
+
+/* Read a field's "type". */
+void
+ImportType(Walk *walk, Tree *source, Field *field, TypeReader read, bool nullable)
+{
+	field->type = read(walk, WalkRequire(walk, source, "type"), &nullable);
+	field->nullable = nullable ? NULLABLE_YES : NULLABLE_NO;
+}
+
+void
+ImportNoteRequired(Walk *walk)
+{
+	WalkNote(walk, "arrays and maps cannot forbid null members");
+}
+
+/* Read the type of an "element", "key" or "value". */
+DataType *
+ImportMember(Walk *walk, const char *step, Tree *type, TypeReader read, bool nullable)
+{
+	DataType *member;
+
+	WalkEnter(walk, step);
+	member = read(walk, type, &nullable);
+	if (!nullable && strcmp(step, "key") != 0)
+		ImportNoteRequired(walk);
+	WalkLeave(walk);
+	return member;
+}
+
+DataType *
+ImportArrayOf(DataType *element)
+{
+	DataType *array = TypeMakeArray(element);
+
+	if (element->kind == TYPE_PRIMITIVE)
+		array->spelling = psprintf("%s[]", element->name);
+	return array;
+}
+
+/* An empty description is none, as in COMMENT. */
+char *
+ImportDescription(Walk *walk, Tree *owner, const char *key)
+{
+	Tree *string = TreeGet(owner, key);
+
+	if (string == NULL || WalkText(walk, string)[0] == '\0')
+		return NULL;
+	return WalkKeep(walk, string->text);
+}
+
+/* Make the chosen members of an object the field's "metadata". */
+void
+ImportMetadata(Walk *walk, Field *field, Tree *owner, bool (*chosen)(const Tree *member))
+{
+	Tree *kept = TreeMake(TREE_OBJECT, NULL);
+	char *json;
+
+	foreach_ptr(Tree, member, owner->members)
+	{
+		if (!chosen(member))
+			continue;
+		if (TreeHoldsZero(member))
+			WalkNote(walk, "metadata that holds \\u0000 is left out");
+		else
+			TreeAdd(kept, member->key, member);
+	}
+	if (kept->members == NIL)
+		return;
+	json = WalkKeep(walk, TreePrint(kept));
+	AT_PLACE(WalkPlace(walk), NULL,
+			 field->metadata =
+				 DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(json))));
+}
+
+/* The id may be NULL. */
+void
+ImportId(Walk *walk, Field *field, const Tree *id)
+{
+	field->id = WalkId(walk, id);
+	if (field->id == NO_ID || WalkTakeId(walk, field->id))
+		return;
+	WalkNote(walk, "an id that another field has is left out");
+	field->id = NO_ID;
+}
+
+/* Add a key or index, unless it has no columns.  ImportFinish checks them. */
+TableObject *
+ImportObject(Walk *walk, Schema *schema, ObjectKind kind, List *columns)
+{
+	TableObject *object = palloc0(sizeof(TableObject));
+
+	if (list_length(columns) > INDEX_MAX_KEYS)
+		ereport(ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
+				errmsg("the %s has more than %d columns", ObjectKindName(kind), INDEX_MAX_KEYS),
+				errhint("Remove it from the source."));
+	object->kind = kind;
+	object->columns = columns;
+	if (columns != NIL)
+	{
+		schema->objects = lappend(schema->objects, object);
+		schema->managesObjects[kind] = true;
+	}
+	return object;
+}
+
+void
+ImportNotePartitions(Walk *walk, List *columns)
+{
+	foreach_ptr(char, column, columns)
+		WalkNoteAt(walk, column, NOTE_PARTITIONING);
+}
+
+/* The fields that a key or index names. */
+static List *
+FindColumns(Walk *walk, FieldIndex *index, const TableObject *object)
+{
+	List *fields = NIL;
+
+	foreach_ptr(char, column, object->columns)
+	{
+		Field *field = FieldIndexFind(index, column);
+
+		if (field == NULL || list_member_ptr(fields, field))
+			WalkError(walk,
+					  psprintf("the %s names \"%s\"%s", ObjectKindName(object->kind), column,
+							   field == NULL ? ", which is not a field" : " twice"),
+					  NULL);
+		fields = lappend(fields, field);
+	}
+	return fields;
+}
+
+/* Give each column a name that a table can have.  The index keeps the old names. */
+static void
+FitColumnNames(Walk *walk, List *fields, FieldIndex *index)
+{
+	foreach_ptr(Field, field, fields)
+	{
+		char *name = field->name;
+
+		if (SystemAttributeByName(name) != NULL)
+		{
+			WalkNoteAt(walk, name, "the name of a system column gets an underscore at its end");
+			while (FieldIndexCandidates(index, name) != NIL)
+				name = psprintf("%s_", name);
+		}
+		field->name = name;
+		AT_PLACE(psprintf("cannot import field \"%s\"", field->name), NULL,
+				 NameCheckLength(field->name));
+	}
+	if (list_length(fields) > MaxHeapAttributeNumber)
+		WalkNote(walk, psprintf("a table can have only %d of the %d columns",
+								MaxHeapAttributeNumber, list_length(fields)));
+}
+
+static void
+FitTable(Walk *walk, Schema *schema)
+{
+	FieldIndex *index = FieldIndexCreate(schema->fields, false);
+	StringMap *names = StringMapCreate(0);
+
+	FitColumnNames(walk, schema->fields, index);
+	foreach_ptr(TableObject, object, schema->objects)
+	{
+		List *fields = FindColumns(walk, index, object);
+
+		if (object->name != NULL && StringMapAdd(names, object->name, object) != NULL)
+			WalkError(walk, psprintf("two indexes are named \"%s\"", object->name), NULL);
+		object->columns = NIL;
+		foreach_ptr(Field, field, fields)
+		{
+			object->columns = lappend(object->columns, field->name);
+			if (object->kind == OBJECT_KIND_PRIMARY_KEY)
+				field->nullable = NULLABLE_NO;
+		}
+	}
+}
+
+/* The document of what a format has read. */
+Jsonb *
+ImportFinish(Walk *walk, Schema *schema)
+{
+	Jsonb *document;
+
+	FitTable(walk, schema);
+	schema->caseSensitive = walk->caseSensitive;
+	schema->managesDescription = schema->description != NULL;
+	schema->highestFieldId = Max(schema->highestFieldId, walk->highestId);
+	document = DocumentWrite(schema);
+
+	/* The limits hold for the document as a whole, as its readers count them. */
+	DocumentRead(document);
+	return document;
+}

@@ -1,0 +1,36 @@
+/*
+ * import.h
+ *		What the readers of all formats share.
+ */
+#ifndef RECONCILE_IMPORT_H
+#define RECONCILE_IMPORT_H
+
+#include "formats/walk.h"
+#include "schema/schema.h"
+
+#define NOTE_PARTITIONING "partitioning is left out"
+#define NOTE_COLLATION "a collation is left out"
+
+/* A format that keeps nullability in the type sets *nullable; the others leave it. */
+typedef DataType *(*TypeReader)(Walk *walk, Tree *type, bool *nullable);
+
+/* Fills in a field that has its name. */
+typedef void (*FieldReader)(Walk *walk, Tree *source, Field *field);
+
+extern Field *ImportEnterField(Walk *walk, char *name);
+extern void ImportCheckNames(Walk *walk, List *fields);
+extern List *ImportFields(Walk *walk, Tree *owner, FieldReader read);
+extern void ImportType(Walk *walk, Tree *source, Field *field, TypeReader read, bool nullable);
+extern DataType *ImportMember(Walk *walk, const char *step, Tree *type, TypeReader read,
+							  bool nullable);
+extern DataType *ImportArrayOf(DataType *element);
+extern void ImportNoteRequired(Walk *walk);
+extern char *ImportDescription(Walk *walk, Tree *owner, const char *key);
+extern void ImportMetadata(Walk *walk, Field *field, Tree *owner,
+						   bool (*chosen)(const Tree *member));
+extern void ImportId(Walk *walk, Field *field, const Tree *id);
+extern TableObject *ImportObject(Walk *walk, Schema *schema, ObjectKind kind, List *columns);
+extern void ImportNotePartitions(Walk *walk, List *columns);
+extern Jsonb *ImportFinish(Walk *walk, Schema *schema);
+
+#endif /* RECONCILE_IMPORT_H */

@@ -1,0 +1,173 @@
+/*
+ * losses.c
+ *		What an export leaves out or changes: a schema against its own re-import.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "datatype/timestamp.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "formats/defaults.h"
+#include "formats/export.h"
+
+static void CompareFields(Walk *walk, List *originals, List *exports);
+
+static void
+NoteIf(Walk *walk, bool lost, const char *what)
+{
+	if (lost)
+		WalkNote(walk, psprintf("%s is not exported to %s", what, walk->format));
+}
+
+/* Without a modifier that only spells out the full precision. */
+static SqlType
+Normalize(SqlType type)
+{
+	if ((type.oid == TIMEOID || type.oid == TIMETZOID || type.oid == TIMESTAMPOID ||
+		 type.oid == TIMESTAMPTZOID) &&
+		type.typmod == MAX_TIMESTAMP_PRECISION)
+		type.typmod = -1;
+	return type;
+}
+
+/* A name that many types share, so that notices stay few. */
+static const char *
+TypeFamily(const DataType *type)
+{
+	if (type->kind != TYPE_PRIMITIVE)
+		return "a nested type";
+	if (type_is_enum(type->sql.oid))
+		return "an enum";
+	return type->sql.oid < FirstNormalObjectId ? format_type_be(type->sql.oid)
+											   : "a user-defined type";
+}
+
+static void
+ComparePrimitive(Walk *walk, const DataType *original, SqlType exported)
+{
+	if (original->sql.oid != exported.oid)
+		WalkNote(walk, psprintf("%s comes back from %s as %s", TypeFamily(original), walk->format,
+								format_type_be(exported.oid)));
+	else if (!SqlTypeSame(Normalize(original->sql), exported))
+		NoteIf(walk, true, "the exact length or precision");
+}
+
+static void
+CompareTypes(Walk *walk, const char *step, const DataType *original, const DataType *exported)
+{
+	WalkEnter(walk, step);
+	if (exported->kind == TYPE_PRIMITIVE)
+		ComparePrimitive(walk, original, SqlTypeResolve(exported->name));
+	else if (exported->kind == TYPE_STRUCT)
+	{
+		NoteIf(walk, original->name != NULL, "the name of a composite type");
+		CompareFields(walk, original->fields, exported->fields);
+	}
+	else if (exported->kind == TYPE_ARRAY)
+		CompareTypes(walk, "element", original->element, exported->element);
+	else
+	{
+		CompareTypes(walk, "key", original->key, exported->key);
+		CompareTypes(walk, "value", original->element, exported->element);
+	}
+	WalkLeave(walk);
+}
+
+static bool
+LosesText(const char *original, const char *exported)
+{
+	return original != NULL && original[0] != '\0' && exported == NULL;
+}
+
+static bool
+LosesSequence(const SequenceOptions *original, const SequenceOptions *exported)
+{
+	for (int i = 0; original != NULL && i < NUM_SEQUENCE_OPTIONS; i++)
+		if (original->given[i] && (exported == NULL || original->values[i] != exported->values[i]))
+			return true;
+	return false;
+}
+
+static bool
+LosesMetadata(Jsonb *original, Jsonb *exported)
+{
+	return original != NULL &&
+		   (exported == NULL || compareJsonbContainers(&original->root, &exported->root) != 0);
+}
+
+static void
+CompareKeys(Walk *walk, const Field *original, const Field *exported)
+{
+	if (strcmp(original->name, exported->name) != 0)
+		WalkNote(walk, psprintf("a name that %s does not allow gets underscores", walk->format));
+	NoteIf(walk, original->nullable != exported->nullable, "nullability");
+	NoteIf(walk, LosesText(original->description, exported->description), "a description");
+	NoteIf(walk, LosesText(original->defaultSql, exported->defaultSql) && !DefaultIsNull(original),
+		   "a default");
+	NoteIf(walk, original->collation != NULL, "a collation");
+	NoteIf(walk, original->generatedSql != NULL, "a generation expression");
+	NoteIf(walk,
+		   original->type->serial || original->identity != exported->identity ||
+			   LosesSequence(original->sequence, exported->sequence),
+		   "a sequence");
+	NoteIf(walk, list_length(original->renamedFrom) > list_length(exported->renamedFrom),
+		   "a former name");
+	NoteIf(walk,
+		   original->usingSql != NULL || original->from != NIL || original->nullIf != NIL ||
+			   original->format != NULL,
+		   "a conversion (using, from, nullIf, format)");
+	NoteIf(walk, original->id != NO_ID && original->id != exported->id, "a field id");
+	NoteIf(walk, LosesMetadata(original->metadata, exported->metadata), "metadata");
+}
+
+/* Every format keeps the number and order of fields. */
+static void
+CompareFields(Walk *walk, List *originals, List *exports)
+{
+	foreach_ptr(Field, original, originals)
+	{
+		Field *exported = list_nth(exports, foreach_current_index(original));
+
+		CHECK_FOR_INTERRUPTS();
+		CompareTypes(walk, original->name, original->type, exported->type);
+		WalkEnter(walk, original->name);
+		CompareKeys(walk, original, exported);
+		WalkLeave(walk);
+	}
+}
+
+static void
+CompareObjects(Walk *walk, const Schema *original, const Schema *exported)
+{
+	bool keyExported = SchemaPrimaryKey(exported) != NULL;
+
+	foreach_ptr(TableObject, object, original->objects)
+	{
+		bool key = object->kind == OBJECT_KIND_PRIMARY_KEY;
+
+		WalkEnter(walk, object->name != NULL ? object->name : TableObjectText(object));
+		NoteIf(walk, key && !keyExported, "the primary key");
+		NoteIf(walk, key && keyExported && (object->name != NULL || object->definition != NULL),
+			   "the name or definition of the primary key");
+		NoteIf(walk, !key, "an index or constraint");
+		WalkLeave(walk);
+	}
+}
+
+void
+LossesNote(Walk *walk, const Schema *original, const Schema *exported)
+{
+	CompareFields(walk, original->fields, exported->fields);
+	CompareObjects(walk, original, exported);
+	NoteIf(walk, original->partitionBy != NULL, "partitioning");
+	NoteIf(walk, LosesText(original->description, exported->description),
+		   "the table's description");
+	NoteIf(walk, original->policiesJson != NULL || original->unmanaged != NIL,
+		   "what \"policies\" and \"unmanaged\" say");
+	NoteIf(walk, original->version != NO_ID && original->version != exported->version,
+		   "the version");
+}

@@ -1,0 +1,243 @@
+/*
+ * primitive.c
+ *		Primitive types, from and to the names that a format has for them.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_enum.h"
+#include "datatype/timestamp.h"
+#include "lib/stringinfo.h"
+#include "parser/scansup.h"
+#include "utils/lsyscache.h"
+#include "utils/numeric.h"
+
+#include "compat.h"
+#include "formats/primitive.h"
+#include "server/catalogs.h"
+
+/* In Spark, Paimon, Iceberg and Flowman alike. */
+#define MAX_FOREIGN_DIGITS 38
+
+DataType *
+PrimitiveMake(Oid oid)
+{
+	return TypeMakePrimitive(SqlTypeName(SqlTypeOf(oid)));
+}
+
+/* char(n) or varchar(n), or text if PostgreSQL has none of that length. */
+DataType *
+PrimitiveString(Walk *walk, Oid oid, int64 length)
+{
+	if (length >= 1 && length <= MaxAttrSize)
+		return TypeMakePrimitive(SqlTypeName((SqlType){oid, (int32) length + VARHDRSZ}));
+
+	/* The greatest length is how Java's formats say "any". */
+	if (length != PG_INT32_MAX)
+		WalkNote(walk, "a string whose length PostgreSQL cannot declare becomes text");
+	return PrimitiveMake(TEXTOID);
+}
+
+DataType *
+PrimitiveDecimal(Walk *walk, int64 precision, int64 scale)
+{
+	if (precision < 1)
+		WalkError(walk, "a decimal has no digits", NULL);
+	if (precision <= NUMERIC_MAX_PRECISION && scale >= NUMERIC_MIN_SCALE &&
+		scale <= NUMERIC_MAX_SCALE)
+		return TypeMakePrimitive(psprintf("numeric(%d,%d)", (int) precision, (int) scale));
+	WalkNote(walk, "a decimal whose digits PostgreSQL cannot declare becomes numeric");
+	return PrimitiveMake(NUMERICOID);
+}
+
+/* The full precision is written as none, so that each type has one name. */
+static DataType *
+MakeTemporal(Walk *walk, Oid oid, int64 precision)
+{
+	if (precision > MAX_TIMESTAMP_PRECISION)
+		WalkNote(walk, NOTE_NANOSECONDS);
+	return TypeMakePrimitive(
+		SqlTypeName((SqlType){oid, precision < MAX_TIMESTAMP_PRECISION ? (int32) precision : -1}));
+}
+
+/* The words of a name, one space apart, without the one part in brackets. */
+static char *
+SplitName(const char *text, char **modifier)
+{
+	StringInfoData words;
+
+	*modifier = NULL;
+	initStringInfo(&words);
+	for (const char *next = text; *next != '\0'; next++)
+	{
+		if (*modifier == NULL && (*next == '(' || *next == '['))
+		{
+			const char *end = strchr(next, *next == '(' ? ')' : ']');
+
+			if (end == NULL)
+				return "";
+			*modifier = pnstrdup(next + 1, end - next - 1);
+			next = end;
+		}
+		else if (!scanner_isspace(*next))
+		{
+			if (words.len > 0 && scanner_isspace(next[-1]))
+				appendStringInfoChar(&words, ' ');
+			appendStringInfoChar(&words, *next);
+		}
+	}
+	return words.data;
+}
+
+/* Are there one to limit integers, with commas between them? */
+static bool
+ReadNumbers(const char *text, int64 *numbers, int limit)
+{
+	for (int i = 0; i < limit; i++)
+	{
+		char *end;
+
+		numbers[i] = strtoll(text, &end, 10);
+		if (end == text)
+			return false;
+		end += strspn(end, " ");
+		if (*end != ',')
+			return *end == '\0';
+		text = end + 1;
+	}
+	return false;
+}
+
+/* NULL if the modifier does not suit the name. */
+static DataType *
+MakeSpelled(Walk *walk, const Spelling *spelling, const char *modifier)
+{
+	int64 numbers[2] = {spelling->implied, 0};
+
+	if (spelling->note != NULL)
+		WalkNote(walk, spelling->note);
+	if (spelling->modifier == MODIFIER_IGNORED)
+		return PrimitiveMake(spelling->oid);
+	if (spelling->modifier == MODIFIER_NONE)
+		return modifier == NULL ? PrimitiveMake(spelling->oid) : NULL;
+	if (modifier != NULL &&
+		!ReadNumbers(modifier, numbers, spelling->modifier == MODIFIER_DIGITS ? 2 : 1))
+		return NULL;
+	if (numbers[0] < 0)
+		return NULL;
+	if (spelling->modifier == MODIFIER_LENGTH)
+		return PrimitiveString(walk, spelling->oid, numbers[0]);
+	if (spelling->modifier == MODIFIER_DIGITS)
+		return PrimitiveDecimal(walk, numbers[0], numbers[1]);
+	return MakeTemporal(walk, spelling->oid, numbers[0]);
+}
+
+DataType *
+PrimitiveRead(Walk *walk, const Spelling *spellings, const char *text)
+{
+	char *modifier;
+	char *name = SplitName(text, &modifier);
+	DataType *type = NULL;
+
+	for (; spellings->name != NULL && type == NULL; spellings++)
+		if (pg_strcasecmp(spellings->name, name) == 0)
+			type = MakeSpelled(walk, spellings, modifier);
+	if (type == NULL)
+		WalkError(walk, psprintf("unknown type \"%s\"", text), NULL);
+	return type;
+}
+
+/* Is it numeric(p,s)?  The digits are widened until 0 <= s <= p, as other systems demand. */
+bool
+PrimitiveDigits(SqlType type, int *precision, int *scale)
+{
+	if (!SqlTypeNumericDigits(type, precision, scale))
+		return false;
+	*precision = Max(*precision - Min(*scale, 0), *scale);
+	*scale = Max(*scale, 0);
+	return true;
+}
+
+static bool
+Fits(const Spelling *spelling, SqlType type)
+{
+	int precision;
+	int scale;
+
+	if (spelling->oid != type.oid)
+		return false;
+	if (spelling->modifier == MODIFIER_DIGITS)
+		return PrimitiveDigits(type, &precision, &scale) && precision <= MAX_FOREIGN_DIGITS;
+	return spelling->modifier != MODIFIER_LENGTH || SqlTypeCharLength(type) > 0;
+}
+
+/* The type to try where a format lacks this one.  Every format has text. */
+static Oid
+Substitute(Oid oid)
+{
+	switch (oid)
+	{
+		case INT2OID:
+			return INT4OID;
+		case OIDOID:
+			return INT8OID;
+		case JSONOID:
+			return JSONBOID;
+		case TIMESTAMPOID:
+			return TIMESTAMPTZOID;
+		default:
+			return TEXTOID;
+	}
+}
+
+/* The format's nearest type. */
+const Spelling *
+PrimitiveSpelling(const Spelling *spellings, SqlType type)
+{
+	for (;; type.oid = Substitute(type.oid))
+		for (const Spelling *spelling = spellings; spelling->name != NULL; spelling++)
+			if (Fits(spelling, type))
+				return spelling;
+}
+
+/* Its name.  A modifier follows the first word. */
+char *
+PrimitiveWrite(const Spelling *spellings, SqlType type)
+{
+	const Spelling *spelling = PrimitiveSpelling(spellings, type);
+	int word = (int) strcspn(spelling->name, " ");
+	int precision = type.typmod >= 0 ? type.typmod : MAX_TIMESTAMP_PRECISION;
+	int scale;
+
+	if (spelling->modifier == MODIFIER_LENGTH)
+		return psprintf("%s(%d)", spelling->name, SqlTypeCharLength(type));
+	if (spelling->modifier == MODIFIER_PRECISION)
+		return psprintf("%.*s(%d)%s", word, spelling->name, precision, spelling->name + word);
+	if (spelling->modifier == MODIFIER_DIGITS && PrimitiveDigits(type, &precision, &scale))
+		return psprintf("%s(%d,%d)", spelling->name, precision, scale);
+	return pstrdup(spelling->name);
+}
+
+static int
+CompareLabels(const ListCell *a, const ListCell *b)
+{
+	float4 first = ((Form_pg_enum) GETSTRUCT((HeapTuple) lfirst(a)))->enumsortorder;
+	float4 second = ((Form_pg_enum) GETSTRUCT((HeapTuple) lfirst(b)))->enumsortorder;
+
+	return (first > second) - (first < second);
+}
+
+/* The labels of an enum, in order; NIL for other types. */
+List *
+PrimitiveLabels(Oid type)
+{
+	List *labels = NIL;
+	List *tuples;
+
+	if (!type_is_enum(type))
+		return NIL;
+	tuples = CatalogsScan(EnumRelationId, EnumTypIdSortOrderIndexId, Anum_pg_enum_enumtypid, type);
+	list_sort(tuples, CompareLabels);
+	foreach_ptr(HeapTupleData, tuple, tuples)
+		labels = lappend(labels, NameStr(((Form_pg_enum) GETSTRUCT(tuple))->enumlabel));
+	return labels;
+}

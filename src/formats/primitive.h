@@ -1,0 +1,51 @@
+/*
+ * primitive.h
+ *		Primitive types, from and to the names that a format has for them.
+ *
+ * An imported type is always made from one of our OIDs and from numbers, never
+ * from text in the source.
+ */
+#ifndef RECONCILE_PRIMITIVE_H
+#define RECONCILE_PRIMITIVE_H
+
+#include "formats/walk.h"
+#include "schema/schema.h"
+
+#define NOTE_NANOSECONDS "PostgreSQL keeps microseconds, so nanoseconds will be rounded"
+#define NOTE_ALWAYS_NULL "a type that is always null becomes text"
+#define NOTE_BINARY_LENGTH "bytea has no length limit"
+#define NOTE_SPATIAL "a spatial type becomes bytea"
+#define NOTE_UNION "a union of several types becomes jsonb"
+#define NOTE_RECURSION "a type that contains itself becomes jsonb where it recurs"
+
+/* What stands in parentheses after a name. */
+typedef enum Modifier
+{
+	MODIFIER_NONE,
+	MODIFIER_LENGTH,
+	MODIFIER_DIGITS,
+	MODIFIER_PRECISION,
+	MODIFIER_IGNORED
+} Modifier;
+
+/* A format's table of these ends with a NULL name.  Export takes the first that fits. */
+typedef struct Spelling
+{
+	const char *name;
+	Oid oid;
+	Modifier modifier;
+	int implied; /* the modifier where none is written; -1 if one is required */
+	const char *note;
+} Spelling;
+
+extern DataType *PrimitiveMake(Oid oid);
+extern DataType *PrimitiveString(Walk *walk, Oid oid, int64 length);
+extern DataType *PrimitiveDecimal(Walk *walk, int64 precision, int64 scale);
+extern DataType *PrimitiveRead(Walk *walk, const Spelling *spellings, const char *text);
+
+extern const Spelling *PrimitiveSpelling(const Spelling *spellings, SqlType type);
+extern char *PrimitiveWrite(const Spelling *spellings, SqlType type);
+extern bool PrimitiveDigits(SqlType type, int *precision, int *scale);
+extern List *PrimitiveLabels(Oid type);
+
+#endif /* RECONCILE_PRIMITIVE_H */

@@ -1,0 +1,268 @@
+/*
+ * walk.c
+ *		A pass over a schema: its path, limits, notices and errors.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "compat.h"
+#include "formats/walk.h"
+#include "schema/schema.h"
+
+/*
+ * References can multiply the work without adding a field, so every look at
+ * the source costs effort: one for a value, and more for a long one.
+ */
+#define MAX_EFFORT ((int64) MAX_DOCUMENT_FIELDS * 60)
+#define EFFORT_PER_VISIT 4
+#define BYTES_PER_EFFORT 32
+
+#define MAX_NOTED_PATHS 20
+
+/* One notice, for all the places that it is true of. */
+typedef struct Note
+{
+	const char *message;
+	List *paths;
+	int omitted;
+} Note;
+
+static const char *const kindNames[] = {"null",		"true or false", "a number",
+										"a string", "an array",		 "an object"};
+
+Walk *
+WalkMake(const char *format)
+{
+	Walk *walk = palloc0(sizeof(Walk));
+
+	walk->format = format;
+	walk->ids = StringMapCreate(0);
+	walk->highestId = NO_ID;
+	return walk;
+}
+
+/* Step into a field, an element, a key or a value. */
+void
+WalkEnter(Walk *walk, const char *step)
+{
+	SchemaCheckDepth(list_length(walk->path) - 1);
+	walk->path = lappend(walk->path, unconstify(char *, step));
+}
+
+void
+WalkEnterField(Walk *walk, const char *name)
+{
+	SchemaCheckFieldCount(++walk->fieldCount);
+	WalkEnter(walk, name);
+}
+
+void
+WalkLeave(Walk *walk)
+{
+	walk->path = list_delete_last(walk->path);
+}
+
+/* Pay for reading this much of the source. */
+void
+WalkSpend(Walk *walk, Size bytes)
+{
+	CHECK_FOR_INTERRUPTS();
+	walk->effort += 1 + bytes / BYTES_PER_EFFORT;
+	if (walk->effort > MAX_EFFORT)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("schema is too large once its references are expanded"),
+				errhint("Replace the most used references by a plain type."));
+}
+
+/* Pay for a value, its members, and the members of those that are arrays. */
+void
+WalkVisit(Walk *walk, const Tree *tree)
+{
+	check_stack_depth();
+	walk->effort += EFFORT_PER_VISIT;
+	WalkSpend(walk, tree->length);
+	foreach_ptr(Tree, member, tree->members)
+	{
+		WalkSpend(walk, member->length);
+		if (member->kind == TREE_ARRAY)
+			foreach_ptr(Tree, element, member->members)
+				WalkSpend(walk, element->length);
+	}
+}
+
+/* Count text that goes into the document, and return it. */
+char *
+WalkKeep(Walk *walk, char *text)
+{
+	walk->bytes += strlen(text);
+	SchemaCheckBytes(walk->bytes);
+	return text;
+}
+
+/* Was the id still free? */
+bool
+WalkTakeId(Walk *walk, int id)
+{
+	walk->highestId = Max(walk->highestId, id);
+	return StringMapAdd(walk->ids, psprintf("%d", id), walk) == NULL;
+}
+
+static char *
+PathText(const Walk *walk)
+{
+	char *path = NULL;
+
+	foreach_ptr(char, step, walk->path)
+		path = PathAppend(path, step);
+	return path;
+}
+
+static Note *
+FindNote(Walk *walk, const char *message)
+{
+	Note *added;
+
+	foreach_ptr(Note, note, walk->notes)
+		if (strcmp(note->message, message) == 0)
+			return note;
+	added = palloc0(sizeof(Note));
+	added->message = message;
+	walk->notes = lappend(walk->notes, added);
+	return added;
+}
+
+/* Say something of the current path.  Messages hold no user's text, so there are few. */
+void
+WalkNote(Walk *walk, const char *message)
+{
+	Note *note = walk->quiet ? NULL : FindNote(walk, message);
+
+	if (note == NULL || walk->path == NIL)
+		return;
+	if (list_length(note->paths) == MAX_NOTED_PATHS)
+		note->omitted++;
+	else
+		note->paths = lappend(note->paths, PathText(walk));
+}
+
+/* The same, one step further. */
+void
+WalkNoteAt(Walk *walk, const char *step, const char *message)
+{
+	WalkEnter(walk, step);
+	WalkNote(walk, message);
+	WalkLeave(walk);
+}
+
+void
+WalkReport(const Walk *walk)
+{
+	foreach_ptr(Note, note, walk->notes)
+		ereport(NOTICE, errmsg("%s%s%s%s", note->message, note->paths != NIL ? ": " : "",
+							   StringsJoin(note->paths, ", "),
+							   note->omitted > 0 ? psprintf(" and %d more", note->omitted) : ""));
+}
+
+char *
+WalkPlace(const Walk *walk)
+{
+	if (walk->path == NIL)
+		return psprintf("invalid %s schema", walk->format);
+	return psprintf("invalid %s schema at \"%s\"", walk->format, PathText(walk));
+}
+
+/* Without a hint, the hint is to check the format. */
+void
+WalkError(const Walk *walk, const char *problem, const char *hint)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("%s: %s", WalkPlace(walk), problem),
+			hint != NULL ? errhint("%s", hint)
+						 : errhint("Correct the source, or name its format if that is not %s.",
+								   walk->format));
+}
+
+static void
+Expected(const Walk *walk, const Tree *tree, const char *what)
+{
+	const char *key = tree->key != NULL || tree->parent == NULL ? tree->key : tree->parent->key;
+
+	WalkError(walk,
+			  psprintf("expected %s%s, found %s", what,
+					   key != NULL ? psprintf(" in \"%s\"", key) : "",
+					   tree->kind == TREE_NUMBER ? tree->text : kindNames[tree->kind]),
+			  NULL);
+}
+
+/* The value of a key, which is absent or of this kind. */
+Tree *
+WalkGet(const Walk *walk, Tree *object, const char *key, TreeKind kind)
+{
+	Tree *member = TreeGet(object, key);
+
+	if (member != NULL && member->kind != kind)
+		Expected(walk, member, kindNames[kind]);
+	return member;
+}
+
+Tree *
+WalkRequire(const Walk *walk, Tree *object, const char *key)
+{
+	Tree *member = TreeGet(object, key);
+
+	if (object->kind != TREE_OBJECT)
+		Expected(walk, object, psprintf("an object with \"%s\"", key));
+	if (member == NULL)
+		WalkError(walk, psprintf("key \"%s\" is missing", key), NULL);
+	return member;
+}
+
+/* The members of an array that may be absent. */
+List *
+WalkArray(const Walk *walk, Tree *object, const char *key)
+{
+	Tree *array = WalkGet(walk, object, key, TREE_ARRAY);
+
+	return array != NULL ? array->members : NIL;
+}
+
+char *
+WalkText(const Walk *walk, const Tree *string)
+{
+	if (string->kind != TREE_STRING)
+		Expected(walk, string, kindNames[TREE_STRING]);
+	if (!TreeIsText(string))
+		WalkError(walk, psprintf("the string that starts with \"%s\" holds \\u0000", string->text),
+				  "PostgreSQL cannot store that character; remove it.");
+	return string->text;
+}
+
+List *
+WalkTexts(const Walk *walk, Tree *object, const char *key)
+{
+	List *texts = NIL;
+
+	foreach_ptr(Tree, member, WalkArray(walk, object, key))
+		texts = lappend(texts, WalkText(walk, member));
+	return texts;
+}
+
+bool
+WalkBool(const Walk *walk, Tree *object, const char *key, bool absent)
+{
+	Tree *member = WalkGet(walk, object, key, TREE_BOOLEAN);
+
+	return member != NULL ? member->text[0] == 't' : absent;
+}
+
+/* NO_ID for NULL, and for the -1 that stands for none. */
+int
+WalkId(const Walk *walk, const Tree *number)
+{
+	int64 id = NO_ID;
+
+	if (number != NULL && (!TreeInteger(number, &id) || id < NO_ID || id > PG_INT32_MAX))
+		Expected(walk, number, "an integer from 0 to 2147483647");
+	return (int) id;
+}

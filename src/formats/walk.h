@@ -1,0 +1,50 @@
+/*
+ * walk.h
+ *		A pass over a schema: where it stands, what it has used of the limits,
+ *		and what it has to tell the user.
+ */
+#ifndef RECONCILE_WALK_H
+#define RECONCILE_WALK_H
+
+#include "formats/tree.h"
+
+typedef struct Walk
+{
+	const char *format;
+	List *path; /* C strings */
+	List *notes;
+	int fieldCount;
+	Size bytes; /* of the names, descriptions and defaults so far */
+	int64 effort;
+	StringMap *ids; /* those that are taken */
+	int highestId;
+	bool caseSensitive; /* do two names differ only in case? */
+	bool keysSorted;	/* has the source been through jsonb? */
+	bool quiet;			/* are notes thrown away? */
+	void *state;		/* the format's own */
+} Walk;
+
+extern Walk *WalkMake(const char *format);
+extern void WalkEnter(Walk *walk, const char *step);
+extern void WalkEnterField(Walk *walk, const char *name);
+extern void WalkLeave(Walk *walk);
+extern void WalkVisit(Walk *walk, const Tree *tree);
+extern void WalkSpend(Walk *walk, Size bytes);
+extern char *WalkKeep(Walk *walk, char *text);
+extern bool WalkTakeId(Walk *walk, int id);
+
+extern void WalkNote(Walk *walk, const char *message);
+extern void WalkNoteAt(Walk *walk, const char *step, const char *message);
+extern void WalkReport(const Walk *walk);
+extern char *WalkPlace(const Walk *walk);
+extern void WalkError(const Walk *walk, const char *problem, const char *hint);
+
+extern Tree *WalkGet(const Walk *walk, Tree *object, const char *key, TreeKind kind);
+extern Tree *WalkRequire(const Walk *walk, Tree *object, const char *key);
+extern List *WalkArray(const Walk *walk, Tree *object, const char *key);
+extern char *WalkText(const Walk *walk, const Tree *string);
+extern List *WalkTexts(const Walk *walk, Tree *object, const char *key);
+extern bool WalkBool(const Walk *walk, Tree *object, const char *key, bool absent);
+extern int WalkId(const Walk *walk, const Tree *number);
+
+#endif /* RECONCILE_WALK_H */

@@ -1,0 +1,325 @@
+"""import_schema and export_schema: sample files, round trips, defaults, limits and bad input."""
+
+import copy
+import json
+import random
+import re
+
+import psycopg
+import pytest
+from psycopg.types.json import Jsonb
+
+FORMATS = ["spark", "paimon", "iceberg", "flowman", "avro", "json_schema"]
+
+
+def load(conn, source, format=None):
+    text = source if isinstance(source, str) else json.dumps(source)
+    query = "SELECT reconcile.import_schema(%s::text, %s::text)"
+    return conn.execute(query, [text, format]).fetchone()[0]
+
+
+def dump(conn, document, format):
+    query = "SELECT reconcile.export_schema(%s, %s)"
+    return conn.execute(query, [Jsonb(document), format]).fetchone()[0]
+
+
+def create(conn, document):
+    """Make table t of the document, and return its columns."""
+    conn.execute("DROP TABLE IF EXISTS t")
+    conn.execute("SELECT reconcile.migrate('t', %s)", [Jsonb(document)])
+    return conn.execute("""
+        SELECT attname, format_type(atttypid, atttypmod), NOT attnotnull FROM pg_attribute
+        WHERE attrelid = 't'::regclass AND attnum > 0 ORDER BY attnum""").fetchall()
+
+
+def default_row(conn, document):
+    create(conn, document)
+    return conn.execute("INSERT INTO t DEFAULT VALUES RETURNING to_jsonb(t)").fetchone()[0]
+
+
+def refusal(conn, source, format=None):
+    with pytest.raises(psycopg.Error) as error:
+        load(conn, source, format)
+    return error.value.diag
+
+
+def record(name="r", **types):
+    fields = [{"name": field, "type": type} for field, type in types.items()]
+    return {"type": "record", "name": name, "fields": fields}
+
+
+def types(document):
+    return {field["name"]: field["type"] for field in document["fields"]}
+
+
+@pytest.fixture
+def notices(conn):
+    messages = []
+    conn.add_notice_handler(lambda notice: messages.append(notice.message_primary))
+    return messages
+
+
+@pytest.fixture
+def samples(shared):
+    folder = shared / "formats"
+    expected = json.loads((folder / "expected.json").read_text())
+    return [(name, (folder / name).read_text(), entry) for name, entry in expected.items()]
+
+
+def test_samples_create_the_expected_tables(conn, samples):
+    def spelled(name):
+        conn.execute(f"CREATE OR REPLACE TEMP VIEW v AS SELECT NULL::{name} AS a")
+        spelling, = conn.execute("SELECT format_type(atttypid, atttypmod) FROM pg_attribute"
+                                 " WHERE attrelid = 'v'::regclass").fetchone()
+        conn.execute("DROP VIEW v")
+        return spelling
+
+    for name, text, entry in samples:
+        columns = create(conn, load(conn, text))
+        assert [(column, nullable) for column, _, nullable in columns] == [
+            (field["name"], field["nullable"]) for field in entry["fields"]], name
+        for (column, type, _), field in zip(columns, entry["fields"]):
+            assert type in map(spelled, [field["type"], *field.get("also_ok", [])]), (name, column)
+
+
+def test_samples_report_what_is_lossy(conn, samples, notices):
+    for name, text, entry in samples:
+        notices.clear()
+        load(conn, text)
+        paths = [path for notice in notices if "nanoseconds" in notice
+                 for path in notice.split(": ")[1].split(", ")]
+        assert {field["name"] for field in entry["fields"] if "lossy" in field} <= set(paths), name
+
+
+def test_samples_survive_a_round_trip(conn, samples):
+    for name, text, entry in samples:
+        document = load(conn, text)
+        assert load(conn, text, entry["format"]) == document, name
+        assert load(conn, "\ufeff" + text.replace("\n", "\r\n")) == document, name
+        again = load(conn, dump(conn, document, entry["format"]))
+        assert again["fields"] == document["fields"], name
+        assert again.get("primaryKey") == document.get("primaryKey"), name
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_column_changes_only_with_a_notice(conn, samples, notices, format):
+    for name, text, _ in samples:
+        document = load(conn, text)
+        for field in document["fields"]:
+            notices.clear()
+            again, = load(conn, dump(conn, [field], format))["fields"]
+            if isinstance(field["type"], str) and again | field != again:
+                assert any(field["name"] in notice for notice in notices), (name, field)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_defaults_survive_or_are_reported(conn, notices, format):
+    conn.execute(r"""CREATE TABLE s (
+        a int DEFAULT -5, b bigint DEFAULT 7, c text DEFAULT 'it''s \ "so"', d bool DEFAULT true,
+        e numeric(9,2) DEFAULT -128.5, f date DEFAULT '1969-12-30', g float8 DEFAULT 1e-7,
+        h timestamptz DEFAULT '2020-01-02 03:04:05.678+02', i bytea DEFAULT '\x00ff80',
+        j text[] DEFAULT '{a,"b \"c"}', k jsonb DEFAULT '{"a": [1]}', l text DEFAULT '12',
+        m date DEFAULT current_date, n text DEFAULT 'abc'::varchar(2), o time DEFAULT '24:00')""")
+    conn.execute("SET datestyle = 'SQL, DMY'; SET timezone = 'Asia/Tokyo'")
+    wanted, = conn.execute("INSERT INTO s DEFAULT VALUES RETURNING to_jsonb(s)").fetchone()
+    document, = conn.execute("SELECT reconcile.schema_of('s')").fetchone()
+    again = load(conn, dump(conn, document, format))
+    lost, = [notice.split(": ")[1].split(", ") for notice in notices if "a default" in notice]
+    assert lost == {"spark": list("jkmno"), "paimon": list("hijkmno"), "iceberg": list("kmno"),
+                    "flowman": list("ijmno"), "avro": list("kmno"),
+                    "json_schema": list("imno")}[format]
+    if format == "flowman":
+        wanted["k"] = '{\n  "a": [1]\n}'
+    assert default_row(conn, again) == wanted | dict.fromkeys(lost)
+
+
+@pytest.mark.parametrize("text", ["'); DROP TABLE x; --", "\\'", "now()", "a' || 'b"])
+def test_a_default_is_never_sql(conn, text):
+    sources = [
+        {"kind": "inline", "fields": [{"name": "a", "type": "string", "default": text},
+                                      {"name": "b", "type": "int", "default": text}]},
+        {"properties": {"a": {"type": "string", "default": text},
+                        "b": {"type": "string", "format": "date", "default": text}}},
+        {"highestFieldId": 1, "primaryKeys": [], "fields": [
+            {"name": "a", "type": "STRING", "defaultValue": text},
+            {"name": "b", "type": "BOOLEAN", "defaultValue": text}]}]
+    for source in sources:
+        assert default_row(conn, load(conn, source)) == {"a": text, "b": None}
+
+
+@pytest.mark.parametrize("type", ["regclass", "serial", "int; DROP TABLE x", "decimal(1,2,3)",
+                                  "string[]", "varchar(1) default 1", "decimal(5"])
+def test_a_source_cannot_choose_a_type(conn, type):
+    for format in FORMATS:
+        source = {"type": "record" if format == "avro" else "struct", "name": "r",
+                  "fields": [{"name": "a", "type": type}]}
+        if format == "iceberg":
+            source["fields"][0]["required"] = False
+        if format == "json_schema":
+            source = {"properties": {"a": {"type": type}}}
+        assert refusal(conn, source, format).message_primary.endswith(
+            f'at "a": unknown type "{type}"')
+
+
+def test_avro_encodes_defaults(conn):
+    values = {
+        "a": ({"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": 2}, "\xff\x00"),
+        "b": ({"type": "int", "logicalType": "date"}, 365),
+        "c": ({"type": "long", "logicalType": "local-timestamp-millis"}, -1),
+        "d": ("bytes", "\x00\x01\xe9"),
+        "e": ({"type": "array", "items": "int"}, [1, 2])}
+    source = record(**{name: type for name, (type, _) in values.items()})
+    for field in source["fields"]:
+        field["default"] = values[field["name"]][1]
+    assert default_row(conn, load(conn, source)) == {
+        "a": -2.56, "b": "1971-01-01", "c": "1969-12-31T23:59:59.999", "d": "\\x0001e9",
+        "e": [1, 2]}
+
+
+def test_avro_export_has_valid_names(conn):
+    inner = {"kind": "struct", "fields": [{"name": "x", "type": "struct<x:interval>"}]}
+    text = dump(conn, [{"name": name, "type": inner} for name in ["a b", "a_b", "1", "é"]], "avro")
+    assert [field["name"] for field in json.loads(text)["fields"]] == ["a_b_2", "a_b", "_1", "_"]
+    named = re.findall(r'"(?:record|fixed)",\s+"name": "(.*?)"', text)
+    assert len(set(named)) == len(named) == 13
+    assert all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in named)
+
+
+@pytest.mark.parametrize("format", ["iceberg", "paimon"])
+def test_exported_ids_are_unique(conn, format):
+    fields = [{"name": "a", "type": "map<int,array<struct<x:int>>>"},
+              {"name": "b", "type": "int", "id": 2}, {"name": "c", "type": "int", "id": 2}]
+    text = dump(conn, {"fields": fields, "highestFieldId": 9}, format)
+    ids = re.findall(r'id": (\d+)', text[text.index('"fields"'):])
+    assert len(set(ids)) == len(ids) == (7 if format == "iceberg" else 4)
+    assert [id for id in ids if int(id) <= 9] == ["2"]
+
+
+def test_awkward_names_still_create_a_table(conn):
+    source = record(xmin="int", xmin_="int", Id="int", id="int", a="int", b="int")
+    source["fields"][4]["aliases"] = ["b", "old"]
+    source["fields"][5]["aliases"] = ["a"]
+    document = load(conn, source)
+    assert [field.get("renamedFrom") for field in document["fields"][4:]] == ["old", None]
+    assert [name for name, _, _ in create(conn, document)] == [
+        "xmin__", "xmin_", "Id", "id", "a", "b"]
+
+
+def test_delta_identity(conn):
+    metadata = {"delta.identity.start": -3, "delta.identity.step": 2,
+                "delta.identity.allowExplicitInsert": False}
+    document = load(conn, {"type": "struct", "fields": [
+        {"name": "id", "type": "long", "nullable": False, "metadata": metadata}]})
+    assert json.loads(dump(conn, document, "spark"))["fields"][0]["metadata"] == metadata
+    assert default_row(conn, document) == {"id": -3}
+
+
+def test_the_last_metadata_of_a_large_commit_wins(conn):
+    def action(type):
+        schema = {"type": "struct", "fields": [{"name": "a", "type": type}]}
+        return json.dumps({"metaData": {"schemaString": json.dumps(schema)}}) + "\n"
+
+    files = (json.dumps({"add": {"path": "}" * 1000}}) + "\n") * 20_000
+    assert types(load(conn, action("integer") + files + action("long") + files)) == {"a": "bigint"}
+    assert "no metaData" in refusal(conn, files).message_primary
+    assert "line 2" in refusal(conn, action("long") + '{"add": {').message_primary
+
+
+def test_json_schema_references(conn, notices):
+    base = {"$ref": "#/$defs/a~1b%20c"}
+    document = load(conn, {
+        "$defs": {"a/b c": {"properties": {"id": {"$ref": "#key"}}, "required": ["id"]},
+                  "key": {"$anchor": "key", "type": "integer"}},
+        "allOf": [base, {"properties": {"child": {"type": "object", "allOf": [base]}}}],
+        "properties": {"self": {"$ref": "#"}, "far": {"$ref": "other.json"}}})
+    identifier = {"name": "id", "type": "bigint", "nullable": False}
+    assert types(document) == {"self": "jsonb", "far": "jsonb", "id": "bigint",
+                               "child": {"kind": "struct", "fields": [identifier]}}
+    assert [notice.split(": ")[1] for notice in notices] == ["self", "far"]
+
+
+def nested(depth):
+    type = "int"
+    for _ in range(depth):
+        type = {"type": "array", "items": type}
+    return record(a=type)
+
+
+def doubling(step):
+    """A JSON Schema in which each of 40 definitions uses the one before it twice."""
+    definitions = {f"d{i + 1}": step({"$ref": f"#/$defs/d{i}"}) for i in range(40)}
+    return {"$defs": definitions | {"d0": {}}, "properties": {"a": {"$ref": "#/$defs/d40"}}}
+
+
+TOO_LARGE = {
+    "bytes": lambda: record() | {"doc": "x" * 2**24},
+    "depth": lambda: nested(66),
+    "brackets": lambda: "[" * 1_000_000,
+    "fields": lambda: record(**{f"f{i}": "int" for i in range(100_001)}),
+    "properties": lambda: doubling(lambda ref: {"properties": {"a": ref, "b": ref}}),
+    "allOf": lambda: doubling(lambda ref: {"allOf": [ref, ref]}),
+    "anyOf": lambda: doubling(lambda ref: {"anyOf": [ref, ref]}),
+    "chain": lambda: {"$ref": "#/d/0", "d": [{"$ref": f"#/d/{i + 1}"} for i in range(200_000)]},
+    "descriptions": lambda: {"d": {"description": "x" * 2**20},
+                             "properties": {f"f{i}": {"$ref": "#/d"} for i in range(5000)}},
+    "records": lambda: record(f=record("r0"), **{
+        f"f{i}": record(f"r{i + 1}", a=f"r{i}", b=f"r{i}") for i in range(40)}),
+}
+
+
+@pytest.mark.parametrize("case", TOO_LARGE)
+def test_limits(conn, case):
+    assert refusal(conn, TOO_LARGE[case]()).sqlstate.startswith("54")
+
+
+def test_unions_are_not_expanded(conn):
+    def union(name):
+        return [{"type": "array", "items": name}, {"type": "map", "values": name}]
+
+    source = record(f=record("r0"),
+                    **{f"f{i}": record(f"r{i + 1}", a=union(f"r{i}")) for i in range(100)})
+    assert types(types(load(conn, source))["f99"]) == {"a": "jsonb"}
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_largest_schemas_pass(conn, format):
+    deep = load(conn, nested(65))
+    assert types(load(conn, dump(conn, deep, format))) == types(deep)
+    wide = [{"name": f"f{i}", "type": "text"} for i in range(100_000)]
+    assert len(load(conn, dump(conn, wide, format))["fields"]) == len(wide)
+
+
+def test_import_can_be_cancelled(conn):
+    source = {"properties": {f"f{i}": {"type": "integer", "default": 1} for i in range(90_000)}}
+    conn.execute("SET statement_timeout = 100")
+    assert refusal(conn, source).sqlstate == "57014"
+
+
+def test_damaged_sources_get_no_internal_error(conn):
+    def places(value):
+        members = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, member in members:
+            yield value, key
+            if isinstance(member, (dict, list)):
+                yield from places(member)
+
+    rng = random.Random(5)
+    junk = [None, True, -1, 1.5, 2**70, "", "\0", "'", "null", "#", "xmin", [], {}, [[]], [None]]
+    document = {"primaryKey": ["a"], "fields": [
+        {"name": "a", "type": "bigint", "identity": "always", "renamedFrom": "z", "id": 1},
+        {"name": "b", "type": "numeric(5,2)", "default": "1.5", "description": "d"},
+        {"name": "c", "type": "map<text,array<struct<x:date>>>", "metadata": {"k": 1}},
+        {"name": "d", "type": "date", "default": "'2020-01-01'"},
+        {"name": "e", "type": "int[]", "default": "'{1}'"}]}
+    for format in FORMATS:
+        original = json.loads(dump(conn, document, format))
+        for _ in range(400):
+            source = copy.deepcopy(original)
+            (owner, key), (other, other_key) = rng.sample(list(places(source)), 2)
+            owner[key] = copy.deepcopy(rng.choice([rng.choice(junk), other[other_key]]))
+            try:
+                imported = load(conn, source, format)
+            except psycopg.Error as error:
+                assert error.sqlstate[:2] in ("22", "42"), source
+            else:
+                assert dump(conn, imported, rng.choice(FORMATS))
