@@ -43,6 +43,8 @@
 #define typeStringToTypeName(text, escontext) typeStringToTypeName(text)
 #define stringToQualifiedNameList(text, escontext) stringToQualifiedNameList(text)
 
+#define member_can_set_role(member, role) is_member_of_role(member, role)
+
 #define object_ownercheck(classid, oid, role)                         \
 	((classid) == RelationRelationId ? pg_class_ownercheck(oid, role) \
 									 : pg_type_ownercheck(oid, role))

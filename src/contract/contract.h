@@ -1,0 +1,63 @@
+/*
+ * contract.h
+ *		A requested schema that the database remembers, and running it as its owner.
+ */
+#ifndef RECONCILE_CONTRACT_H
+#define RECONCILE_CONTRACT_H
+
+#include "schema/schema.h"
+#include "server/errors.h"
+#include "server/relation.h"
+
+/* Neither the relation nor its schema need exist. */
+typedef struct ContractName
+{
+	char *schema;
+	char *table;
+	char *sql; /* qualified and quoted */
+} ContractName;
+
+typedef struct Contract
+{
+	ContractName name;
+	char *owner;
+	int version;
+	Jsonb *requested;
+	Jsonb *policies;	 /* the frozen ones, under their keys in a document */
+	char *searchPath;	 /* not empty */
+	ContractName source; /* zeroed unless it is a build target */
+	Jsonb *partition;	 /* or NULL */
+} Contract;
+
+typedef void (*ContractVisitor)(const Contract *contract, void *arg);
+
+/* contract.c */
+extern ContractName ContractNameMake(const char *schema, const char *table);
+extern Jsonb *ContractFreezePolicies(const Policies *policies);
+extern Schema *ContractSchema(const Contract *contract);
+extern ErrorData *ContractRun(const Contract *contract, ErrorsCallback callback, void *arg);
+extern void ContractRunOrFail(const Contract *contract, ErrorsCallback callback, void *arg);
+extern NamedRelation *ContractRelation(const Contract *contract, LOCKMODE lockmode);
+
+/* store.c */
+extern Contract *StoreFind(const char *relation);
+extern List *StoreList(void);
+extern void StoreVisit(List *schemas, ContractVisitor visitor, void *arg);
+extern Jsonb *StoreDocument(const char *relation, int version);
+extern char *StoreOwner(const ContractName *name);
+extern int StoreSave(const Contract *contract, bool ownsTable);
+extern void StoreRemove(const char *relation);
+
+/* register.c */
+typedef struct Registration
+{
+	const char *relation;
+	Jsonb *requested; /* this and the rest may be NULL */
+	const char *source;
+	const char *mode;
+	Jsonb *partition;
+} Registration;
+
+extern int ContractRegister(const Registration *registration);
+
+#endif /* RECONCILE_CONTRACT_H */

@@ -1,0 +1,169 @@
+/*
+ * contract_functions.c
+ *		register, unregister, requested_schema, verify, monitor and build.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "funcapi.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+
+#include "compat.h"
+#include "contract/build.h"
+#include "contract/registry.h"
+#include "contract/role.h"
+#include "contract/verify.h"
+#include "server/call.h"
+#include "server/strings.h"
+
+PG_FUNCTION_INFO_V1(reconcile_register);
+PG_FUNCTION_INFO_V1(reconcile_unregister);
+PG_FUNCTION_INFO_V1(reconcile_requested_schema);
+PG_FUNCTION_INFO_V1(reconcile_verify);
+PG_FUNCTION_INFO_V1(reconcile_monitor);
+PG_FUNCTION_INFO_V1(reconcile_build);
+PG_FUNCTION_INFO_V1(reconcile_acts_for);
+PG_FUNCTION_INFO_V1(reconcile_dump_contracts);
+
+/* The elements of a text[] argument; NIL if it is NULL. */
+static List *
+NamesArgument(FunctionCallInfo fcinfo, int n, const char *name)
+{
+	List *names = NIL;
+	Datum *values;
+	bool *nulls;
+	int count;
+
+	if (PG_ARGISNULL(n))
+		return NIL;
+	deconstruct_array(PG_GETARG_ARRAYTYPE_P(n), TEXTOID, -1, false, TYPALIGN_INT, &values, &nulls,
+					  &count);
+	for (int i = 0; i < count; i++)
+	{
+		if (nulls[i])
+			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+					errmsg("argument \"%s\" must not contain NULL", name),
+					errhint("For all contracts, leave the argument out."));
+		names = lappend(names, TextDatumGetCString(values[i]));
+	}
+	return names;
+}
+
+Datum
+reconcile_register(PG_FUNCTION_ARGS)
+{
+	Registration registration = {CallRelation(fcinfo, 0, "relation"), CallOptionalJsonb(fcinfo, 1),
+								 CallOptionalText(fcinfo, 2), CallOptionalText(fcinfo, 3),
+								 CallOptionalJsonb(fcinfo, 4)};
+
+	PG_RETURN_INT32(ContractRegister(&registration));
+}
+
+Datum
+reconcile_unregister(PG_FUNCTION_ARGS)
+{
+	StoreRemove(CallRelation(fcinfo, 0, "relation"));
+	PG_RETURN_VOID();
+}
+
+Datum
+reconcile_requested_schema(PG_FUNCTION_ARGS)
+{
+	char *relation = CallRelation(fcinfo, 0, "relation");
+
+	PG_RETURN_JSONB_P(PG_ARGISNULL(1) ? StoreFind(relation)->requested
+									  : StoreDocument(relation, PG_GETARG_INT32(1)));
+}
+
+static void
+EmitVerification(const Contract *contract, void *fcinfo)
+{
+	Verification verification = VerifyContract(contract);
+	ResultRow row = {0};
+
+	RowAddText(&row, contract->name.sql);
+	RowAddText(&row, verification.status);
+	RowAdd(&row, BoolGetDatum(verification.passed), false);
+	RowAddJsonb(&row, verification.differences);
+	RowEmit(fcinfo, &row);
+}
+
+Datum
+reconcile_verify(PG_FUNCTION_ARGS)
+{
+	InitMaterializedSRF(fcinfo, 0);
+	if (PG_ARGISNULL(0))
+		StoreVisit(NIL, EmitVerification, fcinfo);
+	else
+		EmitVerification(StoreFind(CallRelation(fcinfo, 0, "relation")), fcinfo);
+	return (Datum) 0;
+}
+
+/* Inside a transaction block it cannot commit, and its error takes the record with it. */
+Datum
+reconcile_monitor(PG_FUNCTION_ARGS)
+{
+	bool commits = fcinfo->context != NULL && IsA(fcinfo->context, CallContext) &&
+				   !castNode(CallContext, fcinfo->context)->atomic;
+	List *schemas = NamesArgument(fcinfo, 0, "schemas");
+	bool fail = CallBool(fcinfo, 1, "fail");
+	char *failures;
+
+	if (!PG_ARGISNULL(0) && schemas == NIL)
+		PG_RETURN_VOID();
+
+	/* Such a connection's memory outlasts the commit. */
+	SPI_connect_ext(commits ? SPI_OPT_NONATOMIC : 0);
+	failures = MonitorContracts(schemas);
+	if (commits)
+		SPI_commit();
+	if (fail && failures != NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("%s", failures),
+				commits
+					? errhint("The view reconcile.status has the differences.")
+					: errhint("Nothing was recorded: call monitor outside a transaction block."));
+	SPI_finish();
+	PG_RETURN_VOID();
+}
+
+Datum
+reconcile_build(PG_FUNCTION_ARGS)
+{
+	List *contracts = PG_ARGISNULL(0) ? StoreList() : NIL;
+	List *items;
+
+	foreach_ptr(char, relation, NamesArgument(fcinfo, 0, "relations"))
+		contracts = lappend(contracts, StoreFind(relation));
+	items = BuildContracts(contracts, CallBool(fcinfo, 1, "allow_drop"));
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach_ptr(BuildItem, item, items)
+	{
+		ResultRow row = {0};
+
+		RowAddText(&row, item->contract->name.sql);
+		RowAddText(&row, item->action);
+		RowAddText(&row, StringsJoin(item->reasons, "; "));
+		RowAdd(&row, Int64GetDatum(item->written), !item->dirty);
+		RowEmit(fcinfo, &row);
+	}
+	return (Datum) 0;
+}
+
+Datum
+reconcile_acts_for(PG_FUNCTION_ARGS)
+{
+	Oid member = get_role_oid(NameStr(*PG_GETARG_NAME(0)), false);
+
+	PG_RETURN_BOOL(RoleActsFor(member, NameStr(*PG_GETARG_NAME(1))));
+}
+
+Datum
+reconcile_dump_contracts(PG_FUNCTION_ARGS)
+{
+	InitMaterializedSRF(fcinfo, 0);
+	RegistryDump((ReturnSetInfo *) fcinfo->resultinfo);
+	return (Datum) 0;
+}

@@ -1,0 +1,144 @@
+/*
+ * dirty.c
+ *		The build policies, and the history of writes that can stand in for the rows.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+#include "conform/write.h"
+#include "contract/build.h"
+#include "contract/registry.h"
+#include "schema/catalog.h"
+
+#define SAME_TARGET "schema_name = $2::name AND table_name = $3::name AND owner = $4::name"
+
+/* When a target is dirty, other than by force or through a dependency. */
+static const struct
+{
+	bool always;
+	bool appending;
+	bool unpartitioned;
+	bool empty;
+} buildRules[] = {
+	[BUILD_ALWAYS] = {.always = true},
+	[BUILD_IF_EMPTY] = {.empty = true},
+	[BUILD_IF_TAINTED] = {false},
+	[BUILD_SMART] = {.appending = true, .unpartitioned = true, .empty = true},
+	[BUILD_COMPAT] = {.appending = true, .empty = true},
+};
+
+static char *
+PartitionJson(const Contract *contract)
+{
+	return contract->partition != NULL ? RegistryJson(contract->partition) : "{}";
+}
+
+static bool
+WasWritten(const Contract *contract)
+{
+	return RegistryRun("SELECT FROM reconcile.contract_builds "
+					   "WHERE " SAME_TARGET " AND partition = $5::jsonb",
+					   REGISTRY_ARGUMENTS(contract->name.schema, contract->name.table,
+										  contract->owner, PartitionJson(contract))) != NIL;
+}
+
+/* Nothing is left behind for a contract that has been unregistered meanwhile. */
+void
+DirtyRecordWrite(const BuildItem *item)
+{
+	const Contract *contract = item->contract;
+
+	RegistryRun("INSERT INTO reconcile.contract_builds "
+				"SELECT $2, $3, $4, $5::integer, $6::jsonb, clock_timestamp(), $7::bigint "
+				"FROM reconcile.contract_states WHERE " SAME_TARGET " FOR KEY SHARE "
+				"ON CONFLICT (schema_name, table_name, owner, partition) DO UPDATE "
+				"SET version = excluded.version, built_at = excluded.built_at, "
+				"written = excluded.written",
+				REGISTRY_ARGUMENTS(contract->name.schema, contract->name.table, contract->owner,
+								   psprintf("%d", contract->version), PartitionJson(contract),
+								   psprintf(INT64_FORMAT, item->written)));
+}
+
+void
+DirtyForgetWrites(const Contract *contract)
+{
+	RegistryRun("DELETE FROM reconcile.contract_builds WHERE " SAME_TARGET,
+				REGISTRY_ARGUMENTS(contract->name.schema, contract->name.table, contract->owner));
+}
+
+typedef struct RowSearch
+{
+	const Contract *contract;
+	bool found;
+} RowSearch;
+
+static bool
+FindRows(void *arg)
+{
+	RowSearch *search = arg;
+	NamedRelation *table = ContractRelation(search->contract, AccessShareLock);
+
+	search->found = OidIsValid(table->relid) &&
+					WriteTargetHasRows(table, WritePartition(CatalogSchema(table->relid),
+															 search->contract->partition));
+	return false;
+}
+
+static void
+Conclude(BuildItem *item, bool dirty, const char *reason)
+{
+	item->dirty = dirty;
+	item->reasons = lappend(item->reasons, pstrdup(reason));
+}
+
+static void
+DecideByEmptiness(BuildItem *item)
+{
+	const char *subject = item->contract->partition != NULL ? "the partition" : "the table";
+	RowSearch search = {item->contract};
+
+	if (SettingResolve(SETTING_USE_STATE_STORE, NULL, &item->policies))
+	{
+		bool written = WasWritten(item->contract);
+
+		Conclude(item, !written,
+				 psprintf("%s was %s before", subject, written ? "built" : "not built"));
+		return;
+	}
+	ContractRunOrFail(item->contract, FindRows, &search);
+	Conclude(item, !search.found,
+			 psprintf("%s %s", subject, search.found ? "has rows" : "is empty"));
+}
+
+static const BuildItem *
+DirtyDependency(const BuildItem *item)
+{
+	foreach_ptr(BuildItem, dependency, item->dependencies)
+		if (dependency->dirty)
+			return dependency;
+	return NULL;
+}
+
+/* Decide whether a target is to be written, once those before it have been. */
+void
+DirtyDecide(BuildItem *item)
+{
+	BuildPolicy policy = SettingResolve(SETTING_BUILD_POLICY, NULL, &item->policies);
+	OutputMode mode = SettingResolve(SETTING_OUTPUT_MODE, NULL, &item->policies);
+	const BuildItem *dependency = DirtyDependency(item);
+
+	if (SettingResolve(SETTING_FORCE_DIRTY, NULL, &item->policies))
+		Conclude(item, true, "force_dirty is on");
+	else if (buildRules[policy].always)
+		Conclude(item, true, "the build policy is ALWAYS");
+	else if (dependency != NULL)
+		Conclude(item, true, psprintf("%s was dirty", dependency->contract->name.sql));
+	else if (buildRules[policy].appending && mode == MODE_APPEND)
+		Conclude(item, true, "the mode is APPEND");
+	else if (buildRules[policy].unpartitioned && item->contract->partition == NULL)
+		Conclude(item, true, "there is no partition");
+	else if (buildRules[policy].empty)
+		DecideByEmptiness(item);
+	else
+		Conclude(item, false, "no dependency was dirty");
+}

@@ -1,0 +1,175 @@
+/*
+ * register.c
+ *		From the arguments of register to a checked contract.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_namespace.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "conform/write.h"
+#include "contract/contract.h"
+#include "contract/role.h"
+#include "migrate/compare.h"
+#include "schema/bind.h"
+#include "schema/catalog.h"
+#include "schema/document.h"
+#include "server/json.h"
+#include "server/session.h"
+
+static ContractName
+LastingName(const NamedRelation *relation)
+{
+	if (isAnyTempNamespace(relation->namespace))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("a contract cannot name the temporary relation %s", relation->sql),
+				errhint("Use a permanent relation: a contract outlives the session."));
+	return ContractNameMake(get_namespace_name(relation->namespace), relation->name);
+}
+
+/* Inheriting a role's privileges does not always allow running code as that role. */
+static char *
+RequireRole(Oid role, const NamedRelation *table)
+{
+	if (!has_privs_of_role(GetUserId(), role) || !member_can_set_role(GetUserId(), role))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("must be owner of relation %s", table->sql),
+				errhint("Run this as its owner, or as a member of that role."));
+	return GetUserNameFromId(role, false);
+}
+
+/* The relation's owner.  While it is missing, its contract stays with the role that has it. */
+static char *
+ChooseOwner(const NamedRelation *table, const ContractName *name)
+{
+	char *holder;
+	AclResult access;
+
+	if (OidIsValid(table->relid))
+		return RequireRole(RoleOwning(table->relid), table);
+	holder = StoreOwner(name);
+	if (holder != NULL && OidIsValid(get_role_oid(holder, true)))
+		return RequireRole(get_role_oid(holder, false), table);
+	access = object_aclcheck(NamespaceRelationId, table->namespace, GetUserId(), ACL_CREATE);
+	if (access != ACLCHECK_OK)
+		aclcheck_error(access, OBJECT_SCHEMA, name->schema);
+	return GetUserNameFromId(GetUserId(), false);
+}
+
+/* The schemas that the session searches now, so that "$user" does not change its meaning. */
+static char *
+FreezeSearchPath(void)
+{
+	List *names = NIL;
+
+	foreach_oid(namespace, fetch_search_path(false))
+		if (!isAnyTempNamespace(namespace) && get_namespace_name(namespace) != NULL)
+			names = lappend(names, get_namespace_name(namespace));
+	return names != NIL ? StringsQuoteNames(names) : pstrdup("pg_catalog");
+}
+
+/* The source may be missing too: it can be a target that has not been built yet. */
+static void
+SetSource(Contract *contract, const Registration *registration, const NamedRelation *table)
+{
+	char relkind = OidIsValid(table->relid) ? get_rel_relkind(table->relid) : RELKIND_RELATION;
+
+	if (registration->source == NULL)
+	{
+		if (registration->mode != NULL)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("the contract of %s has a mode but no source", table->sql),
+					errhint("Name the relation that it is built from, or leave out \"mode\"."));
+		return;
+	}
+	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE &&
+		relkind != RELKIND_FOREIGN_TABLE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("%s is not a table, so it cannot be a build target", table->sql),
+				errhint("Leave out \"source\" to have it verified only."));
+	contract->source = LastingName(RelationFind(registration->source, NoLock, true));
+	if (strcmp(contract->source.sql, contract->name.sql) == 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("dependency cycle: %s -> %s", table->sql, table->sql),
+				errhint("Build it from another relation."));
+}
+
+static void
+CheckPartition(const Contract *contract, const Schema *requested)
+{
+	JsonbValue *partition = JsonRoot(contract->partition);
+	FieldIndex *index = FieldIndexCreate(requested->fields, false);
+
+	foreach_ptr(JsonMember, member, JsonIsObject(partition) ? JsonMembers(partition) : NIL)
+	{
+		Field *field = FieldIndexFind(index, member->key);
+
+		if (field == NULL || field->generatedSql != NULL)
+			ereport(
+				ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("\"partition\" names \"%s\", which is not a field of %s that can be written",
+					   member->key, contract->name.sql),
+				errhint("Use the document's field names."));
+	}
+	WritePartition(requested, contract->partition);
+}
+
+typedef struct Draft
+{
+	const Registration *registration;
+	Contract *contract;
+} Draft;
+
+/* The table may differ from the document, but the document must make sense for it. */
+static bool
+CompleteDraft(void *arg)
+{
+	const Registration *registration = ((Draft *) arg)->registration;
+	Contract *contract = ((Draft *) arg)->contract;
+	NamedRelation *table;
+	Schema *requested;
+	Policies policies;
+
+	SessionPinLockTimeout(SettingResolve(SETTING_LOCK_TIMEOUT, NULL, NULL));
+	table = ContractRelation(contract, AccessShareLock);
+	if (registration->requested == NULL && !OidIsValid(table->relid))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation \"%s\" does not exist", registration->relation),
+				errhint("To register a table that is yet to be created, pass its document."));
+	contract->requested = registration->requested != NULL
+							  ? registration->requested
+							  : DocumentWrite(CatalogSchema(table->relid));
+	requested = BindDocument(contract->requested);
+
+	policies = requested->policies;
+	if (registration->requested == NULL)
+	{
+		policies.given[SETTING_MIGRATION_POLICY] = true;
+		policies.values[SETTING_MIGRATION_POLICY] = MIGRATION_STRICT;
+	}
+	policies.values[SETTING_OUTPUT_MODE] =
+		SettingResolve(SETTING_OUTPUT_MODE, registration->mode, &policies);
+	policies.given[SETTING_OUTPUT_MODE] = true;
+	contract->policies = ContractFreezePolicies(&policies);
+
+	if (contract->partition != NULL)
+		CheckPartition(contract, requested);
+	CompareTable(table, requested, SettingResolve(SETTING_MIGRATION_POLICY, NULL, &policies));
+	return false;
+}
+
+/* No lock is kept, so one transaction can register any number of tables. */
+int
+ContractRegister(const Registration *registration)
+{
+	NamedRelation *table = RelationFind(registration->relation, NoLock, true);
+	Contract contract = {.name = LastingName(table), .partition = registration->partition};
+
+	contract.owner = ChooseOwner(table, &contract.name);
+	contract.searchPath = FreezeSearchPath();
+	SetSource(&contract, registration, table);
+	ContractRunOrFail(&contract, CompleteDraft, &(Draft){registration, &contract});
+	return StoreSave(&contract, OidIsValid(table->relid));
+}

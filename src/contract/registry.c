@@ -1,0 +1,133 @@
+/*
+ * registry.c
+ *		Running the extension's own statements on the registry's tables.
+ *
+ * They run as the tables' owner, with nothing of the caller's in the search
+ * path.  None is left open as a cursor, from which a contract's code could
+ * fetch other people's rows.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "contract/registry.h"
+#include "contract/role.h"
+#include "server/query.h"
+
+static RoleSwitch
+BecomeRegistryOwner(void)
+{
+	Oid relid = get_relname_relid("contract_states", get_namespace_oid("reconcile", false));
+
+	if (!OidIsValid(relid))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("the registry's table reconcile.contract_states does not exist"),
+				errhint("If it was renamed, give it back its name."));
+	return RoleBecome(RoleOwning(relid), "pg_catalog");
+}
+
+/* Every column is of a type that is passed by value, or a varlena. */
+static ResultRow *
+CopyRow(HeapTuple tuple, TupleDesc tupdesc)
+{
+	ResultRow *row = palloc0(sizeof(ResultRow));
+
+	for (int i = 0; i < tupdesc->natts; i++)
+	{
+		bool isnull;
+		Datum value = SPI_getbinval(tuple, tupdesc, i + 1, &isnull);
+
+		if (!isnull && !TupleDescAttr(tupdesc, i)->attbyval)
+			value = PointerGetDatum(PG_DETOAST_DATUM_COPY(value));
+		RowAdd(row, value, isnull);
+	}
+	return row;
+}
+
+static void
+Execute(const char *sql, const char *caller, const char *const *arguments, int count)
+{
+	Oid *types = palloc((count + 1) * sizeof(Oid));
+	Datum *values = palloc((count + 1) * sizeof(Datum));
+	char *nulls = palloc(count + 1);
+	int code;
+
+	types[0] = NAMEOID;
+	values[0] = DirectFunctionCall1(namein, CStringGetDatum(caller));
+	nulls[0] = ' ';
+	for (int i = 0; i < count; i++)
+	{
+		types[i + 1] = TEXTOID;
+		values[i + 1] = arguments[i] != NULL ? CStringGetTextDatum(arguments[i]) : (Datum) 0;
+		nulls[i + 1] = arguments[i] != NULL ? ' ' : 'n';
+	}
+	code = SPI_execute_with_args(sql, count + 1, types, values, nulls, false, 0);
+	if (code < 0)
+		elog(ERROR, "SPI failed: %s", SPI_result_code_string(code));
+}
+
+/* Run a statement as a volatile function would, and return its ResultRows. */
+List *
+RegistryRun(const char *sql, const char *const *arguments, int count)
+{
+	MemoryContext context = CurrentMemoryContext;
+	char *caller = GetUserNameFromId(GetUserId(), false);
+	RoleSwitch saved = BecomeRegistryOwner();
+	List *rows = NIL;
+
+	SPI_connect();
+	Execute(sql, caller, arguments, count);
+	MemoryContextSwitchTo(context);
+	for (uint64 i = 0; SPI_tuptable != NULL && i < SPI_tuptable->numvals; i++)
+		rows = lappend(rows, CopyRow(SPI_tuptable->vals[i], SPI_tuptable->tupdesc));
+	SPI_finish();
+	RoleRestore(saved);
+	return rows;
+}
+
+/* Every row that the caller owns, or could read anyway as a member of pg_read_all_data. */
+void
+RegistryDump(ReturnSetInfo *result)
+{
+	char *caller = quote_literal_cstr(GetUserNameFromId(GetUserId(), false));
+	RoleSwitch saved = BecomeRegistryOwner();
+
+	QueryInto(psprintf("SELECT kind, entry FROM ("
+					   "SELECT 'version', owner, to_jsonb(t) FROM reconcile.contract_versions t "
+					   "UNION ALL "
+					   "SELECT 'state', owner, to_jsonb(t) FROM reconcile.contract_states t "
+					   "UNION ALL "
+					   "SELECT 'change', owner, to_jsonb(t) FROM reconcile.contract_changes t "
+					   "UNION ALL "
+					   "SELECT 'build', owner, to_jsonb(t) FROM reconcile.contract_builds t"
+					   ") entries (kind, owner, entry) "
+					   "WHERE reconcile.acts_for(%s, owner) "
+					   "OR has_table_privilege(%s::name, 'reconcile.contract_versions', 'SELECT')",
+					   caller, caller),
+			  result);
+	RoleRestore(saved);
+}
+
+/* An argument for a jsonb parameter. */
+char *
+RegistryJson(Jsonb *value)
+{
+	return value != NULL ? JsonbToCString(NULL, &value->root, (int) VARSIZE(value)) : NULL;
+}
+
+char *
+RegistryText(const ResultRow *row, int column)
+{
+	return row->nulls[column] ? NULL : TextDatumGetCString(row->values[column]);
+}
+
+Jsonb *
+RegistryJsonb(const ResultRow *row, int column)
+{
+	return row->nulls[column] ? NULL : DatumGetJsonbP(row->values[column]);
+}

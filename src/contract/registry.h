@@ -1,0 +1,26 @@
+/*
+ * registry.h
+ *		Running the extension's own statements on the registry's tables.
+ */
+#ifndef RECONCILE_REGISTRY_H
+#define RECONCILE_REGISTRY_H
+
+#include "nodes/execnodes.h"
+
+#include "server/call.h"
+
+/* In a statement, $1 is the caller's name; this holds for the rows that are the caller's. */
+#define CALLERS_ROW "reconcile.acts_for($1, owner)"
+
+/* The arguments from $2 on: C strings or NULL, which the statement gets as text. */
+#define REGISTRY_ARGUMENTS(...) \
+	(const char *[]){__VA_ARGS__}, (int) (sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))
+
+extern List *RegistryRun(const char *sql, const char *const *arguments, int count);
+extern void RegistryDump(ReturnSetInfo *result);
+
+extern char *RegistryJson(Jsonb *value);
+extern char *RegistryText(const ResultRow *row, int column);
+extern Jsonb *RegistryJsonb(const ResultRow *row, int column);
+
+#endif /* RECONCILE_REGISTRY_H */

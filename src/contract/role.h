@@ -1,0 +1,21 @@
+/*
+ * role.h
+ *		Running as another role, in restricted mode.
+ */
+#ifndef RECONCILE_ROLE_H
+#define RECONCILE_ROLE_H
+
+/* What RoleRestore goes back to.  After an error, the (sub)transaction's abort does. */
+typedef struct RoleSwitch
+{
+	Oid user;
+	int securityContext;
+	int level;
+} RoleSwitch;
+
+extern RoleSwitch RoleBecome(Oid role, const char *searchPath);
+extern void RoleRestore(RoleSwitch saved);
+extern Oid RoleOwning(Oid relid);
+extern bool RoleActsFor(Oid member, const char *owner);
+
+#endif /* RECONCILE_ROLE_H */

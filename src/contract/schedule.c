@@ -1,0 +1,93 @@
+/*
+ * schedule.c
+ *		The dependencies among a build's targets, and the order that follows.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "compat.h"
+#include "contract/build.h"
+#include "server/strings.h"
+
+typedef struct DependencySearch
+{
+	BuildItem *item;
+	StringMap *targets; /* BuildItems, by name */
+} DependencySearch;
+
+/* A source may read its own target, as it may in a write. */
+static bool
+FindDependencies(void *arg)
+{
+	DependencySearch *search = arg;
+	BuildItem *item = search->item;
+
+	foreach_oid(relid, ReadsOf(item->contract->source.sql))
+	{
+		BuildItem *target = StringMapGet(search->targets, RelationSql(relid));
+
+		if (target != NULL && target != item)
+			item->dependencies = list_append_unique_ptr(item->dependencies, target);
+	}
+	return false;
+}
+
+typedef struct Ordering
+{
+	List *path; /* the BuildItems being visited, each reading the next */
+	List *order;
+} Ordering;
+
+static void
+RefuseCycle(List *path, const BuildItem *start)
+{
+	List *names = NIL;
+
+	foreach_ptr(BuildItem, item, path)
+		if (item == start || names != NIL)
+			names = lappend(names, item->contract->name.sql);
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+		errmsg("dependency cycle: %s -> %s", StringsJoin(names, " -> "), start->contract->name.sql),
+		errdetail("The source of each target reads the next."),
+		errhint("Change one of the sources, or set reconcile.scheduler to MANUAL."));
+}
+
+static void
+Visit(Ordering *ordering, BuildItem *item)
+{
+	check_stack_depth();
+	if (item->ordered)
+		return;
+	if (item->visiting)
+		RefuseCycle(ordering->path, item);
+	item->visiting = true;
+	ordering->path = lappend(ordering->path, item);
+	foreach_ptr(BuildItem, dependency, item->dependencies)
+		Visit(ordering, dependency);
+	ordering->path = list_delete_last(ordering->path);
+	ordering->order = lappend(ordering->order, item);
+	item->ordered = true;
+}
+
+/* Find the dependencies, which taint under either scheduler, and return the items in order. */
+List *
+Schedule(List *items)
+{
+	StringMap *targets = StringMapCreate(list_length(items));
+	Ordering ordering = {0};
+
+	foreach_ptr(BuildItem, item, items)
+		if (item->contract->source.sql != NULL)
+			StringMapAdd(targets, item->contract->name.sql, item);
+	foreach_ptr(BuildItem, item, items)
+		if (item->contract->source.sql != NULL)
+			ContractRunOrFail(item->contract, FindDependencies, &(DependencySearch){item, targets});
+
+	if (SettingResolve(SETTING_SCHEDULER, NULL, NULL) == SCHEDULER_MANUAL)
+		return items;
+	foreach_ptr(BuildItem, item, items)
+		Visit(&ordering, item);
+	return ordering.order;
+}

@@ -1,0 +1,262 @@
+/*
+ * store.c
+ *		Loading, saving and removing contracts.
+ *
+ * To a caller, another role's contract is the same as none.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "contract/contract.h"
+#include "contract/registry.h"
+#include "server/json.h"
+#include "server/strings.h"
+
+#define SAME_NAME "schema_name = $2::name AND table_name = $3::name"
+
+/* The caller's current contracts, from the states that satisfy a clause. */
+#define SELECT_CONTRACTS(clause)                                                              \
+	"SELECT schema_name::text, table_name::text, owner::text, version, requested, policies, " \
+	"search_path, source_schema::text, source_name::text, partition "                         \
+	"FROM (SELECT schema_name, table_name, version FROM reconcile.contract_states "           \
+	"WHERE " CALLERS_ROW " " clause ") s "                                                    \
+	"JOIN reconcile.contract_versions v USING (schema_name, table_name, version) "            \
+	"ORDER BY s.schema_name, s.table_name"
+
+/* How many contracts StoreVisit holds at a time. */
+#define BATCH_SIZE 200
+
+static List *
+ContractsOf(List *rows)
+{
+	List *contracts = NIL;
+
+	foreach_ptr(ResultRow, row, rows)
+	{
+		Contract *contract = palloc0(sizeof(Contract));
+
+		contract->name = ContractNameMake(RegistryText(row, 0), RegistryText(row, 1));
+		contract->owner = RegistryText(row, 2);
+		contract->version = DatumGetInt32(row->values[3]);
+		contract->requested = RegistryJsonb(row, 4);
+		contract->policies = RegistryJsonb(row, 5);
+		contract->searchPath = RegistryText(row, 6);
+		if (!row->nulls[8])
+			contract->source = ContractNameMake(RegistryText(row, 7), RegistryText(row, 8));
+		contract->partition = RegistryJsonb(row, 9);
+		contracts = lappend(contracts, contract);
+	}
+	return contracts;
+}
+
+NORETURN static void
+NoContract(const char *relation)
+{
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("relation \"%s\" has no contract that belongs to you", relation),
+			errhint("The view reconcile.contracts lists yours, and reconcile.register adds one."));
+}
+
+/* A bare name means the first schema in the search_path with such a relation, or a contract. */
+static ContractName
+Resolve(const char *relation)
+{
+	char *schema;
+	char *table;
+
+	DeconstructQualifiedName(NameParse(relation), &schema, &table);
+	if (schema != NULL)
+		return ContractNameMake(schema, table);
+	foreach_oid(namespace, fetch_search_path(true))
+	{
+		schema = get_namespace_name(namespace);
+		if (schema != NULL && (OidIsValid(get_relname_relid(table, namespace)) ||
+							   RegistryRun("SELECT FROM reconcile.contract_versions "
+										   "WHERE " SAME_NAME " AND " CALLERS_ROW " LIMIT 1",
+										   REGISTRY_ARGUMENTS(schema, table)) != NIL))
+			return ContractNameMake(schema, table);
+	}
+	NoContract(relation);
+}
+
+Contract *
+StoreFind(const char *relation)
+{
+	ContractName name = Resolve(relation);
+	List *rows = RegistryRun(SELECT_CONTRACTS("AND " SAME_NAME),
+							 REGISTRY_ARGUMENTS(name.schema, name.table));
+
+	if (rows == NIL)
+		NoContract(relation);
+	return linitial(ContractsOf(rows));
+}
+
+/* All the caller's contracts, by name. */
+List *
+StoreList(void)
+{
+	return ContractsOf(RegistryRun(SELECT_CONTRACTS(""), NULL, 0));
+}
+
+static List *
+NextBatch(const char *schemas, const char *schema, const char *table)
+{
+	return ContractsOf(RegistryRun(
+		SELECT_CONTRACTS("AND (schema_name, table_name) > ($2::name, $3::name) "
+						 "AND ($4 IS NULL OR $4::jsonb ? schema_name::text) "
+						 "ORDER BY schema_name, table_name LIMIT " CppAsString2(BATCH_SIZE)),
+		REGISTRY_ARGUMENTS(schema, table, schemas)));
+}
+
+/*
+ * Visit the caller's contracts by name: those in the given schemas or, for NIL,
+ * all.  What the visitor allocates is freed when it returns.
+ */
+void
+StoreVisit(List *schemas, ContractVisitor visitor, void *arg)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext batch = AllocSetContextCreate(caller, "contracts", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext visit = AllocSetContextCreate(caller, "contract", 128 * 1024L, 128 * 1024L,
+												ALLOCSET_DEFAULT_MAXSIZE);
+	JsonBuilder json = {0};
+	NameData schema = {{0}};
+	NameData table = {{0}};
+	char *filter;
+	int count;
+
+	JsonAddStrings(&json, NULL, schemas);
+	filter = schemas != NIL ? RegistryJson(JsonFinish(&json)) : NULL;
+	do
+	{
+		List *contracts;
+
+		MemoryContextSwitchTo(batch);
+		contracts = NextBatch(filter, NameStr(schema), NameStr(table));
+		count = list_length(contracts);
+		MemoryContextSwitchTo(visit);
+		foreach_ptr(Contract, contract, contracts)
+		{
+			CHECK_FOR_INTERRUPTS();
+			visitor(contract, arg);
+			MemoryContextReset(visit);
+			strlcpy(NameStr(schema), contract->name.schema, NAMEDATALEN);
+			strlcpy(NameStr(table), contract->name.table, NAMEDATALEN);
+		}
+		MemoryContextReset(batch);
+	} while (count == BATCH_SIZE);
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(visit);
+	MemoryContextDelete(batch);
+}
+
+Jsonb *
+StoreDocument(const char *relation, int version)
+{
+	ContractName name = Resolve(relation);
+	List *rows = RegistryRun("SELECT requested FROM reconcile.contract_versions "
+							 "WHERE " SAME_NAME " AND version = $4::integer AND " CALLERS_ROW,
+							 REGISTRY_ARGUMENTS(name.schema, name.table, psprintf("%d", version)));
+
+	if (rows == NIL)
+	{
+		int current = StoreFind(relation)->version;
+
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("the contract of %s has no version %d", name.sql, version),
+				errhint("Its current version is %d.", current));
+	}
+	return RegistryJsonb(linitial(rows), 0);
+}
+
+/* Whose the contract is, whoever asks; NULL if there is none. */
+char *
+StoreOwner(const ContractName *name)
+{
+	List *rows = RegistryRun("SELECT owner::text FROM reconcile.contract_states WHERE " SAME_NAME,
+							 REGISTRY_ARGUMENTS(name->schema, name->table));
+
+	return rows != NIL ? RegistryText(linitial(rows), 0) : NULL;
+}
+
+/*
+ * Lock the state's row, which needs no room in the lock table.  The table's
+ * owner takes it over from another role, and starts with no status.
+ */
+static void
+ClaimState(const Contract *contract, bool ownsTable)
+{
+	const ContractName *name = &contract->name;
+
+	RegistryRun("INSERT INTO reconcile.contract_states AS s VALUES ($2, $3, $4, 0) "
+				"ON CONFLICT (schema_name, table_name) DO UPDATE "
+				"SET owner = excluded.owner, version = 0, "
+				"status = NULL, since = NULL, checked_at = NULL, differences = NULL "
+				"WHERE s.owner <> excluded.owner "
+				"AND ($5::boolean OR to_regrole(quote_ident(s.owner)) IS NULL)",
+				REGISTRY_ARGUMENTS(name->schema, name->table, contract->owner,
+								   ownsTable ? "true" : "false"));
+	if (!ownsTable && !StringsSame(StoreOwner(name), contract->owner))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("another role has just registered %s", name->sql),
+				errhint("Use another name."));
+}
+
+/* Make this the current contract, and return its version. */
+int
+StoreSave(const Contract *contract, bool ownsTable)
+{
+	const ContractName *name = &contract->name;
+	ResultRow *row;
+
+	ClaimState(contract, ownsTable);
+	row = linitial(RegistryRun(
+		"WITH same AS ("
+		"SELECT version FROM reconcile.contract_states "
+		"JOIN reconcile.contract_versions USING (schema_name, table_name, version) "
+		"WHERE " SAME_NAME " AND (requested::text, policies, search_path, source_schema, "
+		"source_name, partition::text) IS NOT DISTINCT FROM "
+		"($5::text, $6::jsonb, $7::text, $8::name, $9::name, $10::text)), "
+		"added AS ("
+		"INSERT INTO reconcile.contract_versions "
+		"SELECT $2, $3, $4, (SELECT coalesce(max(version), 0) + 1 "
+		"FROM reconcile.contract_versions WHERE " SAME_NAME "), "
+		"$5::jsonb, $6::jsonb, $7, $8, $9, $10::jsonb, now(), $1 "
+		"WHERE NOT EXISTS (TABLE same) RETURNING version), "
+		"updated AS ("
+		"UPDATE reconcile.contract_states SET version = added.version FROM added "
+		"WHERE " SAME_NAME ") "
+		"TABLE same UNION ALL TABLE added",
+		REGISTRY_ARGUMENTS(name->schema, name->table, contract->owner,
+						   RegistryJson(contract->requested), RegistryJson(contract->policies),
+						   contract->searchPath, contract->source.schema, contract->source.table,
+						   RegistryJson(contract->partition))));
+	return DatumGetInt32(row->values[0]);
+}
+
+static bool
+DeleteFrom(const char *table, const ContractName *name)
+{
+	return RegistryRun(psprintf("DELETE FROM reconcile.%s WHERE " SAME_NAME " AND " CALLERS_ROW
+								" RETURNING version",
+								table),
+					   REGISTRY_ARGUMENTS(name->schema, name->table)) != NIL;
+}
+
+/* The state goes first: that waits for those who are adding rows to the other tables. */
+void
+StoreRemove(const char *relation)
+{
+	ContractName name = Resolve(relation);
+
+	DeleteFrom("contract_states", &name);
+	DeleteFrom("contract_changes", &name);
+	DeleteFrom("contract_builds", &name);
+	if (!DeleteFrom("contract_versions", &name))
+		NoContract(relation);
+}

@@ -1,0 +1,152 @@
+/*
+ * verify.c
+ *		Checking one relation against its contract.
+ *
+ * A check runs in a subtransaction that is always rolled back.  That releases
+ * its locks, and leaves nothing of what the owner's code may have done.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+#include "conform/write.h"
+#include "contract/verify.h"
+#include "migrate/compare.h"
+#include "schema/bind.h"
+#include "server/json.h"
+#include "server/session.h"
+
+typedef struct Check
+{
+	const Contract *contract;
+	Verification result;
+	bool warns;
+} Check;
+
+static Jsonb *
+DifferencesJson(List *differences)
+{
+	JsonBuilder json = {0};
+
+	JsonBeginArray(&json, NULL);
+	foreach_ptr(Difference, difference, differences)
+	{
+		JsonBeginObject(&json, NULL);
+		JsonAddString(&json, "object", difference->object);
+		JsonAddString(&json, "path", difference->path);
+		JsonAddString(&json, "change", difference->change);
+		JsonAddJsonb(&json, "actual", difference->actual);
+		JsonAddJsonb(&json, "requested", difference->requested);
+		JsonAddBool(&json, "required", difference->required);
+		JsonEndObject(&json);
+	}
+	JsonEndArray(&json);
+	return JsonFinish(&json);
+}
+
+/* A document can shorten the caller's wait, but not lengthen it.  Zero is forever. */
+static int
+LockTimeout(const Schema *requested)
+{
+	int callers = SettingResolve(SETTING_LOCK_TIMEOUT, NULL, NULL);
+	int owners = SettingResolve(SETTING_LOCK_TIMEOUT, NULL, &requested->policies);
+
+	return callers == 0 || owners == 0 ? Max(callers, owners) : Min(callers, owners);
+}
+
+static void
+CheckEmptiness(Check *check, const Comparison *comparison, VerifyPolicy policy)
+{
+	Jsonb *partition = check->contract->partition;
+
+	if (WriteTargetHasRows(comparison->table, WritePartition(comparison->actual, partition)))
+		return;
+	check->result.status = "empty";
+	check->result.passed = policy != VERIFY_EMPTY_AS_FAILURE;
+	check->result.problem =
+		partition != NULL ? psprintf("no rows in the partition %s", JsonText(JsonRoot(partition)))
+						  : "no rows";
+	check->warns = policy == VERIFY_EMPTY_AS_SUCCESS_WITH_ERRORS;
+}
+
+static bool
+RunCheck(void *arg)
+{
+	Check *check = arg;
+	Verification *result = &check->result;
+	Schema *requested = ContractSchema(check->contract);
+	const Policies *policies = &requested->policies;
+	NamedRelation *table;
+	Comparison *comparison;
+
+	SessionPinLockTimeout(LockTimeout(requested));
+	table = ContractRelation(check->contract, AccessShareLock);
+
+	/* The types of a missing table may have gone with it. */
+	if (OidIsValid(table->relid))
+		BindSchema(requested);
+	comparison =
+		CompareTable(table, requested, SettingResolve(SETTING_MIGRATION_POLICY, NULL, policies));
+	result->differences = DifferencesJson(comparison->differences);
+	result->passed = !comparison->required;
+
+	if (!OidIsValid(table->relid))
+		result->status = "missing";
+	else if (comparison->required)
+	{
+		result->status = "drifted";
+		result->problem = CompareSummary(comparison);
+	}
+	else
+	{
+		result->status = comparison->differences != NIL ? "tolerated" : "ok";
+		if (policies->given[SETTING_VERIFY_POLICY])
+			CheckEmptiness(check, comparison, policies->values[SETTING_VERIFY_POLICY]);
+	}
+	return false;
+}
+
+/* The error takes the form of a difference. */
+static Verification
+Failure(const Contract *contract, const ErrorData *error)
+{
+	bool locked = error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+				  error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED;
+	Difference difference = {"table", contract->name.sql, locked ? "locked" : "error",
+							 .required = true};
+	JsonBuilder json = {0};
+
+	JsonBeginObject(&json, NULL);
+	JsonAddString(&json, "sqlstate", unpack_sql_state(error->sqlerrcode));
+	JsonAddString(&json, "message", error->message);
+	if (error->hint != NULL)
+		JsonAddString(&json, "hint", error->hint);
+	JsonEndObject(&json);
+	difference.actual = JsonFinish(&json);
+	return (Verification){difference.change, false, DifferencesJson(list_make1(&difference)),
+						  locked ? NULL : error->message};
+}
+
+/* A foreign server or the owner's code can raise that SQLSTATE too, and must not end the run. */
+static bool
+IsCancel(const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
+		   StringsSame(error->funcname, "ProcessInterrupts");
+}
+
+/* This fails only if the statement is cancelled. */
+Verification
+VerifyContract(const Contract *contract)
+{
+	Check check = {contract};
+	ErrorData *error = ContractRun(contract, RunCheck, &check);
+
+	if (error != NULL && IsCancel(error))
+		ReThrowError(error);
+	if (error != NULL)
+		return Failure(contract, error);
+	if (check.warns)
+		ereport(WARNING, errcode(ERRCODE_WARNING),
+				errmsg("%s has %s", contract->name.sql, check.result.problem));
+	return check.result;
+}

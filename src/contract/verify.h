@@ -1,0 +1,24 @@
+/*
+ * verify.h
+ *		Checking relations against their contracts.
+ */
+#ifndef RECONCILE_VERIFY_H
+#define RECONCILE_VERIFY_H
+
+#include "contract/contract.h"
+
+typedef struct Verification
+{
+	const char *status;
+	bool passed;
+	Jsonb *differences; /* the rows of diff, as an array of objects */
+	char *problem;		/* for people; NULL if there is none */
+} Verification;
+
+/* verify.c */
+extern Verification VerifyContract(const Contract *contract);
+
+/* monitor.c */
+extern char *MonitorContracts(List *schemas);
+
+#endif /* RECONCILE_VERIFY_H */
