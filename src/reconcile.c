@@ -7,6 +7,7 @@
 #include "fmgr.h"
 
 #include "conform/call.h"
+#include "conform/parallel.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -18,4 +19,5 @@ _PG_init(void)
 {
 	SettingsInit();
 	QueryCacheInit();
+	ParallelModeInit();
 }

@@ -30,7 +30,7 @@ Materialize(FunctionCallInfo fcinfo, CallKind kind)
 
 	get_call_result_type(fcinfo, NULL, &columns);
 	sql = ConformCallSql(call, columns);
-	InitMaterializedSRF(fcinfo, kind == CALL_CONFORM_TO_JSONB ? MAT_SRF_USE_EXPECTED_DESC : 0);
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	QueryInto(sql, (ReturnSetInfo *) fcinfo->resultinfo);
 	return (Datum) 0;
 }

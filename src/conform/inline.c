@@ -26,6 +26,7 @@
 
 #include "compat.h"
 #include "conform/call.h"
+#include "conform/parallel.h"
 
 PG_FUNCTION_INFO_V1(reconcile_conform_support);
 
@@ -134,19 +135,6 @@ AlignWithRowType(RangeTblEntry *entry, TupleDesc columns)
 	}
 }
 
-/* The planner has decided on parallel mode already, from the call's own marking. */
-static void
-ForbidParallelMode(PlannerInfo *root)
-{
-	root->glob->maxParallelHazard = PROPARALLEL_UNSAFE;
-	root->glob->parallelModeOK = false;
-	root->glob->parallelModeNeeded = false;
-	for (; root != NULL; root = root->parent_root)
-		for (int i = 1; i < root->simple_rel_array_size; i++)
-			if (root->simple_rel_array[i] != NULL)
-				root->simple_rel_array[i]->consider_parallel = false;
-}
-
 /* The source is in the range table now; these are what else the plan depends on. */
 static void
 RecordDependencies(PlannerInfo *root, Oid function, const ConformCall *call, const Query *query)
@@ -195,7 +183,7 @@ Inline(PlannerInfo *root, const RangeTblEntry *entry, Index position)
 	query = linitial_node(Query, QueryRewrite(query));
 	RecordDependencies(root, expression->funcid, call, query);
 	if (root->glob->parallelModeOK && max_parallel_hazard(query) == PROPARALLEL_UNSAFE)
-		ForbidParallelMode(root);
+		ParallelModeForbid(root);
 
 	/* Our caller still uses the old entry, and whole-row Vars look at "functions". */
 	inlined = palloc(sizeof(RangeTblEntry));
@@ -242,7 +230,7 @@ InlineAll(PlannerInfo *root, Oid function)
 
 	/* Nothing is known of the SELECT that a remaining call will run. */
 	if (replaced == 0 || replaced < found)
-		ForbidParallelMode(root);
+		ParallelModeForbid(root);
 }
 
 static bool

@@ -4,11 +4,13 @@
  */
 #include "postgres.h"
 
+#include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "conform/projection.h"
 #include "schema/catalog.h"
+#include "server/errors.h"
 #include "server/query.h"
 
 static const char *const onErrorNames[] = {"error", "null", "skip"};
@@ -124,25 +126,43 @@ AddConverted(Projection *projection, const FieldDiff *diff, Supply *supply, bool
 	}
 }
 
+/* The default or NULL, checked against the type as an INSERT would check it. */
+static char *
+FillerSql(const FieldDiff *diff)
+{
+	const Field *requested = diff->requested;
+	Conversion conversion = {SqlTypeOf(TEXTOID), requested->type->sql, TypeSql(requested->type),
+							 diff->path};
+	Expression *expression;
+	Expr *planned;
+
+	if (requested->defaultSql == NULL)
+		return psprintf("NULL::%s", conversion.toSql);
+	expression = ExpressionOfField(NULL, requested, requested->type);
+	AT_PLACE(psprintf("invalid \"default\" of \"%s\"", diff->path), NULL,
+			 planned = expression_planner((Expr *) expression->node));
+
+	/* Planning has checked a constant; any other string, the cast would cut. */
+	if (!IsA(planned, Const) && SqlTypeCharLength(SqlTypeBase(conversion.to)) >= 0)
+		return ConversionSql(&conversion, psprintf("(%s)::text", expression->sql));
+	return psprintf("(%s)::%s", expression->sql, conversion.toSql);
+}
+
 static void
 AddMissing(Projection *projection, const FieldDiff *diff)
 {
 	const Field *requested = diff->requested;
 	Verdict verdict = PolicyForMissing(&projection->policies);
-	char *type = TypeSql(requested->type);
 
 	if (verdict == VERDICT_ERROR)
 		ProjectionMismatch(projection, diff->path, "is missing");
 	else if (verdict == VERDICT_CONFORM && TypeIsUncreated(requested->type))
-		ProjectionMismatch(projection, diff->path,
-						   psprintf("needs type %s, which does not exist", type));
+		ProjectionMismatch(
+			projection, diff->path,
+			psprintf("needs type %s, which does not exist", TypeSql(requested->type)));
 	else if (verdict == VERDICT_CONFORM)
 		AddColumn(projection, requested, requested->name, requested->type->sql, InvalidOid)
-			->filler =
-			requested->defaultSql != NULL
-				? psprintf("(%s)::%s", ExpressionOfField(NULL, requested, requested->type)->sql,
-						   type)
-				: ConversionNullSql(requested->type->sql, type);
+			->filler = FillerSql(diff);
 }
 
 /* A column that only a "using" or "from" reads is accounted for, and no error. */
@@ -189,7 +209,10 @@ ProjectionBuild(const RowSource *source, const Schema *requested, RowPolicies po
 	List *diffs = DiffFields(source->fields, requested->fields, policies.caseSensitive, NULL);
 	List *consumed = NIL;
 
-	*projection = (Projection){.source = source, .policies = policies, .onError = onError};
+	*projection = (Projection){.source = source,
+							   .policies = policies,
+							   .onError = onError,
+							   .keepsShape = requested->keepShape};
 	foreach_ptr(FieldDiff, diff,
 				policies.columns == COLUMNS_IGNORE ? InSourceOrder(diffs, source) : diffs)
 	{

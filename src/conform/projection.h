@@ -39,6 +39,7 @@ typedef struct Projection
 	const RowSource *source;
 	RowPolicies policies;
 	OnError onError;
+	bool keepsShape;
 	List *columns;
 	char *condition;  /* what a row must satisfy not to be skipped, or NULL */
 	List *removed;	  /* names of the source's columns that nothing reads */

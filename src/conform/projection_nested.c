@@ -92,6 +92,18 @@ CheckComposite(Projection *projection, const DataType *type, const char *path)
 	return list_length(projection->mismatches) == before;
 }
 
+/* Has a field inside a key that acts on values whatever their type? */
+static bool
+LooksAtValues(const DataType *type, OnError onError)
+{
+	foreach_ptr(Field, field, type->fields)
+		if (field->nullIf != NIL || (onError == ON_ERROR_SKIP && field->nullable == NULLABLE_NO) ||
+			(TypeLivesInJson(type) && field->renamedFrom != NIL) ||
+			LooksAtValues(field->type, onError))
+			return true;
+	return type->element != NULL && LooksAtValues(type->element, onError);
+}
+
 /*
  * Does a column with a nested requested type take that type?  If forced, it
  * does whatever the type policy says.
@@ -118,7 +130,9 @@ ProjectionDecideNested(Projection *projection, const FieldDiff *diff, bool force
 					   policies.chars == CHARS_IGNORE;
 
 		CheckComposite(projection, wanted, diff->path);
-		return TypeLivesInJson(wanted) && !ignores ? VERDICT_CONFORM : VERDICT_LEAVE;
+		return (TypeLivesInJson(wanted) && !ignores) || LooksAtValues(wanted, projection->onError)
+				   ? VERDICT_CONFORM
+				   : VERDICT_LEAVE;
 	}
 
 	/* JSON holds whatever the policies make of a composite's fields. */

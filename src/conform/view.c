@@ -64,6 +64,7 @@ LateBindingSelect(const ConformCall *call, const Projection *projection)
 				errmsg("a late-binding view of %s would have no columns", source->sql),
 				errhint("Request at least one field."));
 	stored->caseSensitive = policies->caseSensitive;
+	stored->keepShape = true;
 	QualifyExpressions(stored->fields,
 					   ScopeCreate(source->relation, source->fields, policies->caseSensitive));
 	return psprintf(

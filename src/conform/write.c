@@ -7,10 +7,13 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_attribute.h"
 #include "miscadmin.h"
+#include "parser/parse_coerce.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rls.h"
 
 #include "compat.h"
 #include "conform/write.h"
@@ -69,6 +72,17 @@ ApplyRequest(Feed *feed, const Schema *requested, OnError onError)
 	feed->source->fields = ProjectionFields(projection);
 }
 
+/* Are its rows all stored here, and under no row policy? */
+static bool
+IsPlainTable(Oid relid)
+{
+	foreach_oid(member, RelationFamily(relid))
+		if (get_rel_relkind(member) == RELKIND_VIEW ||
+			get_rel_relkind(member) == RELKIND_FOREIGN_TABLE)
+			return false;
+	return check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
+}
+
 static Feed
 OpenFeed(const WriteRequest *request)
 {
@@ -79,8 +93,7 @@ OpenFeed(const WriteRequest *request)
 
 	feed.source =
 		request->isQuery ? RowSourceOfQuery(request->source) : RowSourceOfRelation(request->source);
-	feed.readsOnlyTable =
-		!request->isQuery && get_rel_relkind(feed.source->relation->relid) != RELKIND_VIEW;
+	feed.readsOnlyTable = !request->isQuery && IsPlainTable(feed.source->relation->relid);
 	if (request->requested != NULL)
 		ApplyRequest(&feed, requested, request->arguments.onError);
 	return feed;
@@ -121,6 +134,22 @@ Notify(const Write *write, const char *what, List *names)
 				errmsg("writing %s %s: %s", write->target->sql, what, StringsQuoteNames(names)));
 }
 
+/* Where a policy leaves a type that INSERT would cast, convert it here, under on_error. */
+static void
+Assign(OutputColumn *column)
+{
+	Conversion *conversion = column->conversion;
+	const Field *target = column->requested;
+
+	if (SqlTypeSame(conversion->to, target->type->sql) ||
+		!can_coerce_type(1, &conversion->to.oid, &target->type->sql.oid, COERCION_ASSIGNMENT))
+		return;
+	conversion->to = target->type->sql;
+	conversion->toSql = TypeSql(target->type);
+	conversion->options.pad = 0;
+	column->field = CatalogField(target->name, target->type->sql, target->collationOid);
+}
+
 /* Conform the feed to the target, and keep the columns that the INSERT names. */
 static void
 PrepareRows(Write *write, const Feed *feed)
@@ -137,15 +166,22 @@ PrepareRows(Write *write, const Feed *feed)
 
 	foreach_ptr(OutputColumn, column, projection->columns)
 	{
+		char *name = column->field->name;
+		const Field *stored = column->requested != NULL ? FieldIndexExact(index, name) : NULL;
+
 		if (column->supply == NULL)
 			continue;
-		if (column->requested == NULL ||
-			FieldIndexExact(index, column->field->name)->generatedSql != NULL)
-			discarded = lappend(discarded, column->field->name);
-		else
-			columns = lappend(columns, column);
+		if (stored == NULL || stored->generatedSql != NULL)
+		{
+			discarded = lappend(discarded, name);
+			continue;
+		}
+		Assign(column);
+		columns = lappend(columns, column);
 		if (StringsContain(feed->defaulted, column->supply->value->name))
-			write->defaulted = lappend(write->defaulted, column->field->name);
+			filled = lappend(filled, name);
+		if (StringsContain(filled, name) || stored->identity == ATTRIBUTE_IDENTITY_ALWAYS)
+			write->insertOnly = lappend(write->insertOnly, name);
 	}
 	foreach_ptr(PartitionValue, value, constants)
 	{
@@ -162,8 +198,7 @@ PrepareRows(Write *write, const Feed *feed)
 	foreach_ptr(OutputColumn, column, columns)
 		write->columns = lappend(write->columns, column->field->name);
 	foreach_ptr(Field, field, write->table->fields)
-		if (field->generatedSql == NULL && (!StringsContain(write->columns, field->name) ||
-											StringsContain(write->defaulted, field->name)))
+		if (field->generatedSql == NULL && !StringsContain(write->columns, field->name))
 			filled = lappend(filled, field->name);
 	if (list_length(columns) == list_length(constants))
 		ereport(
@@ -173,6 +208,8 @@ PrepareRows(Write *write, const Feed *feed)
 				"Name the source's columns as the target's, or map them with \"renamedFrom\" in \"requested\"."));
 	Notify(write, "discards these columns of the source", discarded);
 	Notify(write, "fills these columns of new rows with their defaults", filled);
+
+	write->fillsColumns = filled != NIL;
 
 	condition = SelectCondition(projection);
 	if (feed->filters)
@@ -192,34 +229,56 @@ Analyze(const NamedRelation *target)
 		QueryRun(psprintf("ANALYZE %s", target->sql));
 }
 
+static void
+OpenTarget(Write *write)
+{
+	write->target = WriteLockTarget(write->request);
+	write->table = CatalogSchema(write->target->relid);
+	write->partition = WritePartition(write->table, write->request->partition);
+}
+
+/* For the two modes that ask: has the target rows already? */
+static bool
+TargetIsTaken(const Write *write)
+{
+	OutputMode mode = write->request->mode;
+	bool taken =
+		mode >= MODE_IGNORE_IF_EXISTS && WriteTargetHasRows(write->target, write->partition);
+
+	if (taken && mode == MODE_ERROR_IF_EXISTS)
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("%s has rows already%s", write->target->sql,
+					   write->partition != NIL ? " in that partition" : ""),
+				errhint("Use the mode OVERWRITE, APPEND or UPDATE to write anyway."));
+	return taken;
+}
+
 WriteResult
 WriteRows(const WriteRequest *request)
 {
 	NamedRelation *found = RelationFind(request->target, NoLock, true);
+	bool exists = OidIsValid(found->relid);
 	Write write = {.request = request};
 	WriteResult result = {0};
 	Feed feed;
 
-	/* The target's strongest lock comes first: the source may be the target. */
-	if (!OidIsValid(found->relid) || request->evolve)
-		WriteCreateOrEvolve(request, found,
-							OidIsValid(found->relid) || request->requested == NULL
-								? OpenFeed(request).source->fields
-								: NIL);
-	write.target = WriteLockTarget(request);
-	write.table = CatalogSchema(write.target->relid);
-	write.partition = WritePartition(write.table, request->partition);
-	feed = OpenFeed(request);
-
-	if (request->mode >= MODE_IGNORE_IF_EXISTS && WriteTargetHasRows(write.target, write.partition))
+	/* A target that will be ignored does not evolve. */
+	if (exists && request->evolve && request->mode >= MODE_IGNORE_IF_EXISTS)
 	{
-		if (request->mode == MODE_ERROR_IF_EXISTS)
-			ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
-					errmsg("%s has rows already%s", write.target->sql,
-						   write.partition != NIL ? " in that partition" : ""),
-					errhint("Use the mode OVERWRITE, APPEND or UPDATE to write anyway."));
-		return result;
+		OpenTarget(&write);
+		if (TargetIsTaken(&write))
+			return result;
 	}
+
+	/* The target's strongest lock comes first: the source may be the target. */
+	if (!exists || request->evolve)
+		WriteCreateOrEvolve(request, found,
+							exists || request->requested == NULL ? OpenFeed(request).source->fields
+																 : NIL);
+	OpenTarget(&write);
+	feed = OpenFeed(request);
+	if (TargetIsTaken(&write))
+		return result;
 
 	PrepareRows(&write, &feed);
 	result = WriteRun(&write);

@@ -42,9 +42,10 @@ typedef struct Write
 	List *partition; /* PartitionValues */
 	char *rows;		 /* a SELECT of the columns below and, when skipping, ROW_IS_GOOD */
 	bool skips;
-	bool readsOnlyTable; /* it runs no user's code that could look at the target */
+	bool readsOnlyTable; /* reading it runs nothing that could look at the target */
 	List *columns;		 /* names of the target's columns that the rows give */
-	List *defaulted; /* those among them that hold the request's default, not the source's value */
+	List *insertOnly;	 /* those among them that an update leaves alone */
+	bool fillsColumns;	 /* the source does not give every column of a new row */
 } Write;
 
 #define ROW_IS_GOOD "\"reconcile good\""
@@ -57,8 +58,8 @@ extern void WriteCreateOrEvolve(const WriteRequest *request, const NamedRelation
 								List *fields);
 extern NamedRelation *WriteLockTarget(const WriteRequest *request);
 extern List *WritePartition(const Schema *table, Jsonb *partition);
-extern char *WritePartitionCondition(List *partition, bool cast);
-extern char *WriteTargetTable(const NamedRelation *target);
+extern char *WritePartitionCondition(List *partition, const char *alias);
+
 extern char *WriteTargetRows(const NamedRelation *target, List *partition);
 extern bool WriteTargetHasRows(const NamedRelation *target, List *partition);
 

@@ -57,8 +57,7 @@ reconcile_outside_partition(PG_FUNCTION_ARGS)
 	char *value = CallText(fcinfo, 1, "value");
 	char *partition = CallText(fcinfo, 2, "partition");
 
-	ereport(
-		ERROR, errcode(ERRCODE_CHECK_VIOLATION),
-		errmsg("a source row with %s is outside the partition %s of %s", value, partition, target),
-		errhint("Filter the source, or write without \"partition\"."));
+	ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+			errmsg("a row with %s is outside the partition %s of %s", value, partition, target),
+			errhint("Filter the source, or write without \"partition\"."));
 }

@@ -8,27 +8,48 @@
 #include "postgres.h"
 
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "conform/write.h"
-#include "migrate/compare.h"
 #include "server/json.h"
 #include "server/query.h"
 
-/* Fail on a row outside the partition. */
+/* The parts of WITH, and the counts that the statement returns. */
+typedef struct Statement
+{
+	const Write *write;
+	List *parts;
+	List *conditions; /* on the rows to insert */
+	const char *deleted;
+	const char *updated;
+	const char *matched; /* source rows that met an updated row */
+} Statement;
+
+/* A condition that fails, rather than is false, for a row of the alias outside the partition. */
 static char *
-PartitionCheck(const Write *write)
+PartitionCheck(const Write *write, const char *alias, const char *exempt)
 {
 	List *columns = NIL;
 
+	if (write->partition == NIL)
+		return "true";
 	foreach_ptr(PartitionValue, value, write->partition)
-		columns = lappend(columns, value->column->name);
+		columns = lappend(columns, psprintf("%s.%s", alias, FieldSql(value->column)));
 	return psprintf(
-		"CASE WHEN %s THEN true ELSE reconcile.outside_partition(%s, ROW(%s)::text, %s) END",
-		WritePartitionCondition(write->partition, true), quote_literal_cstr(write->target->sql),
-		StringsQuoteNames(columns),
+		"CASE WHEN %s OR %s THEN true ELSE reconcile.outside_partition(%s, ROW(%s)::text, %s) END",
+		exempt, WritePartitionCondition(write->partition, alias),
+		quote_literal_cstr(write->target->sql), StringsJoin(columns, ", "),
 		quote_literal_cstr(JsonText(JsonRoot(write->request->partition))));
+}
+
+/* OFFSET 0 keeps the partition's check away from rows that the source filters out. */
+static char *
+CheckedRows(const Write *write)
+{
+	if (write->partition == NIL)
+		return psprintf("(%s)", write->rows);
+	return psprintf("(SELECT * FROM (%s OFFSET 0) source WHERE %s)", write->rows,
+					PartitionCheck(write, "source", write->skips ? "NOT " ROW_IS_GOOD : "false"));
 }
 
 static List *
@@ -50,94 +71,135 @@ UpsertKey(const Write *write)
 	return key->columns;
 }
 
+/* The SET list, from the alias; empty if the source has only the key. */
 static char *
-ConflictClause(const Write *write)
+Assignments(const Write *write, const char *alias)
 {
-	List *key = UpsertKey(write);
 	List *assignments = NIL;
 
 	foreach_ptr(char, name, write->columns)
-		if (!StringsContain(key, name) && !StringsContain(write->defaulted, name))
-			assignments = lappend(assignments, psprintf("%s = excluded.%s", quote_identifier(name),
+		if (!StringsContain(UpsertKey(write), name) && !StringsContain(write->insertOnly, name))
+			assignments = lappend(assignments, psprintf("%s = %s.%s", quote_identifier(name), alias,
 														quote_identifier(name)));
-	return psprintf(" ON CONFLICT (%s) DO %s%s", StringsQuoteNames(key),
-					assignments != NIL ? "UPDATE SET " : "NOTHING", StringsJoin(assignments, ", "));
+	return StringsJoin(assignments, ", ");
 }
 
-/*
- * The server checks NOT NULL before it looks for a conflict.  So a required
- * column that the source lacks is given the value of the row to be updated.
- */
-static void
-AddRequiredColumns(const Write *write, List **names, List **values)
+static char *
+SameKey(const Write *write, const char *alias)
 {
 	List *matches = NIL;
 
 	foreach_ptr(char, name, UpsertKey(write))
-		matches = lappend(matches, psprintf("old.%s = source.%s", quote_identifier(name),
+		matches = lappend(matches, psprintf("%s.%s = source.%s", alias, quote_identifier(name),
 											quote_identifier(name)));
-	foreach_ptr(Field, field, write->table->fields)
-	{
-		if (!FieldIsNotNull(field) || FieldValueSource(field) != SOURCE_NONE ||
-			StringsContain(write->columns, field->name) ||
-			get_typdefault(field->type->sql.oid) != NULL)
-			continue;
-		*names = lappend(*names, field->name);
-		*values = lappend(*values,
-						  psprintf("(SELECT old.%s FROM %s old WHERE %s)", FieldSql(field),
-								   WriteTargetTable(write->target), StringsJoin(matches, " AND ")));
-	}
+	return StringsJoin(matches, " AND ");
 }
 
-/* The gate is a condition that holds, but only once what must come first has run. */
 static char *
-InsertSql(const Write *write, const char *rows, const char *gate)
+InsertSql(const Statement *statement, const char *rows)
 {
-	bool upserts = write->request->mode == MODE_UPDATE;
-	List *names = list_copy(write->columns);
-	List *values = list_make1(StringsQuoteNames(names));
-	const char *condition = write->partition != NIL ? PartitionCheck(write) : "true";
+	const Write *write = statement->write;
+	char *columns = StringsQuoteNames(write->columns);
+	char *sql = psprintf(
+		"INSERT INTO %s AS target (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s source WHERE %s",
+		write->target->sql, columns, columns, rows, StringsJoin(statement->conditions, " AND "));
+	char *assignments;
 
-	if (write->skips)
-		condition = psprintf("CASE WHEN " ROW_IS_GOOD " THEN %s END", condition);
-	if (upserts)
-		AddRequiredColumns(write, &names, &values);
-	return psprintf(
-		"INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s source WHERE %s AND %s%s",
-		write->target->sql, StringsQuoteNames(names), StringsJoin(values, ", "), rows, gate,
-		condition, upserts ? ConflictClause(write) : "");
+	if (write->request->mode != MODE_UPDATE)
+		return sql;
+	assignments = Assignments(write, "excluded");
+	return psprintf("%s ON CONFLICT (%s) DO %s", sql, StringsQuoteNames(UpsertKey(write)),
+					assignments[0] == '\0' ? "NOTHING"
+										   : psprintf("UPDATE SET %s WHERE %s", assignments,
+													  PartitionCheck(write, "target", "false")));
+}
+
+/*
+ * ON CONFLICT first makes a new row, with defaults, and checks that.  So where
+ * the source lacks columns, the rows that exist are updated beforehand.
+ */
+static void
+AddUpdate(Statement *statement)
+{
+	const Write *write = statement->write;
+	const char *good = linitial(statement->conditions);
+	char *table = RelationOwnRows(write->target->relid);
+	char *assignments = Assignments(write, "source");
+	char *same = SameKey(write, "target");
+	List *key = NIL;
+
+	if (assignments[0] == '\0')
+	{
+		statement->conditions =
+			lappend(statement->conditions,
+					psprintf("NOT EXISTS (SELECT FROM %s target WHERE %s)", table, same));
+		return;
+	}
+	foreach_ptr(char, name, UpsertKey(write))
+		key = lappend(key, psprintf("target.%s", quote_identifier(name)));
+
+	/* Naming both sides keeps the partition's check away from rows that do not join. */
+	statement->parts = lappend(
+		statement->parts,
+		psprintf(
+			"updated AS (UPDATE %s target SET %s FROM feed source WHERE %s AND %s AND %s RETURNING %s)",
+			table, assignments, good, same,
+			PartitionCheck(write, "target", psprintf("(%s AND %s) IS NOT TRUE", good, same)),
+			StringsJoin(key, ", ")));
+	statement->conditions = lappend(
+		statement->conditions, psprintf("NOT EXISTS (SELECT FROM updated target WHERE %s)", same));
+	statement->updated = "(SELECT count(*) FROM updated)";
+	statement->matched = psprintf(
+		"(SELECT count(*) FROM feed source WHERE %s AND EXISTS (SELECT FROM updated target WHERE %s))",
+		good, same);
+}
+
+/* Counting a part's rows makes it run before what the count is a condition of. */
+static void
+AddDelete(Statement *statement, bool afterFeed)
+{
+	const Write *write = statement->write;
+
+	statement->parts = lappend(statement->parts,
+							   psprintf("deleted AS (DELETE FROM %s AND %s RETURNING 1)",
+										WriteTargetRows(write->target, write->partition),
+										afterFeed ? "(SELECT count(*) FROM feed) >= 0" : "true"));
+	statement->deleted = "(SELECT count(*) FROM deleted)";
+	statement->conditions = lappend(statement->conditions, psprintf("%s >= 0", statement->deleted));
 }
 
 WriteResult
 WriteRun(const Write *write)
 {
+	Statement statement = {write, NIL, list_make1(write->skips ? ROW_IS_GOOD : "true"),
+						   "0",	  "0", "0"};
 	bool overwrites = write->request->mode == MODE_OVERWRITE;
-	bool materializes = write->skips || (overwrites && !write->readsOnlyTable);
-
-	/* OFFSET 0 keeps the partition's check away from rows that the source filters out. */
-	char *rows = psprintf("(%s%s)", write->rows, write->partition != NIL ? " OFFSET 0" : "");
-	List *parts = NIL;
+	bool updatesFirst = write->request->mode == MODE_UPDATE && write->fillsColumns;
+	bool materializes = write->skips || updatesFirst || !write->readsOnlyTable;
 	QueryResult result;
 
-	if (!overwrites && !write->skips)
-		return (WriteResult){.written = (int64) QueryRun(InsertSql(write, rows, "true")).processed};
+	if (!overwrites && !updatesFirst && !write->skips)
+		return (WriteResult){
+			.written = (int64) QueryRun(InsertSql(&statement, CheckedRows(write))).processed};
 
-	/* A volatile function would see the deletion, so such a source is read in full first. */
-	parts = lappend(parts, psprintf("feed AS %sMATERIALIZED %s", materializes ? "" : "NOT ", rows));
+	/* A volatile function or a remote server would see the deletion, so such a source is read first. */
+	statement.parts = list_make1(
+		psprintf("feed AS %sMATERIALIZED %s", materializes ? "" : "NOT ", CheckedRows(write)));
 	if (overwrites)
-		parts =
-			lappend(parts, psprintf("deleted AS (DELETE FROM %s AND %s RETURNING 1)",
-									WriteTargetRows(write->target, write->partition),
-									materializes ? "(SELECT count(*) FROM feed) >= 0" : "true"));
-	parts = lappend(
-		parts, psprintf("written AS (%s RETURNING 1)",
-						InsertSql(write, "feed",
-								  overwrites ? "(SELECT count(*) FROM deleted) >= 0" : "true")));
+		AddDelete(&statement, materializes);
+	if (updatesFirst)
+		AddUpdate(&statement);
+	result = QueryRun(psprintf(
+		"WITH %s, inserted AS (%s RETURNING 1) SELECT %s + (SELECT count(*) FROM inserted), %s, %s, %s > %s",
+		StringsJoin(statement.parts, ", "), InsertSql(&statement, "feed"), statement.updated,
+		statement.deleted,
+		write->skips ? "(SELECT count(*) FROM feed WHERE NOT " ROW_IS_GOOD ")" : "0",
+		statement.matched, statement.updated));
 
-	result = QueryRun(
-		psprintf("WITH %s SELECT (SELECT count(*) FROM written), %s, %s", StringsJoin(parts, ", "),
-				 overwrites ? "(SELECT count(*) FROM deleted)" : "0",
-				 write->skips ? "(SELECT count(*) FROM feed WHERE NOT " ROW_IS_GOOD ")" : "0"));
+	if (result.values[3][0] == 't')
+		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+				errmsg("the source has several rows for one row of %s", write->target->sql),
+				errhint("Keep one row for each key, for example with DISTINCT ON."));
 	return (WriteResult){pg_strtoint64(result.values[0]), pg_strtoint64(result.values[1]),
 						 pg_strtoint64(result.values[2])};
 }

@@ -234,18 +234,14 @@ WritePartition(const Schema *table, Jsonb *partition)
 	return values;
 }
 
-/* With cast, the columns may still have other types than the target's. */
 char *
-WritePartitionCondition(List *partition, bool cast)
+WritePartitionCondition(List *partition, const char *alias)
 {
 	List *conditions = NIL;
 
 	foreach_ptr(PartitionValue, value, partition)
 	{
-		const char *column = FieldSql(value->column);
-
-		if (cast)
-			column = psprintf("%s::%s", column, SqlTypeName(SqlTypeBase(value->column->type->sql)));
+		char *column = psprintf("%s.%s", alias, FieldSql(value->column));
 		conditions =
 			lappend(conditions, value->sql != NULL ? psprintf("%s = %s", column, value->sql)
 												   : psprintf("%s IS NULL", column));
@@ -253,21 +249,12 @@ WritePartitionCondition(List *partition, bool cast)
 	return conditions != NIL ? StringsJoin(conditions, " AND ") : "true";
 }
 
-/* The rows of inheritance children are not the target's. */
-char *
-WriteTargetTable(const NamedRelation *target)
-{
-	return psprintf("%s%s",
-					get_rel_relkind(target->relid) == RELKIND_PARTITIONED_TABLE ? "" : "ONLY ",
-					target->sql);
-}
-
 /* The partition's rows, as after FROM. */
 char *
 WriteTargetRows(const NamedRelation *target, List *partition)
 {
-	return psprintf("%s WHERE %s", WriteTargetTable(target),
-					WritePartitionCondition(partition, false));
+	return psprintf("%s target WHERE %s", RelationOwnRows(target->relid),
+					WritePartitionCondition(partition, "target"));
 }
 
 bool

@@ -47,6 +47,7 @@ SupplyOfUsing(const Scope *source, const Field *requested, const DataType *type)
 				errhint("Cast it to a composite type, or use jsonb_build_object."));
 	supply->value = CatalogField(requested->name, result, exprCollation(expression->node));
 	supply->reads = expression->fields;
+	supply->isVolatile = ExpressionIsVolatile(expression);
 
 	return supply;
 }

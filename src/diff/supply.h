@@ -13,6 +13,7 @@ typedef struct Supply
 	const char *sql; /* binds tighter than "::" */
 	Field *value;	 /* its type and collation */
 	List *reads;	 /* the source's columns that it reads */
+	bool isVolatile;
 
 } Supply;
 

@@ -126,6 +126,7 @@ AlterationPlanCore(Alteration *alteration, List *drops, bool withObjects)
 	ColumnsPlanDrops(alteration, true);
 	SequencesPlanAfter(alteration);
 	ColumnsPlanDescriptions(alteration);
+	ChildrenPlan(alteration);
 
 	if (withObjects)
 		PlanObjects(alteration);

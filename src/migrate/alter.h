@@ -32,6 +32,7 @@ typedef struct ColumnWork
 	List *losses;	   /* descriptions of what a drop takes with it */
 	char *sequence;	   /* SQL name of the serial's, where the plan names it */
 	bool newSequence;
+	Oid oldSequence; /* of a replaced table, whose name and grants the new one takes */
 } ColumnWork;
 
 /* An index or constraint to build, and the one that it takes the place of, if any. */
@@ -76,6 +77,10 @@ extern void ColumnsPlanPreparations(Alteration *alteration);
 extern void ColumnsPlanDrops(Alteration *alteration, bool late);
 extern void ColumnsPlanDescriptions(Alteration *alteration);
 extern bool ColumnBecomesNotNull(const ColumnWork *work);
+extern bool ColumnRestatesDefault(const ColumnWork *work);
+
+/* children.c */
+extern void ChildrenPlan(Alteration *alteration);
 
 /* alter_table.c */
 extern void AlterTablePlan(Alteration *alteration);
@@ -89,6 +94,7 @@ extern bool CostNotNullScans(const Alteration *alteration, const ColumnWork *wor
 /* sequences.c */
 extern void SequencesPlanBefore(Alteration *alteration);
 extern void SequencesPlanAfter(Alteration *alteration);
+extern void SequenceRequireUnshared(const MigrationPlan *plan, const Field *column);
 extern char *SequenceDefault(const ColumnWork *work);
 extern char *IdentityClause(const Field *field, const char *sequence);
 
@@ -134,15 +140,17 @@ typedef struct Forecast Forecast;
 
 extern Forecast *ForecastCreate(const MigrationPlan *plan);
 extern char *ForecastView(Forecast *forecast, Oid view, const char *select);
-extern void ForecastCondition(Forecast *forecast, const char *description, const char *create);
+extern char *ForecastCondition(Forecast *forecast, const char *description, const char *create);
 
 /* attributes.c */
 extern void AttributesPlanOwner(MigrationPlan *plan, Oid relid, const char *keyword);
 extern void AttributesPlanGrants(MigrationPlan *plan, Oid relid);
 extern void AttributesPlanColumn(MigrationPlan *plan, Oid relid, AttrNumber attnum,
 								 const char *name, Oid newType);
-extern List *AttributesStorageCommands(Oid relid, AttrNumber attnum, const char *name, Oid newType);
-extern char *AttributesOptionsSql(Datum options);
+extern List *AttributesStorageCommands(Oid relid, AttrNumber attnum, const char *name, Oid newType,
+									   bool all);
+extern bool AttributesSameStorage(Oid relid, AttrNumber attnum, Oid other, AttrNumber otherAttnum);
+extern char *AttributesWithClause(Oid relid);
 extern const char *AttributesRoleSql(Oid role);
 extern const char *AttributesPrivilegeName(char letter);
 

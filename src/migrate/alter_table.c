@@ -89,13 +89,9 @@ AddConversion(AlterTable *statement, const ColumnWork *work)
 	statement->commands = list_concat(
 		statement->commands,
 		AttributesStorageCommands(alteration->comparison->table->relid, change->actual->attnum,
-								  change->actual->name, final->type->sql.oid));
+								  change->actual->name, final->type->sql.oid, false));
 }
 
-/*
- * The server converts a default along with its column, but only by an
- * assignment cast, and into a form of its own.  So a requested one is set anew.
- */
 static void
 AddDefault(AlterTable *statement, const ColumnWork *work)
 {
@@ -103,10 +99,7 @@ AddDefault(AlterTable *statement, const ColumnWork *work)
 	ValueSource had = FieldValueSource(change->actual);
 	ValueSource has = FieldValueSource(change->final);
 	bool changed = change->expressionChanged || change->actual == NULL;
-	bool restated = work->action == COLUMN_CONVERT && has == SOURCE_DEFAULT &&
-					change->requested->defaultSql != NULL;
-
-	if (!changed && !restated)
+	if (!ColumnRestatesDefault(work))
 		return;
 	if (had == SOURCE_DEFAULT || had == SOURCE_SERIAL)
 	{

@@ -38,11 +38,30 @@ AttributesPrivilegeName(char letter)
 	return names[found - letters];
 }
 
-/* A reloptions array, in parentheses. */
-char *
-AttributesOptionsSql(Datum options)
+static List *
+StoredOptions(HeapTuple tuple)
 {
-	return PrintOptions(untransformRelOptions(options));
+	bool isnull;
+	Datum options = CatalogsAttribute(RelationRelationId, tuple, Anum_pg_class_reloptions, &isnull);
+
+	return isnull ? NIL : untransformRelOptions(options);
+}
+
+/* " WITH (...)" with the options of a relation and of its TOAST table, or nothing. */
+char *
+AttributesWithClause(Oid relid)
+{
+	HeapTuple tuple = CatalogsRow(RelationRelationId, relid);
+	Oid toast = ((Form_pg_class) GETSTRUCT(tuple))->reltoastrelid;
+	List *options = StoredOptions(tuple);
+
+	foreach_node(DefElem, option,
+				 OidIsValid(toast) ? StoredOptions(CatalogsRow(RelationRelationId, toast)) : NIL)
+	{
+		option->defnamespace = "toast";
+		options = lappend(options, option);
+	}
+	return options != NIL ? psprintf(" WITH %s", PrintOptions(options)) : "";
 }
 
 static Oid
@@ -144,27 +163,42 @@ AttributeRow(Oid relid, AttrNumber attnum)
 	return tuple;
 }
 
-/* The ALTER TABLE commands that keep a column's storage and compression, if its new type can. */
+bool
+AttributesSameStorage(Oid relid, AttrNumber attnum, Oid other, AttrNumber otherAttnum)
+{
+	Form_pg_attribute a = (Form_pg_attribute) GETSTRUCT(AttributeRow(relid, attnum));
+	Form_pg_attribute b = (Form_pg_attribute) GETSTRUCT(AttributeRow(other, otherAttnum));
+
+	return a->attstorage == b->attstorage && a->attcompression == b->attcompression;
+}
+
+/*
+ * The ALTER TABLE commands that keep a column's storage and compression, if its
+ * new type can.  With all, they also state what is the default.
+ */
 List *
-AttributesStorageCommands(Oid relid, AttrNumber attnum, const char *name, Oid newType)
+AttributesStorageCommands(Oid relid, AttrNumber attnum, const char *name, Oid newType, bool all)
 {
 	Form_pg_attribute form = (Form_pg_attribute) GETSTRUCT(AttributeRow(relid, attnum));
-	char storage = form->attstorage;
+	bool ownStorage = form->attstorage != get_typstorage(form->atttypid);
+	bool ownCompression = CompressionMethodIsValid(form->attcompression);
+	char storage = ownStorage ? form->attstorage : get_typstorage(newType);
 	List *commands = NIL;
 
 	if (!TypeIsToastable(newType))
 		return NIL;
-	if (storage != get_typstorage(form->atttypid))
+	if (ownStorage || all)
 		commands =
 			lappend(commands, psprintf("ALTER COLUMN %s SET STORAGE %s", quote_identifier(name),
 									   storage == TYPSTORAGE_PLAIN		? "PLAIN"
 									   : storage == TYPSTORAGE_EXTERNAL ? "EXTERNAL"
 									   : storage == TYPSTORAGE_MAIN		? "MAIN"
 																		: "EXTENDED"));
-	if (CompressionMethodIsValid(form->attcompression))
-		commands =
-			lappend(commands, psprintf("ALTER COLUMN %s SET COMPRESSION %s", quote_identifier(name),
-									   GetCompressionMethodName(form->attcompression)));
+	if (ownCompression || all)
+		commands = lappend(
+			commands,
+			psprintf("ALTER COLUMN %s SET COMPRESSION %s", quote_identifier(name),
+					 ownCompression ? GetCompressionMethodName(form->attcompression) : "DEFAULT"));
 	return commands;
 }
 
@@ -174,7 +208,7 @@ AttributesPlanColumn(MigrationPlan *plan, Oid relid, AttrNumber attnum, const ch
 					 Oid newType)
 {
 	HeapTuple tuple = AttributeRow(relid, attnum);
-	List *commands = AttributesStorageCommands(relid, attnum, name, newType);
+	List *commands = AttributesStorageCommands(relid, attnum, name, newType, false);
 	bool isnull;
 	Datum value = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attstattarget, &isnull);
 
@@ -189,7 +223,7 @@ AttributesPlanColumn(MigrationPlan *plan, Oid relid, AttrNumber attnum, const ch
 	if (commands != NIL)
 		PlanAddOther(
 			plan, psprintf("keep the options of column %s", name),
-			psprintf("ALTER TABLE %s %s", RelationSql(relid), StringsJoin(commands, ", ")));
+			psprintf("ALTER TABLE ONLY %s %s", RelationSql(relid), StringsJoin(commands, ", ")));
 
 	value = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attacl, &isnull);
 	if (!isnull)

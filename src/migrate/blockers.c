@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "catalog/partition.h"
 #include "catalog/pg_constraint.h"
 #include "commands/tablecmds.h"
 #include "parser/parse_coerce.h"
@@ -14,6 +15,7 @@
 
 #include "compat.h"
 #include "migrate/alter.h"
+#include "schema/catalog.h"
 #include "server/catalogs.h"
 
 static void
@@ -33,8 +35,19 @@ CheckColumn(const Alteration *alteration, const ColumnWork *work)
 		PlanRefuse(plan, ERRCODE_WRONG_OBJECT_TYPE,
 				   psprintf("a foreign table has no rows to fill column \"%s\" in", change->path),
 				   "Migrate the remote table, then this one without \"using\" and \"from\".");
+	if (change->final != NULL && change->final->identity != '\0' &&
+		SqlTypeSerialName(change->final->type->sql.oid) == NULL)
+		PlanRefuse(plan, ERRCODE_DATATYPE_MISMATCH,
+				   psprintf("identity column \"%s\" cannot become %s", change->path,
+							TypeSql(change->final->type)),
+				   "Use the policy STRICT, which also drops the identity.");
 	if (actual == NULL)
 		return;
+
+	if (change->final == NULL ||
+		(FieldValueSource(actual) != FieldValueSource(change->final) &&
+		 (actual->identity != '\0' || (actual->type->serial && change->final->identity != '\0'))))
+		SequenceRequireUnshared(plan, actual);
 
 	if (actual->inherited && (work->action != COLUMN_KEEP || change->final->currentName != NULL))
 		PlanRefuse(plan, ERRCODE_INVALID_TABLE_DEFINITION,
@@ -49,6 +62,50 @@ CheckColumn(const Alteration *alteration, const ColumnWork *work)
 				   psprintf("a \"using\" reads column \"%s\", which is to be generated anew",
 							actual->name),
 				   "Make the two changes in separate migrations.");
+}
+
+/* What the table's place among others forbids. */
+static void
+CheckKin(const Alteration *alteration, const ColumnWork *work, Form_pg_class table)
+{
+	const MigrationPlan *plan = alteration->plan;
+	const ColumnChange *change = work->change;
+	bool renamed = change->final != NULL && change->final->currentName != NULL;
+
+	if (OidIsValid(table->reloftype) && (work->action != COLUMN_KEEP || renamed))
+		PlanRefuse(
+			plan, ERRCODE_WRONG_OBJECT_TYPE,
+			psprintf("its columns are those of type %s", SqlTypeName(SqlTypeOf(table->reloftype))),
+			"Alter the type, or detach the table with ALTER TABLE ... NOT OF.");
+	if (table->relispartition && change->actual == NULL)
+		PlanRefuse(plan, ERRCODE_WRONG_OBJECT_TYPE,
+				   psprintf("a partition cannot get a column \"%s\" of its own", change->path),
+				   "Migrate the parent table.");
+	if (table->relispartition && change->final != NULL && FieldIsNotNull(change->actual) &&
+		!FieldIsNotNull(change->final) &&
+		FieldIsNotNull(FieldIndexExact(
+			FieldIndexCreate(CatalogColumns(get_partition_parent(table->oid, true))->fields, true),
+			change->actual->name)))
+		PlanRefuse(plan, ERRCODE_INVALID_TABLE_DEFINITION,
+				   psprintf("column \"%s\" is NOT NULL in the parent", change->path),
+				   "Migrate the parent table.");
+
+	foreach_oid(child, work->supply != NULL ? list_copy_tail(plan->family, 1) : NIL)
+	{
+		/* ADD COLUMN would merge with the child's column, and USING would then overwrite that. */
+		if (change->actual == NULL && get_attnum(child, change->final->name) != InvalidAttrNumber)
+			PlanRefuse(
+				plan, ERRCODE_DUPLICATE_COLUMN,
+				psprintf("filling column \"%s\" would overwrite the one that %s has", change->path,
+						 RelationSql(child)),
+				"Add the column without \"using\" and \"from\", and fill it with UPDATE ONLY.");
+		if (get_rel_relkind(child) == RELKIND_FOREIGN_TABLE &&
+			(change->computed || !ConversionIsCast(work->conversion)))
+			PlanRefuse(plan, ERRCODE_WRONG_OBJECT_TYPE,
+					   psprintf("column \"%s\" cannot be converted in the foreign table %s",
+								change->path, RelationSql(child)),
+					   "Detach it, migrate it and its remote table, and attach it again.");
+	}
 }
 
 /* ALTER TYPE parses each index and constraint of the column again. */
@@ -126,18 +183,18 @@ CheckRetype(Alteration *alteration, const ColumnWork *work)
 	}
 }
 
-/* No column can change its type while another table stores rows of this one. */
-static void
-CheckRowType(const MigrationPlan *plan)
+/* Without a replica identity, such a table takes no UPDATE or DELETE. */
+static bool
+PublishesChanges(Relation relation)
 {
-	Relation relation = relation_open(plan->comparison->table->relid, AccessShareLock);
+	PublicationDesc publication;
 
-	find_composite_type_dependencies(relation->rd_rel->reltype, relation, NULL);
-	relation_close(relation, NoLock);
+	RelationBuildPublicationDesc(relation, &publication);
+	return publication.pubactions.pubupdate || publication.pubactions.pubdelete;
 }
 
 static void
-CheckDrop(const Alteration *alteration, const TableObject *object)
+CheckDrop(const Alteration *alteration, const TableObject *object, Relation relation)
 {
 	const ObjectWork *replacement = ObjectsReplacement(alteration, object);
 	char *description = ObjectDescription(object->kind, object->name);
@@ -145,9 +202,11 @@ CheckDrop(const Alteration *alteration, const TableObject *object)
 	if (object->inherited)
 		PlanRefuse(alteration->plan, ERRCODE_INVALID_TABLE_DEFINITION,
 				   psprintf("%s is inherited", description), "Migrate the parent table.");
-	if (OidIsValid(object->indexOid) && get_index_isreplident(object->indexOid) &&
-		(replacement == NULL || !replacement->definition->unique ||
-		 replacement->definition->predicate != NULL || replacement->definition->hasExpression))
+	if (replacement != NULL && DefinitionIdentifiesRows(replacement->definition))
+		return;
+	if ((OidIsValid(object->indexOid) && get_index_isreplident(object->indexOid)) ||
+		(object->kind == OBJECT_KIND_PRIMARY_KEY &&
+		 relation->rd_rel->relreplident == REPLICA_IDENTITY_DEFAULT && PublishesChanges(relation)))
 		PlanRefuse(alteration->plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
 				   psprintf("%s is the replica identity, and nothing takes its place", description),
 				   "Choose another with ALTER TABLE ... REPLICA IDENTITY first.");
@@ -178,19 +237,26 @@ CheckBuild(const Alteration *alteration, const ObjectWork *work)
 void
 BlockersCheck(Alteration *alteration)
 {
-	bool retypes = false;
+	Relation relation = relation_open(alteration->comparison->table->relid, AccessShareLock);
+	bool changesRows = false;
 
 	foreach_ptr(ColumnWork, work, alteration->columns)
 	{
 		CheckColumn(alteration, work);
+		CheckKin(alteration, work, relation->rd_rel);
 		if (work->action == COLUMN_CONVERT)
 			CheckRetype(alteration, work);
-		retypes |= work->supply != NULL;
+		changesRows |=
+			work->supply != NULL || work->action == COLUMN_REBUILD ||
+			(work->action == COLUMN_ADD && FieldValueSource(work->change->final) != SOURCE_NONE);
 	}
-	if (retypes)
-		CheckRowType(alteration->plan);
+
+	/* The server does not change the rows of this table that another one stores. */
+	if (changesRows)
+		find_composite_type_dependencies(relation->rd_rel->reltype, relation, NULL);
 	foreach_ptr(TableObject, object, alteration->drops)
-		CheckDrop(alteration, object);
+		CheckDrop(alteration, object, relation);
 	foreach_ptr(ObjectWork, work, alteration->builds)
 		CheckBuild(alteration, work);
+	relation_close(relation, NoLock);
 }

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/heap.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -94,6 +95,10 @@ ColumnsDecide(MigrationPlan *plan)
 	{
 		ColumnWork *work = palloc0(sizeof(ColumnWork));
 
+		if (change->final != NULL && SystemAttributeByName(change->final->name) != NULL)
+			PlanRefuse(plan, ERRCODE_DUPLICATE_COLUMN,
+					   psprintf("\"%s\" is the name of a system column", change->final->name),
+					   "Give the field another name.");
 		work->change = change;
 		work->action = DecideAction(change);
 		works = lappend(works, work);
@@ -137,6 +142,20 @@ ColumnBecomesNotNull(const ColumnWork *work)
 		   (change->actual == NULL || !FieldIsNotNull(change->actual));
 }
 
+/*
+ * The server converts a default along with its column, but only by an
+ * assignment cast, and into a form of its own.  So a requested one is set anew.
+ */
+bool
+ColumnRestatesDefault(const ColumnWork *work)
+{
+	const ColumnChange *change = work->change;
+
+	return change->expressionChanged || change->actual == NULL ||
+		   (work->action == COLUMN_CONVERT && FieldValueSource(change->final) == SOURCE_DEFAULT &&
+			change->requested->defaultSql != NULL);
+}
+
 /* The column as in CREATE TABLE or ADD COLUMN. */
 char *
 ColumnDefinition(const ColumnWork *work)
@@ -153,7 +172,7 @@ ColumnDefinition(const ColumnWork *work)
 		appendStringInfo(&sql, " GENERATED ALWAYS AS (%s) %s", field->generatedSql,
 						 field->virtual ? "VIRTUAL" : "STORED");
 	else if (field->identity != '\0')
-		appendStringInfo(&sql, " %s", IdentityClause(field, NULL));
+		appendStringInfo(&sql, " %s", IdentityClause(field, work->sequence));
 	else if (work->sequence != NULL || field->defaultSql != NULL)
 		appendStringInfo(&sql, " DEFAULT %s",
 						 work->sequence != NULL ? SequenceDefault(work) : field->defaultSql);
@@ -191,9 +210,10 @@ PlanDrop(MigrationPlan *plan, const ColumnWork *work)
 {
 	const ColumnChange *change = work->change;
 	bool rebuilt = work->action == COLUMN_REBUILD;
-	char *reason = psprintf(rebuilt ? "drop column %s, to generate it anew as the last column"
-									: "drop column %s",
-							change->path);
+	char *reason =
+		psprintf(rebuilt ? "drop column %s, to compute its values anew as the last column"
+						 : "drop column %s",
+				 change->path);
 	Step *step;
 
 	if (work->losses != NIL)

@@ -10,7 +10,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
-#include "diff/match.h"
+
 #include "migrate/alter.h"
 #include "server/catalogs.h"
 
@@ -83,6 +83,8 @@ CheckReplaceable(const MigrationPlan *plan)
 				   "a foreign table, a partition and a table with inheritance cannot be replaced",
 				   "Use the strategy ALTER.");
 	foreach_ptr(Field, field, actual->fields)
+		SequenceRequireUnshared(plan, field);
+	foreach_ptr(Field, field, actual->fields)
 		if (CompareIsUnmanaged(comparison, field->name))
 			PlanRefuse(plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
 					   psprintf("replacing it would drop the unmanaged column \"%s\"", field->name),
@@ -98,13 +100,11 @@ CarryObjects(Alteration *alteration, const Comparison *old)
 	foreach_ptr(TableObject, object, old->keptObjects)
 	{
 		bool unmanaged = CompareIsUnmanaged(old, object->name);
-		bool requested = false;
+
 		ErrorData *error;
 		Definition *definition;
 
-		foreach_ptr(ObjectWork, work, alteration->builds)
-			requested |= strcmp(work->name, object->name) == 0;
-		if (requested || (!unmanaged && old->requested->managesObjects[object->kind]))
+		if (!unmanaged && old->requested->managesObjects[object->kind])
 			continue;
 		definition = DiffReparse(alteration->comparison->after, object, &error);
 		if (definition != NULL)
@@ -120,6 +120,28 @@ CarryObjects(Alteration *alteration, const Comparison *old)
 	return losses;
 }
 
+/* Let what is created under an old name take over from the old object or sequence. */
+static void
+LinkSuccessors(Alteration *alteration, const Comparison *old)
+{
+	foreach_ptr(ObjectWork, work, alteration->builds)
+		foreach_ptr(TableObject, object, old->actual->objects)
+			if (object->kind == work->kind && strcmp(object->name, work->name) == 0)
+				work->replaces = object;
+	foreach_ptr(Field, field, old->actual->fields)
+	{
+		ColumnWork *work = AlterationColumn(alteration, field->name);
+		ValueSource source = work != NULL ? FieldValueSource(work->change->final) : SOURCE_NONE;
+
+		if (OidIsValid(field->sequenceOid) &&
+			(source == SOURCE_SERIAL || source == SOURCE_IDENTITY))
+		{
+			work->sequence = RelationSql(field->sequenceOid);
+			work->oldSequence = field->sequenceOid;
+		}
+	}
+}
+
 /*
  * The new table is created under the old column names, which its dependents
  * use, and renamed at the end.  A field's attnum is that of the old column.
@@ -131,17 +153,22 @@ UnderOldNames(const Comparison *old)
 
 	*schema = *old->requested;
 	schema->fields = NIL;
-	foreach_ptr(
-		FieldPair, pair,
-		MatchFields(old->actual->fields, old->requested->fields, schema->caseSensitive, NULL))
+	foreach_ptr(ColumnChange, change, old->columns)
 	{
-		Field *field = pair->requested != NULL ? FieldCopy(pair->requested) : NULL;
+		Field *field = change->requested != NULL ? FieldCopy(change->requested) : NULL;
 
 		if (field == NULL)
 			continue;
-		if (pair->actual != NULL && strcmp(pair->actual->name, field->name) != 0)
-			field->currentName = pair->actual->name;
-		field->attnum = pair->actual != NULL ? pair->actual->attnum : InvalidAttrNumber;
+		if (change->actual != NULL && strcmp(change->actual->name, field->name) != 0)
+			field->currentName = change->actual->name;
+		field->attnum = change->actual != NULL ? change->actual->attnum : InvalidAttrNumber;
+
+		/* A default that spells out the column's own sequence asks for a serial. */
+		if (field->defaultSql != NULL && change->final->type->serial)
+		{
+			field->type = change->final->type;
+			field->defaultSql = NULL;
+		}
 		schema->fields = lappend(schema->fields, field);
 	}
 	if (!schema->managesDescription)
@@ -156,13 +183,11 @@ OldClauses(const Comparison *old, HeapTuple tuple)
 	bool managed = old->requested->managesPartitioning;
 	TableClauses clauses = {false, (managed ? old->requested : old->actual)->partitionBy,
 							managed ? TEXT_REQUESTED : TEXT_PRINTED, ""};
-	bool isnull;
-	Datum options = CatalogsAttribute(RelationRelationId, tuple, Anum_pg_class_reloptions, &isnull);
 
 	clauses.unlogged =
 		clauses.partitionBy == NULL && form->relpersistence == RELPERSISTENCE_UNLOGGED;
-	if (!isnull && clauses.partitionBy == NULL)
-		clauses.storage = psprintf(" WITH %s", AttributesOptionsSql(options));
+	if (clauses.partitionBy == NULL)
+		clauses.storage = AttributesWithClause(form->oid);
 	if (OidIsValid(form->reltablespace))
 		clauses.storage = psprintf("%s TABLESPACE %s", clauses.storage,
 								   quote_identifier(get_tablespace_name(form->reltablespace)));
@@ -229,8 +254,12 @@ ReplacePlan(MigrationPlan *plan, const char *reason)
 	drop->reason =
 		psprintf("drop the table with %s, because %s", StringsJoin(losses, ", "), reason);
 
+	LinkSuccessors(alteration, old);
 	PlanTable(alteration, &clauses);
 	PlanAccess(plan, (Form_pg_class) GETSTRUCT(tuple));
+	foreach_ptr(ColumnWork, work, alteration->columns)
+		if (OidIsValid(work->oldSequence))
+			AttributesPlanGrants(plan, work->oldSequence);
 	RebuildPlanCreates(plan, &dependents);
 	AlterationPlanColumnRenames(alteration);
 }

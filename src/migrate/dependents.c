@@ -175,7 +175,18 @@ void
 DependentsOfTable(MigrationPlan *plan, Dependents *dependents)
 {
 	foreach_oid(member, plan->family)
+	{
+		/* A view depends on itself, through the rule that defines it. */
+		Seen(dependents, AddressOf(RelationRelationId, member));
 		VisitRelation(plan, dependents, member);
+	}
+	foreach_oid(partition, list_copy_tail(plan->family, 1))
+		foreach_ptr(FormData_pg_depend, dependent,
+					CatalogsDependents(RelationRelationId, partition, ANY_SUBOBJECT))
+			if (IsView(Owner(dependent)))
+				Refuse(
+					plan, Owner(dependent),
+					psprintf("reads partition %s, which would be dropped", RelationSql(partition)));
 }
 
 /* For a column that the table will lack once it is replaced. */
@@ -217,8 +228,7 @@ HasKey(const Alteration *alteration, List *columns)
 				definitions, DefinitionParse(alteration->comparison->before, object, TEXT_PRINTED));
 
 	foreach_ptr(Definition, definition, definitions)
-		if (definition->unique && definition->predicate == NULL &&
-			definition->deferral[0] == '\0' && SameColumns(keys, definition->keys))
+		if (DefinitionIdentifiesRows(definition) && SameColumns(keys, definition->keys))
 			return true;
 	return false;
 }

@@ -21,10 +21,13 @@
 #include "server/errors.h"
 #include "server/session.h"
 
+#define COMPUTES_ANEW "it computes with the new column types, so its results may change"
+
 struct Forecast
 {
 	const MigrationPlan *plan;
 	QueryEnvironment *environment;
+	List *newTypes;	 /* OIDs of final types that compute otherwise than the old ones */
 	Node *statement; /* the one at hand */
 	Query *query;
 };
@@ -55,6 +58,16 @@ AddStandIn(Forecast *forecast, Oid relid, List *fields)
 	register_ENR(forecast->environment, relation);
 }
 
+static bool
+ComputeAlike(SqlType a, SqlType b)
+{
+	a = SqlTypeBase(a);
+	b = SqlTypeBase(b);
+	return a.oid == b.oid ||
+		   (SqlTypeSerialName(a.oid) != NULL && SqlTypeSerialName(b.oid) != NULL) ||
+		   (SqlTypeIsString(a) && SqlTypeIsString(b));
+}
+
 Forecast *
 ForecastCreate(const MigrationPlan *plan)
 {
@@ -64,6 +77,10 @@ ForecastCreate(const MigrationPlan *plan)
 	forecast->plan = plan;
 	forecast->environment = create_queryEnv();
 	AddStandIn(forecast, comparison->table->relid, comparison->after->columns->fields);
+	foreach_ptr(ColumnChange, change, comparison->columns)
+		if (change->retyped && !ComputeAlike(change->actual->type->sql, change->final->type->sql))
+			forecast->newTypes =
+				list_append_unique_oid(forecast->newTypes, change->final->type->sql.oid);
 	return forecast;
 }
 
@@ -146,7 +163,26 @@ ParseStatement(const char *sql)
 	return linitial_node(RawStmt, SessionParse(sql, RAW_PARSE_DEFAULT))->stmt;
 }
 
-/* Say which of the view's columns change their type; NULL if none. */
+/* Is a column of one of the new types the argument of an operator or function? */
+static bool
+ComputesAnew(Node *node, void *context)
+{
+	const Forecast *forecast = context;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, ComputesAnew, context, 0);
+	foreach_ptr(Node, argument,
+				IsA(node, OpExpr)	  ? ((OpExpr *) node)->args
+				: IsA(node, FuncExpr) ? ((FuncExpr *) node)->args
+									  : NIL)
+		if (IsA(argument, Var) && list_member_oid(forecast->newTypes, exprType(argument)))
+			return true;
+	return expression_tree_walker(node, ComputesAnew, context);
+}
+
+/* Say how the view changes; NULL if it does not. */
 char *
 ForecastView(Forecast *forecast, Oid view, const char *select)
 {
@@ -172,11 +208,14 @@ ForecastView(Forecast *forecast, Oid view, const char *select)
 		field->type = CatalogType(type);
 		field->collationOid = exprCollation(value);
 	}
+	if (ComputesAnew((Node *) query, forecast))
+		changes = lappend(changes, COMPUTES_ANEW);
 	AddStandIn(forecast, view, fields);
 	return changes != NIL ? StringsJoin(changes, "; ") : NULL;
 }
 
-static void
+/* Return whether it computes anew. */
+static bool
 AnalyzeCondition(Forecast *forecast, const char *description, const RangeVar *table,
 				 Node *condition, bool oldAndNew)
 {
@@ -186,24 +225,26 @@ AnalyzeCondition(Forecast *forecast, const char *description, const RangeVar *ta
 												: psprintf("SELECT FROM %s", name));
 
 	select->whereClause = condition;
-	if (condition != NULL)
-		Analyze(forecast, description, (Node *) select);
+	return condition != NULL &&
+		   ComputesAnew((Node *) Analyze(forecast, description, (Node *) select), forecast);
 }
 
-/* Refuse if the statement creates a policy or trigger whose condition no longer parses. */
-void
+/* The same for the condition, if the statement creates a policy or trigger. */
+char *
 ForecastCondition(Forecast *forecast, const char *description, const char *create)
 {
 	Node *statement = ParseStatement(create);
+	bool anew = false;
 
 	if (IsA(statement, CreatePolicyStmt))
 	{
 		CreatePolicyStmt *policy = (CreatePolicyStmt *) statement;
 
-		AnalyzeCondition(forecast, description, policy->table, policy->qual, false);
-		AnalyzeCondition(forecast, description, policy->table, policy->with_check, false);
+		anew = AnalyzeCondition(forecast, description, policy->table, policy->qual, false);
+		anew |= AnalyzeCondition(forecast, description, policy->table, policy->with_check, false);
 	}
 	else if (IsA(statement, CreateTrigStmt))
-		AnalyzeCondition(forecast, description, ((CreateTrigStmt *) statement)->relation,
-						 ((CreateTrigStmt *) statement)->whenClause, true);
+		anew = AnalyzeCondition(forecast, description, ((CreateTrigStmt *) statement)->relation,
+								((CreateTrigStmt *) statement)->whenClause, true);
+	return anew ? COMPUTES_ANEW : NULL;
 }

@@ -72,7 +72,7 @@ ObjectPlanRestore(MigrationPlan *plan, const ObjectWork *work)
 	if (!OidIsValid(old->indexOid) || !DefinitionHasIndex(work->definition))
 		return;
 
-	if (get_index_isreplident(old->indexOid))
+	if (get_index_isreplident(old->indexOid) && DefinitionIdentifiesRows(work->definition))
 		PlanAlter(plan, "keep the replica identity",
 				  psprintf("REPLICA IDENTITY USING INDEX %s", name));
 	if (get_index_isclustered(old->indexOid) && work->definition->predicate == NULL)

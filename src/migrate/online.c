@@ -50,6 +50,18 @@ HasConstraint(Oid relid, const char *name)
 	return OidIsValid(get_relation_constraint_oid(relid, name, true));
 }
 
+/* Validate a constraint that this run adds, or that an earlier one added and did not validate. */
+static void
+PlanValidation(MigrationPlan *plan, Oid relid, const char *name)
+{
+	Oid existing = get_relation_constraint_oid(relid, name, true);
+
+	if (!OidIsValid(existing) ||
+		!((Form_pg_constraint) GETSTRUCT(CatalogsRow(ConstraintRelationId, existing)))
+			 ->convalidated)
+		ObjectPlanValidation(plan, relid, name);
+}
+
 static bool
 IsPartitioned(const Online *online)
 {
@@ -86,7 +98,7 @@ PlanNotNull(Online *online, ColumnWork *work)
 			plan, reason,
 			psprintf("ADD CONSTRAINT %s CHECK (%s IS DISTINCT FROM NULL) NOT VALID", name, column));
 	TakeUp(online, name);
-	ObjectPlanValidation(plan, relid, name);
+	PlanValidation(plan, relid, name);
 	PlanAlter(plan, reason, psprintf("ALTER COLUMN %s SET NOT NULL", column));
 	PlanAlter(plan, reason, psprintf("DROP CONSTRAINT %s", name));
 	PlanMerge(plan, list_length(plan->steps) - 2);
@@ -214,7 +226,7 @@ PlanPreparation(Online *online, const ObjectWork *work)
 			PlanAddOn(online->plan, leaf, psprintf("add constraint %s to a partition", work->name),
 					  psprintf("ALTER TABLE %s ADD CONSTRAINT %s %s NOT VALID", RelationSql(leaf),
 							   name, definition->sql.data));
-		ObjectPlanValidation(online->plan, leaf, name);
+		PlanValidation(online->plan, leaf, name);
 		names = lappend(names, name);
 	}
 	return names;

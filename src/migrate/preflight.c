@@ -7,12 +7,16 @@
  */
 #include "postgres.h"
 
+#include "catalog/dependency.h"
+#include "catalog/pg_constraint.h"
 #include "utils/builtins.h"
+#include "utils/json.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "migrate/alter.h"
 #include "migrate/preflight.h"
+#include "server/catalogs.h"
 #include "server/query.h"
 #include "server/session.h"
 #include "types/guard.h"
@@ -41,14 +45,24 @@ Count(Inspection *inspection, const char *path, const char *problem, const char 
 		inspection->findings = lappend(inspection->findings, finding);
 }
 
+/* One value, or a row of several. */
+static char *
+Example(List *values)
+{
+	return list_length(values) == 1 ? linitial(values)
+									: psprintf("ROW(%s)", StringsJoin(values, ", "));
+}
+
 /* The final rows, under an alias.  Keys do not reach inheritance children. */
 static char *
 FinalRows(const Inspection *inspection, const char *alias, bool withChildren)
 {
-	bool only =
-		!withChildren && inspection->alteration->comparison->actual->relkind == RELKIND_RELATION;
-	char *rows = psprintf("(SELECT %s FROM %s%s) %s", StringsJoin(inspection->values, ", "),
-						  only ? "ONLY " : "", inspection->table, alias);
+
+	char *rows =
+		psprintf("(SELECT %s FROM %s) %s", StringsJoin(inspection->values, ", "),
+				 withChildren ? inspection->table
+							  : RelationOwnRows(inspection->alteration->comparison->table->relid),
+				 alias);
 
 	if (inspection->generated == NIL)
 		return rows;
@@ -136,6 +150,10 @@ InspectColumn(Inspection *inspection, const ColumnWork *work)
 		(work->action == COLUMN_REBUILD && change->actual->generatedSql == NULL))
 		Count(inspection, change->path, "would be dropped", FieldSql(change->actual),
 			  psprintf("%s WHERE %s IS DISTINCT FROM NULL", table, FieldSql(change->actual)));
+	if (work->supply != NULL && TypeIsUncreated(change->final->type))
+		Count(inspection, change->path, "cannot be checked until its type exists",
+			  work->supply->sql,
+			  psprintf("%s WHERE %s IS DISTINCT FROM NULL", table, work->supply->sql));
 	if (change->final == NULL || work->action == COLUMN_KEEP
 			? !ColumnBecomesNotNull(work)
 			: list_member_ptr(inspection->unknown, change->final))
@@ -150,6 +168,18 @@ InspectColumn(Inspection *inspection, const ColumnWork *work)
 					   PROBLEM_SQLSTATE, changed ? "=" : "<>",
 					   unpack_sql_state(ERRCODE_VALUE_CHANGED)));
 
+	if (work->action == COLUMN_ADD && FieldValueSource(change->final) == SOURCE_NONE &&
+		!FieldIsNotNull(change->final) &&
+		get_typtype(change->final->type->sql.oid) == TYPTYPE_DOMAIN)
+	{
+		Conversion null = {SqlTypeOf(TEXTOID), change->final->type->sql,
+						   TypeSql(change->final->type), change->path};
+
+		if (!ConversionIsCast(&null))
+			Count(inspection, change->path, "would be NULL", "NULL",
+				  psprintf("%s WHERE %s IS NOT NULL", table,
+						   ConversionProblemSql(&null, "NULL::text")));
+	}
 	if (!FieldIsNotNull(change->final))
 		return;
 	if (problem != NULL)
@@ -188,14 +218,9 @@ ForeignKeyViolations(const Inspection *inspection, const Definition *definition,
 	char *referenced =
 		definition->referencesItself
 			? FinalRows(inspection, "r", false)
-			: psprintf(
-				  "%s%s r",
-				  get_rel_relkind(
-					  RelationFind(definition->referencedSql, AccessShareLock, false)->relid) ==
-						  RELKIND_RELATION
-					  ? "ONLY "
-					  : "",
-				  definition->referencedSql);
+			: psprintf("%s r",
+					   RelationOwnRows(
+						   RelationFind(definition->referencedSql, AccessShareLock, false)->relid));
 
 	foreach_ptr(char, column, definition->referencedColumns)
 		matches = lappend(matches, psprintf("r.%s = a.k%d", quote_identifier(column),
@@ -222,17 +247,16 @@ InspectObject(Inspection *inspection, const char *name, const Definition *defini
 		List *columns = NIL;
 
 		foreach_ptr(Field, field, definition->fields)
-			columns = lappend(columns, FieldCurrentName(field));
+			columns = lappend(columns, pstrdup(FieldSql(field)));
 		Count(
-			inspection, name, "violates the check",
-			psprintf(list_length(columns) == 1 ? "%s" : "ROW(%s)", StringsQuoteNames(columns)),
+			inspection, name, "violates the check", Example(columns),
 			psprintf("%s WHERE NOT (%s)", FinalRows(inspection, "t", true), definition->predicate));
 		return;
 	}
 
 	rows = KeyRows(inspection, definition, &names);
 	keys = StringsJoin(names, ", ");
-	example = list_length(names) == 1 ? keys : psprintf("ROW(%s)", keys);
+	example = Example(names);
 	foreach_ptr(char, operator, definition->operators)
 		conflicts =
 			lappend(conflicts, psprintf("a.k%d %s b.k%d", foreach_current_index(operator), operator,
@@ -255,12 +279,49 @@ InspectObject(Inspection *inspection, const char *name, const Definition *defini
 				keys, rows, definition->nullsNotDistinct ? "true" : "false", keys));
 }
 
+/* Another table's foreign key to a column whose values change. */
+static void
+InspectIncoming(Inspection *inspection, HeapTuple tuple)
+{
+	Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(tuple);
+	Definition definition = {.referencesItself = true,
+							 .matchFull = form->confmatchtype == FKCONSTR_MATCH_FULL};
+	AttrNumber referencing[INDEX_MAX_KEYS];
+	AttrNumber referenced[INDEX_MAX_KEYS];
+	List *list = NIL;
+	List *names = NIL;
+	int count;
+
+	if (form->contype != CONSTRAINT_FOREIGN || !form->convalidated ||
+		OidIsValid(form->conparentid) ||
+		form->confrelid != inspection->alteration->comparison->table->relid)
+		return;
+	DeconstructFkConstraintRow(tuple, &count, referencing, referenced, NULL, NULL, NULL, NULL,
+							   NULL);
+	for (int i = 0; i < count; i++)
+	{
+		names = lappend(names, psprintf("k%d", i));
+		list = lappend(
+			list,
+			psprintf("%s AS k%d",
+					 quote_identifier(get_attname(form->conrelid, referencing[i], false)), i));
+		definition.referencedColumns = lappend(definition.referencedColumns,
+											   get_attname(form->confrelid, referenced[i], false));
+	}
+	Count(inspection, NameStr(form->conname), "has no referenced row", Example(names),
+		  ForeignKeyViolations(inspection, &definition,
+							   psprintf("(SELECT %s FROM %s)", StringsJoin(list, ", "),
+										RelationOwnRows(form->conrelid)),
+							   StringsJoin(names, ", ")));
+}
+
 /* What is built or validated, and what stays over a column whose values change. */
 static void
 InspectObjects(Inspection *inspection)
 {
 	const Alteration *alteration = inspection->alteration;
 	List *affected = NIL;
+	List *incoming = NIL;
 
 	foreach_ptr(ObjectWork, work, alteration->builds)
 		InspectObject(inspection, work->name, work->definition);
@@ -269,21 +330,75 @@ InspectObjects(Inspection *inspection)
 
 	foreach_ptr(ColumnWork, work, alteration->columns)
 	{
-		if (work->action != COLUMN_CONVERT ||
-			(!work->change->computed && CastIsSafe(work->change->cast)))
+		bool sameValues = !work->change->computed && CastIsSafe(work->change->cast);
+
+		if (work->action != COLUMN_CONVERT)
 			continue;
 		foreach_ptr(FormData_pg_depend, dependent, work->dependents)
 		{
 			const TableObject *object =
 				ObjectsFind(alteration, dependent->classid, dependent->objid);
 
-			if (object != NULL && !ObjectsDropped(alteration, dependent->classid, dependent->objid))
+			if (!sameValues && dependent->classid == ConstraintRelationId &&
+				dependent->deptype == DEPENDENCY_NORMAL && object == NULL)
+				incoming = list_append_unique_oid(incoming, dependent->objid);
+
+			/* An expression may compute otherwise on the same values. */
+			if (object != NULL &&
+				!ObjectsDropped(alteration, dependent->classid, dependent->objid) &&
+				(!sameValues ||
+				 (object->definition != NULL && object->contype != CONSTRAINT_FOREIGN)))
 				affected = list_append_unique_ptr(affected, unconstify(TableObject *, object));
 		}
 	}
 	foreach_ptr(TableObject, object, affected)
 		InspectObject(inspection, object->name,
 					  DefinitionParse(alteration->comparison->after, object, TEXT_PRINTED));
+	foreach_oid(constraint, incoming)
+		InspectIncoming(inspection, CatalogsRow(ConstraintRelationId, constraint));
+}
+
+/* The jsonpath from a value of the type to the composite inside it; NULL if there is none. */
+static char *
+PathTo(const DataType *type, Oid composite)
+{
+	type = TypeInnermost(type);
+	if (type->sql.oid == composite)
+		return "";
+	foreach_ptr(Field, field, type->fields)
+	{
+		char *rest = PathTo(field->type, composite);
+		StringInfoData step;
+
+		if (rest == NULL)
+			continue;
+		initStringInfo(&step);
+		escape_json(&step, field->name);
+		return psprintf(".%s%s", step.data, rest);
+	}
+	return NULL;
+}
+
+/* The values of a field that a composite type loses. */
+static void
+InspectAttribute(Inspection *inspection, const AttributeChange *attribute)
+{
+	StringInfoData name;
+
+	initStringInfo(&name);
+	escape_json(&name, attribute->diff->actual->name);
+	foreach_ptr(Field, column, inspection->alteration->comparison->actual->fields)
+	{
+		char *path = PathTo(column->type, attribute->composite->sql.oid);
+		char *value;
+
+		if (path == NULL)
+			continue;
+		value = psprintf("jsonb_path_query_first(to_jsonb(%s), %s) #>> '{}'", FieldSql(column),
+						 quote_literal_cstr(psprintf("lax $%s.%s ? (@ != null)", path, name.data)));
+		Count(inspection, attribute->diff->path, "would be dropped", value,
+			  psprintf("%s WHERE %s IS NOT NULL", inspection->table, value));
+	}
 }
 
 static void
@@ -296,6 +411,9 @@ Inspect(Inspection *inspection)
 			AddFinalColumn(inspection, work, generated);
 	foreach_ptr(ColumnWork, work, alteration->columns)
 		InspectColumn(inspection, work);
+	foreach_ptr(AttributeChange, attribute, alteration->comparison->attributes)
+		if (attribute->diff->requested == NULL)
+			InspectAttribute(inspection, attribute);
 	InspectObjects(inspection);
 }
 

@@ -120,9 +120,7 @@ static char *
 ViewClauses(HeapTuple tuple)
 {
 	Form_pg_class form = (Form_pg_class) GETSTRUCT(tuple);
-	bool isnull;
-	Datum options = CatalogsAttribute(RelationRelationId, tuple, Anum_pg_class_reloptions, &isnull);
-	char *with = isnull ? "" : psprintf(" WITH %s", AttributesOptionsSql(options));
+	char *with = AttributesWithClause(form->oid);
 
 	if (form->relkind == RELKIND_VIEW)
 		return with;
@@ -264,6 +262,7 @@ PlanAttached(MigrationPlan *plan, Forecast *forecast, const ObjectAddress *addre
 	Oid classId = address->classId;
 	char *relation = RelationSql(attached.relid);
 	char *create;
+	char *changes;
 	Step *step;
 
 	/* The partitions of a replaced table do not come back. */
@@ -279,8 +278,9 @@ PlanAttached(MigrationPlan *plan, Forecast *forecast, const ObjectAddress *addre
 	else
 		create = WithoutSemicolon(CatalogsPrint(
 			classId == TriggerRelationId ? pg_get_triggerdef : pg_get_ruledef, address->objectId));
-	ForecastCondition(forecast, CatalogsDescribe(classId, address->objectId), create);
-	step = AddStep(plan, attached.relid, reason, create);
+	changes = ForecastCondition(forecast, CatalogsDescribe(classId, address->objectId), create);
+	step = AddStep(plan, attached.relid,
+				   changes != NULL ? psprintf("%s; %s", reason, changes) : reason, create);
 
 	if (classId == ConstraintRelationId)
 		step->scan = ((Form_pg_constraint) GETSTRUCT(attached.tuple))->convalidated;

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_attrdef.h"
 #include "catalog/pg_attribute.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -68,6 +69,32 @@ PlanCreate(MigrationPlan *plan, ColumnWork *work)
 	work->newSequence = true;
 }
 
+/* The column's sequence, if it has one, is to be dropped. */
+void
+SequenceRequireUnshared(const MigrationPlan *plan, const Field *column)
+{
+	Oid sequence = SequenceOwnedBy(plan->comparison->table->relid, column->attnum);
+
+	foreach_ptr(FormData_pg_depend, dependent,
+				OidIsValid(sequence)
+					? CatalogsDependents(RelationRelationId, sequence, ANY_SUBOBJECT)
+					: NIL)
+	{
+		ObjectAddress user = dependent->classid == AttrDefaultRelationId
+								 ? GetAttrDefaultColumnAddress(dependent->objid)
+								 : InvalidObjectAddress;
+
+		if (!list_member_oid(plan->family, user.objectId) ||
+			strcmp(get_attname(user.objectId, (AttrNumber) user.objectSubId, false),
+				   column->name) != 0)
+			PlanRefuse(plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+					   psprintf("%s uses the sequence of column \"%s\"",
+								CatalogsDescribe(dependent->classid, dependent->objid),
+								column->name),
+					   "Give it a sequence of its own first.");
+	}
+}
+
 /* Rename the column's sequence, to free its name; return the new one. */
 static char *
 PlanSetAside(MigrationPlan *plan, ColumnWork *work)
@@ -75,24 +102,6 @@ PlanSetAside(MigrationPlan *plan, ColumnWork *work)
 	Oid sequence = work->change->actual->sequenceOid;
 	char *aside = PlanChooseName(plan, list_make1(work->change->final->name), "old");
 
-	foreach_ptr(FormData_pg_depend, dependent,
-				CatalogsDependents(RelationRelationId, sequence, ANY_SUBOBJECT))
-	{
-		bool own = false;
-
-		foreach_oid(member, plan->family)
-			foreach_ptr(FormData_pg_depend, onColumn,
-						CatalogsDependents(RelationRelationId, member,
-										   get_attnum(member, work->change->actual->name)))
-				own |=
-					onColumn->classid == dependent->classid && onColumn->objid == dependent->objid;
-		if (!own)
-			PlanRefuse(plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-					   psprintf("%s uses the sequence of column \"%s\"",
-								CatalogsDescribe(dependent->classid, dependent->objid),
-								work->change->path),
-					   "Give it a sequence of its own first.");
-	}
 	work->sequence = RelationSql(sequence);
 	PlanAddOther(
 		plan, psprintf("set aside the old sequence of column %s", work->change->path),
@@ -130,6 +139,12 @@ PlanBefore(MigrationPlan *plan, ColumnWork *work)
 		}
 		PlanAlter(plan, psprintf("drop the identity of column %s", work->change->path),
 				  psprintf("ALTER COLUMN %s DROP IDENTITY", FieldSql(actual)));
+		return;
+	}
+
+	if (serial && OidIsValid(work->oldSequence))
+	{
+		PlanCreate(plan, work);
 		return;
 	}
 

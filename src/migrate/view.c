@@ -11,7 +11,7 @@
 #include "migrate/alter.h"
 #include "migrate/view.h"
 #include "schema/catalog.h"
-#include "server/catalogs.h"
+
 #include "server/query.h"
 
 /* CREATE OR REPLACE VIEW can only add columns at the end. */
@@ -77,8 +77,7 @@ Oid
 ViewDefine(const char *name, List *fields, const char *select)
 {
 	NamedRelation *view = RelationFindOwned(name, AccessExclusiveLock);
-	bool isnull = true;
-	Datum options = (Datum) 0;
+	const char *with = "";
 	char *create;
 
 	if (OidIsValid(view->relid))
@@ -87,12 +86,9 @@ ViewDefine(const char *name, List *fields, const char *select)
 			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 					errmsg("%s exists, and is not a view", view->sql),
 					errhint("Give the view another name."));
-		options =
-			CatalogsAttribute(RelationRelationId, CatalogsRow(RelationRelationId, view->relid),
-							  Anum_pg_class_reloptions, &isnull);
+		with = AttributesWithClause(view->relid);
 	}
-	create = psprintf("CREATE OR REPLACE VIEW %s%s%s AS %s", view->sql, isnull ? "" : " WITH ",
-					  isnull ? "" : AttributesOptionsSql(options), select);
+	create = psprintf("CREATE OR REPLACE VIEW %s%s AS %s", view->sql, with, select);
 
 	if (OidIsValid(view->relid) && !OnlyAppends(CatalogColumns(view->relid)->fields, fields))
 		Replace(view, fields, create);

@@ -30,7 +30,13 @@ typedef enum Container
 	IN_JSON
 } Container;
 
-static void BindFields(List *fields, const char *path, Container container, bool caseSensitive);
+typedef struct Binder
+{
+	bool caseSensitive;
+	int fieldCount; /* with those of the composite types that are only named */
+} Binder;
+
+static void BindFields(List *fields, const char *path, Container container, Binder *binder);
 
 static void
 Refuse(const char *path, const char *problem, const char *hint)
@@ -41,13 +47,13 @@ Refuse(const char *path, const char *problem, const char *hint)
 
 /* A name may turn out to be a composite or array type, and then gets its structure. */
 static void
-BindPrimitive(DataType *type, const char *path)
+BindPrimitive(DataType *type, const char *path, Binder *binder)
 {
 	char *name = type->name;
 	SqlType sql;
 
 	AT_PLACE(psprintf("invalid type of \"%s\"", path), TYPE_HINT, sql = SqlTypeResolve(name));
-	*type = *CatalogType(sql);
+	*type = *CatalogTypeAt(sql, 0, &binder->fieldCount);
 	type->serial = SqlTypeSerialName(sql.oid) != NULL && OidIsValid(SqlTypeOfSerial(name));
 }
 
@@ -74,11 +80,11 @@ BindCompositeName(DataType *type, const char *path)
 }
 
 static void
-BindNested(DataType *type, const char *path, Container container, bool caseSensitive)
+BindNested(DataType *type, const char *path, Container container, Binder *binder)
 {
 	if (type->kind == TYPE_PRIMITIVE)
 	{
-		BindPrimitive(type, path);
+		BindPrimitive(type, path, binder);
 		if (type->serial && container != IN_TABLE)
 			Refuse(path, "cannot be serial", "Only a column can be; use an integer type.");
 		return;
@@ -89,18 +95,18 @@ BindNested(DataType *type, const char *path, Container container, bool caseSensi
 	{
 		if (type->name != NULL)
 			BindCompositeName(type, path);
-		BindFields(type->fields, path, type->name != NULL ? IN_COMPOSITE : IN_JSON, caseSensitive);
+		BindFields(type->fields, path, type->name != NULL ? IN_COMPOSITE : IN_JSON, binder);
 	}
 	else if (type->kind == TYPE_MAP)
 	{
-		BindNested(type->key, PathAppend(path, "key"), IN_JSON, caseSensitive);
-		BindNested(type->element, PathAppend(path, "value"), IN_JSON, caseSensitive);
+		BindNested(type->key, PathAppend(path, "key"), IN_JSON, binder);
+		BindNested(type->element, PathAppend(path, "value"), IN_JSON, binder);
 	}
 	else
 	{
 		DataType *element = type->element;
 
-		BindNested(element, PathAppend(path, "element"), IN_JSON, caseSensitive);
+		BindNested(element, PathAppend(path, "element"), IN_JSON, binder);
 		if (element->kind == TYPE_ARRAY || TypeLivesInJson(element))
 			return;
 		type->sql = (SqlType){get_array_type(element->sql.oid), element->sql.typmod};
@@ -193,28 +199,28 @@ FollowRenames(FieldIndex *index, Field *field, char *state, const char *path)
 }
 
 static void
-BindFields(List *fields, const char *path, Container container, bool caseSensitive)
+BindFields(List *fields, const char *path, Container container, Binder *binder)
 {
 	FieldIndex *index = NULL;
 	char *state = NULL;
 
-	FieldsRefuseDuplicates(fields, caseSensitive,
+	FieldsRefuseDuplicates(fields, binder->caseSensitive,
 						   path != NULL ? psprintf("in \"%s\"", path) : "in the schema");
 	foreach_ptr(Field, field, fields)
 	{
 		char *fieldPath = PathAppend(path, field->name);
 
-		CHECK_FOR_INTERRUPTS();
+		SchemaCheckFieldCount(++binder->fieldCount);
 		if (container != IN_JSON)
 			NameCheckLength(field->name);
-		BindNested(field->type, fieldPath, container, caseSensitive);
+		BindNested(field->type, fieldPath, container, binder);
 		BindCollation(field, fieldPath);
 		CheckKeys(field, fieldPath, container);
 		if (field->renamedFrom == NIL)
 			continue;
 		if (index == NULL)
 		{
-			index = FieldIndexCreate(fields, caseSensitive);
+			index = FieldIndexCreate(fields, binder->caseSensitive);
 			state = palloc0(list_length(fields));
 		}
 		FollowRenames(index, field, state, path);
@@ -267,7 +273,7 @@ BindPrimaryKey(Schema *schema)
 void
 BindSchema(Schema *schema)
 {
-	BindFields(schema->fields, NULL, IN_TABLE, schema->caseSensitive);
+	BindFields(schema->fields, NULL, IN_TABLE, &(Binder){schema->caseSensitive, 0});
 	CheckObjectNames(schema);
 	BindPrimaryKey(schema);
 }
@@ -286,5 +292,5 @@ BindDocument(Jsonb *document)
 void
 BindType(DataType *type, const char *path)
 {
-	BindNested(type, path, IN_TABLE, false);
+	BindNested(type, path, IN_TABLE, &(Binder){false, 0});
 }

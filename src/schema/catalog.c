@@ -7,7 +7,6 @@
 #include "access/relation.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_description.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -22,21 +21,25 @@
 #include "server/relation.h"
 #include "server/session.h"
 
-static Schema *ReadComposite(Oid relid);
+static Schema *ReadComposite(Oid relid, int depth, int *fieldCount);
 
-/* The tree of a type.  A domain is a primitive, whatever it is over. */
+/*
+ * The tree of a type at this depth, adding its fields to the count: composites
+ * can hold each other many times over.  A domain is a primitive.
+ */
 DataType *
-CatalogType(SqlType sql)
+CatalogTypeAt(SqlType sql, int depth, int *fieldCount)
 {
 	SqlType element = SqlTypeElement(sql);
 	DataType *type;
 
-	check_stack_depth();
+	SchemaCheckDepth(depth);
 	if (OidIsValid(element.oid))
-		type = TypeMakeArray(CatalogType(element));
+		type = TypeMakeArray(CatalogTypeAt(element, depth + 1, fieldCount));
 	else if (get_typtype(sql.oid) == TYPTYPE_COMPOSITE)
 	{
-		type = TypeMakeStruct(ReadComposite(get_typ_typrelid(sql.oid))->fields);
+		type =
+			TypeMakeStruct(ReadComposite(get_typ_typrelid(sql.oid), depth + 1, fieldCount)->fields);
 		type->name = SqlTypeName(sql);
 	}
 	else
@@ -45,16 +48,30 @@ CatalogType(SqlType sql)
 	return type;
 }
 
+DataType *
+CatalogType(SqlType sql)
+{
+	int fieldCount = 0;
+
+	return CatalogTypeAt(sql, 0, &fieldCount);
+}
+
+static Field *
+BoundField(const char *name, DataType *type, Oid collation)
+{
+	Field *field = FieldMake(name, type);
+
+	field->collationOid = collation;
+	if (OidIsValid(collation) && collation != get_typcollation(type->sql.oid))
+		field->collation = CollationName(collation);
+	return field;
+}
+
 /* A bound field that has only a name, a type and a collation. */
 Field *
 CatalogField(const char *name, SqlType type, Oid collation)
 {
-	Field *field = FieldMake(name, CatalogType(type));
-
-	field->collationOid = collation;
-	if (OidIsValid(collation) && collation != get_typcollation(type.oid))
-		field->collation = CollationName(collation);
-	return field;
+	return BoundField(name, CatalogType(type), collation);
 }
 
 static Relation
@@ -84,7 +101,7 @@ OpenRelation(Oid relid)
 
 /* Read the columns; *byAttnum finds them by number, with NULL for dropped ones. */
 static Schema *
-ReadColumns(Relation relation, Field ***byAttnum)
+ReadColumns(Relation relation, Field ***byAttnum, int depth, int *fieldCount)
 {
 	TupleDesc tupdesc = RelationGetDescr(relation);
 	Schema *schema = SchemaMake(NIL);
@@ -99,9 +116,11 @@ ReadColumns(Relation relation, Field ***byAttnum)
 
 		if (attribute->attisdropped)
 			continue;
-		field = CatalogField(NameStr(attribute->attname),
-							 (SqlType){attribute->atttypid, attribute->atttypmod},
-							 attribute->attcollation);
+		SchemaCheckFieldCount(++*fieldCount);
+		field = BoundField(
+			NameStr(attribute->attname),
+			CatalogTypeAt((SqlType){attribute->atttypid, attribute->atttypmod}, depth, fieldCount),
+			attribute->attcollation);
 		field->nullable = attribute->attnotnull ? NULLABLE_NO : NULLABLE_YES;
 		field->attnum = attribute->attnum;
 		field->inherited = attribute->attinhcount > 0;
@@ -136,11 +155,11 @@ ReadDescriptions(Schema *schema, Relation relation, Field **byAttnum)
 
 /* The attributes of a composite type have no nullability to state. */
 static Schema *
-ReadComposite(Oid relid)
+ReadComposite(Oid relid, int depth, int *fieldCount)
 {
 	Relation relation = OpenRelation(relid);
 	Field **byAttnum;
-	Schema *schema = ReadColumns(relation, &byAttnum);
+	Schema *schema = ReadColumns(relation, &byAttnum, depth, fieldCount);
 
 	ReadDescriptions(schema, relation, byAttnum);
 	foreach_ptr(Field, field, schema->fields)
@@ -237,7 +256,8 @@ CatalogSchema(Oid relid)
 	Relation relation = OpenRelation(relid);
 	int level = SessionPinPrinting();
 	Field **byAttnum;
-	Schema *schema = ReadColumns(relation, &byAttnum);
+	int fieldCount = 0;
+	Schema *schema = ReadColumns(relation, &byAttnum, 0, &fieldCount);
 
 	ReadDescriptions(schema, relation, byAttnum);
 	ReadValueSources(schema, relation, byAttnum);
@@ -259,7 +279,8 @@ CatalogColumns(Oid relid)
 {
 	Relation relation = OpenRelation(relid);
 	Field **byAttnum;
-	Schema *schema = ReadColumns(relation, &byAttnum);
+	int fieldCount = 0;
+	Schema *schema = ReadColumns(relation, &byAttnum, 0, &fieldCount);
 
 	schema->caseSensitive = NeedsCase(schema->fields);
 	relation_close(relation, NoLock);

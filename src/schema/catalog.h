@@ -16,6 +16,7 @@ extern Schema *CatalogColumns(Oid relid);
 extern Schema *CatalogQuerySchema(const Query *query);
 extern Field *CatalogField(const char *name, SqlType type, Oid collation);
 extern DataType *CatalogType(SqlType sql);
+extern DataType *CatalogTypeAt(SqlType sql, int depth, int *fieldCount);
 
 /* catalog_objects.c */
 extern void CatalogReadObjects(Schema *schema, Relation relation);

@@ -411,3 +411,11 @@ DefinitionHasIndex(const Definition *definition)
 {
 	return definition->type != CONSTR_CHECK && definition->type != CONSTR_FOREIGN;
 }
+
+/* Could it be a replica identity, or what a foreign key refers to? */
+bool
+DefinitionIdentifiesRows(const Definition *definition)
+{
+	return definition->unique && definition->predicate == NULL && !definition->hasExpression &&
+		   definition->deferral[0] == '\0';
+}

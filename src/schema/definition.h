@@ -44,6 +44,7 @@ extern Definition *DefinitionParse(const Scope *scope, const TableObject *object
 extern char *DefinitionKey(const Scope *scope, ObjectKind kind, const Definition *definition);
 extern Definition *DefinitionOfPartitioning(const Scope *scope, const char *sql, TextSource source);
 extern bool DefinitionHasIndex(const Definition *definition);
+extern bool DefinitionIdentifiesRows(const Definition *definition);
 
 /* definition_parts.c */
 typedef struct DefinitionPrinter

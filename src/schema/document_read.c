@@ -26,14 +26,15 @@ enum
 	TABLE_DESCRIPTION,
 	TABLE_POLICIES,
 	TABLE_CASE_SENSITIVE,
+	TABLE_KEEP_SHAPE,
 	TABLE_UNMANAGED,
 	TABLE_VERSION,
 	TABLE_HIGHEST_FIELD_ID
 };
-static const char *const tableKeys[] = {
-	"fields",	   "columns",		 "primaryKey", "indexes",		"constraints",
-	"partitionBy", "description",	 "policies",   "caseSensitive", "unmanaged",
-	"version",	   "highestFieldId", NULL};
+static const char *const tableKeys[] = {"fields",		  "columns",	 "primaryKey",	"indexes",
+										"constraints",	  "partitionBy", "description", "policies",
+										"caseSensitive",  "keepShape",	 "unmanaged",	"version",
+										"highestFieldId", NULL};
 
 enum
 {
@@ -426,6 +427,9 @@ ReadTableKey(Schema *schema, int key, const Place *at)
 			break;
 		case TABLE_CASE_SENSITIVE:
 			schema->caseSensitive = PlaceBool(at);
+			break;
+		case TABLE_KEEP_SHAPE:
+			schema->keepShape = PlaceBool(at);
 			break;
 		case TABLE_UNMANAGED:
 			schema->unmanaged = PlaceNames(at);

@@ -194,6 +194,8 @@ DocumentWrite(const Schema *schema)
 		JsonAddJsonb(&json, "policies", schema->policiesJson);
 	if (schema->caseSensitive)
 		JsonAddBool(&json, "caseSensitive", true);
+	if (schema->keepShape)
+		JsonAddBool(&json, "keepShape", true);
 	WriteOptionalStrings(&json, "unmanaged", schema->unmanaged);
 	WriteOptionalId(&json, "version", schema->version);
 	WriteOptionalId(&json, "highestFieldId", schema->highestFieldId);

@@ -4,12 +4,16 @@
  */
 #include "postgres.h"
 
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
 #include "compat.h"
 #include "schema/schema.h"
 #include "server/strings.h"
+
+/* Names inside JSON have no limit, and every field below one gets a copy of the path. */
+#define MAX_PATH_BYTES 1000
 
 Schema *
 SchemaMake(List *fields)
@@ -145,7 +149,11 @@ PathAppend(const char *path, const char *name)
 {
 	if (strpbrk(name, ".\"") != NULL)
 		name = quote_identifier(name);
-	return path != NULL ? psprintf("%s.%s", path, name) : pstrdup(name);
+	if (path == NULL)
+		return pstrdup(name);
+	if (strnlen(path, MAX_PATH_BYTES + 1) > MAX_PATH_BYTES)
+		path = psprintf("%.*s...", pg_mbcliplen(path, MAX_PATH_BYTES, MAX_PATH_BYTES), path);
+	return psprintf("%s.%s", path, name);
 }
 
 void

@@ -137,6 +137,7 @@ typedef struct Schema
 	char *partitionBy;
 	char *description;
 	bool caseSensitive;
+	bool keepShape;
 	List *unmanaged;	 /* C strings */
 	Jsonb *policiesJson; /* as written */
 	Policies policies;

@@ -12,17 +12,28 @@
 #include "server/call.h"
 #include "server/errors.h"
 #include "server/query.h"
+#include "server/session.h"
 #include "types/lattice.h"
 
 PG_FUNCTION_INFO_V1(reconcile_schema_of);
 PG_FUNCTION_INFO_V1(reconcile_schema_of_query);
 PG_FUNCTION_INFO_V1(reconcile_cast_kind);
 
+static Datum
+Document(const Schema *schema)
+{
+	int level = SessionPinPrinting();
+	Jsonb *document = DocumentWrite(schema);
+
+	SessionUnpin(level);
+	PG_RETURN_JSONB_P(document);
+}
+
 Datum
 reconcile_schema_of(PG_FUNCTION_ARGS)
 {
 	CallRequire(fcinfo, 0, "relation");
-	PG_RETURN_JSONB_P(DocumentWrite(CatalogSchema(PG_GETARG_OID(0))));
+	return Document(CatalogSchema(PG_GETARG_OID(0)));
 }
 
 Datum
@@ -30,7 +41,7 @@ reconcile_schema_of_query(PG_FUNCTION_ARGS)
 {
 	char *select = QueryRequireSelect(CallText(fcinfo, 0, "query"));
 
-	PG_RETURN_JSONB_P(DocumentWrite(CatalogQuerySchema(QueryAnalyze(select))));
+	return Document(CatalogQuerySchema(QueryAnalyze(select)));
 }
 
 static SqlType

@@ -90,6 +90,14 @@ RelationSql(Oid relid)
 	return NameQualify(get_rel_namespace(relid), name);
 }
 
+/* The relation as after FROM, with its partitions but without inheritance children. */
+char *
+RelationOwnRows(Oid relid)
+{
+	return psprintf("%s%s", get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE ? "" : "ONLY ",
+					RelationSql(relid));
+}
+
 /* Resolve and lock a relation. */
 NamedRelation *
 RelationFind(const char *text, LOCKMODE lockmode, bool missingOk)

@@ -22,6 +22,7 @@ extern List *NameParse(const char *text);
 extern char *NameQualify(Oid namespace, const char *name);
 
 extern char *RelationSql(Oid relid);
+extern char *RelationOwnRows(Oid relid);
 extern NamedRelation *RelationFind(const char *text, LOCKMODE lockmode, bool missingOk);
 extern void RelationLockName(const NamedRelation *relation);
 extern NamedRelation *RelationFindOwned(const char *text, LOCKMODE lockmode);

@@ -31,6 +31,9 @@ ValuePrint(Oid type, Datum value)
 void
 GuardRefuse(const char *before, const char *after)
 {
+	if (strcmp(before, after) == 0)
+		ereport(ERROR, errcode(ERRCODE_VALUE_CHANGED),
+				errmsg("value \"%s\" would lose precision", before));
 	ereport(ERROR, errcode(ERRCODE_VALUE_CHANGED),
 			errmsg("value \"%s\" would become \"%s\"", before, after));
 }
@@ -133,9 +136,9 @@ GuardKeptTime(const char *string, Oid type, Datum value)
 	}
 }
 
-/* The digits alone, without zeros at either end. */
+/* The digits alone, without leading zeros. */
 static char *
-SignificantDigits(const char *string)
+Digits(const char *string)
 {
 	char *digits = palloc0(strlen(string) + 1);
 	int length = 0;
@@ -143,16 +146,76 @@ SignificantDigits(const char *string)
 	for (; *string != '\0'; string++)
 		if (isdigit((unsigned char) *string) && (length > 0 || *string != '0'))
 			digits[length++] = *string;
-	while (length > 0 && digits[length - 1] == '0')
-		digits[--length] = '\0';
 	return digits;
 }
 
-/* to_number stops where its pattern ends, and skips what does not fit. */
+/* Has the printed value all the digits of the text, but for zeros after a point? */
 bool
-GuardKeptDigits(const char *string, Datum number)
+GuardKeptDigits(const char *string, const char *printed)
 {
-	return strpbrk(string, DIGITS) == NULL ||
-		   strcmp(SignificantDigits(string), SignificantDigits(ValuePrint(NUMERICOID, number))) ==
-			   0;
+	char *given = Digits(string);
+	char *kept = Digits(printed);
+	size_t common = Min(strlen(given), strlen(kept));
+	char *rest = (strlen(given) > common ? given : kept) + common;
+
+	return strncmp(given, kept, common) == 0 &&
+		   rest[strpbrk(printed, ".,") != NULL ? strspn(rest, "0") : 0] == '\0';
+}
+
+static bool
+IsLetter(char c)
+{
+	return IS_HIGHBIT_SET(c) || isalpha((unsigned char) c);
+}
+
+/*
+ * to_number stops where its pattern ends, and skips what does not fit.  Did it
+ * read every digit, the sign and the point, and skip no word?
+ */
+bool
+GuardReadNumber(const char *string, const char *format, Datum number)
+{
+	char *printed = ValuePrint(NUMERICOID, number);
+	bool fraction = strchr(printed, '.') != NULL;
+
+	/* Roman numerals have no digits. */
+	if (strpbrk(string, DIGITS) == NULL)
+		return strpbrk(format, "Rr") != NULL;
+	if (!GuardKeptDigits(string, printed))
+		return false;
+	if (strpbrk(string, "-(<") != NULL && printed[0] != '-' && Digits(printed)[0] != '\0')
+		return false;
+	if (strchr(string, '.') != NULL && !fraction && strpbrk(format, "GgDd.") == NULL)
+		return false;
+	for (const char *p = string; strpbrk(format, "\"LlTt") == NULL && *p != '\0'; p++)
+		if (IsLetter(*p) && strchr(format, *p) == NULL)
+			return false;
+	return true;
+}
+
+/* The number of runs of digits and of letters. */
+static int
+CountParts(const char *string)
+{
+	int count = 0;
+	int previous = 0;
+
+	for (; *string != '\0'; string++)
+	{
+		int kind = isdigit((unsigned char) *string) ? 1 : IsLetter(*string) ? 2 : 0;
+
+		count += kind != 0 && kind != previous;
+		previous = kind;
+	}
+	return count;
+}
+
+/*
+ * to_timestamp ignores text past its pattern, and makes up what the text lacks.
+ * Has the text as many parts as its result, printed by the same pattern?
+ */
+bool
+GuardReadTime(const char *string, const char *printed)
+{
+	return CountParts(string) == CountParts(printed);
 }

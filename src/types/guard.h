@@ -16,6 +16,8 @@ extern void GuardRefuse(const char *before, const char *after);
 extern bool GuardSameValue(Oid type, Datum a, Datum b);
 extern bool GuardKeptKeys(const char *json, Datum jsonb);
 extern bool GuardKeptTime(const char *string, Oid type, Datum value);
-extern bool GuardKeptDigits(const char *string, Datum number);
+extern bool GuardKeptDigits(const char *string, const char *printed);
+extern bool GuardReadNumber(const char *string, const char *format, Datum number);
+extern bool GuardReadTime(const char *string, const char *printed);
 
 #endif /* RECONCILE_GUARD_H */

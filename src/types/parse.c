@@ -21,7 +21,7 @@ struct ValueParser
 	Oid inputParameter;
 
 	/* with a format */
-	text *format;
+	const char *format;
 	Oid formatType;	   /* what reading by the format gives */
 	ValueCast *finish; /* from there to the wanted type */
 };
@@ -59,7 +59,7 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 		ValueOptions finish = {.exact = options->exact && to.oid != FLOAT4OID &&
 										to.oid != FLOAT8OID && to.oid != TIMEOID};
 
-		parser->format = cstring_to_text(options->format);
+		parser->format = options->format;
 		parser->formatType = FormatType(to.oid);
 		parser->finish = ValueCastCreate(SqlTypeOf(parser->formatType), to, &finish);
 	}
@@ -90,21 +90,28 @@ static Datum
 ParseByFormat(ValueParser *parser, const char *string, bool *isnull)
 {
 	Datum input = CStringGetTextDatum(string);
-	Datum format = PointerGetDatum(parser->format);
+	Datum format = CStringGetTextDatum(parser->format);
+	bool zoned = parser->formatType == TIMESTAMPTZOID;
 	Datum value;
+	bool fits;
 
-	if (parser->formatType == TIMESTAMPTZOID)
-		value = DirectFunctionCall2Coll(to_timestamp, DEFAULT_COLLATION_OID, input, format);
-	else if (parser->formatType == TIMESTAMPOID)
-		value = ParseZoneless(input, format);
-	else
+	if (parser->formatType == NUMERICOID)
 	{
 		value = DirectFunctionCall2Coll(numeric_to_number, DEFAULT_COLLATION_OID, input, format);
-		if (!GuardKeptDigits(string, value))
-			ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-					errmsg("value \"%s\" does not fit the format \"%s\"", string,
-						   text_to_cstring(parser->format)));
+		fits = GuardReadNumber(string, parser->format, value);
 	}
+	else
+	{
+		value = zoned ? DirectFunctionCall2Coll(to_timestamp, DEFAULT_COLLATION_OID, input, format)
+					  : ParseZoneless(input, format);
+		fits = GuardReadTime(string, TextDatumGetCString(DirectFunctionCall2Coll(
+										 timestamp_to_char, DEFAULT_COLLATION_OID, value, format)));
+	}
+	if (!fits)
+		ereport(ERROR,
+				errcode(parser->formatType == NUMERICOID ? ERRCODE_INVALID_TEXT_REPRESENTATION
+														 : ERRCODE_INVALID_DATETIME_FORMAT),
+				errmsg("value \"%s\" does not fit the format \"%s\"", string, parser->format));
 	return ValueCastApply(parser->finish, value, isnull);
 }
 
@@ -117,6 +124,8 @@ Guard(ValueParser *parser, char *string, Datum value)
 
 	if (kept && type == JSONBOID)
 		kept = GuardKeptKeys(string, value);
+	if (kept && type == MONEYOID)
+		kept = GuardKeptDigits(string, ValuePrint(type, value));
 	if (kept && type == CHAROID)
 		kept = strcmp(ValuePrint(type, value), string) == 0;
 	if (kept && parser->to.typmod >= 0)

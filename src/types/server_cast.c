@@ -10,6 +10,7 @@
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
+#include "utils/bytea.h"
 #include "utils/float.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -88,6 +89,7 @@ ServerCastApplyPinned(ServerCast *cast, Datum value, bool *isnull)
 	int dateStyle = DateStyle;
 	int intervalStyle = IntervalStyle;
 	int floatDigits = extra_float_digits;
+	int byteaStyle = bytea_output;
 	Datum result;
 
 	PG_TRY();
@@ -95,6 +97,7 @@ ServerCastApplyPinned(ServerCast *cast, Datum value, bool *isnull)
 		DateStyle = USE_ISO_DATES;
 		IntervalStyle = INTSTYLE_POSTGRES;
 		extra_float_digits = 1;
+		bytea_output = BYTEA_OUTPUT_HEX;
 		result = ServerCastApply(cast, value, isnull);
 	}
 	PG_FINALLY();
@@ -102,6 +105,7 @@ ServerCastApplyPinned(ServerCast *cast, Datum value, bool *isnull)
 		DateStyle = dateStyle;
 		IntervalStyle = intervalStyle;
 		extra_float_digits = floatDigits;
+		bytea_output = byteaStyle;
 	}
 	PG_END_TRY();
 	return result;

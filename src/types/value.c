@@ -41,6 +41,7 @@ struct ValueCast
 	ValueParser *parser;
 	ValueCast *element;
 	ValueCast *fromText;
+	ValueCast *fromOther; /* the text of JSON that is not a string, which is never cut */
 	ValueCast *fromNumber;
 };
 
@@ -144,7 +145,8 @@ CastFromJson(ValueCast *cast, Datum value, bool *isnull)
 	/* An object or array of type json keeps its own text. */
 	if (json->type != jbvBinary || cast->from.oid != JSONOID)
 		value = CStringGetTextDatum(JsonText(json));
-	return ValueCastApply(cast->fromText, value, isnull);
+	return ValueCastApply(json->type == jbvString ? cast->fromText : cast->fromOther, value,
+						  isnull);
 }
 
 /* A value survives if casting it back reproduces it. */
@@ -182,12 +184,15 @@ static void
 PrepareFromJson(ValueCast *cast)
 {
 	SqlType element = SqlTypeElement(cast->to);
+	ValueOptions otherOptions = cast->options;
 	ValueOptions numberOptions = {0};
 
 	cast->method = CastFromJson;
 	if (cast->from.oid == JSONOID)
 		cast->first = ServerCastCreate(cast->from, SqlTypeOf(JSONBOID), false);
 	cast->fromText = ValueCastCreate(SqlTypeOf(TEXTOID), cast->to, &cast->options);
+	otherOptions.truncate = 0;
+	cast->fromOther = ValueCastCreate(SqlTypeOf(TEXTOID), cast->to, &otherOptions);
 	if (OidIsValid(element.oid))
 		cast->element = ValueCastCreate(SqlTypeOf(JSONBOID), element, &cast->options);
 
