@@ -85,6 +85,8 @@
 #define ConstraintHasPeriod(con) false
 #endif
 
+#define HAVE_PARTITION_IDENTITY (PG_VERSION_NUM >= 170000)
+
 /* Recent minor releases keep a version of their own among each column's options. */
 #define ATTRIBUTE_VERSION_OPTION "pg_attver"
 

@@ -39,6 +39,7 @@ typedef struct VarCheck
 {
 	Index position; /* in the range table */
 	Index depth;
+	int count; /* of the call's columns, when the query was analyzed */
 	TupleDesc columns;
 } VarCheck;
 
@@ -96,7 +97,7 @@ HasStaleVar(Node *node, void *context)
 		Form_pg_attribute attribute;
 
 		if ((Index) var->varno != check->position || var->varlevelsup != check->depth ||
-			var->varattno <= 0)
+			var->varattno <= 0 || var->varattno > check->count)
 			return false;
 		if (var->varattno > check->columns->natts)
 			return true;
@@ -135,17 +136,56 @@ AlignWithRowType(RangeTblEntry *entry, TupleDesc columns)
 	}
 }
 
+static bool
+RecordTypes(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, RecordTypes, context, 0);
+	if (IsA(node, Const) || IsA(node, CoerceToDomain) || IsA(node, CoerceViaIO) ||
+		IsA(node, RelabelType) || IsA(node, ArrayCoerceExpr) || IsA(node, FuncExpr))
+		record_plan_type_dependency(context, exprType(node));
+	return expression_tree_walker(node, RecordTypes, context);
+}
+
 /* The source is in the range table now; these are what else the plan depends on. */
 static void
-RecordDependencies(PlannerInfo *root, Oid function, const ConformCall *call, const Query *query)
+RecordDependencies(PlannerInfo *root, Oid function, Query *query)
 {
 	root->glob->dependsOnRole = true;
 	record_plan_function_dependency(root, function);
-	if (OidIsValid(call->rowType))
-		root->glob->relationOids =
-			lappend_oid(root->glob->relationOids, get_typ_typrelid(call->rowType));
-	foreach_node(TargetEntry, target, query->targetList)
-		record_plan_type_dependency(root, exprType((Node *) target->expr));
+	RecordTypes((Node *) query, root);
+}
+
+/*
+ * The columns that the query expects of the call; NULL for a scalar.  If a row
+ * type has changed under a prepared statement, not even running the function is
+ * safe: below a join, the executor would not notice.
+ */
+static TupleDesc
+ExpectedColumns(PlannerInfo *root, const RangeTblFunction *function, Index position)
+{
+	Oid type = exprType(function->funcexpr);
+	TupleDesc columns;
+
+	if (function->funccolnames != NIL)
+		return BuildDescFromLists(function->funccolnames, function->funccoltypes,
+								  function->funccoltypmods, function->funccolcollations);
+	if (get_typtype(type) != TYPTYPE_COMPOSITE)
+		return NULL;
+
+	LockRelationOid(get_typ_typrelid(type), AccessShareLock);
+	root->glob->relationOids = lappend_oid(root->glob->relationOids, get_typ_typrelid(type));
+	columns = lookup_rowtype_tupdesc_copy(type, -1);
+	if (query_tree_walker(root->parse, HasStaleVar,
+						  &((VarCheck){position, 0, function->funccolcount, columns}), 0))
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg("type %s has changed since the statement was prepared",
+				   SqlTypeName(SqlTypeOf(type))),
+			errhint("Prepare the statement, or create the function or view that holds it, again."));
+	return columns;
 }
 
 /* The entry as a subquery, or NULL if the function has to run. */
@@ -154,7 +194,7 @@ Inline(PlannerInfo *root, const RangeTblEntry *entry, Index position)
 {
 	RangeTblFunction *function = linitial(entry->functions);
 	FuncExpr *expression = (FuncExpr *) function->funcexpr;
-	TupleDesc columns = NULL;
+	TupleDesc columns = ExpectedColumns(root, function, position);
 	RangeTblEntry *inlined;
 	ConformCall *call;
 	Query *query;
@@ -167,21 +207,10 @@ Inline(PlannerInfo *root, const RangeTblEntry *entry, Index position)
 	if (call == NULL)
 		return NULL;
 
-	if (function->funccolnames != NIL)
-		columns = BuildDescFromLists(function->funccolnames, function->funccoltypes,
-									 function->funccoltypmods, function->funccolcollations);
-	else if (OidIsValid(call->rowType))
-	{
-		LockRelationOid(get_typ_typrelid(call->rowType), AccessShareLock);
-		columns = lookup_rowtype_tupdesc_copy(call->rowType, -1);
-		if (query_tree_walker(root->parse, HasStaleVar, &((VarCheck){position, 0, columns}), 0))
-			return NULL;
-	}
-
 	query = QueryCacheGet(call, columns);
 	AcquireRewriteLocks(query, true, false);
 	query = linitial_node(Query, QueryRewrite(query));
-	RecordDependencies(root, expression->funcid, call, query);
+	RecordDependencies(root, expression->funcid, query);
 	if (root->glob->parallelModeOK && max_parallel_hazard(query) == PROPARALLEL_UNSAFE)
 		ParallelModeForbid(root);
 

@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "conform/call.h"
 #include "server/query.h"
+#include "server/session.h"
 
 #define MAX_CACHE_BYTES (8 * 1024 * 1024)
 #define MAX_CACHE_ENTRIES 128
@@ -144,6 +145,8 @@ QueryCacheGet(const ConformCall *call, TupleDesc columns)
 	uint64 version = catalogVersion;
 	StringInfoData key;
 	Query *query;
+	char *sql;
+	int level;
 
 	if (entriesVersion != version || list_length(entries) >= MAX_CACHE_ENTRIES ||
 		MemoryContextMemAllocated(cacheContext, false) > (Size) MAX_CACHE_BYTES)
@@ -157,7 +160,10 @@ QueryCacheGet(const ConformCall *call, TupleDesc columns)
 		if (entry->key.len == key.len && memcmp(entry->key.data, key.data, key.len) == 0)
 			return copyObject(entry->query);
 
-	query = QueryAnalyze(ConformCallSql(call, columns));
+	sql = ConformCallSql(call, columns);
+	level = SessionPinCatalogFirst();
+	query = QueryAnalyze(sql);
+	SessionUnpin(level);
 	if (!HasUnstableLiteral((Node *) query, NULL) && catalogVersion == version)
 		Remember(&key, query);
 	return query;

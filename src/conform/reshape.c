@@ -166,7 +166,8 @@ CompileLeaf(Reshaper *node, SqlType from, const Field *field)
 		options.exact |= shared->policies.types != TYPES_CAST_ALWAYS && !SqlTypeIsString(to);
 	}
 
-	if (!SqlTypeSame(from, to) || (options.nullIf != NIL && SqlTypeIsString(from)))
+	if (!SqlTypeSame(from, to) || options.pad > 0 || options.truncate > 0 ||
+		(options.nullIf != NIL && SqlTypeIsString(from)))
 		node->cast = ValueCastCreate(from, to, &options);
 	if (node->toJson && to.oid != JSONBOID)
 		node->wrap = ServerCastCreate(SqlTypeBase(to), SqlTypeOf(JSONBOID), false);

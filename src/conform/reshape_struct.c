@@ -8,6 +8,7 @@
 
 #include "access/htup_details.h"
 #include "funcapi.h"
+#include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "compat.h"
@@ -31,7 +32,7 @@ typedef struct Member
 	AttrNumber attnum;	  /* in a composite result */
 	Reshaper *convert;	  /* NULL if a composite source lacks it */
 	ServerCast *fallback; /* its default */
-	Reshaper *fill;		  /* from the default, or from NULL */
+	Reshaper *fill;		  /* from the default, or from NULL where a domain must see it */
 } Member;
 
 typedef struct StructReshaper
@@ -139,7 +140,8 @@ MemberValue(const Reshaper *node, const Member *member, bool present, Datum *val
 	{
 		if (member->fallback != NULL)
 			*value = ServerCastApply(member->fallback, (Datum) 0, isnull);
-		*value = ReshaperApply(member->fill, *value, isnull);
+		if (member->fill != NULL)
+			*value = ReshaperApply(member->fill, *value, isnull);
 	}
 	if (*isnull && node->shared->conversion->checkNulls && member->field->nullable == NULLABLE_NO)
 		Fail(node, member->field, ERRCODE_NOT_NULL_VIOLATION, "is NULL, and not nullable");
@@ -261,7 +263,7 @@ static void
 CompileMember(Reshaper *node, Member *member, Field *field, const DataType *from)
 {
 	char *path = PathAppend(node->path, field->name);
-	const DataType *filler = CatalogType(SqlTypeOf(JSONBOID));
+	DataType *filler;
 
 	member->field = field;
 	member->attnum = field->attnum;
@@ -273,13 +275,12 @@ CompileMember(Reshaper *node, Member *member, Field *field, const DataType *from
 		member->fallback =
 			ServerCastOfExpression(ExpressionOfField(NULL, field, field->type)->node);
 		filler = CatalogType(field->type->sql);
+		member->fill = ReshaperCompile(node->shared, filler, field, filler, node->toJson, path);
 		node->shared->pure = false;
 	}
-	member->fill = ReshaperCompile(node->shared, filler, field,
-								   field->defaultSql != NULL			 ? filler
-								   : field->type->kind == TYPE_PRIMITIVE ? field->type
-																		 : filler,
-								   node->toJson, path);
+	else if (!node->toJson && get_typtype(field->type->sql.oid) == TYPTYPE_DOMAIN)
+		member->fill = ReshaperCompile(node->shared, CatalogType(SqlTypeOf(TEXTOID)), field,
+									   field->type, false, path);
 }
 
 /* The source is a composite type or jsonb. */

@@ -256,7 +256,7 @@ TargetIsTaken(const Write *write)
 WriteResult
 WriteRows(const WriteRequest *request)
 {
-	NamedRelation *found = RelationFind(request->target, NoLock, true);
+	NamedRelation *found = RelationFindOrLockName(request->target);
 	bool exists = OidIsValid(found->relid);
 	Write write = {.request = request};
 	WriteResult result = {0};

@@ -125,8 +125,7 @@ CheckOverwrite(const NamedRelation *target)
 
 			if (dependent->classid != ConstraintRelationId)
 				continue;
-			form =
-				(Form_pg_constraint) GETSTRUCT(CatalogsRow(ConstraintRelationId, dependent->objid));
+			form = CatalogsConstraint(dependent->objid);
 			if (form->confrelid == member && form->confdeltype != FKCONSTR_ACTION_NOACTION &&
 				form->confdeltype != FKCONSTR_ACTION_RESTRICT)
 				ereport(

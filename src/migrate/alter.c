@@ -94,9 +94,7 @@ PlanObjects(Alteration *alteration)
 	ObjectsPlanRenames(alteration);
 	foreach_ptr(ObjectWork, work, alteration->builds)
 		ObjectPlanBuild(alteration->plan, work);
-	foreach_ptr(ObjectDiff, diff, alteration->validations)
-		ObjectPlanValidation(alteration->plan, alteration->comparison->table->relid,
-							 (diff->renamed ? diff->requested : diff->actual)->name);
+	ObjectsPlanValidations(alteration);
 }
 
 /*

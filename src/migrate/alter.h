@@ -60,6 +60,7 @@ typedef struct Alteration
 	List *builds;	   /* ObjectWorks; foreign keys last */
 	List *renames;	   /* ObjectDiffs */
 	List *validations; /* ObjectDiffs */
+	List *rechecked;   /* OIDs of tables whose foreign keys the main ALTER TABLE checks again */
 } Alteration;
 
 /* alter.c */
@@ -94,7 +95,7 @@ extern bool CostNotNullScans(const Alteration *alteration, const ColumnWork *wor
 /* sequences.c */
 extern void SequencesPlanBefore(Alteration *alteration);
 extern void SequencesPlanAfter(Alteration *alteration);
-extern void SequenceRequireUnshared(const MigrationPlan *plan, const Field *column);
+extern void SequenceRequireUnshared(MigrationPlan *plan, const Field *column);
 extern char *SequenceDefault(const ColumnWork *work);
 extern char *IdentityClause(const Field *field, const char *sequence);
 
@@ -118,7 +119,8 @@ extern char *ObjectIndexSql(const ObjectWork *work, const char *name, const char
 extern void ObjectPlanDrop(MigrationPlan *plan, const TableObject *object);
 extern void ObjectPlanBuild(MigrationPlan *plan, const ObjectWork *work);
 extern void ObjectPlanRestore(MigrationPlan *plan, const ObjectWork *work);
-extern void ObjectPlanValidation(MigrationPlan *plan, Oid relid, const char *name);
+extern void ObjectPlanValidation(MigrationPlan *plan, Oid relid, const char *name, ConstrType type);
+extern void ObjectsPlanValidations(Alteration *alteration);
 extern void ObjectsPlanRenames(Alteration *alteration);
 
 /* blockers.c */

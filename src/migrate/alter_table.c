@@ -85,6 +85,9 @@ AddConversion(AlterTable *statement, const ColumnWork *work)
 	statement->lossy |=
 		change->computed || (work->conversion->options.cut && !CastIsSafe(change->cast));
 
+	if (change->actual->nullDefault)
+		AlterColumn(statement, work, "DROP DEFAULT", NULL);
+
 	/* ALTER TYPE forgets these. */
 	statement->commands = list_concat(
 		statement->commands,
@@ -130,7 +133,9 @@ AddChanges(AlterTable *statement, const ColumnWork *work)
 		AlterColumn(statement, work, "SET NOT NULL", "forbid NULL in column");
 		statement->scan = statement->scan || CostNotNullScans(statement->alteration, work);
 	}
-	else if (actual != NULL && FieldIsNotNull(actual) && !FieldIsNotNull(final))
+	else if (actual != NULL &&
+			 (FieldIsNotNull(actual) || actual->notNullUnvalidated != final->notNullUnvalidated) &&
+			 !FieldIsNotNull(final))
 		AlterColumn(statement, work, "DROP NOT NULL", "allow NULL in column");
 	if (actual != NULL && actual->identity != '\0' && final->identity != '\0' &&
 		actual->identity != final->identity)
@@ -190,4 +195,6 @@ AlterTablePlan(Alteration *alteration)
 	step->rewrite = statement.rewrite;
 	step->scan = statement.scan;
 	step->destructive = statement.lossy;
+	foreach_oid(relid, statement.rewrite || statement.scan ? alteration->rechecked : NIL)
+		StepChecksForeignKey(alteration->plan, step, relid);
 }

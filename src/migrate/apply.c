@@ -5,14 +5,15 @@
  * Which locks a migration needs is known only from its plan, and upgrading a
  * lock invites deadlock.  So each attempt runs in a subtransaction: it takes
  * the locks that the last one asked for, plans, and runs the plan only if they
- * suffice.  Otherwise it lets go of everything.  An attempt waits for one
- * lock at most, and holds none while it does, so it deadlocks with no reader,
- * whether that locks the table or a view first.
+ * suffice.  Otherwise it lets go of everything.  It does so too if a lock other
+ * than its first stays busy, so it deadlocks with no reader, whether that locks
+ * the table or a view first.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "storage/proc.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
@@ -20,15 +21,12 @@
 #include "migrate/apply.h"
 #include "schema/bind.h"
 #include "schema/document.h"
+#include "server/catalogs.h"
 #include "server/errors.h"
 #include "server/query.h"
 #include "server/session.h"
 
-typedef struct WantedLock
-{
-	Oid relid;
-	LOCKMODE mode;
-} WantedLock;
+#define FIRST_PATIENCE_MS 20
 
 typedef struct Attempt
 {
@@ -36,7 +34,9 @@ typedef struct Attempt
 	Schema *requested;
 	const MigrationOptions *options;
 	TimestampTz deadline;
-	List *locks;		 /* WantedLocks; it waits for the first */
+	int round;
+	List *locks; /* RelationLocks; the one that was busy last time comes first */
+	RelationLock *awaited;
 	MigrationPlan *plan; /* set once the plan has run */
 } Attempt;
 
@@ -89,9 +89,9 @@ MigrationPreview(const char *relation, Schema *requested, const MigrationOptions
 static bool
 Want(Attempt *attempt, Oid relid, LOCKMODE mode)
 {
-	WantedLock *lock;
+	RelationLock *lock;
 
-	foreach_ptr(WantedLock, held, attempt->locks)
+	foreach_ptr(RelationLock, held, attempt->locks)
 	{
 		bool enough = held->mode >= mode;
 
@@ -100,8 +100,8 @@ Want(Attempt *attempt, Oid relid, LOCKMODE mode)
 		held->mode = Max(held->mode, mode);
 		return enough;
 	}
-	lock = palloc(sizeof(WantedLock));
-	*lock = (WantedLock){relid, mode};
+	lock = palloc(sizeof(RelationLock));
+	*lock = (RelationLock){relid, mode};
 	attempt->locks = lappend(attempt->locks, lock);
 	return false;
 }
@@ -118,26 +118,47 @@ WantLocksOf(Attempt *attempt, const MigrationPlan *plan)
 			mode = Max(mode, step->lock == ShareLock ? ShareRowExclusiveLock : step->lock);
 	foreach_oid(member, plan->family)
 		enough &= Want(attempt, member, mode);
-	foreach_oid(neighbor, plan->neighbors)
-		enough &= Want(attempt, neighbor, AccessExclusiveLock);
+	foreach_ptr(RelationLock, neighbor, plan->neighbors)
+		enough &= Want(attempt, neighbor->relid, neighbor->mode);
+
+	/* Another migration may be creating the same composite type. */
+	foreach_ptr(DataType, type, plan->comparison->newTypes)
+		enough &=
+			get_rel_relkind(RelationFindOrLockName(type->name)->relid) != RELKIND_COMPOSITE_TYPE;
 	return enough;
 }
 
-/* If another session holds one, put that first for the next attempt, and return false. */
-static bool
+static void
+WaitUntil(TimestampTz deadline)
+{
+	SessionSet(
+		"lock_timeout",
+		psprintf("%ld", Max(1, TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline))));
+}
+
+/*
+ * While it holds a lock, an attempt may be part of a cycle.  So it waits for the
+ * others only briefly: longer in each round, but never so long that a session
+ * which has queued behind it would look for a deadlock.
+ */
+static void
 TakeLocks(Attempt *attempt)
 {
-	foreach_ptr(WantedLock, lock, attempt->locks)
+	int patience = Min(FIRST_PATIENCE_MS << Min(attempt->round, 10), DeadlockTimeout / 2);
+	TimestampTz soon = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), patience);
+
+	foreach_ptr(RelationLock, lock, attempt->locks)
 	{
-		if (foreach_current_index(lock) == 0)
-			LockRelationOid(lock->relid, lock->mode);
-		else if (!ConditionalLockRelationOid(lock->relid, lock->mode))
-		{
-			attempt->locks = lcons(lock, list_delete_ptr(list_copy(attempt->locks), lock));
-			return false;
-		}
+		attempt->awaited = lock;
+		if (foreach_current_index(lock) == 0 && attempt->options->lockTimeout > 0)
+			WaitUntil(attempt->deadline);
+		else if (foreach_current_index(lock) > 0)
+			WaitUntil(soon);
+		LockRelationOid(lock->relid, lock->mode);
 	}
-	return true;
+	attempt->awaited = NULL;
+	SessionSet("lock_timeout",
+			   SettingValueName(SETTING_LOCK_TIMEOUT, attempt->options->lockTimeout));
 }
 
 static void
@@ -185,30 +206,40 @@ RunStep(const MigrationPlan *plan, const Step *step)
 	PG_END_TRY();
 }
 
+/* The caller holds the locks. */
+void
+PlanRun(const MigrationPlan *plan)
+{
+	int level = SessionPinCatalogFirst();
+
+	foreach_ptr(Step, step, plan->steps)
+		RunStep(plan, step);
+	SessionUnpin(level);
+}
+
 static bool
 RunAttempt(void *arg)
 {
 	Attempt *attempt = arg;
 	const MigrationOptions *options = attempt->options;
-	int level = SessionPinLockTimeout(
-		options->lockTimeout > 0 ? (int) Max(1, TimestampDifferenceMilliseconds(
-													GetCurrentTimestamp(), attempt->deadline))
-								 : 0);
+	int level = SessionPinLockTimeout(options->lockTimeout);
 	NamedRelation *table;
 	MigrationPlan *plan;
 
-	if (!TakeLocks(attempt))
-		return false;
+	TakeLocks(attempt);
 	table = RelationFindOwned(attempt->relation, AccessShareLock);
+	if (options->exactOwner && OidIsValid(table->relid) &&
+		CatalogsClass(table->relid)->relowner != GetUserId())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("%s belongs to another role", table->sql),
+				errhint("Let its owner migrate it."));
 	plan = PlanBuild(Compare(table, BindDocument(DocumentWrite(attempt->requested)), options),
 					 options);
 	CheckConsent(plan);
 	if (plan->steps != NIL && !WantLocksOf(attempt, plan))
 		return false;
 
-	SessionSet("lock_timeout", SettingValueName(SETTING_LOCK_TIMEOUT, options->lockTimeout));
-	foreach_ptr(Step, step, plan->steps)
-		RunStep(plan, step);
+	PlanRun(plan);
 	SessionUnpin(level);
 	attempt->plan = plan;
 	return true;
@@ -217,17 +248,15 @@ RunAttempt(void *arg)
 static void
 GiveUp(const Attempt *attempt)
 {
-	Oid busy =
-		attempt->locks != NIL ? ((WantedLock *) linitial(attempt->locks))->relid : InvalidOid;
+	Oid busy = attempt->awaited != NULL ? attempt->awaited->relid : InvalidOid;
 
-	ereport(
-		ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-		errmsg("cannot migrate %s: lock timeout after %d ms", attempt->relation,
-			   attempt->options->lockTimeout),
-		get_rel_name(busy) != NULL
-			? errdetail("Another transaction uses %s, or a table related to it.", RelationSql(busy))
-			: 0,
-		errhint("Nothing was changed. Try again, or raise reconcile.lock_timeout."));
+	ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+			errmsg("cannot migrate %s: lock timeout after %d ms", attempt->relation,
+				   attempt->options->lockTimeout),
+			get_rel_name(busy) != NULL
+				? errdetail("Another transaction uses %s.", RelationSql(busy))
+				: 0,
+			errhint("Nothing was changed. Try again, or raise reconcile.lock_timeout."));
 }
 
 /*
@@ -240,16 +269,20 @@ MigrationApply(const char *relation, Schema *requested, const MigrationOptions *
 	Attempt attempt = {relation, requested, options,
 					   TimestampTzPlusMilliseconds(GetCurrentTimestamp(), options->lockTimeout)};
 
-	for (int round = 0; attempt.plan == NULL; round++)
+	for (; attempt.plan == NULL; attempt.round++)
 	{
 		ErrorData *error = ErrorCatch(RunAttempt, &attempt);
+		RelationLock *awaited = attempt.awaited;
 
 		CHECK_FOR_INTERRUPTS();
-		if (error != NULL && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+		if (error == NULL)
+			continue;
+		if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
 			ReThrowError(error);
-		if (error != NULL || (attempt.plan == NULL && round > 1 && options->lockTimeout > 0 &&
-							  GetCurrentTimestamp() >= attempt.deadline))
+		if (awaited == NULL || awaited == linitial(attempt.locks) ||
+			(options->lockTimeout > 0 && GetCurrentTimestamp() >= attempt.deadline))
 			GiveUp(&attempt);
+		attempt.locks = lcons(awaited, list_delete_ptr(attempt.locks, awaited));
 	}
 	return attempt.plan;
 }

@@ -11,6 +11,7 @@ extern Comparison *MigrationCompare(const char *relation, Schema *requested,
 									const MigrationOptions *options);
 extern MigrationPlan *MigrationPreview(const char *relation, Schema *requested,
 									   const MigrationOptions *options);
+extern void PlanRun(const MigrationPlan *plan);
 extern MigrationPlan *MigrationApply(const char *relation, Schema *requested,
 									 const MigrationOptions *options);
 

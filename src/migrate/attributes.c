@@ -67,7 +67,7 @@ AttributesWithClause(Oid relid)
 static Oid
 OwnerOf(Oid relid)
 {
-	return ((Form_pg_class) GETSTRUCT(CatalogsRow(RelationRelationId, relid)))->relowner;
+	return CatalogsClass(relid)->relowner;
 }
 
 void

@@ -47,7 +47,7 @@ CheckColumn(const Alteration *alteration, const ColumnWork *work)
 	if (change->final == NULL ||
 		(FieldValueSource(actual) != FieldValueSource(change->final) &&
 		 (actual->identity != '\0' || (actual->type->serial && change->final->identity != '\0'))))
-		SequenceRequireUnshared(plan, actual);
+		SequenceRequireUnshared(alteration->plan, actual);
 
 	if (actual->inherited && (work->action != COLUMN_KEEP || change->final->currentName != NULL))
 		PlanRefuse(plan, ERRCODE_INVALID_TABLE_DEFINITION,
@@ -89,6 +89,15 @@ CheckKin(const Alteration *alteration, const ColumnWork *work, Form_pg_class tab
 		PlanRefuse(plan, ERRCODE_INVALID_TABLE_DEFINITION,
 				   psprintf("column \"%s\" is NOT NULL in the parent", change->path),
 				   "Migrate the parent table.");
+
+	if (work->action == COLUMN_ADD && change->final->identity != '\0' &&
+		list_length(plan->family) > 1 &&
+		!(HAVE_PARTITION_IDENTITY && table->relkind == RELKIND_PARTITIONED_TABLE))
+		PlanRefuse(
+			plan, ERRCODE_FEATURE_NOT_SUPPORTED,
+			psprintf("the server cannot add identity column \"%s\" to its partitions or children",
+					 change->path),
+			"Add the column as a serial, and make it an identity in a second migration.");
 
 	foreach_oid(child, work->supply != NULL ? list_copy_tail(plan->family, 1) : NIL)
 	{
@@ -159,8 +168,11 @@ CheckForeignKey(Alteration *alteration, HeapTuple tuple)
 						 SqlTypeName(SqlTypeOf(from)), SqlTypeName(SqlTypeOf(to))),
 				"Drop the foreign key, migrate both tables, and add it again, in one transaction.");
 	}
-	plan->neighbors = list_append_unique_oid(
-		list_append_unique_oid(plan->neighbors, form->conrelid), form->confrelid);
+	if (OidIsValid(form->conparentid))
+		return;
+	PlanLock(plan, form->conrelid, AccessExclusiveLock);
+	PlanLock(plan, form->confrelid, AccessExclusiveLock);
+	alteration->rechecked = list_append_unique_oid(alteration->rechecked, form->conrelid);
 }
 
 static void

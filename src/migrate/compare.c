@@ -7,10 +7,15 @@
  */
 #include "postgres.h"
 
+#include "catalog/index.h"
+#include "catalog/partition.h"
+#include "utils/lsyscache.h"
+
 #include "compat.h"
 #include "migrate/compare.h"
 #include "schema/catalog.h"
 #include "schema/document.h"
+#include "server/catalogs.h"
 #include "server/json.h"
 
 static const char *const objectWords[NUM_OBJECT_KINDS] = {"primary_key", "index", "constraint"};
@@ -25,12 +30,17 @@ CompareReport(Comparison *comparison, Difference difference)
 	comparison->required |= difference.required;
 }
 
+static const char *
+UnmanagedKey(const Comparison *comparison, const char *name)
+{
+	return comparison->requested->caseSensitive ? name : NameFold(name);
+}
+
 bool
 CompareIsUnmanaged(const Comparison *comparison, const char *name)
 {
-	const Schema *requested = comparison->requested;
-
-	return name != NULL && NameListed(requested->unmanaged, name, requested->caseSensitive);
+	return name != NULL && comparison->unmanaged != NULL &&
+		   StringMapGet(comparison->unmanaged, UnmanagedKey(comparison, name)) != NULL;
 }
 
 static bool
@@ -109,6 +119,52 @@ DecideObject(Comparison *comparison, ObjectDiff *diff, List *diffs)
 		comparison->keptObjects = lappend(comparison->keptObjects, diff->actual);
 }
 
+static bool
+IsTemporary(const TableObject *object)
+{
+	return object->name != NULL &&
+		   strncmp(object->name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) == 0;
+}
+
+/* The table and those of its partitions that may have leftovers, found by name: they may be many. */
+static List *
+LeftoverCandidates(const Schema *actual)
+{
+	List *candidates = list_copy(actual->objects);
+	List *tables = NIL;
+
+	if (actual->relkind != RELKIND_PARTITIONED_TABLE)
+		return candidates;
+	foreach_ptr(HeapTupleData, tuple,
+				CatalogsNamedLike(RelationRelationId, ClassNameNspIndexId, Anum_pg_class_relname,
+								  TEMPORARY_PREFIX))
+		tables = list_append_unique_oid(
+			tables, IndexGetRelation(((Form_pg_class) GETSTRUCT(tuple))->oid, true));
+	foreach_ptr(HeapTupleData, tuple,
+				CatalogsNamedLike(ConstraintRelationId, ConstraintNameNspIndexId,
+								  Anum_pg_constraint_conname, TEMPORARY_PREFIX))
+		tables = list_append_unique_oid(tables, ((Form_pg_constraint) GETSTRUCT(tuple))->conrelid);
+	foreach_oid(table, tables)
+		if (get_rel_relispartition(table) &&
+			list_member_oid(get_partition_ancestors(table), actual->relid))
+			candidates = list_concat(candidates, CatalogSchema(table)->objects);
+	return candidates;
+}
+
+/* What an interrupted online migration has left is a difference under any policy. */
+static void
+FindLeftovers(Comparison *comparison)
+{
+	foreach_ptr(TableObject, object, LeftoverCandidates(comparison->actual))
+	{
+		if (IsTemporary(object) && !object->inherited)
+		{
+			comparison->leftovers = lappend(comparison->leftovers, object);
+			ReportObject(comparison, &(ObjectDiff){.actual = object}, "extra", true);
+		}
+	}
+}
+
 static void
 CompareObjects(Comparison *comparison)
 {
@@ -118,21 +174,15 @@ CompareObjects(Comparison *comparison)
 
 	foreach_ptr(TableObject, object, comparison->actual != NULL ? comparison->actual->objects : NIL)
 	{
-		if (strncmp(object->name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) == 0 &&
-			!object->inherited)
-		{
-			comparison->leftovers = lappend(comparison->leftovers, object);
-			ReportObject(comparison, &(ObjectDiff){.actual = object}, "extra", true);
-		}
-		else if (IsManaged(comparison, object))
+		if (IsTemporary(object))
+			continue;
+		if (IsManaged(comparison, object))
 			actual = lappend(actual, object);
 		else
 			comparison->keptObjects = lappend(comparison->keptObjects, object);
 	}
 	foreach_ptr(TableObject, object, comparison->requested->objects)
-		if ((comparison->actual == NULL || IsManaged(comparison, object)) &&
-			(object->name == NULL ||
-			 strncmp(object->name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) != 0))
+		if ((comparison->actual == NULL || IsManaged(comparison, object)) && !IsTemporary(object))
 			requested = lappend(requested, object);
 
 	diffs = DiffObjects(actual, requested, comparison->after, comparison->sameColumns);
@@ -200,6 +250,10 @@ ComparisonCreate(const NamedRelation *table, Schema *requested)
 
 	comparison->table = table;
 	comparison->requested = requested;
+	if (requested->unmanaged != NIL)
+		comparison->unmanaged = StringMapCreate(list_length(requested->unmanaged));
+	foreach_ptr(char, name, requested->unmanaged)
+		StringMapAdd(comparison->unmanaged, UnmanagedKey(comparison, name), name);
 	return comparison;
 }
 
@@ -221,6 +275,7 @@ CompareTable(const NamedRelation *table, Schema *requested, MigrationPolicy poli
 	comparison->before = ScopeCreate(table, comparison->actual->fields, requested->caseSensitive);
 	CompareColumns(comparison);
 	CompareObjects(comparison);
+	FindLeftovers(comparison);
 	CompareTableKeys(comparison);
 	return comparison;
 }

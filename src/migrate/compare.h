@@ -57,6 +57,7 @@ typedef struct Comparison
 	Schema *actual; /* NULL if the table is missing */
 	Schema *requested;
 	bool strict;
+	StringMap *unmanaged; /* the request's, folded unless it is case-sensitive */
 
 	List *differences;
 	bool required; /* is any of them? */

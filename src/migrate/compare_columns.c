@@ -123,6 +123,13 @@ CompareNullability(Comparison *comparison, ColumnChange *change, const FieldDiff
 					 (inKey && change->requested->nullable == NULLABLE_UNSTATED);
 	bool required;
 
+	/* A NOT NULL that is NOT VALID goes only if the field says outright that NULL is allowed. */
+	if (change->actual->notNullUnvalidated && change->actual->nullable == NULLABLE_UNSTATED &&
+		change->requested->nullable == NULLABLE_YES)
+	{
+		actual = true;
+		change->final->notNullUnvalidated = false;
+	}
 	if (actual == requested)
 		return;
 	if (requested)

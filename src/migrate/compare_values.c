@@ -5,8 +5,6 @@
  */
 #include "postgres.h"
 
-#include "utils/lsyscache.h"
-
 #include "compat.h"
 #include "migrate/compare.h"
 #include "schema/sequence.h"
@@ -46,15 +44,6 @@ Adopt(Field *final, const Field *source, const Expression *expression)
 	final->virtual = source->virtual;
 	final->identity = source->identity;
 	final->sequence = source->sequence;
-}
-
-/* The server stores no DEFAULT NULL, except to override a domain's default. */
-static bool
-IsNoDefault(Node *node, const DataType *type)
-{
-	node = strip_implicit_coercions(node);
-	return IsA(node, Const) && ((Const *) node)->constisnull &&
-		   get_typtype(type->sql.oid) != TYPTYPE_DOMAIN;
 }
 
 typedef struct KeyComparison
@@ -209,7 +198,7 @@ CompareValueSource(Comparison *comparison, ColumnChange *change, const FieldDiff
 	if ((kind == SOURCE_DEFAULT || kind == SOURCE_GENERATED) && !SameText(comparison, change))
 		expression = ExpressionOfField(comparison->after, requested, change->final->type);
 	if (kind == SOURCE_DEFAULT && expression != NULL &&
-		IsNoDefault(expression->node, change->final->type))
+		ExpressionIsNoDefault(expression->node, change->final->type))
 		requested = NULL;
 
 	wanted = change->actual != NULL ? FieldCopy(change->final) : change->final;

@@ -106,8 +106,7 @@ IndexIsRebuilt(Oid indexOid, const ColumnChange *change)
 static bool
 ConstraintIsChecked(Oid oid, const ColumnChange *change)
 {
-	Form_pg_constraint form =
-		(Form_pg_constraint) GETSTRUCT(CatalogsRow(ConstraintRelationId, oid));
+	Form_pg_constraint form = CatalogsConstraint(oid);
 
 	if (form->contype == CONSTRAINT_CHECK)
 		return form->convalidated;

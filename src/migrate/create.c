@@ -69,7 +69,7 @@ CreatePlan(MigrationPlan *plan)
 }
 
 static void
-CheckReplaceable(const MigrationPlan *plan)
+CheckReplaceable(MigrationPlan *plan)
 {
 	const Comparison *comparison = plan->comparison;
 	const Schema *actual = comparison->actual;

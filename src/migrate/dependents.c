@@ -134,9 +134,7 @@ IsOwnPart(const FormData_pg_depend *dependent, Oid relid)
 		case AttrDefaultRelationId:
 			return GetAttrDefaultColumnAddress(dependent->objid).objectId == relid;
 		case ConstraintRelationId:
-			return ((Form_pg_constraint) GETSTRUCT(
-						CatalogsRow(ConstraintRelationId, dependent->objid)))
-					   ->conrelid == relid;
+			return CatalogsConstraint(dependent->objid)->conrelid == relid;
 		case RelationRelationId:
 			return dependent->deptype != DEPENDENCY_NORMAL;
 		default:
@@ -237,8 +235,7 @@ HasKey(const Alteration *alteration, List *columns)
 static void
 RebuildForeignKey(Alteration *alteration, Dependents *dependents, ObjectAddress *address)
 {
-	Form_pg_constraint form =
-		(Form_pg_constraint) GETSTRUCT(CatalogsRow(ConstraintRelationId, address->objectId));
+	Form_pg_constraint form = CatalogsConstraint(address->objectId);
 
 	if (form->contype != CONSTRAINT_FOREIGN || OidIsValid(form->conparentid) ||
 		ObjectsDropped(alteration, ConstraintRelationId, form->oid) || Seen(dependents, address))
@@ -278,8 +275,7 @@ GoesWithColumn(const FormData_pg_depend *dependent)
 {
 	if (dependent->classid == ConstraintRelationId)
 	{
-		Form_pg_constraint form =
-			(Form_pg_constraint) GETSTRUCT(CatalogsRow(ConstraintRelationId, dependent->objid));
+		Form_pg_constraint form = CatalogsConstraint(dependent->objid);
 
 		return form->contype != CONSTRAINT_FOREIGN || dependent->deptype != DEPENDENCY_NORMAL;
 	}
@@ -291,8 +287,7 @@ static bool
 IsPlanned(const Alteration *alteration, const FormData_pg_depend *dependent)
 {
 	if (dependent->classid == ConstraintRelationId &&
-		((Form_pg_constraint) GETSTRUCT(CatalogsRow(ConstraintRelationId, dependent->objid)))
-				->contype == CONTYPE_NOT_NULL)
+		CatalogsConstraint(dependent->objid)->contype == CONTYPE_NOT_NULL)
 		return true;
 	return dependent->classid == AttrDefaultRelationId ||
 		   ObjectsDropped(alteration, dependent->classid, dependent->objid);

@@ -6,6 +6,7 @@
 
 #include "catalog/pg_constraint.h"
 #include "commands/comment.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -31,14 +32,14 @@ ObjectPlanDrop(MigrationPlan *plan, const TableObject *object)
 	char *reason = psprintf("drop %s", ObjectDescription(object->kind, object->name));
 
 	if (object->kind == OBJECT_KIND_INDEX)
-		PlanAdd(plan, reason, psprintf("DROP INDEX %s", IndexName(plan, object->name)));
+		PlanAddOn(plan, object->relid, reason,
+				  psprintf("DROP INDEX %s", RelationSql(object->indexOid)));
 	else
-		PlanAlter(plan, reason, psprintf("DROP CONSTRAINT %s", quote_identifier(object->name)));
+		PlanAddOn(plan, object->relid, reason,
+				  psprintf("ALTER TABLE %s DROP CONSTRAINT %s", RelationSql(object->relid),
+						   quote_identifier(object->name)));
 	if (object->contype == CONSTRAINT_FOREIGN)
-		plan->neighbors = list_append_unique_oid(
-			plan->neighbors, ((Form_pg_constraint) GETSTRUCT(
-								  CatalogsRow(ConstraintRelationId, object->constraintOid)))
-								 ->confrelid);
+		PlanLock(plan, CatalogsConstraint(object->constraintOid)->confrelid, AccessExclusiveLock);
 }
 
 /* CREATE INDEX, for an index or for a key that will use it. */
@@ -79,6 +80,14 @@ ObjectPlanRestore(MigrationPlan *plan, const ObjectWork *work)
 		PlanAlter(plan, "keep the clustering index", psprintf("CLUSTER ON %s", name));
 }
 
+/* Nobody may lock a table through us who could not refer to it. */
+static void
+LockReferenced(MigrationPlan *plan, Oid relid)
+{
+	if (pg_class_aclcheck(relid, GetUserId(), ACL_REFERENCES) == ACLCHECK_OK)
+		PlanLock(plan, relid, ShareRowExclusiveLock);
+}
+
 void
 ObjectPlanBuild(MigrationPlan *plan, const ObjectWork *work)
 {
@@ -95,17 +104,34 @@ ObjectPlanBuild(MigrationPlan *plan, const ObjectWork *work)
 			psprintf("ADD CONSTRAINT %s %s%s", quote_identifier(work->name), definition->sql.data,
 					 definition->notValid && !definition->notEnforced ? " NOT VALID" : ""));
 	step->scan = !definition->notValid;
+	if (definition->type == CONSTR_FOREIGN && !definition->notValid)
+		StepChecksForeignKey(plan, step, step->relid);
+	if (definition->type == CONSTR_FOREIGN && !definition->referencesItself)
+		LockReferenced(plan, RelationFind(definition->referencedSql, NoLock, false)->relid);
 	ObjectPlanRestore(plan, work);
 }
 
 /* Validate a constraint of the table, or of one of its partitions. */
 void
-ObjectPlanValidation(MigrationPlan *plan, Oid relid, const char *name)
+ObjectPlanValidation(MigrationPlan *plan, Oid relid, const char *name, ConstrType type)
 {
-	PlanAddOn(plan, relid, psprintf("validate constraint %s", name),
-			  psprintf("ALTER TABLE %s VALIDATE CONSTRAINT %s", RelationSql(relid),
-					   quote_identifier(name)))
-		->scan = true;
+	Step *step = PlanAddOn(plan, relid, psprintf("validate constraint %s", name),
+						   psprintf("ALTER TABLE %s VALIDATE CONSTRAINT %s", RelationSql(relid),
+									quote_identifier(name)));
+
+	step->scan = true;
+	if (type == CONSTR_FOREIGN)
+		StepChecksForeignKey(plan, step, relid);
+}
+
+/* Those that exist, and are to be validated; after their renames. */
+void
+ObjectsPlanValidations(Alteration *alteration)
+{
+	foreach_ptr(ObjectDiff, diff, alteration->validations)
+		ObjectPlanValidation(alteration->plan, diff->actual->relid,
+							 (diff->renamed ? diff->requested : diff->actual)->name,
+							 diff->definition->type);
 }
 
 static void

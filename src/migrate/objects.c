@@ -19,7 +19,8 @@ ObjectsFind(const Alteration *alteration, Oid classId, Oid objectId)
 {
 	const Schema *actual = alteration->comparison->actual;
 
-	foreach_ptr(TableObject, object, actual->objects)
+	foreach_ptr(TableObject, object,
+				list_concat_copy(actual->objects, alteration->comparison->leftovers))
 		if (objectId == (classId == ConstraintRelationId ? object->constraintOid
 						 : classId == RelationRelationId ? object->indexOid
 														 : InvalidOid))
@@ -30,7 +31,7 @@ ObjectsFind(const Alteration *alteration, Oid classId, Oid objectId)
 		return ObjectsFind(alteration, classId, get_partition_parent(objectId, true));
 	if (classId == ConstraintRelationId)
 	{
-		Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(CatalogsRow(classId, objectId));
+		Form_pg_constraint form = CatalogsConstraint(objectId);
 
 		if (OidIsValid(form->conparentid))
 			return ObjectsFind(alteration, classId, form->conparentid);

@@ -16,6 +16,7 @@
 
 #include "compat.h"
 #include "migrate/alter.h"
+#include "schema/catalog.h"
 #include "server/catalogs.h"
 
 typedef struct Online
@@ -52,14 +53,12 @@ HasConstraint(Oid relid, const char *name)
 
 /* Validate a constraint that this run adds, or that an earlier one added and did not validate. */
 static void
-PlanValidation(MigrationPlan *plan, Oid relid, const char *name)
+PlanValidation(MigrationPlan *plan, Oid relid, const char *name, ConstrType type)
 {
 	Oid existing = get_relation_constraint_oid(relid, name, true);
 
-	if (!OidIsValid(existing) ||
-		!((Form_pg_constraint) GETSTRUCT(CatalogsRow(ConstraintRelationId, existing)))
-			 ->convalidated)
-		ObjectPlanValidation(plan, relid, name);
+	if (!OidIsValid(existing) || !CatalogsConstraint(existing)->convalidated)
+		ObjectPlanValidation(plan, relid, name, type);
 }
 
 static bool
@@ -98,14 +97,14 @@ PlanNotNull(Online *online, ColumnWork *work)
 			plan, reason,
 			psprintf("ADD CONSTRAINT %s CHECK (%s IS DISTINCT FROM NULL) NOT VALID", name, column));
 	TakeUp(online, name);
-	PlanValidation(plan, relid, name);
+	PlanValidation(plan, relid, name, CONSTR_CHECK);
 	PlanAlter(plan, reason, psprintf("ALTER COLUMN %s SET NOT NULL", column));
 	PlanAlter(plan, reason, psprintf("DROP CONSTRAINT %s", name));
 	PlanMerge(plan, list_length(plan->steps) - 2);
 	work->notNullDone = true;
 }
 
-/* Must the object go before the columns change, or before another can have its name? */
+/* Must the object go before the columns change, or before another is renamed? */
 static bool
 IsInTheWay(const Online *online, const TableObject *object)
 {
@@ -126,10 +125,30 @@ IsInTheWay(const Online *online, const TableObject *object)
 	foreach_ptr(ObjectDiff, diff, alteration->renames)
 		if (strcmp(diff->requested->name, object->name) == 0)
 			return true;
-	foreach_ptr(ObjectWork, work, alteration->builds)
-		if (work->replaces != object && strcmp(work->name, object->name) == 0)
-			return true;
+
 	return false;
+}
+
+/* Is it an index that the changes to the columns leave as it is, and whose name is free? */
+static bool
+CanPrecedeCore(const Alteration *alteration, const ObjectWork *work)
+{
+	foreach_ptr(Field, field, work->definition->fields)
+	{
+		const ColumnWork *column = AlterationColumn(alteration, FieldCurrentName(field));
+		const Field *actual = column != NULL ? column->change->actual : NULL;
+
+		if (actual == NULL ||
+			(column->action != COLUMN_KEEP &&
+			 (work->definition->hasExpression || actual->type->sql.oid != field->type->sql.oid ||
+			  actual->collationOid != field->collationOid ||
+			  alteration->comparison->actual->relkind != RELKIND_RELATION)))
+			return false;
+	}
+	foreach_ptr(ObjectDiff, diff, alteration->renames)
+		if (strcmp(diff->actual->name, work->name) == 0)
+			return false;
+	return DefinitionHasIndex(work->definition);
 }
 
 static void
@@ -140,7 +159,7 @@ PlanCore(Online *online)
 	List *early = NIL;
 	ListCell *cell;
 
-	foreach_ptr(TableObject, object, online->alteration->drops)
+	foreach_ptr(TableObject, object, online->drops)
 		if (IsInTheWay(online, object))
 			early = lappend(early, object);
 	online->drops = list_difference_ptr(online->drops, early);
@@ -204,7 +223,33 @@ PlanAdoption(Online *online, const ObjectWork *work, Oid relid, const char *inde
 						   quote_identifier(name), definition->deferral));
 }
 
-/* Before the swap: the slow part, on each table that stores rows. */
+/* Has the partition an equal object of its own, which the parent's will adopt? */
+static bool
+HasEqual(const Online *online, Oid partition, const ObjectWork *work)
+{
+	const Scope *scope = online->alteration->comparison->after;
+
+	foreach_ptr(TableObject, object, CatalogSchema(partition)->objects)
+	{
+		ErrorData *error;
+		Definition *own;
+
+		if (object->kind != work->kind || object->inherited || object->invalid ||
+			ObjectsDropped(
+				online->alteration,
+				OidIsValid(object->constraintOid) ? ConstraintRelationId : RelationRelationId,
+				OidIsValid(object->constraintOid) ? object->constraintOid : object->indexOid))
+			continue;
+		own = DiffReparse(scope, object, &error);
+		if (own != NULL && own->unique == work->definition->unique &&
+			strcmp(DefinitionKey(scope, work->kind, own),
+				   DefinitionKey(scope, work->kind, work->definition)) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Before the swap: the slow part, on each table that stores rows.  A name is NULL if that is done. */
 static List *
 PlanPreparation(Online *online, const ObjectWork *work)
 {
@@ -215,10 +260,19 @@ PlanPreparation(Online *online, const ObjectWork *work)
 	{
 		char *name;
 
-		if (definition->indexSql != NULL)
-			names = lappend(names, PlanIndex(online, work, leaf));
-		if (definition->type != CONSTR_FOREIGN || definition->notValid || !IsPartitioned(online))
+		if (definition->indexSql == NULL &&
+			(definition->type != CONSTR_FOREIGN || definition->notValid || !IsPartitioned(online)))
+			break;
+		if (IsPartitioned(online) && HasEqual(online, leaf, work))
+		{
+			names = lappend(names, NULL);
 			continue;
+		}
+		if (definition->indexSql != NULL)
+		{
+			names = lappend(names, PlanIndex(online, work, leaf));
+			continue;
+		}
 
 		/* A partitioned table takes no foreign key NOT VALID, but adopts those of its partitions. */
 		name = TemporaryName(leaf, definition->sql.data);
@@ -226,7 +280,7 @@ PlanPreparation(Online *online, const ObjectWork *work)
 			PlanAddOn(online->plan, leaf, psprintf("add constraint %s to a partition", work->name),
 					  psprintf("ALTER TABLE %s ADD CONSTRAINT %s %s NOT VALID", RelationSql(leaf),
 							   name, definition->sql.data));
-		PlanValidation(online->plan, leaf, name);
+		PlanValidation(online->plan, leaf, name, CONSTR_FOREIGN);
 		names = lappend(names, name);
 	}
 	return names;
@@ -236,11 +290,13 @@ PlanPreparation(Online *online, const ObjectWork *work)
 static void
 PlanDrop(Online *online, const TableObject *object, Dependents *dependents)
 {
+	int down = list_length(dependents->objects);
+
 	if (!list_member_ptr(online->drops, object))
 		return;
 	online->drops = list_delete_ptr(online->drops, unconstify(TableObject *, object));
 	DependentsOfObject(online->alteration, dependents, object);
-	RebuildPlanDrops(online->plan, dependents);
+	RebuildPlanDrops(online->plan, &(Dependents){list_copy_tail(dependents->objects, down), NIL});
 	ObjectPlanDrop(online->plan, object);
 }
 
@@ -255,11 +311,17 @@ PlanObject(Online *online, ObjectWork *work)
 	int first = list_length(plan->steps);
 	Dependents dependents = {0};
 
+	online->alteration->builds = lappend(online->alteration->builds, work);
 	PlanDrop(online, work->replaces, &dependents);
+	foreach_ptr(TableObject, object, list_copy(online->drops))
+		if (strcmp(object->name, work->name) == 0)
+			PlanDrop(online, object, &dependents);
 	foreach_oid(leaf, names != NIL ? Leaves(online) : NIL)
 	{
 		char *name = list_nth(names, foreach_current_index(leaf));
 
+		if (name == NULL)
+			continue;
 		if (definition->indexSql != NULL)
 			PlanAdoption(online, work, leaf, name);
 		else
@@ -285,7 +347,7 @@ PlanObject(Online *online, ObjectWork *work)
 	RebuildPlanCreates(plan, &dependents);
 	PlanMerge(plan, first);
 	if (validates)
-		ObjectPlanValidation(plan, plan->comparison->table->relid, work->name);
+		ObjectPlanValidation(plan, plan->comparison->table->relid, work->name, definition->type);
 }
 
 static void
@@ -298,13 +360,14 @@ PlanLateDrop(Online *online, const TableObject *object)
 	PlanDrop(online, object, &dependents);
 	RebuildPlanCreates(plan, &dependents);
 	PlanMerge(plan, first);
-	if (object->kind == OBJECT_KIND_INDEX && dependents.objects == NIL && !IsPartitioned(online))
+	if (object->kind == OBJECT_KIND_INDEX && dependents.objects == NIL &&
+		get_rel_relkind(object->indexOid) == RELKIND_INDEX)
 	{
 		Step *blocking = llast(plan->steps);
 
 		plan->steps = list_delete_last(plan->steps);
-		PlanAdd(plan, blocking->reason,
-				psprintf("DROP INDEX CONCURRENTLY %s", RelationSql(object->indexOid)));
+		PlanAddOn(plan, object->relid, blocking->reason,
+				  psprintf("DROP INDEX CONCURRENTLY %s", RelationSql(object->indexOid)));
 	}
 }
 
@@ -314,27 +377,30 @@ OnlinePlan(Alteration *alteration)
 	MigrationPlan *plan = alteration->plan;
 	Online online = {alteration, plan, list_copy(alteration->comparison->leftovers),
 					 list_copy(alteration->drops)};
+	List *builds = alteration->builds;
 	List *steps;
 	int first;
 
 	foreach_ptr(ColumnWork, work, alteration->columns)
 		if (work->change->actual != NULL && plan->hasRows && ColumnBecomesNotNull(work))
 			PlanNotNull(&online, work);
-	PlanCore(&online);
-
 	/* An old foreign key must not hold on to a key that is being replaced. */
 	foreach_ptr(TableObject, object, list_copy(online.drops))
 		if (object->contype == CONSTRAINT_FOREIGN &&
 			(ObjectsReplacement(alteration, object) == NULL ||
-			 ((Form_pg_constraint) GETSTRUCT(
-				  CatalogsRow(ConstraintRelationId, object->constraintOid)))
-					 ->confrelid == plan->comparison->table->relid))
+			 CatalogsConstraint(object->constraintOid)->confrelid ==
+				 plan->comparison->table->relid))
 			PlanLateDrop(&online, object);
-	foreach_ptr(ObjectWork, work, alteration->builds)
+	/* An incoming foreign key can only be put back on a key that is built by then. */
+	alteration->builds = NIL;
+	for (int replaces = 0; replaces <= 1; replaces++)
+		foreach_ptr(ObjectWork, work, builds)
+			if ((work->replaces != NULL) == replaces && CanPrecedeCore(alteration, work))
+				PlanObject(&online, work);
+	PlanCore(&online);
+	foreach_ptr(ObjectWork, work, list_difference_ptr(builds, alteration->builds))
 		PlanObject(&online, work);
-	foreach_ptr(ObjectDiff, diff, alteration->validations)
-		ObjectPlanValidation(plan, plan->comparison->table->relid,
-							 (diff->renamed ? diff->requested : diff->actual)->name);
+	ObjectsPlanValidations(alteration);
 	while (online.drops != NIL)
 		PlanLateDrop(&online, linitial(online.drops));
 

@@ -21,7 +21,8 @@ typedef struct MigrationOptions
 	bool allowDrop;
 	bool allowRewrite;
 	bool online;
-	bool preview; /* the steps may be run by another role, so ownership is not checked */
+	bool exactOwner; /* being a superuser, or a member of the owner, is not enough */
+	bool preview;	 /* the steps may be run by another role, so ownership is not checked */
 } MigrationOptions;
 
 typedef struct Step
@@ -41,12 +42,18 @@ typedef struct Step
 	bool readsRows; /* it is a query that must see every committed row */
 } Step;
 
+typedef struct RelationLock
+{
+	Oid relid;
+	LOCKMODE mode;
+} RelationLock;
+
 typedef struct MigrationPlan
 {
 	Comparison *comparison;
 	const MigrationOptions *options;
 	List *steps;
-	List *neighbors;			   /* OIDs of other relations that the steps lock exclusively */
+	List *neighbors;			   /* RelationLocks that the steps take on other relations */
 	struct Alteration *alteration; /* NULL if the table is created or replaced */
 	bool replaces;
 	bool converts; /* a step's result may depend on DateStyle and TimeZone */
@@ -73,6 +80,8 @@ extern Step *PlanAddOn(MigrationPlan *plan, Oid relid, const char *reason, const
 extern Step *PlanAlter(MigrationPlan *plan, const char *reason, const char *commands);
 extern Step *PlanAddOther(MigrationPlan *plan, const char *reason, const char *sql);
 extern void PlanComment(MigrationPlan *plan, const char *object, const char *description);
+extern void PlanLock(MigrationPlan *plan, Oid relid, LOCKMODE mode);
+extern void StepChecksForeignKey(MigrationPlan *plan, Step *step, Oid relid);
 extern void PlanMerge(MigrationPlan *plan, int first);
 extern void PlanMeasure(MigrationPlan *plan);
 extern const char *StepLockName(const Step *step);

@@ -83,7 +83,7 @@ RebuildPlanDrops(MigrationPlan *plan, const Dependents *dependents)
 			PlanRefuse(plan, ERRCODE_INSUFFICIENT_PRIVILEGE,
 					   psprintf("%s must be rebuilt, and belongs to another role", description),
 					   "Migrate as a member of both roles, or have its owner drop it first.");
-		plan->neighbors = list_append_unique_oid(plan->neighbors, attached.relid);
+		PlanLock(plan, attached.relid, AccessExclusiveLock);
 		if (view)
 			PlanAddOther(plan, reason,
 						 psprintf("DROP %s %s", ViewKeyword(attached.relid), relation));
@@ -283,7 +283,10 @@ PlanAttached(MigrationPlan *plan, Forecast *forecast, const ObjectAddress *addre
 				   changes != NULL ? psprintf("%s; %s", reason, changes) : reason, create);
 
 	if (classId == ConstraintRelationId)
+	{
 		step->scan = ((Form_pg_constraint) GETSTRUCT(attached.tuple))->convalidated;
+		StepChecksForeignKey(plan, step, attached.relid);
+	}
 	else if (classId == TriggerRelationId)
 		PlanTriggerFiring(plan, address, reason);
 	else if (classId == RewriteRelationId)

@@ -9,6 +9,7 @@
 
 #include "compat.h"
 #include "migrate/plan.h"
+#include "server/session.h"
 
 static void
 AppendSetting(StringInfo script, const MigrationPlan *plan, const char *name, const char *value)
@@ -26,6 +27,13 @@ AppendSettings(StringInfo script, const MigrationPlan *plan)
 	AppendSetting(script, plan, "lock_timeout",
 				  SettingValueName(SETTING_LOCK_TIMEOUT, plan->options->lockTimeout));
 	AppendSetting(script, plan, "standard_conforming_strings", "on");
+	if (SessionCatalogFirstPath() != NULL)
+	{
+		appendStringInfo(script, "SELECT FROM pg_catalog.set_config('search_path', %s, %s);\n",
+						 quote_literal_cstr(SessionCatalogFirstPath()),
+						 plan->options->online ? "false" : "true");
+		names = lappend(names, "search_path");
+	}
 	if (!plan->converts)
 		return names;
 	foreach_ptr(char, name, list_make3("datestyle", "intervalstyle", "timezone"))

@@ -40,8 +40,7 @@ IdentityClause(const Field *field, const char *sequence)
 static Form_pg_class
 TableForm(const MigrationPlan *plan)
 {
-	return (Form_pg_class) GETSTRUCT(
-		CatalogsRow(RelationRelationId, plan->comparison->table->relid));
+	return CatalogsClass(plan->comparison->table->relid);
 }
 
 static char *
@@ -71,7 +70,7 @@ PlanCreate(MigrationPlan *plan, ColumnWork *work)
 
 /* The column's sequence, if it has one, is to be dropped. */
 void
-SequenceRequireUnshared(const MigrationPlan *plan, const Field *column)
+SequenceRequireUnshared(MigrationPlan *plan, const Field *column)
 {
 	Oid sequence = SequenceOwnedBy(plan->comparison->table->relid, column->attnum);
 
@@ -93,6 +92,8 @@ SequenceRequireUnshared(const MigrationPlan *plan, const Field *column)
 								column->name),
 					   "Give it a sequence of its own first.");
 	}
+	if (OidIsValid(sequence))
+		PlanLock(plan, sequence, AccessExclusiveLock);
 }
 
 /* Rename the column's sequence, to free its name; return the new one. */
@@ -165,8 +166,15 @@ void
 SequencesPlanBefore(Alteration *alteration)
 {
 	foreach_ptr(ColumnWork, work, alteration->columns)
+	{
+		const ColumnChange *change = work->change;
+		Oid sequence = change->actual != NULL ? change->actual->sequenceOid : InvalidOid;
+
+		if (OidIsValid(sequence) && (work->action != COLUMN_KEEP || change->sequenceChanged))
+			PlanLock(alteration->plan, sequence, ShareRowExclusiveLock);
 		if (work->action != COLUMN_DROP && work->action != COLUMN_REBUILD)
 			PlanBefore(alteration->plan, work);
+	}
 }
 
 /* Move the sequence past the values that are there, also those that row security hides. */

@@ -5,9 +5,11 @@
 #include "postgres.h"
 
 #include "commands/tablecmds.h"
+#include "miscadmin.h"
 #include "storage/lock.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rls.h"
 
 #include "compat.h"
 #include "migrate/plan.h"
@@ -112,6 +114,41 @@ PlanComment(MigrationPlan *plan, const char *object, const char *description)
 	PlanAddOther(plan, "set the description",
 				 psprintf("COMMENT ON %s IS %s", object,
 						  description != NULL ? quote_literal_cstr(description) : "NULL"));
+}
+
+/* Note a lock that the server will take beside the table's, for migrate to take first. */
+void
+PlanLock(MigrationPlan *plan, Oid relid, LOCKMODE mode)
+{
+	foreach_oid(member, get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE ? RelationFamily(relid)
+																			: list_make1_oid(relid))
+	{
+		RelationLock *lock = palloc(sizeof(RelationLock));
+
+		*lock = (RelationLock){member, mode};
+		plan->neighbors = lappend(plan->neighbors, lock);
+	}
+}
+
+/*
+ * The server checks a foreign key with a query, as the owner.  Under forced row
+ * security that would miss rows, and the key would be valid all the same.
+ */
+void
+StepChecksForeignKey(MigrationPlan *plan, Step *step, Oid relid)
+{
+	foreach_oid(member, OidIsValid(relid) ? RelationFamily(relid) : NIL)
+	{
+		if (check_enable_rls(member, InvalidOid, true) != RLS_ENABLED ||
+			!object_ownercheck(RelationRelationId, member, GetUserId()))
+			continue;
+		step->sql = psprintf(
+			"ALTER TABLE %s NO FORCE ROW LEVEL SECURITY;\n%s;\nALTER TABLE %s FORCE ROW LEVEL SECURITY",
+			RelationSql(member), step->sql, RelationSql(member));
+		step->lock = AccessExclusiveLock;
+		step->compound = true;
+		PlanLock(plan, member, AccessExclusiveLock);
+	}
 }
 
 /* Make one step of all from the given position on, so that they commit together. */

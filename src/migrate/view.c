@@ -9,10 +9,12 @@
 
 #include "compat.h"
 #include "migrate/alter.h"
+#include "migrate/apply.h"
 #include "migrate/view.h"
 #include "schema/catalog.h"
 
 #include "server/query.h"
+#include "server/session.h"
 
 /* CREATE OR REPLACE VIEW can only add columns at the end. */
 static bool
@@ -68,8 +70,7 @@ Replace(const NamedRelation *view, List *fields, const char *create)
 	}
 	RebuildPlanCreates(&plan, &dependents);
 
-	foreach_ptr(Step, step, plan.steps)
-		QueryRun(step->sql);
+	PlanRun(&plan);
 }
 
 /* The fields are those of the SELECT.  Return the view. */
@@ -93,6 +94,11 @@ ViewDefine(const char *name, List *fields, const char *select)
 	if (OidIsValid(view->relid) && !OnlyAppends(CatalogColumns(view->relid)->fields, fields))
 		Replace(view, fields, create);
 	else
+	{
+		int level = SessionPinCatalogFirst();
+
 		QueryRun(create);
+		SessionUnpin(level);
+	}
 	return RelationFind(view->sql, NoLock, false)->relid;
 }

@@ -15,7 +15,7 @@
 
 #include "compat.h"
 #include "schema/catalog.h"
-#include "schema/names.h"
+#include "schema/expression.h"
 #include "schema/sequence.h"
 #include "server/catalogs.h"
 #include "server/relation.h"
@@ -215,7 +215,9 @@ ReadValueSources(Schema *schema, Relation relation, Field **byAttnum)
 
 		if (generated == '\0')
 		{
-			field->defaultSql = deparse_expression(expression, NIL, false, false);
+			field->nullDefault = ExpressionIsNoDefault(expression, field->type);
+			if (!field->nullDefault)
+				field->defaultSql = deparse_expression(expression, NIL, false, false);
 			DetectSerial(schema->relid, field, expression);
 			continue;
 		}

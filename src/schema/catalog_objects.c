@@ -82,6 +82,7 @@ ReadIndex(Form_pg_index form)
 	TableObject *object = palloc0(sizeof(TableObject));
 
 	object->kind = OBJECT_KIND_INDEX;
+	object->relid = form->indrelid;
 	object->indexOid = form->indexrelid;
 	object->columns = KeyColumns(form);
 	SetDefinition(object, IndexDefinition(form->indexrelid));
@@ -100,6 +101,7 @@ ReadConstraint(Form_pg_constraint form)
 	object->kind =
 		form->contype == CONSTRAINT_PRIMARY ? OBJECT_KIND_PRIMARY_KEY : OBJECT_KIND_CONSTRAINT;
 	object->name = NameStr(form->conname);
+	object->relid = form->conrelid;
 	object->constraintOid = form->oid;
 	object->contype = form->contype;
 	object->invalid = !form->convalidated;
@@ -120,8 +122,7 @@ static bool
 IsClone(Form_pg_constraint form)
 {
 	return form->contype == CONSTRAINT_FOREIGN && OidIsValid(form->conparentid) &&
-		   ((Form_pg_constraint) GETSTRUCT(CatalogsRow(ConstraintRelationId, form->conparentid)))
-				   ->conrelid == form->conrelid;
+		   CatalogsConstraint(form->conparentid)->conrelid == form->conrelid;
 }
 
 /* A NOT NULL that is NOT VALID says nothing about the rows that are there. */
@@ -136,7 +137,7 @@ MarkUnvalidatedNotNull(Schema *schema, HeapTuple tuple)
 	{
 		if (field->attnum == *(int16 *) ARR_DATA_PTR(key))
 		{
-			field->nullable = NULLABLE_YES;
+			field->nullable = field->type->serial ? NULLABLE_YES : NULLABLE_UNSTATED;
 			field->notNullUnvalidated = true;
 		}
 	}

@@ -203,6 +203,7 @@ ExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseExprK
 	Expression *expression = palloc(sizeof(Expression));
 	ParseState *pstate = make_parsestate(NULL);
 	ColumnResolver resolver = {scope, source, NIL};
+	int level = source == TEXT_PRINTED ? SessionPinCatalogFirst() : SessionPinParsing();
 	Node *node;
 
 	if (scope != NULL)
@@ -213,6 +214,7 @@ ExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseExprK
 	node = Coerce(pstate, transformExpr(pstate, raw, kind), kind, type);
 	assign_expr_collations(pstate, node);
 	free_parsestate(pstate);
+	SessionUnpin(level);
 
 	if (kind != EXPR_KIND_COLUMN_DEFAULT && kind != EXPR_KIND_CHECK_CONSTRAINT &&
 		kind != EXPR_KIND_ALTER_COL_TRANSFORM &&
@@ -250,18 +252,28 @@ ExpressionOfField(const Scope *scope, const Field *field, const DataType *type)
 	return expression;
 }
 
-static bool
-IsCastLiteral(Node *node)
+/* The constant under any casts, or NULL if the expression is more than that. */
+static Const *
+CastLiteral(Node *node)
 {
 	FuncExpr *call = (FuncExpr *) node;
 
 	check_stack_depth();
 	if (IsA(node, RelabelType))
-		return IsCastLiteral((Node *) ((RelabelType *) node)->arg);
+		return CastLiteral((Node *) ((RelabelType *) node)->arg);
 	if (IsA(node, FuncExpr) && call->args != NIL &&
 		(call->funcformat == COERCE_IMPLICIT_CAST || call->funcformat == COERCE_EXPLICIT_CAST))
-		return IsCastLiteral(linitial(call->args));
-	return IsA(node, Const);
+		return CastLiteral(linitial(call->args));
+	return IsA(node, Const) ? (Const *) node : NULL;
+}
+
+/* DEFAULT NULL is no default, except to override that of a domain. */
+bool
+ExpressionIsNoDefault(Node *node, const DataType *type)
+{
+	Const *literal = CastLiteral(node);
+
+	return literal != NULL && literal->constisnull && get_typtype(type->sql.oid) != TYPTYPE_DOMAIN;
 }
 
 /*
@@ -276,7 +288,7 @@ ExpressionKey(const Scope *scope, const char *printed, ParseExprKind kind, const
 	{
 		Expression *expression = ExpressionParse(scope, printed, TEXT_PRINTED, kind, type);
 
-		if (IsCastLiteral(expression->node))
+		if (CastLiteral(expression->node) != NULL)
 			return Print((Node *) expression_planner((Expr *) expression->node), NIL);
 		if (round == MAX_PRINT_ROUNDS || strcmp(expression->sql, printed) == 0)
 			return expression->sql;

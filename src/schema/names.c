@@ -22,16 +22,6 @@ NameFold(const char *name)
 	return str_tolower(name, strlen(name), DEFAULT_COLLATION_OID);
 }
 
-bool
-NameListed(List *names, const char *name, bool caseSensitive)
-{
-	foreach_ptr(char, listed, names)
-		if (caseSensitive ? strcmp(listed, name) == 0
-						  : strcmp(NameFold(listed), NameFold(name)) == 0)
-			return true;
-	return false;
-}
-
 /* The list must not change while the index is in use. */
 FieldIndex *
 FieldIndexCreate(List *fields, bool caseSensitive)

@@ -17,7 +17,6 @@ typedef struct FieldIndex
 } FieldIndex;
 
 extern char *NameFold(const char *name);
-extern bool NameListed(List *names, const char *name, bool caseSensitive);
 
 extern FieldIndex *FieldIndexCreate(List *fields, bool caseSensitive);
 extern Field *FieldIndexExact(FieldIndex *index, const char *name);

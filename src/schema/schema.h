@@ -99,6 +99,7 @@ typedef struct Field
 	bool inherited;
 	Oid sequenceOid; /* of the serial or identity */
 	bool notNullUnvalidated;
+	bool nullDefault; /* it has a DEFAULT NULL, which counts as none */
 } Field;
 
 typedef enum ObjectKind
@@ -120,6 +121,7 @@ typedef struct TableObject
 	char *definition;
 
 	/* from the catalog */
+	Oid relid;
 	Oid constraintOid;
 	Oid indexOid;
 	char contype;

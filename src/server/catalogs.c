@@ -7,7 +7,7 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "catalog/objectaddress.h"
-#include "catalog/pg_constraint.h"
+
 #include "catalog/pg_depend.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -71,6 +71,31 @@ CatalogsRow(Oid catalog, Oid oid)
 	if (rows == NIL)
 		ConcurrentlyDropped();
 	return linitial(rows);
+}
+
+Form_pg_class
+CatalogsClass(Oid relid)
+{
+	return (Form_pg_class) GETSTRUCT(CatalogsRow(RelationRelationId, relid));
+}
+
+Form_pg_constraint
+CatalogsConstraint(Oid oid)
+{
+	return (Form_pg_constraint) GETSTRUCT(CatalogsRow(ConstraintRelationId, oid));
+}
+
+/* Copies of the rows whose name, which leads the index, is the prefix and then ASCII. */
+List *
+CatalogsNamedLike(Oid catalog, Oid index, AttrNumber column, const char *prefix)
+{
+	ScanKeyData keys[2];
+
+	ScanKeyInit(&keys[0], column, BTGreaterStrategyNumber, F_NAMEGT,
+				DirectFunctionCall1(namein, CStringGetDatum(prefix)));
+	ScanKeyInit(&keys[1], column, BTLessStrategyNumber, F_NAMELT,
+				DirectFunctionCall1(namein, CStringGetDatum(psprintf("%s~", prefix))));
+	return Scan(catalog, index, 2, keys);
 }
 
 /* The FormData_pg_depend rows of what depends on an object or one of its columns. */

@@ -6,6 +6,8 @@
 #define RECONCILE_CATALOGS_H
 
 #include "access/htup_details.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
 #include "fmgr.h"
 #include "nodes/pg_list.h"
 
@@ -15,6 +17,9 @@
 extern List *CatalogsScan(Oid catalog, Oid index, AttrNumber column, Oid value);
 extern Datum CatalogsAttribute(Oid catalog, HeapTuple tuple, AttrNumber column, bool *isnull);
 extern HeapTuple CatalogsRow(Oid catalog, Oid oid);
+extern Form_pg_class CatalogsClass(Oid relid);
+extern Form_pg_constraint CatalogsConstraint(Oid oid);
+extern List *CatalogsNamedLike(Oid catalog, Oid index, AttrNumber column, const char *prefix);
 extern List *CatalogsDependents(Oid classId, Oid objectId, int subId);
 extern List *CatalogsConstraints(Oid relid);
 extern char *CatalogsPrint(PGFunction printer, Oid oid);

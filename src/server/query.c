@@ -122,7 +122,7 @@ void
 QueryInto(const char *sql, ReturnSetInfo *result)
 {
 	SPIExecuteOptions options = {.read_only = true};
-	int level = SessionPinParsing();
+	int level = SessionPinCatalogFirst();
 
 	options.dest = CreateDestReceiver(DestTuplestore);
 	SetTuplestoreDestReceiverParams(options.dest, result->setResult,

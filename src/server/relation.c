@@ -134,6 +134,18 @@ RelationLockName(const NamedRelation *relation)
 	AcceptInvalidationMessages();
 }
 
+/* Find a relation without locking it.  If it is missing, no other caller of this creates it. */
+NamedRelation *
+RelationFindOrLockName(const char *text)
+{
+	NamedRelation *relation = RelationFind(text, NoLock, true);
+
+	if (OidIsValid(relation->relid))
+		return relation;
+	RelationLockName(relation);
+	return RelationFind(text, NoLock, true);
+}
+
 static void
 RequireOwner(Oid relid)
 {
@@ -147,11 +159,9 @@ RequireOwner(Oid relid)
 NamedRelation *
 RelationFindOwned(const char *text, LOCKMODE lockmode)
 {
-	NamedRelation *relation = RelationFind(text, NoLock, true);
+	NamedRelation *relation;
 
-	RequireOwner(relation->relid);
-	if (!OidIsValid(relation->relid))
-		RelationLockName(relation);
+	RequireOwner(RelationFindOrLockName(text)->relid);
 	relation = RelationFind(text, lockmode, true);
 	RequireOwner(relation->relid);
 	return relation;

@@ -25,6 +25,7 @@ extern char *RelationSql(Oid relid);
 extern char *RelationOwnRows(Oid relid);
 extern NamedRelation *RelationFind(const char *text, LOCKMODE lockmode, bool missingOk);
 extern void RelationLockName(const NamedRelation *relation);
+extern NamedRelation *RelationFindOrLockName(const char *text);
 extern NamedRelation *RelationFindOwned(const char *text, LOCKMODE lockmode);
 extern List *RelationFamily(Oid relid);
 

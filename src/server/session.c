@@ -60,6 +60,32 @@ SessionPinPrinting(void)
 	return level;
 }
 
+/* The search_path with pg_catalog in front, or NULL if it is there already. */
+char *
+SessionCatalogFirstPath(void)
+{
+	const char *found = strstr(namespace_search_path, "pg_catalog");
+
+	return found != NULL && found != namespace_search_path
+			   ? psprintf("pg_catalog, %s", namespace_search_path)
+			   : NULL;
+}
+
+/*
+ * For reading what SessionPinPrinting printed, where a bare name is one of
+ * pg_catalog.  The rest of the path stays, for the bodies of users' functions.
+ */
+int
+SessionPinCatalogFirst(void)
+{
+	int level = SessionPinParsing();
+	char *path = SessionCatalogFirstPath();
+
+	if (path != NULL)
+		SessionSet("search_path", path);
+	return level;
+}
+
 int
 SessionPinLockTimeout(int milliseconds)
 {

@@ -13,6 +13,8 @@
 
 extern int SessionPinParsing(void);
 extern int SessionPinPrinting(void);
+extern int SessionPinCatalogFirst(void);
+extern char *SessionCatalogFirstPath(void);
 extern int SessionPinLockTimeout(int milliseconds);
 extern void SessionSet(const char *name, const char *value);
 extern void SessionUnpin(int level);

@@ -9,6 +9,7 @@
 #include "utils/date.h"
 #include "utils/datetime.h"
 #include "utils/datum.h"
+#include "utils/formatting.h"
 #include "utils/jsonb.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
@@ -193,29 +194,54 @@ GuardReadNumber(const char *string, const char *format, Datum number)
 	return true;
 }
 
-/* The number of runs of digits and of letters. */
-static int
-CountParts(const char *string)
+/*
+ * Step over the next run of digits or of letters.  Return a number without the
+ * zeros that do not count, "word" for letters, and NULL at the end.
+ */
+static char *
+NextPart(const char **cursor)
 {
-	int count = 0;
-	int previous = 0;
+	const char *start = *cursor;
+	bool fraction = false;
+	size_t length;
 
-	for (; *string != '\0'; string++)
+	for (; *start != '\0' && !isdigit((unsigned char) *start) && !IsLetter(*start); start++)
+		fraction = *start == '.';
+	if (*start == '\0')
+		return NULL;
+	if (IsLetter(*start))
 	{
-		int kind = isdigit((unsigned char) *string) ? 1 : IsLetter(*string) ? 2 : 0;
-
-		count += kind != 0 && kind != previous;
-		previous = kind;
+		for (*cursor = start; IsLetter(**cursor);)
+			++*cursor;
+		return "word";
 	}
-	return count;
+	start += strspn(start, "0");
+	length = strspn(start, DIGITS);
+	*cursor = start + length;
+	while (fraction && length > 0 && start[length - 1] == '0')
+		length--;
+	return pnstrdup(start, length);
 }
 
 /*
- * to_timestamp ignores text past its pattern, and makes up what the text lacks.
- * Has the text as many parts as its result, printed by the same pattern?
+ * to_timestamp ignores text past its pattern, and takes 1 for what is absent or
+ * zero.  Has the text the parts of its result, printed by the same pattern?  An
+ * offset moves the numbers, so then they are only counted.
  */
 bool
-GuardReadTime(const char *string, const char *printed)
+GuardReadTime(const char *string, const char *format, const char *printed)
 {
-	return CountParts(string) == CountParts(printed);
+	char *upper = asc_toupper(format, strlen(format));
+	bool offset = strstr(upper, "TZ") != NULL || strstr(upper, "OF") != NULL;
+
+	for (;;)
+	{
+		char *given = NextPart(&string);
+		char *read = NextPart(&printed);
+
+		if (given == NULL || read == NULL)
+			return given == read;
+		if (!offset && strcmp(given, read) != 0)
+			return false;
+	}
 }

@@ -18,6 +18,6 @@ extern bool GuardKeptKeys(const char *json, Datum jsonb);
 extern bool GuardKeptTime(const char *string, Oid type, Datum value);
 extern bool GuardKeptDigits(const char *string, const char *printed);
 extern bool GuardReadNumber(const char *string, const char *format, Datum number);
-extern bool GuardReadTime(const char *string, const char *printed);
+extern bool GuardReadTime(const char *string, const char *format, const char *printed);
 
 #endif /* RECONCILE_GUARD_H */

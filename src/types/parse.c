@@ -50,7 +50,7 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 	Oid function;
 
 	parser->to = to;
-	parser->exact = options->exact;
+	parser->exact = options->exact || (to.oid == CHAROID && !options->cut);
 	getTypeInputInfo(to.oid, &function, &parser->inputParameter);
 	fmgr_info(function, &parser->input);
 	if (options->format != NULL && !OidIsValid(SqlTypeElement(to).oid))
@@ -104,8 +104,9 @@ ParseByFormat(ValueParser *parser, const char *string, bool *isnull)
 	{
 		value = zoned ? DirectFunctionCall2Coll(to_timestamp, DEFAULT_COLLATION_OID, input, format)
 					  : ParseZoneless(input, format);
-		fits = GuardReadTime(string, TextDatumGetCString(DirectFunctionCall2Coll(
-										 timestamp_to_char, DEFAULT_COLLATION_OID, value, format)));
+		fits = GuardReadTime(string, parser->format,
+							 TextDatumGetCString(DirectFunctionCall2Coll(
+								 timestamp_to_char, DEFAULT_COLLATION_OID, value, format)));
 	}
 	if (!fits)
 		ereport(ERROR,

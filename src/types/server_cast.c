@@ -14,12 +14,14 @@
 #include "utils/float.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "types/server_cast.h"
 
 struct ServerCast
 {
-	ExprState *state;
+	Node *expression;
+	ExprState *state; /* made for the first value: a wide struct has many casts that none needs */
 	ExprContext *context;
 };
 
@@ -27,12 +29,23 @@ struct ServerCast
 ServerCast *
 ServerCastOfExpression(Node *expression)
 {
-	ServerCast *cast = palloc(sizeof(ServerCast));
+	ServerCast *cast = palloc0(sizeof(ServerCast));
 
 	assign_expr_collations(NULL, expression);
-	cast->state = ExecInitExpr(expression_planner((Expr *) expression), NULL);
-	cast->context = CreateStandaloneExprContext();
+	cast->expression = expression;
 	return cast;
+}
+
+/* No memory context of its own is needed, as results go to the caller's. */
+static void
+Prepare(ServerCast *cast)
+{
+	MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(cast));
+
+	cast->context = makeNode(ExprContext);
+	cast->context->ecxt_per_query_memory = CurrentMemoryContext;
+	cast->state = ExecInitExpr(expression_planner((Expr *) cast->expression), NULL);
+	MemoryContextSwitchTo(previous);
 }
 
 /*
@@ -74,6 +87,9 @@ ServerCastCreate(SqlType from, SqlType to, bool cut)
 Datum
 ServerCastApply(ServerCast *cast, Datum value, bool *isnull)
 {
+	if (cast->state == NULL)
+		Prepare(cast);
+	cast->context->ecxt_per_tuple_memory = CurrentMemoryContext;
 	cast->context->caseValue_datum = value;
 	cast->context->caseValue_isNull = false;
 	return ExecEvalExpr(cast->state, cast->context, isnull);

@@ -223,7 +223,8 @@ PrepareWithString(ValueCast *cast)
 	if (cast->to.oid == TEXTOID)
 		return;
 	cast->cast = ServerCastCreate(textType, cast->to, cast->options.cut);
-	if (cast->options.exact)
+	/* The type name has a length, but no modifier to enforce it. */
+	if (cast->options.exact || (cast->to.oid == NAMEOID && !cast->options.cut))
 		cast->back = ServerCastCreate(cast->to, textType, false);
 }
 
@@ -236,6 +237,9 @@ PrepareByServer(ValueCast *cast)
 		ereport(ERROR, errcode(ERRCODE_CANNOT_COERCE),
 				errmsg("there is no cast from %s to %s", SqlTypeName(cast->from),
 					   SqlTypeName(cast->to)));
+	/* Between integer types, a value fits or the cast fails. */
+	if (SqlTypeSerialName(cast->from.oid) != NULL && SqlTypeSerialName(cast->to.oid) != NULL)
+		cast->options.exact = false;
 	if (cast->options.exact)
 		cast->back = ServerCastCreate(cast->to, cast->from, true);
 }
