@@ -9,6 +9,7 @@
 
 #include "catalog/index.h"
 #include "catalog/partition.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -24,6 +25,8 @@ void
 CompareReport(Comparison *comparison, Difference difference)
 {
 	Difference *copy = palloc(sizeof(Difference));
+
+	CHECK_FOR_INTERRUPTS();
 
 	*copy = difference;
 	comparison->differences = lappend(comparison->differences, copy);

@@ -7,6 +7,7 @@
 #include "catalog/index.h"
 #include "catalog/partition.h"
 #include "catalog/pg_constraint.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -18,6 +19,8 @@ const TableObject *
 ObjectsFind(const Alteration *alteration, Oid classId, Oid objectId)
 {
 	const Schema *actual = alteration->comparison->actual;
+
+	CHECK_FOR_INTERRUPTS();
 
 	foreach_ptr(TableObject, object,
 				list_concat_copy(actual->objects, alteration->comparison->leftovers))
@@ -103,7 +106,7 @@ ObjectsAddBuild(Alteration *alteration, ObjectKind kind, const char *name, Defin
 				const TableObject *replaces)
 {
 	ObjectWork *work = palloc0(sizeof(ObjectWork));
-	int position = 0;
+	int position = list_length(alteration->builds);
 
 	if (name == NULL ||
 		(DefinitionHasIndex(definition) && DiffNameIsHeld(alteration->comparison->table, name)))
@@ -111,8 +114,11 @@ ObjectsAddBuild(Alteration *alteration, ObjectKind kind, const char *name, Defin
 	*work = (ObjectWork){kind, pstrdup(name), definition, replaces};
 
 	/* A foreign key may need one of the other objects. */
-	foreach_ptr(ObjectWork, other, alteration->builds)
-		position += definition->type == CONSTR_FOREIGN || other->definition->type != CONSTR_FOREIGN;
+	CHECK_FOR_INTERRUPTS();
+	while (definition->type != CONSTR_FOREIGN && position > 0 &&
+		   ((ObjectWork *) list_nth(alteration->builds, position - 1))->definition->type ==
+			   CONSTR_FOREIGN)
+		position--;
 	alteration->builds = list_insert_nth(alteration->builds, position, work);
 	if (replaces != NULL)
 		AddDrop(alteration, replaces);

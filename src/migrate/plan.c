@@ -6,6 +6,7 @@
 
 #include "catalog/pg_constraint.h"
 #include "commands/defrem.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -65,6 +66,7 @@ PlanChooseNameFor(MigrationPlan *plan, const char *table, Oid namespace, List *c
 		char *name =
 			makeObjectName(table, joined, attempt == 0 ? label : psprintf("%s%d", label, attempt));
 
+		CHECK_FOR_INTERRUPTS();
 		if (NameIsFree(plan, namespace, name))
 		{
 			plan->takenNames = lappend(plan->takenNames, name);

@@ -68,6 +68,7 @@ PlanAddOn(MigrationPlan *plan, Oid relid, const char *reason, const char *sql)
 	Step *step = palloc0(sizeof(Step));
 	List *statements = SessionParse(sql, RAW_PARSE_DEFAULT);
 
+	CHECK_FOR_INTERRUPTS();
 	step->sql = pstrdup(sql);
 	step->reason = pstrdup(reason);
 	step->relid = relid;

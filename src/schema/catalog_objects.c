@@ -112,7 +112,15 @@ ReadConstraint(Form_pg_constraint form)
 		object->invalid = !get_index_isvalid(form->conindid);
 	}
 	if (form->contype == CONSTRAINT_PRIMARY)
+	{
+		Form_pg_index index = IndexForm(form->conindid);
+
+		/* Nearly every table has a key that needs no printing. */
 		object->columns = CatalogIndexColumns(form->conindid);
+		if (index != NULL && index->indnatts == index->indnkeyatts && !index->indisexclusion &&
+			!form->condeferrable)
+			return object;
+	}
 	SetDefinition(object, CatalogsPrint(pg_get_constraintdef, form->oid));
 	return object;
 }
