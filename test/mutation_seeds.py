@@ -1,0 +1,155 @@
+"""Valid inputs for test_mutation.py to spoil, and the odd values that it puts into them."""
+
+TABLES = """
+    CREATE TYPE mood AS ENUM ('sad', 'ok');
+    CREATE TYPE pair AS (a int, b text);
+    CREATE DOMAIN positive AS int NOT NULL CHECK (VALUE > 0);
+    CREATE TABLE other (id bigint PRIMARY KEY);
+    CREATE TABLE t (id serial PRIMARY KEY, mail varchar(9), total text DEFAULT '0', day text,
+                    payload jsonb, p pair, ps pair[], m mood, n numeric(6,2) CHECK (n > 0));
+    CREATE INDEX t_mail ON t (mail);
+    CREATE VIEW over_t AS SELECT id, mail FROM t;
+    INSERT INTO other VALUES (1), (2);
+    INSERT INTO t VALUES
+        (1, 'a@b', '1.5', '02.01.2026', '{"user": {"id": 7}, "tags": [1], "by": {"1": 2}}',
+         (1, 'x'), ARRAY[(2, 'y'), NULL]::pair[], 'ok', 1.25),
+        (2, NULL, 'n/a', NULL, 'null', NULL, '{}', NULL, NULL)"""
+
+
+def field(name, type, **keys):
+    return {"name": name, "type": type, **keys}
+
+
+def struct(*fields, **keys):
+    return {"kind": "struct", "fields": list(fields), **keys}
+
+
+ID = field("id", "bigint", nullable=False, identity="by default", sequence={"start": 5, "cache": 2})
+
+DOCUMENTS = [
+    {"fields": [ID, field("email", "varchar(20)", renamedFrom="mail", collation="C", id=2),
+                field("total", "numeric(12,2)", default=0, nullIf=["n/a"], description="Sum")],
+     "primaryKey": {"name": "t_key", "columns": ["id"]},
+     "indexes": [{"name": "t_mail", "columns": ["email"], "unique": True},
+                 {"definition": "USING btree (lower(email) DESC) INCLUDE (id) WHERE id > 0"}],
+     "constraints": [{"name": "total_ok", "definition": "CHECK (total >= 0) NOT VALID"},
+                     {"name": "to_other", "definition": "FOREIGN KEY (id) REFERENCES other (id)"}],
+     "description": "Orders", "unmanaged": ["m"], "version": 3, "highestFieldId": 9},
+    {"columns": [field("id", "serial"), field("day", "date", format="DD.MM.YYYY"),
+                 field("who", "long", **{"from": ["payload", "user", "id"]}),
+                 field("n", "int", using="round(n)", metadata={"a": [1]}),
+                 field("twice", "int", generated="id * 2"), field("m", "string")],
+     "constraints": [{"name": "u", "definition": "UNIQUE (who, id) DEFERRABLE"},
+                     {"name": "x", "definition": "EXCLUDE USING btree (id WITH =)"}],
+     "policies": {"migrationPolicy": "STRICT", "charVarcharPolicy": "PAD",
+                  "columnMismatchPolicy": "ADD_COLUMNS_OR_IGNORE"}},
+    [field("p", struct(field("a", "int"), field("b", "text"), field("c", "date"), name="pair")),
+     field("ps", {"kind": "array", "elementType": "pair"}),
+     field("payload", struct(
+         field("user", "struct<id:long,name:char(3)>", nullable=False),
+         field("list", "array<short>", renamedFrom=["tags"]),
+         field("by", {"kind": "map", "keyType": "int", "valueType": "positive"})))],
+    {"fields": [field("id", "int"), field("mail", "char(2)", default="'x'"),
+                field("fresh", struct(field("at", "timestamptz(3)"), name="stamp"))],
+     "primaryKey": ["id"], "partitionBy": "RANGE (id)", "caseSensitive": True},
+    [field("id", "int"), field("p", "struct<b:string,a:double>"), field("m", "mood"),
+     field("ps", "array<struct<a:decimal(3,1)>>"), field("n", "positive", nullIf="0")],
+]
+
+TYPES = [
+    "int", "bigserial", "numeric(10,2)", "character varying(5)", "char(3)[]", "double precision",
+    "timestamp(3) with time zone", "interval day to second(2)", "bit varying(4)", "public.pair",
+    '"mood"[]', "positive", "jsonb", "json", "binary", "int4range", "array<array<long>>", "xml",
+    "map<string,struct<`a b`:int,c:array<date>>>", "struct<a:int,b:varchar(2)>", "pair[]", "money",
+    "tsvector", "regclass", "text", "name", '"char"', "oidvector", "other", "boolean",
+]
+
+EXPRESSIONS = [
+    "1 + 2", "id * 2", "length(mail)::int", "CASE WHEN n > 0 THEN 1 ELSE 0 END", "(p).a",
+    "coalesce((payload -> 'user' ->> 'id')::int, 0)", "nextval('t_id_seq')", "ps[1].a",
+    "(id BETWEEN 1 AND 2 AND mail IN ('a', 'b'))::int", "extract(year FROM now())",
+    "(mail COLLATE \"C\" IS NULL)::int", "(ARRAY[id, 1])[2]", "CAST('7' AS positive)",
+]
+
+VALUES = [
+    "'12'::text", "'abc'::char(5)", "1.5", "NULL::int", "'{1,x}'::text[]", "'ok'::mood",
+    "'{{1},{2}}'::int[]", "ROW(1, 'x')::pair", "ARRAY[ROW(1, 'x')::pair, NULL]", "'[1]'::jsonb",
+    "'{\"a\": 1, \"b\": [2]}'::jsonb", "'{\"a\": 1, \"a\": 2}'::json", "'(1,x)'::text", "now()",
+    "'[{\"a\": null}]'::jsonb", "'unknown'", "ROW(1, 2)", "'1 2'::oidvector", "3::positive",
+]
+
+SHAPES = ["int", "text", "char(4)", "numeric(3,1)", "date", "jsonb", "json", "int[]", "pair",
+          "pair[]", "positive", "positive[]", "mood", "varchar(2)[]", "record", "int2vector"]
+
+ODD_VALUES = [
+    None, True, False, 0, -1, 1, 1.5, 64, 2**31 - 1, 2**31, -2**63, 2**63, 1e300, "", " ", "id",
+    "ID", "ctid", "a.b", 'a"b', "a'b", "\\", "%s%n", "é" * 40, "x" * 64, "\U0001f600", "null", "#",
+    "t", "other", "record", "void", "anyelement", "trigger", "pg_catalog", [], {}, [[]], [None],
+    [{}], ["id", "id"], {"": ""},
+]
+
+ODD_TOKENS = [
+    *"()<>[],.:;'\"`*-\\$ ", "::", "--", "/*", "$1", "$$", "0", "-1", "99999999999", "1001", "é",
+    "NULL", "DEFAULT", "SETOF ", "%TYPE", "(SELECT 1)", "count(*)", "sum(id) OVER ()", "t", "t.*",
+    "generate_series(1, 2)", "GROUPING(id)", "ROW()", "ctid", "tableoid", "xmin", "VALUE", " AS x",
+    " FROM t", " UNION SELECT 1", " INTO x", " COLLATE \"C\"", " NOT VALID", " NO INHERIT",
+    " NULLS NOT DISTINCT", " WITH (fillfactor = 50)", " TABLESPACE pg_default", " USING INDEX i",
+    "PRIMARY KEY", "NOT NULL", "array<", "struct<", "map<", "record", "unknown", "cstring", "a.b.c",
+]
+
+SPARK = {"type": "struct", "fields": [
+    field("id", "long", nullable=False, metadata={"comment": "Key", "delta.columnMapping.id": 1}),
+    field("n", "decimal(9,2)", nullable=True, metadata={"CURRENT_DEFAULT": "1.5"}),
+    field("c", "string", nullable=True, metadata={"__CHAR_VARCHAR_TYPE_STRING": "varchar(3)"}),
+    field("m", {"type": "map", "keyType": "string", "valueContainsNull": True, "valueType": {
+        "type": "array", "containsNull": False, "elementType": {
+            "type": "struct", "fields": [field("at", "timestamp_ntz")]}}})]}
+
+ICEBERG = {"type": "struct", "schema-id": 0, "identifier-field-ids": [1], "fields": [
+    field("id", "long", id=1, required=True, doc="Key"),
+    field("f", "fixed[4]", id=2, required=False, **{"write-default": "00010203"}),
+    field("l", {"type": "list", "element-id": 4, "element-required": True, "element": {
+        "type": "map", "key-id": 5, "key": "string", "value-id": 6, "value": "decimal(9, 2)",
+        "value-required": False}}, id=3, required=False)]}
+
+# Some files hold others: test_mutation.py writes a "schemaString" as JSON text.
+FOREIGN = {
+    "spark": [SPARK, {"metaData": {"schemaString": SPARK, "partitionColumns": ["id"],
+                                   "configuration": {"delta.constraints.ok": "id > 0"}}}],
+    "iceberg": [ICEBERG, {
+        "format-version": 2, "current-schema-id": 0, "last-column-id": 6, "schemas": [ICEBERG],
+        "default-spec-id": 0, "partition-specs": [{"spec-id": 0, "fields": [
+            {"source-id": 1, "field-id": 1000, "name": "b", "transform": "bucket[4]"}]}]}],
+    "paimon": [{
+        "version": 3, "id": 1, "highestFieldId": 4, "primaryKeys": ["id"], "partitionKeys": ["id"],
+        "options": {}, "comment": "Orders", "fields": [
+            field("id", "BIGINT NOT NULL", id=0, description="Key"),
+            field("at", "TIMESTAMP(9) WITH LOCAL TIME ZONE", id=1),
+            field("s", "VARCHAR(5)", id=4, defaultValue="'x'"),
+            field("m", {"type": "MAP", "key": "STRING", "value": {"type": "ARRAY", "element": {
+                "type": "ROW", "fields": [field("a", "DECIMAL(5, 1)", id=3)]}}}, id=2)]}],
+    "flowman": [{"kind": "inline", "description": "Orders", "primaryKey": ["id"], "fields": [
+        field("id", "long", nullable=False), field("s", "varchar(3)", default="x", format="a"),
+        field("a", {"kind": "array", "containsNull": True,
+                    "elementType": struct(field("d", "decimal(4,1)"))})]}],
+    "avro": [{"type": "record", "name": "Order", "namespace": "shop", "doc": "Orders", "fields": [
+        field("id", "long", aliases=["key"], default=1),
+        field("n", {"type": "bytes", "logicalType": "decimal", "precision": 4, "scale": 2},
+              default="\u0001\u00ff"),
+        field("at", {"type": "long", "logicalType": "timestamp-micros"}, default=0),
+        field("day", {"type": "int", "logicalType": "date"}, default=1),
+        field("e", {"type": "enum", "name": "E", "symbols": ["A", "B"]}, default="A"),
+        field("f", {"type": "fixed", "name": "F", "size": 2}),
+        field("u", ["null", "shop.E", {"type": "map", "values": "F"}], default=None),
+        field("more", {"type": "array", "items": "Order"}, default=[])]}],
+    "json_schema": [{
+        "$schema": "https://json-schema.org/draft/2020-12/schema", "type": "object",
+        "required": ["id"], "properties": {
+            "id": {"type": "integer", "minimum": 0, "maximum": 99, "default": 1},
+            "s": {"type": ["string", "null"], "maxLength": 3, "description": "Code"},
+            "at": {"type": "string", "format": "date-time"}, "e": {"enum": ["a", 1]},
+            "n": {"anyOf": [{"type": "number", "multipleOf": 0.01}, {"type": "null"}]},
+            "list": {"type": "array", "items": {"$ref": "#/$defs/node"}},
+            "map": {"allOf": [{"type": "object", "additionalProperties": {"const": True}}]}},
+        "$defs": {"node": {"type": "object", "properties": {"up": {"$ref": "#"}}}}}],
+}
