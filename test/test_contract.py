@@ -44,10 +44,13 @@ def test_a_scheduled_check_fails_and_says_what_drifted(new_cluster, new_database
         SELECT reconcile.register('orders');
         CREATE TABLE turns (run integer);
         CREATE FUNCTION turn(n integer) RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN
-            WHILE NOT EXISTS (SELECT FROM turns WHERE run = n) LOOP PERFORM pg_sleep(0.05); END LOOP;
+            WHILE NOT EXISTS (SELECT FROM turns WHERE run = n)
+                LOOP PERFORM pg_sleep(0.05); END LOOP;
             RETURN true;
         END $$;
-        SELECT cron.schedule('@reboot', format('CALL reconcile.monitor(fail => turn(%s))', run))
+        SELECT cron.schedule_in_database(
+                'run ' || run, '@reboot', format('CALL reconcile.monitor(fail => turn(%s))', run),
+                'postgres')
             FROM generate_series(1, 3) run;
         UPDATE cron.job SET database = 'shop'""")
     db.close()

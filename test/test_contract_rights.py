@@ -94,7 +94,8 @@ def test_the_callers_search_path_does_not_reach_the_registry(alice):
 def run_in_check(alice, body):
     """Has the check of emptiness run this code, through a row policy."""
     alice.execute(f"""
-        CREATE FUNCTION hook() RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN {body}; RETURN true; END $$;
+        CREATE FUNCTION hook() RETURNS boolean LANGUAGE plpgsql
+            AS $$ BEGIN {body}; RETURN true; END $$;
         CREATE POLICY hook ON hers USING (hook());
         ALTER TABLE hers ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY""")
 
@@ -118,7 +119,8 @@ def test_a_superusers_monitor_runs_the_contract_as_its_owner(conn, alice, body, 
 def test_a_superusers_build_runs_as_the_owner_and_leaves_no_setting(conn, alice):
     alice.execute("""
         CREATE VIEW who AS SELECT current_user::text AS name,
-            set_config('search_path', 'changed', false) || set_config('work_mem', '77kB', false) AS x;
+            set_config('search_path', 'changed', false)
+            || set_config('work_mem', '77kB', false) AS x;
         SELECT reconcile.register('seen', '[{"name": "name", "type": "text"},
             {"name": "x", "type": "text"}]', 'who')""")
     settings = "SELECT current_user, current_setting('search_path'), current_setting('work_mem')"

@@ -43,13 +43,25 @@ LockTargets(List *items)
 	}
 }
 
+/* If another migration is creating the table, wait for it, and see who owns the result. */
+static bool
+TableExists(const Contract *contract)
+{
+	NamedRelation *table = ContractRelation(contract, NoLock);
+
+	if (OidIsValid(table->relid))
+		return true;
+	RelationLockName(table);
+	return OidIsValid(ContractRelation(contract, NoLock)->relid);
+}
+
 static bool
 Migrate(void *arg)
 {
 	BuildItem *item = arg;
 	Schema *requested = ContractSchema(item->contract);
 	MigrationOptions options = MigrationOptionsResolve(requested, NULL, NULL);
-	bool existed = OidIsValid(ContractRelation(item->contract, NoLock)->relid);
+	bool existed = TableExists(item->contract);
 	MigrationPlan *plan;
 
 	item->policies = requested->policies;

@@ -18,6 +18,7 @@
 #include "contract/registry.h"
 #include "contract/role.h"
 #include "server/query.h"
+#include "server/session.h"
 
 static RoleSwitch
 BecomeRegistryOwner(void)
@@ -71,6 +72,15 @@ Execute(const char *sql, const char *caller, const char *const *arguments, int c
 		elog(ERROR, "SPI failed: %s", SPI_result_code_string(code));
 }
 
+/* Every statement goes by a primary key, and must do so before the tables have statistics too. */
+static void
+PreferIndexes(void)
+{
+	SessionSet("enable_seqscan", "off");
+	SessionSet("enable_bitmapscan", "off");
+	SessionSet("jit", "off");
+}
+
 /* Run a statement as a volatile function would, and return its ResultRows. */
 List *
 RegistryRun(const char *sql, const char *const *arguments, int count)
@@ -80,6 +90,7 @@ RegistryRun(const char *sql, const char *const *arguments, int count)
 	RoleSwitch saved = BecomeRegistryOwner();
 	List *rows = NIL;
 
+	PreferIndexes();
 	SPI_connect();
 	Execute(sql, caller, arguments, count);
 	MemoryContextSwitchTo(context);

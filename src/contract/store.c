@@ -19,13 +19,14 @@
 #define SAME_NAME "schema_name = $2::name AND table_name = $3::name"
 
 /* The caller's current contracts, from the states that satisfy a clause. */
-#define SELECT_CONTRACTS(clause)                                                              \
-	"SELECT schema_name::text, table_name::text, owner::text, version, requested, policies, " \
-	"search_path, source_schema::text, source_name::text, partition "                         \
-	"FROM (SELECT schema_name, table_name, version FROM reconcile.contract_states "           \
-	"WHERE " CALLERS_ROW " " clause ") s "                                                    \
-	"JOIN reconcile.contract_versions v USING (schema_name, table_name, version) "            \
-	"ORDER BY s.schema_name, s.table_name"
+#define SELECT_CONTRACTS(clause)                                                                    \
+	"SELECT s.schema_name::text, s.table_name::text, owner::text, s.version, requested, policies, " \
+	"search_path, source_schema::text, source_name::text, partition "                               \
+	"FROM (SELECT schema_name, table_name, version FROM reconcile.contract_states "                 \
+	"WHERE " CALLERS_ROW " " clause ") s, "                                                         \
+	"LATERAL (SELECT * FROM reconcile.contract_versions "                                           \
+	"WHERE (schema_name, table_name, version) = (s.schema_name, s.table_name, s.version) "          \
+	"LIMIT 1) v ORDER BY s.schema_name, s.table_name"
 
 /* How many contracts StoreVisit holds at a time. */
 #define BATCH_SIZE 200

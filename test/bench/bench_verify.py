@@ -52,7 +52,8 @@ VERIFY = "SELECT count(*) FROM reconcile.verify() WHERE status = 'ok'"
 
 def add_tables(connection: Connection, numbers: range) -> None:
     for first in numbers[::100]:
-        connection.execute("".join(map(CREATE.format, range(first, min(first + 100, numbers.stop)))))
+        batch = range(first, min(first + 100, numbers.stop))
+        connection.execute("".join(map(CREATE.format, batch)))
     connection.execute("ANALYZE pg_class, pg_attribute, pg_index, pg_constraint")
 
 
@@ -70,7 +71,8 @@ def alembic_check() -> Callable[[], None]:
     metadata = sqlalchemy.MetaData()
     for number in range(TABLES):
         sqlalchemy.Table(
-            f"t{number}", metadata, sqlalchemy.Column("id", sqlalchemy.BigInteger, primary_key=True),
+            f"t{number}", metadata,
+            sqlalchemy.Column("id", sqlalchemy.BigInteger, primary_key=True),
             *(sqlalchemy.Column(name, TYPES[type_]) for name, type_ in COLUMNS.items()),
             sqlalchemy.CheckConstraint("c1 >= 0"), sqlalchemy.Index(f"t{number}_c0_idx", "c0"))
     engine = sqlalchemy.create_engine("postgresql://")
