@@ -34,12 +34,12 @@ COMMENT ON FUNCTION merge_types(jsonb, jsonb, boolean, boolean) IS
 CREATE FUNCTION merge_schemas_step(internal, jsonb) RETURNS internal
 	AS 'MODULE_PATHNAME', 'reconcile_merge_schemas_step' LANGUAGE C IMMUTABLE PARALLEL SAFE;
 COMMENT ON FUNCTION merge_schemas_step(internal, jsonb) IS
-	'transition function of merge_schemas_agg';
+	'internal: transition function of merge_schemas_agg';
 
 CREATE FUNCTION merge_schemas_final(internal) RETURNS jsonb
 	AS 'MODULE_PATHNAME', 'reconcile_merge_schemas_final'
 	LANGUAGE C STABLE STRICT PARALLEL RESTRICTED;
-COMMENT ON FUNCTION merge_schemas_final(internal) IS 'final function of merge_schemas_agg';
+COMMENT ON FUNCTION merge_schemas_final(internal) IS 'internal: final function of merge_schemas_agg';
 
 CREATE AGGREGATE merge_schemas_agg(schema jsonb) (
 	SFUNC = merge_schemas_step, STYPE = internal, FINALFUNC = merge_schemas_final,
@@ -50,16 +50,16 @@ COMMENT ON AGGREGATE merge_schemas_agg(jsonb) IS 'one schema that holds all thes
 
 CREATE FUNCTION infer_schema_step(internal, jsonb) RETURNS internal
 	AS 'MODULE_PATHNAME', 'reconcile_infer_schema_step' LANGUAGE C IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION infer_schema_step(internal, jsonb) IS 'transition function of infer_schema';
+COMMENT ON FUNCTION infer_schema_step(internal, jsonb) IS 'internal: transition function of infer_schema';
 
 CREATE FUNCTION infer_schema_step(internal, jsonb, text) RETURNS internal
 	AS 'MODULE_PATHNAME', 'reconcile_infer_schema_step' LANGUAGE C IMMUTABLE PARALLEL SAFE;
 COMMENT ON FUNCTION infer_schema_step(internal, jsonb, text) IS
-	'transition function of infer_schema';
+	'internal: transition function of infer_schema';
 
 CREATE FUNCTION infer_schema_final(internal) RETURNS jsonb
 	AS 'MODULE_PATHNAME', 'reconcile_infer_schema_final' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION infer_schema_final(internal) IS 'final function of infer_schema';
+COMMENT ON FUNCTION infer_schema_final(internal) IS 'internal: final function of infer_schema';
 
 CREATE AGGREGATE infer_schema(value jsonb) (
 	SFUNC = infer_schema_step, STYPE = internal, FINALFUNC = infer_schema_final, PARALLEL = SAFE);

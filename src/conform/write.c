@@ -177,6 +177,8 @@ PrepareRows(Write *write, const Feed *feed)
 			continue;
 		}
 		Assign(column);
+		if (OidIsValid(column->field->collationOid) && OidIsValid(stored->collationOid))
+			column->field->collationOid = stored->collationOid;
 		columns = lappend(columns, column);
 		if (StringsContain(feed->defaulted, column->supply->value->name))
 			filled = lappend(filled, name);

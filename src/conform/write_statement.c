@@ -14,12 +14,15 @@
 #include "server/json.h"
 #include "server/query.h"
 
+#define ROW_IS_UPDATED "\"reconcile updated\""
+
 /* The parts of WITH, and the counts that the statement returns. */
 typedef struct Statement
 {
 	const Write *write;
 	List *parts;
-	List *conditions; /* on the rows to insert */
+	const char *rows; /* to insert, as after FROM */
+	List *conditions; /* on those */
 	const char *deleted;
 	const char *updated;
 	const char *matched; /* source rows that met an updated row */
@@ -85,24 +88,27 @@ Assignments(const Write *write, const char *alias)
 }
 
 static char *
-SameKey(const Write *write, const char *alias)
+SameKey(const Write *write)
 {
 	List *matches = NIL;
 
-	foreach_ptr(char, name, UpsertKey(write))
-		matches = lappend(matches, psprintf("%s.%s = source.%s", alias, quote_identifier(name),
-											quote_identifier(name)));
+	foreach_ptr(Field, field, write->table->fields)
+		if (StringsContain(UpsertKey(write), field->name))
+			matches = lappend(matches, SqlTypeEquality(field->type->sql,
+													   psprintf("target.%s", FieldSql(field)),
+													   psprintf("source.%s", FieldSql(field))));
 	return StringsJoin(matches, " AND ");
 }
 
 static char *
-InsertSql(const Statement *statement, const char *rows)
+InsertSql(const Statement *statement)
 {
 	const Write *write = statement->write;
 	char *columns = StringsQuoteNames(write->columns);
 	char *sql = psprintf(
 		"INSERT INTO %s AS target (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s source WHERE %s",
-		write->target->sql, columns, columns, rows, StringsJoin(statement->conditions, " AND "));
+		write->target->sql, columns, columns, statement->rows,
+		StringsJoin(statement->conditions, " AND "));
 	char *assignments;
 
 	if (write->request->mode != MODE_UPDATE)
@@ -125,7 +131,7 @@ AddUpdate(Statement *statement)
 	const char *good = linitial(statement->conditions);
 	char *table = RelationOwnRows(write->target->relid);
 	char *assignments = Assignments(write, "source");
-	char *same = SameKey(write, "target");
+	char *same = SameKey(write);
 	List *key = NIL;
 
 	if (assignments[0] == '\0')
@@ -136,22 +142,27 @@ AddUpdate(Statement *statement)
 		return;
 	}
 	foreach_ptr(char, name, UpsertKey(write))
-		key = lappend(key, psprintf("target.%s", quote_identifier(name)));
+		key = lappend(key, psprintf("source.%s", quote_identifier(name)));
 
 	/* Naming both sides keeps the partition's check away from rows that do not join. */
 	statement->parts = lappend(
 		statement->parts,
 		psprintf(
-			"updated AS (UPDATE %s target SET %s FROM feed source WHERE %s AND %s AND %s RETURNING %s)",
+			"updated AS (UPDATE %s target SET %s FROM feed source WHERE %s AND %s AND %s RETURNING %s, true AS " ROW_IS_UPDATED
+			")",
 			table, assignments, good, same,
 			PartitionCheck(write, "target", psprintf("(%s AND %s) IS NOT TRUE", good, same)),
 			StringsJoin(key, ", ")));
-	statement->conditions = lappend(
-		statement->conditions, psprintf("NOT EXISTS (SELECT FROM updated target WHERE %s)", same));
+	/* Neither side has an index or a known size, and a full join is never a nested loop. */
+	statement->parts = lappend(statement->parts,
+							   psprintf("joined AS MATERIALIZED (SELECT source.*, " ROW_IS_UPDATED
+										" FROM feed source FULL JOIN updated target ON %s)",
+										same));
+	statement->rows = "joined";
+	statement->conditions = lappend(statement->conditions, ROW_IS_UPDATED " IS NULL");
 	statement->updated = "(SELECT count(*) FROM updated)";
-	statement->matched = psprintf(
-		"(SELECT count(*) FROM feed source WHERE %s AND EXISTS (SELECT FROM updated target WHERE %s))",
-		good, same);
+	statement->matched =
+		psprintf("(SELECT count(*) FROM joined WHERE %s AND " ROW_IS_UPDATED ")", good);
 }
 
 /* Counting a part's rows makes it run before what the count is a condition of. */
@@ -171,27 +182,28 @@ AddDelete(Statement *statement, bool afterFeed)
 WriteResult
 WriteRun(const Write *write)
 {
-	Statement statement = {write, NIL, list_make1(write->skips ? ROW_IS_GOOD : "true"),
-						   "0",	  "0", "0"};
+	Statement statement = {
+		write, NIL, CheckedRows(write), list_make1(write->skips ? ROW_IS_GOOD : "true"), "0",
+		"0",   "0"};
 	bool overwrites = write->request->mode == MODE_OVERWRITE;
 	bool updatesFirst = write->request->mode == MODE_UPDATE && write->fillsColumns;
 	bool materializes = write->skips || updatesFirst || !write->readsOnlyTable;
 	QueryResult result;
 
 	if (!overwrites && !updatesFirst && !write->skips)
-		return (WriteResult){
-			.written = (int64) QueryRun(InsertSql(&statement, CheckedRows(write))).processed};
+		return (WriteResult){.written = (int64) QueryRun(InsertSql(&statement)).processed};
 
 	/* A volatile function or a remote server would see the deletion, so such a source is read first. */
 	statement.parts = list_make1(
-		psprintf("feed AS %sMATERIALIZED %s", materializes ? "" : "NOT ", CheckedRows(write)));
+		psprintf("feed AS %sMATERIALIZED %s", materializes ? "" : "NOT ", statement.rows));
+	statement.rows = "feed";
 	if (overwrites)
 		AddDelete(&statement, materializes);
 	if (updatesFirst)
 		AddUpdate(&statement);
 	result = QueryRun(psprintf(
 		"WITH %s, inserted AS (%s RETURNING 1) SELECT %s + (SELECT count(*) FROM inserted), %s, %s, %s > %s",
-		StringsJoin(statement.parts, ", "), InsertSql(&statement, "feed"), statement.updated,
+		StringsJoin(statement.parts, ", "), InsertSql(&statement), statement.updated,
 		statement.deleted,
 		write->skips ? "(SELECT count(*) FROM feed WHERE NOT " ROW_IS_GOOD ")" : "0",
 		statement.matched, statement.updated));

@@ -58,6 +58,13 @@ EvolvedFields(const NamedRelation *target, List *fields, bool caseSensitive)
 			field = Widened(diff);
 		if (field != NULL)
 			evolved = lappend(evolved, field);
+		else if (diff->requested != NULL &&
+				 !CastIsSafe(CastClassify(diff->requested->type->sql, diff->actual->type->sql)) &&
+				 !SqlTypeIsString(diff->requested->type->sql) &&
+				 !SqlTypeIsJson(diff->requested->type->sql))
+			ereport(NOTICE, errmsg("column \"%s\" of %s cannot widen from %s to hold every %s",
+								   diff->actual->name, target->sql, TypeSql(diff->actual->type),
+								   TypeSql(diff->requested->type)));
 	}
 	return evolved;
 }
@@ -195,7 +202,11 @@ PartitionLiteral(const Field *column, const char *value)
 		psprintf("invalid \"partition\" value for column \"%s\"", column->name), NULL,
 		ValueCastApply(ValueCastCreate(SqlTypeOf(TEXTOID), type, &(ValueOptions){.exact = true}),
 					   CStringGetTextDatum(value), &isnull));
-	return isnull ? NULL : psprintf("%s::%s", quote_literal_cstr(value), SqlTypeName(type));
+	if (isnull)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the \"partition\" value for column \"%s\" is blank", column->name),
+				errhint("For the rows where it is NULL, write JSON null."));
+	return psprintf("%s::%s", quote_literal_cstr(value), SqlTypeName(type));
 }
 
 /* The PartitionValues of an argument such as {"day": "2026-01-01"}, which may be NULL. */
@@ -225,6 +236,11 @@ WritePartition(const Schema *table, Jsonb *partition)
 					"\"partition\" names \"%s\", which is not a column of %s that can be written",
 					member->key, RelationSql(table->relid)),
 				errhint("Use the target's column names."));
+		foreach_ptr(PartitionValue, other, values)
+			if (other->column == value->column)
+				ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("\"partition\" names column \"%s\" twice", value->column->name),
+						errhint("Keep one of the two."));
 		value->sql = member->value.type != jbvNull
 						 ? PartitionLiteral(value->column, JsonText(&member->value))
 						 : NULL;
@@ -242,8 +258,9 @@ WritePartitionCondition(List *partition, const char *alias)
 	{
 		char *column = psprintf("%s.%s", alias, FieldSql(value->column));
 		conditions =
-			lappend(conditions, value->sql != NULL ? psprintf("%s = %s", column, value->sql)
-												   : psprintf("%s IS NULL", column));
+			lappend(conditions, value->sql != NULL
+									? SqlTypeEquality(value->column->type->sql, column, value->sql)
+									: psprintf("%s IS NULL", column));
 	}
 	return conditions != NIL ? StringsJoin(conditions, " AND ") : "true";
 }

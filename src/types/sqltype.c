@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
 
 #include "compat.h"
 #include "server/relation.h"
@@ -147,6 +148,22 @@ SqlTypeName(SqlType type)
 	if (type.oid >= FirstUnpinnedObjectId)
 		flags |= FORMAT_TYPE_FORCE_QUALIFY;
 	return format_type_extended(type.oid, type.typmod, flags);
+}
+
+/* "left = right" by the type's own operator, which need not be in the search_path. */
+char *
+SqlTypeEquality(SqlType type, const char *left, const char *right)
+{
+	Oid operator= lookup_type_cache(getBaseType(type.oid), TYPECACHE_EQ_OPR)->eq_opr;
+	StringInfoData sql;
+
+	if (!OidIsValid(operator))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+				errmsg("values of type %s cannot be compared", SqlTypeName(type)),
+				errhint("Use a column of another type."));
+	initStringInfo(&sql);
+	generate_operator_clause(&sql, left, type.oid, operator, right, type.oid);
+	return sql.data;
 }
 
 /* The type under any domains. */

@@ -31,6 +31,8 @@ extern Oid SqlTypeOfSerial(const char *name);
 extern const char *SqlTypeSerialName(Oid oid);
 extern char *SqlTypeName(SqlType type);
 
+extern char *SqlTypeEquality(SqlType type, const char *left, const char *right);
+
 extern SqlType SqlTypeBase(SqlType type);
 extern SqlType SqlTypeElement(SqlType type);
 extern bool SqlTypeIsString(SqlType type);
