@@ -1,0 +1,179 @@
+\pset format unaligned
+\pset tuples_only on
+SET client_min_messages = warning;
+CREATE SCHEMA conform_values;
+SET search_path = conform_values, reconcile;
+SET DateStyle = 'ISO, MDY';
+SET IntervalStyle = postgres;
+SET TimeZone = 'UTC';
+
+CREATE TYPE mood AS ENUM ('sad', 'glad');
+CREATE DOMAIN positive AS int CHECK (VALUE > 0);
+CREATE DOMAIN present AS int NOT NULL;
+
+-- What becomes of one value: its text, NULL, or "!" and the SQLSTATE.  A value that fails must be
+-- NULL under 'null', gone under 'skip' and listed by rejects; any other is the same under all three.
+CREATE FUNCTION converted(value text, type text, keys jsonb) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  document jsonb := jsonb_build_array(jsonb_build_object('name', 'v', 'type', type) || keys);
+  query text := format('SELECT array_agg(CASE WHEN v IS DISTINCT FROM NULL THEN concat(v) END)
+                        FROM conform(''one'', $1, on_error => $2) t(v %s)', type);
+  plain text[];
+  nulled text[];
+  skipped text[];
+  failed text[];
+  listed text[];
+BEGIN
+  EXECUTE format('DROP TABLE IF EXISTS one; CREATE TABLE one AS SELECT %s AS v', value);
+  BEGIN
+    EXECUTE query INTO plain USING document, 'error';
+  EXCEPTION WHEN OTHERS THEN
+    failed := ARRAY[SQLSTATE];
+  END;
+  EXECUTE query INTO nulled USING document, 'null';
+  EXECUTE query INTO skipped USING document, 'skip';
+  EXECUTE 'SELECT array_agg(sqlstate) FROM rejects(''one'', $1)' INTO listed USING document;
+  IF (nulled, skipped, listed) IS DISTINCT FROM (coalesce(plain, '{NULL}'), plain, failed) THEN
+    RETURN format('inconsistent: %s', (plain, nulled, skipped, listed));
+  END IF;
+  RETURN coalesce('!' || failed[1], plain[1]);
+END $$;
+
+-- Only wrong answers are listed.
+SELECT count(*), array_agg((value, type, keys, got)) FILTER (WHERE got IS DISTINCT FROM expected)
+FROM (VALUES
+  -- parsing
+  ($$' 42 '$$, 'int', '{}', '42'),
+  ($$'4.2'$$, 'int', '{}', '!22P02'),
+  ($$'40000'$$, 'smallint', '{}', '!22003'),
+  ($$'1234.5'$$, 'numeric(4,2)', '{}', '!22003'),
+  ($$'2026-02-30'$$, 'date', '{}', '!22008'),
+  ($$'yes'$$, 'boolean', '{}', 't'),
+  ($$'glad'$$, 'mood', '{}', 'glad'),
+  ($$'mad'$$, 'mood', '{}', '!22P02'),
+  ($$'1'$$, 'positive', '{}', '1'),
+  ($$'0'$$, 'positive', '{}', '!23514'),
+  ($$-1$$, 'positive', '{}', '!23514'),
+  ($$'{1,2}'$$, 'int[]', '{}', '{1,2}'),
+  ($$'{"a":'$$, 'jsonb', '{}', '!22P02'),
+  -- blank text
+  ($$''$$, 'int', '{}', NULL),
+  ($$E' \t\n'$$, 'date', '{}', NULL),
+  ($$' '::char(3)$$, 'boolean', '{}', NULL),
+  ($$''$$, 'mood', '{}', NULL),
+  ($$''$$, 'jsonb', '{}', NULL),
+  ($$''$$, 'bytea', '{}', NULL),
+  ($$''$$, 'int[]', '{}', NULL),
+  ($$''::varchar(9)$$, 'text', '{}', ''),
+  ($$' '$$, 'varchar(3)', '{}', ' '),
+  ($$ARRAY['1', '', NULL]$$, 'int[]', '{}', '{1,NULL,NULL}'),
+  -- nullIf
+  ($$'-'$$, 'int', '{"nullIf": ["-", "n/a"]}', NULL),
+  ($$'-1'$$, 'int', '{"nullIf": ["-", "n/a"]}', '-1'),
+  ($$'N/A'$$, 'int', '{"nullIf": ["-", "n/a"]}', '!22P02'),
+  ($$'it''s \'$$, 'text', '{"nullIf": ["it''s \\"]}', NULL),
+  ($$'none'$$, 'varchar(2)', '{"nullIf": ["none"]}', NULL),
+  ($$'nonetheless'$$, 'varchar(4)', '{"nullIf": ["none"]}', 'none'),
+  ($$'"-"'::jsonb$$, 'int', '{"nullIf": ["-"]}', NULL),
+  ($$ARRAY['1', '-']$$, 'int[]', '{"nullIf": ["-"]}', '{1,NULL}'),
+  -- format
+  ($$'02/01/2026'$$, 'date', '{"format": "DD/MM/YYYY"}', '2026-01-02'),
+  ($$'31/02/2026'$$, 'date', '{"format": "DD/MM/YYYY"}', '!22008'),
+  ($$'02/01'$$, 'date', '{"format": "DD/MM/YYYY"}', '!22007'),
+  ($$'00/00/0000'$$, 'date', '{"format": "DD/MM/YYYY"}', '!22007'),
+  ($$'202601'$$, 'date', '{"format": "YYYYMMDD"}', '!22007'),
+  ($$'May 2, 2026'$$, 'date', '{"format": "Month DD, YYYY"}', '2026-05-02'),
+  ($$'3:04:05.12 pm'$$, 'time', '{"format": "HH12:MI:SS.US am"}', '15:04:05.12'),
+  ($$'1989 to 1990'$$, 'date', '{"format": "YYYY"}', '!22007'),
+  ($$' '$$, 'date', '{"format": "DD/MM/YYYY"}', NULL),
+  ($$'2.1.26 13h'$$, 'timestamp', '{"format": "DD.MM.YY HH24\"h\""}', '2026-01-02 13:00:00'),
+  ($$'2026 +02'$$, 'timestamptz', '{"format": "YYYY TZH"}', '2025-12-31 22:00:00+00'),
+  ($$'1,234.50'$$, 'numeric(6,2)', '{"format": "9,999.99"}', '1234.50'),
+  ($$'-5'$$, 'int', '{"format": "9,999"}', '-5'),
+  ($$'1234567'$$, 'numeric', '{"format": "9,999.99"}', '!22003'),
+  ($$'(5)'$$, 'numeric', '{"format": "9,999.99"}', '!22P02'),
+  ($$'12x'$$, 'numeric', '{"format": "9,999.99"}', '!22P02'),
+  -- JSON
+  ($$'"a\"b"'::jsonb$$, 'text', '{}', 'a"b'),
+  ($$'"a\"b"'::json$$, 'text', '{}', 'a"b'),
+  ($$'"null"'::jsonb$$, 'text', '{}', 'null'),
+  ($$'null'::jsonb$$, 'text', '{}', NULL),
+  ($$'null'::json$$, 'int', '{}', NULL),
+  ($$'"7"'::jsonb$$, 'int', '{}', '7'),
+  ($$'9007199254740993'::jsonb$$, 'bigint', '{}', '9007199254740993'),
+  ($$'"2026-01-02"'::jsonb$$, 'date', '{}', '2026-01-02'),
+  ($$'[1, "2", null]'::jsonb$$, 'int[]', '{}', '{1,2,NULL}'),
+  ($$'{"a": 1}'::jsonb$$, 'text', '{}', '{"a": 1}'),
+  ($$'{"a": 1}'::jsonb$$, 'int', '{}', '!22023'),
+  ($$'"abc"'::jsonb$$, 'varchar(2)', '{}', 'ab'),
+  ($$'100'::jsonb$$, 'varchar(2)', '{}', '!22001'),
+  -- from and using
+  ($$'{"a": {"b": "7"}}'::jsonb$$, 'int', '{"from": ["v", "a", "b"]}', '7'),
+  ($$'{"a": [5, 6]}'::json$$, 'int', '{"from": ["v", "a", "1"]}', '6'),
+  ($$'{"it''s,": "x"}'::jsonb$$, 'text', '{"from": ["v", "it''s,"]}', 'x'),
+  ($$'{"a": 1}'::jsonb$$, 'int', '{"from": ["v", "b", "c"]}', NULL),
+  ($$'{"a": "x"}'::jsonb$$, 'int', '{"from": ["v", "a"]}', '!22P02'),
+  ($$'$5'$$, 'int', '{"using": "ltrim(v, ''$'')"}', '5'),
+  ($$'$x'$$, 'int', '{"using": "ltrim(v, ''$'')"}', '!22P02'),
+  ($$'$-'$$, 'int', '{"using": "ltrim(v, ''$'')", "nullIf": ["-"]}', NULL),
+  ($$2$$, 'bigint', '{"using": "v + 1"}', '3'),
+  ($$2$$, 'int', '{"using": "v + 1"}', '2'),
+  -- other casts
+  ($$12345$$, 'varchar(2)', '{}', '!22001'),
+  ($$3000000000$$, 'int', '{}', '!22003'),
+  ($$2.5$$, 'int', '{}', '3'),
+  ($$'NaN'::float8$$, 'int', '{}', '!22003'),
+  ($$'a'::char(3)$$, 'text', '{}', 'a'),
+  ($$B'101'$$, 'bit(2)', '{}', '!22026'),
+  ($$'5874897-01-01'::date$$, 'timestamp', '{}', '!22008'),
+  ($$'[0:1][1:1]={{1},{2}}'::text[]$$, 'int[]', '{}', '[0:1][1:1]={{1},{2}}'),
+  ($$ARRAY[1, 40000]$$, 'smallint[]', '{}', '!22003')
+) cases(value, type, keys, expected), converted(value, type, keys::jsonb) got;
+
+-- Text is the same under any styles
+SET DateStyle = 'German';
+SET IntervalStyle = sql_standard;
+SET extra_float_digits = -10;
+SET bytea_output = escape;
+SELECT converted(value, 'text', '{}')
+FROM unnest(ARRAY[$$'2026-01-02'::date$$, $$'1 day 2 hours'::interval$$, $$0.123456789012::float8$$,
+                  $$'\x41'::bytea$$, $$'{2026-01-02}'::date[]$$]) value;
+SET DateStyle = 'ISO, MDY';
+
+-- A format reads a local time that the session's zone lacks
+SET TimeZone = 'Europe/Berlin';
+SELECT converted($$'2026-03-29 02:30'$$, 'timestamp', '{"format": "YYYY-MM-DD HH24:MI"}');
+
+-- Only 'skip' checks nullable, on every column, listed or not; rejects has a row for each reason
+CREATE TABLE feed (id int, n text, day text);
+INSERT INTO feed VALUES (1, '1', '2026-01-01'), (2, '', NULL), (3, 'x', 'y'), (4, '4', 'z'), (5, '5', '');
+\set fields '[{"name": "id", "type": "int"}, {"name": "n", "type": "int", "nullable": false}, {"name": "day", "type": "date"}]'
+SELECT * FROM conform('feed', :'fields') t(id int, n int) WHERE id < 3;
+SELECT * FROM conform('feed', :'fields', on_error => 'null') t(id int, n int, day date);
+SELECT * FROM conform('feed', :'fields', on_error => 'SKIP') t(id int);
+SELECT source_row, path, value, sqlstate, message <> '' FROM rejects('feed', :'fields') ORDER BY source_row -> 'id', path;
+
+-- A NOT NULL domain never holds a NULL
+\set VERBOSITY sqlstate
+SELECT * FROM conform('feed', '[{"name": "n", "type": "present"}]', on_error => 'skip') t(n present) WHERE n > 1;
+SELECT * FROM conform('feed', '[{"name": "n", "type": "present"}]', on_error => 'null') t(n present);
+DO $$
+BEGIN
+  PERFORM count(new) FROM conform('feed', '[{"name": "new", "type": "present"}]') t(new present);
+  RAISE 'filled with NULL';
+EXCEPTION WHEN not_null_violation OR datatype_mismatch THEN
+END $$;
+
+-- 'skip' could not test a volatile value and return the same one
+SELECT * FROM conform_to_jsonb('feed', '[{"name": "r", "type": "int", "using": "random()", "nullable": false}]',
+                               on_error => 'skip');
+
+-- A default is not cut to fit
+SELECT * FROM conform_to_jsonb('feed', '[{"name": "new", "type": "varchar(2)", "default": "''abc''"}]');
+
+-- on_error hides bad values, not a failure of the server
+CREATE FUNCTION out_of_space(int) RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
+CREATE DOMAIN unlucky AS int CHECK (VALUE IS NULL OR out_of_space(VALUE));
+SELECT * FROM conform('feed', '[{"name": "n", "type": "unlucky"}]', on_error => 'null') t(n unlucky);
+
+DROP SCHEMA conform_values CASCADE;
