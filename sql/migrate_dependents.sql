@@ -93,6 +93,11 @@ SELECT outcome(doc('n bigint {"renamedFrom": "a"}'), 'CREATE VIEW v AS SELECT a 
 SELECT given(setup, $$SELECT count(*) FROM plan('t', doc('a numeric')) WHERE reason ~ 'view m.v;.*(numeric|new column types)'$$)
   FROM unnest(ARRAY['CREATE VIEW v AS SELECT a / 2 AS half FROM t', 'CREATE VIEW v AS SELECT id FROM t WHERE a / 2 = 3']) AS setup;
 
+-- A view keeps its functions under a search_path that has others of their names first
+SELECT outcome(:'wider', $$CREATE VIEW v AS SELECT a, upper(s) FROM t;
+  CREATE FUNCTION upper(text) RETURNS text RETURN 'other'; SET search_path = m, reconcile, pg_catalog$$,
+  $$SELECT contents('v')$$, 'RELAXED');
+
 DROP OWNED BY regress_migrate_owner;
 DROP ROLE regress_migrate_owner, regress_migrate_reader;
 

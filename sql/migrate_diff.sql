@@ -48,7 +48,7 @@ SELECT type, same_column(type, type) FROM unnest(ARRAY['INT4', 'float(10)', 'dec
   'timestamp(3) with time zone', 'interval day to second(2)', 'int[3][]', 'int ARRAY', 'm.mood[]', 'serial8']) AS type;
 SELECT value, same_column(type || ' DEFAULT ' || value, type || ' ' || jsonb_build_object('default', value))
   FROM (VALUES ('timestamptz', $$NOW() + INTERVAL '36 hours'$$), ('date', $$'Feb 3 2031'$$), ('bigint', '-1'),
-    ('numeric(5,2)', '1e1'), ('varchar(5)', $$'a'$$), ('boolean', $$'yes'$$),
+    ('numeric(5,2)', '1e1'), ('varchar(5)', $$'a'$$), ('varchar(5)', 'NULL'), ('boolean', $$'yes'$$),
     ('jsonb', $$'[1,2]'$$), ('mood', $$'ok'$$), ('text[]', 'array[]::text[]'), ('float8', '1.10')) AS v (type, value);
 SELECT same_column('boolean DEFAULT true', 'boolean {"default": true}'),
   same_column('numeric DEFAULT -1.5', 'numeric {"default": -1.5}'), same_column('bigint', 'long');

@@ -3,6 +3,7 @@
 \i :root/sql/include/migrate.sql
 \set ECHO all
 
+SET lc_monetary = 'C';
 CREATE DOMAIN code AS varchar(2);
 CREATE FUNCTION converted(source text, value text, target text, lossy boolean = false) RETURNS text
   RETURN outcome(doc('a ' || target), format('CREATE TABLE t AS SELECT %L::%s AS a', value, source),
@@ -20,7 +21,7 @@ SELECT *, converted(source, value, target), converted(source, value, target, tru
   ('inet', '10.1.1.1/8', 'cidr'), ('bit(4)', '1010', 'bit(2)'), ('json', '{"k": 1, "k": 2}', 'jsonb'),
   ('text', '1.239', 'numeric(5,2)'), ('text', '2030-01-02 03:04:05.6', 'timestamp(0)'),
   ('text[]', '{abc,NULL}', 'varchar(2)[]'), ('numeric[]', '{{1.5},{2}}', 'int[]'),
-  ('text', '{1.239}', 'numeric(5,2)[]')) AS v (source, value, target);
+  ('text', '1.239', 'money'), ('text', '{1.239}', 'numeric(5,2)[]')) AS v (source, value, target);
 
 -- A value that survives needs no consent
 SELECT *, converted(source, value, target) FROM (VALUES
@@ -50,6 +51,10 @@ DROP TABLE t;
 -- The session's settings hide no loss and cause none
 SET extra_float_digits = -5;
 SELECT converted('float8', '0.30000000000000004', 'text'), converted('float8', '0.1', 'real');
+SET DateStyle = 'SQL, DMY';
+SET IntervalStyle = sql_standard;
+SELECT converted('date', '2030-01-02', 'text'), converted('interval', '-1 day +02:00', 'text');
+SET DateStyle = ISO;
 SET TimeZone = 'America/New_York';
 SELECT converted('timestamp', '2020-03-08 02:30', 'timestamptz');
 SELECT converted('timestamptz', '2020-11-01 01:30-04', 'timestamp');

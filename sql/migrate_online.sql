@@ -57,5 +57,22 @@ SELECT state('t'), objects('t');
 SELECT answer(format('SELECT plan(''t'', %L, online => true)', doc(field)))
   FROM unnest(ARRAY['n bigint', 'r float8 {"default": "random()"}', 'r int {"using": "n"}']) AS field;
 SELECT answer($$SELECT plan('t', doc('r int'), strategy => 'REPLACE', online => true)$$);
+DROP TABLE t;
+
+-- The key moves, and a foreign key to it goes on with its successor
+CREATE TABLE t (id int PRIMARY KEY, a int);
+CREATE TABLE referrer (id int REFERENCES t);
+SELECT doc('id int NOT NULL; a int', '{"primaryKey": ["a"], "constraints": [{"definition": "unique (id)"}]}') AS wanted \gset
+:run
+SELECT objects('t'), objects('referrer');
+DROP TABLE t, referrer;
+
+-- What a partition has already is not built again
+CREATE TABLE t (id int NOT NULL, a int) PARTITION BY LIST (id);
+CREATE TABLE t1 PARTITION OF t (PRIMARY KEY (id)) DEFAULT;
+CREATE INDEX own ON t1 (a);
+SELECT doc('id int; a int', '{"primaryKey": ["id"], "indexes": [{"columns": ["a"]}]}') AS wanted \gset
+:run
+SELECT objects('t1');
 
 DROP SCHEMA m CASCADE;

@@ -69,5 +69,11 @@ SELECT outcome(doc('a bigint; b text', '{"policies": {"migrationStrategy": "REPL
 -- allow_rewrite
 SELECT outcome(doc('a bigint; b text'), allow_rewrite => false);
 SELECT outcome(doc('a int; b varchar; c int {"default": 7}'), allow_rewrite => false);
+-- Widening a varchar rewrites nothing, but an array of them does
+SELECT type, outcome(doc('v ' || type), 'ALTER TABLE t ADD v ' || replace(type, '9', '5'), 'SELECT ''in place''',
+  'RELAXED', allow_rewrite => false) FROM unnest('{varchar(9),varchar(9)[]}'::text[]) AS type;
+-- A timestamp gains its zone in place only under UTC
+SELECT zone, outcome(doc('a int; b text; v timestamptz'), format('ALTER TABLE t ADD v timestamp; SET TimeZone = %L', zone),
+  'SELECT ''in place''', allow_rewrite => false) FROM unnest('{UTC,Europe/Paris}'::text[]) AS zone;
 
 DROP SCHEMA m CASCADE;

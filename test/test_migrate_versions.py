@@ -119,6 +119,12 @@ def test_unvalidated_not_null(pg18, online):
     assert constraints(pg18) == ["NOT NULL a"]
 
 
+def test_unvalidated_not_null_does_not_hold_nullable_rows(pg18):
+    pg18.conn.execute("CREATE TABLE t (a int); ALTER TABLE t ADD NOT NULL a NOT VALID")
+    migrate(pg18, [field("a", nullable=True)])
+    assert value(pg18, "INSERT INTO t VALUES (NULL) RETURNING a") is None
+
+
 def test_not_null_constraints_are_not_extra_and_keep_their_names(pg18):
     pg18.conn.execute("""CREATE TABLE t (a int CONSTRAINT has_a NOT NULL,
         g int GENERATED ALWAYS AS (a) STORED)""")

@@ -1,4 +1,4 @@
-"""Faults that users met in other schema tools. Needs cases/reports.json of the shared data."""
+"""Faults that users met in other schema tools. Most are in the shared cases/reports.json."""
 
 import json
 
@@ -59,3 +59,21 @@ def test_reported_cases(db, shared, apply):
             failures[case["id"]] = error
     assert cases
     assert failures == {}
+
+
+def test_rows_newer_than_the_snapshot_count(db):
+    """A check made before the ALTER would miss them under REPEATABLE READ."""
+    db.conn.execute("CREATE TABLE t (id int, n numeric)")
+    migrator = db.connect()
+    migrate = "SELECT reconcile.migrate('t', %s, 'STRICT')"
+    fields = [{"name": "id", "type": "serial"}, {"name": "n", "type": "int"}]
+
+    migrator.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT; SAVEPOINT start")
+    db.conn.execute("INSERT INTO t VALUES (7, 1.5)")
+    with pytest.raises(psycopg.errors.ErrorInAssignment):
+        migrator.execute(migrate, [Jsonb(fields)])
+    migrator.execute("ROLLBACK TO start")
+
+    migrator.execute(migrate, [Jsonb([fields[0], {"name": "n", "type": "numeric"}])])
+    migrator.execute("COMMIT")
+    assert db.conn.execute("INSERT INTO t DEFAULT VALUES RETURNING id").fetchone() == (8,)
