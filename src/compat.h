@@ -70,6 +70,7 @@
 
 #if PG_VERSION_NUM >= 180000
 #define NORETURN pg_noreturn
+#define GRANT_LOCK AccessShareLock
 #define HAVE_VIRTUAL_COLUMNS true
 
 #define ConstraintIsEnforced(con) ((con)->is_enforced)
@@ -77,6 +78,7 @@
 #define ConstraintHasPeriod(con) ((con)->fk_with_period)
 #else
 #define NORETURN pg_attribute_noreturn()
+#define GRANT_LOCK NoLock
 #define HAVE_VIRTUAL_COLUMNS false
 #define ATTRIBUTE_GENERATED_VIRTUAL 'v'
 

@@ -19,6 +19,7 @@
 #include "conform/write.h"
 #include "schema/bind.h"
 #include "schema/catalog.h"
+#include "server/catalogs.h"
 #include "server/query.h"
 
 /* The source as the target gets to see it. */
@@ -29,6 +30,7 @@ typedef struct Feed
 	RowPolicies policies;
 	bool filters; /* it has the column ROW_IS_GOOD */
 	bool readsOnlyTable;
+	Oid relid;		 /* of that table */
 	List *discarded; /* names */
 	List *defaulted;
 } Feed;
@@ -83,6 +85,19 @@ IsPlainTable(Oid relid)
 	return check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
 }
 
+/* A foreign key has triggers too. */
+static bool
+AreDisjoint(Oid source, Oid target)
+{
+	List *sources = RelationFamily(source);
+
+	foreach_oid(member, RelationFamily(target))
+		if (list_member_oid(sources, member) || CatalogsClass(member)->relhastriggers ||
+			CatalogsClass(member)->relhasrules)
+			return false;
+	return true;
+}
+
 static Feed
 OpenFeed(const WriteRequest *request)
 {
@@ -94,6 +109,7 @@ OpenFeed(const WriteRequest *request)
 	feed.source =
 		request->isQuery ? RowSourceOfQuery(request->source) : RowSourceOfRelation(request->source);
 	feed.readsOnlyTable = !request->isQuery && IsPlainTable(feed.source->relation->relid);
+	feed.relid = request->isQuery ? InvalidOid : feed.source->relation->relid;
 	if (request->requested != NULL)
 		ApplyRequest(&feed, requested, request->arguments.onError);
 	return feed;
@@ -218,6 +234,8 @@ PrepareRows(Write *write, const Feed *feed)
 		condition = condition != NULL ? psprintf(ROW_IS_GOOD " AND %s", condition) : ROW_IS_GOOD;
 	write->skips = condition != NULL;
 	write->readsOnlyTable = feed->readsOnlyTable;
+	write->disjoint = feed->readsOnlyTable && write->request->mode == MODE_OVERWRITE &&
+					  AreDisjoint(feed->relid, write->target->relid);
 	write->rows = RowsSql(projection, condition);
 }
 

@@ -43,6 +43,7 @@ typedef struct Write
 	char *rows;		 /* a SELECT of the columns below and, when skipping, ROW_IS_GOOD */
 	bool skips;
 	bool readsOnlyTable; /* reading it runs nothing that could look at the target */
+	bool disjoint;		 /* nor could deleting from the target change it, or break a foreign key */
 	List *columns;		 /* names of the target's columns that the rows give */
 	List *insertOnly;	 /* those among them that an update leaves alone */
 	bool fillsColumns;	 /* the source does not give every column of a new row */

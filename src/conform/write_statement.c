@@ -1,9 +1,10 @@
 /*
  * write_statement.c
- *		The one statement that writes the rows.
+ *		The SQL that writes the rows.
  *
- * Being one statement, an overwrite reads its source, deletes and inserts under
- * one snapshot, and foreign keys are checked only when the new rows are in.
+ * Where it could matter, a write is one statement.  Then an overwrite reads its
+ * source, deletes and inserts under one snapshot, and foreign keys are checked
+ * only when the new rows are in.
  */
 #include "postgres.h"
 
@@ -179,6 +180,22 @@ AddDelete(Statement *statement, bool afterFeed)
 	statement->conditions = lappend(statement->conditions, psprintf("%s >= 0", statement->deleted));
 }
 
+/* Plain statements count their rows at no cost. */
+static WriteResult
+RunPlainly(const Statement *statement)
+{
+	const Write *write = statement->write;
+	WriteResult result = {0};
+
+	if (write->request->mode == MODE_OVERWRITE)
+		result.deleted =
+			(int64) QueryRun(
+				psprintf("DELETE FROM %s", WriteTargetRows(write->target, write->partition)))
+				.processed;
+	result.written = (int64) QueryRun(InsertSql(statement)).processed;
+	return result;
+}
+
 WriteResult
 WriteRun(const Write *write)
 {
@@ -190,8 +207,8 @@ WriteRun(const Write *write)
 	bool materializes = write->skips || updatesFirst || !write->readsOnlyTable;
 	QueryResult result;
 
-	if (!overwrites && !updatesFirst && !write->skips)
-		return (WriteResult){.written = (int64) QueryRun(InsertSql(&statement)).processed};
+	if (!updatesFirst && !write->skips && (!overwrites || write->disjoint))
+		return RunPlainly(&statement);
 
 	/* A volatile function or a remote server would see the deletion, so such a source is read first. */
 	statement.parts = list_make1(

@@ -224,6 +224,21 @@ CheckDrop(const Alteration *alteration, const TableObject *object, Relation rela
 				   "Choose another with ALTER TABLE ... REPLICA IDENTITY first.");
 }
 
+/* Indexes share their names with the constraints that have one. */
+static void
+CheckName(const Alteration *alteration, ObjectKind kind, const char *name, bool hasIndex)
+{
+	foreach_ptr(TableObject, kept, alteration->comparison->keptObjects)
+		if (strcmp(kept->name, name) == 0 && !list_member_ptr(alteration->drops, kept) &&
+			((OidIsValid(kept->indexOid) && hasIndex) ||
+			 (OidIsValid(kept->constraintOid) && kind != OBJECT_KIND_INDEX)))
+			PlanRefuse(alteration->plan, ERRCODE_DUPLICATE_OBJECT,
+					   psprintf("the name of %s belongs to %s, which stays",
+								ObjectDescription(kind, name),
+								ObjectDescription(kept->kind, kept->name)),
+					   "Choose another name, or manage both under the policy STRICT.");
+}
+
 static void
 CheckBuild(const Alteration *alteration, const ObjectWork *work)
 {
@@ -234,16 +249,7 @@ CheckBuild(const Alteration *alteration, const ObjectWork *work)
 		PlanRefuse(alteration->plan, ERRCODE_WRONG_OBJECT_TYPE,
 				   psprintf("a foreign table cannot have %s", description),
 				   "Add it to the remote table instead.");
-	foreach_ptr(TableObject, kept, alteration->comparison->keptObjects)
-	{
-		if (strcmp(kept->name, work->name) == 0 && !list_member_ptr(alteration->drops, kept) &&
-			((OidIsValid(kept->indexOid) && DefinitionHasIndex(work->definition)) ||
-			 (OidIsValid(kept->constraintOid) && work->kind != OBJECT_KIND_INDEX)))
-			PlanRefuse(alteration->plan, ERRCODE_DUPLICATE_OBJECT,
-					   psprintf("the name of %s belongs to %s, which the document does not manage",
-								description, ObjectDescription(kept->kind, kept->name)),
-					   "Choose another name, or manage both.");
-	}
+	CheckName(alteration, work->kind, work->name, DefinitionHasIndex(work->definition));
 }
 
 void
@@ -270,5 +276,8 @@ BlockersCheck(Alteration *alteration)
 		CheckDrop(alteration, object, relation);
 	foreach_ptr(ObjectWork, work, alteration->builds)
 		CheckBuild(alteration, work);
+	foreach_ptr(ObjectDiff, diff, alteration->renames)
+		CheckName(alteration, diff->actual->kind, diff->requested->name,
+				  OidIsValid(diff->actual->indexOid));
 	relation_close(relation, NoLock);
 }

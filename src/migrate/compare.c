@@ -68,21 +68,14 @@ ReportObject(Comparison *comparison, const ObjectDiff *diff, const char *change,
 			diff->requested != NULL ? DocumentWriteObject(diff->requested) : NULL, required});
 }
 
-/* Does a requested object need the name that this extra one has? */
+/* Is it only extra because its name goes to another, by a rename? */
 static bool
 IsDisplaced(const TableObject *extra, List *diffs)
 {
 	foreach_ptr(ObjectDiff, diff, diffs)
-	{
-		const TableObject *wanted = diff->requested;
-
-		if (wanted != NULL && StringsSame(wanted->name, extra->name) &&
-			(wanted->kind == OBJECT_KIND_INDEX
-				 ? OidIsValid(extra->indexOid)
-				 : OidIsValid(extra->constraintOid) ||
-					   (diff->definition != NULL && DefinitionHasIndex(diff->definition))))
+		if (diff->requested != NULL && diff->requested->kind == extra->kind &&
+			StringsSame(diff->requested->name, extra->name))
 			return true;
-	}
 	return false;
 }
 

@@ -127,14 +127,15 @@ VisitRowType(MigrationPlan *plan, Dependents *dependents, Oid type, Oid relid)
 
 /* Is it a part of the relation that the one who creates it again takes care of? */
 static bool
-IsOwnPart(const FormData_pg_depend *dependent, Oid relid)
+IsOwnPart(const MigrationPlan *plan, const FormData_pg_depend *dependent, Oid relid)
 {
 	switch (dependent->classid)
 	{
 		case AttrDefaultRelationId:
 			return GetAttrDefaultColumnAddress(dependent->objid).objectId == relid;
 		case ConstraintRelationId:
-			return CatalogsConstraint(dependent->objid)->conrelid == relid;
+			return list_member_oid(plan->family, relid) &&
+				   list_member_oid(plan->family, CatalogsConstraint(dependent->objid)->conrelid);
 		case RelationRelationId:
 			return dependent->deptype != DEPENDENCY_NORMAL;
 		default:
@@ -163,7 +164,7 @@ VisitRelation(MigrationPlan *plan, Dependents *dependents, Oid relid)
 		CHECK_FOR_INTERRUPTS();
 		if (dependent->classid == TypeRelationId && dependent->deptype == DEPENDENCY_INTERNAL)
 			VisitRowType(plan, dependents, dependent->objid, relid);
-		else if (!IsOwnPart(dependent, relid) && !Rebuild(plan, dependents, Owner(dependent)))
+		else if (!IsOwnPart(plan, dependent, relid) && !Rebuild(plan, dependents, Owner(dependent)))
 			Refuse(plan, Owner(dependent),
 				   psprintf("depends on %s, which must be dropped", RelationSql(relid)));
 	}
@@ -194,7 +195,7 @@ DependentsRefuseReaders(const MigrationPlan *plan, const Field *column)
 	foreach_ptr(
 		FormData_pg_depend, dependent,
 		CatalogsDependents(RelationRelationId, plan->comparison->table->relid, column->attnum))
-		if (!IsOwnPart(dependent, plan->comparison->table->relid))
+		if (!IsOwnPart(plan, dependent, plan->comparison->table->relid))
 			Refuse(plan, Owner(dependent),
 				   psprintf("depends on column \"%s\", which would be dropped", column->name));
 }

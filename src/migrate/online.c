@@ -276,6 +276,7 @@ PlanPreparation(Online *online, const ObjectWork *work)
 
 		/* A partitioned table takes no foreign key NOT VALID, but adopts those of its partitions. */
 		name = TemporaryName(leaf, definition->sql.data);
+		TakeUp(online, name);
 		if (!HasConstraint(leaf, name))
 			PlanAddOn(online->plan, leaf, psprintf("add constraint %s to a partition", work->name),
 					  psprintf("ALTER TABLE %s ADD CONSTRAINT %s %s NOT VALID", RelationSql(leaf),

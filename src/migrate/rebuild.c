@@ -139,10 +139,11 @@ PlanViewParts(MigrationPlan *plan, Oid view, const char *reason)
 
 	foreach_ptr(Field, field, schema->fields)
 	{
-		if (field->defaultSql != NULL)
+		if (field->defaultSql != NULL || field->nullDefault)
 			PlanAddOther(plan, reason,
 						 psprintf("ALTER VIEW %s ALTER COLUMN %s SET DEFAULT %s", name,
-								  FieldSql(field), field->defaultSql));
+								  FieldSql(field),
+								  field->nullDefault ? "NULL" : field->defaultSql));
 		if (field->description != NULL)
 			PlanComment(plan, psprintf("COLUMN %s.%s", name, FieldSql(field)), field->description);
 		AttributesPlanColumn(plan, view, field->attnum, field->name, field->type->sql.oid);

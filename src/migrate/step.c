@@ -47,6 +47,7 @@ StatementLock(Node *statement)
 		case T_SelectStmt:
 			return ((SelectStmt *) statement)->fromClause != NIL ? AccessShareLock : NoLock;
 		case T_GrantStmt:
+			return GRANT_LOCK;
 		case T_VariableSetStmt:
 			return NoLock;
 		default:
