@@ -1,5 +1,8 @@
 """Who may see and change a contract, and whose rights it runs with."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import psycopg
 import pytest
 from psycopg.errors import InsufficientPrivilege, UndefinedObject
@@ -193,3 +196,16 @@ def test_a_contract_whose_owner_is_gone(conn, alice, bob):
     assert column(bob, "SELECT relation FROM reconcile.contracts") == []
     assert column(alice, "SELECT reconcile.register('hers')") == [2]
     assert column(conn, "SELECT status FROM reconcile.verify()") == ["ok"]
+
+
+def test_a_table_that_another_role_creates_during_the_build(conn, bob):
+    conn.execute(f"SELECT reconcile.register('awaited', {DOC}); SET reconcile.lock_timeout = 0")
+    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+    with ThreadPoolExecutor() as pool:
+        with bob.transaction():
+            bob.execute("SELECT reconcile.migrate('awaited', '[]')")
+            build = pool.submit(conn.execute, "SELECT reconcile.build()")
+            while not build.done() and column(bob, waiting) == [0]:
+                time.sleep(0.01)
+        with pytest.raises(InsufficientPrivilege):
+            build.result()

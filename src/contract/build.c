@@ -43,31 +43,19 @@ LockTargets(List *items)
 	}
 }
 
-/* If another migration is creating the table, wait for it, and see who owns the result. */
-static bool
-TableExists(const Contract *contract)
-{
-	NamedRelation *table = ContractRelation(contract, NoLock);
-
-	if (OidIsValid(table->relid))
-		return true;
-	RelationLockName(table);
-	return OidIsValid(ContractRelation(contract, NoLock)->relid);
-}
-
 static bool
 Migrate(void *arg)
 {
 	BuildItem *item = arg;
 	Schema *requested = ContractSchema(item->contract);
 	MigrationOptions options = MigrationOptionsResolve(requested, NULL, NULL);
-	bool existed = TableExists(item->contract);
+	bool existed = OidIsValid(ContractRelation(item->contract, NoLock)->relid);
 	MigrationPlan *plan;
 
 	item->policies = requested->policies;
 	options.allowDrop = item->allowDrop;
+	options.exactOwner = true;
 	plan = MigrationApply(item->contract->name.sql, requested, &options);
-	ContractRelation(item->contract, NoLock);
 	if (plan->steps == NIL)
 	{
 		if (plan->comparison->required)
