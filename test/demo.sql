@@ -18,7 +18,7 @@ SELECT '{"fields": [
 SELECT reconcile.create_view('typed_orders', 'orders', :'wanted');
 SELECT customer, max(ordered), sum(total), currency FROM typed_orders GROUP BY 1, 4 ORDER BY 1;
 -- 4. Or change the table. First see what that takes, then do it.
-SELECT reason, lock, rewrite FROM reconcile.plan('orders', :'wanted', 'STRICT');
+SELECT step, string_to_table(reason, '; ') AS does, rewrite FROM reconcile.plan('orders', :'wanted', 'STRICT');
 SELECT count(*) AS steps_applied FROM reconcile.migrate('orders', :'wanted', 'STRICT');
 SELECT *, pg_typeof(total) FROM orders ORDER BY id;
 -- 5. Nothing is left to do, and the view has outlived the change of its table.
