@@ -67,6 +67,16 @@ SELECT * FROM write_query('strict', 'SELECT 1 AS id, 50 AS a', 'UPDATE');
 SELECT * FROM write_query('strict', 'SELECT 2 AS id, 50 AS a', 'UPDATE');
 SELECT span, strict FROM span, strict;
 
+-- A key may be of any types that have an index
+CREATE TYPE side AS ENUM ('left', 'right');
+CREATE TABLE odd (a side, b int[], c int4range, d required, e varchar(3), f s, v int, w int,
+                  PRIMARY KEY (a, b, c, d, e, f));
+INSERT INTO odd VALUES ('left', '{1}', '[1,2)', 1, 'x', '(,1,)', 1, 1);
+SELECT * FROM write_query('odd', 'SELECT a, b, c, generate_series(1, 2) AS d, e, f, 2 AS v FROM odd', 'UPDATE');
+SELECT d, v, w FROM odd ORDER BY d;
+DROP TABLE odd;
+DROP TYPE side;
+
 -- Overwriting refuses a foreign key that would act, and passes one whose rows come back
 CREATE TABLE child (id int CONSTRAINT fk REFERENCES t);
 INSERT INTO child VALUES (1);

@@ -70,6 +70,8 @@ SELECT * FROM write('p', 'p', 'OVERWRITE', '{"nowhere": 1}');
 SELECT * FROM write('p', 'p', 'OVERWRITE', '{"id": "x"}');
 SELECT * FROM write('p', 'p', 'OVERWRITE', '{"doc": 1}');
 SELECT * FROM write_query('p', 'SELECT 8 AS id', 'OVERWRITE', '{"region": ["a", "b"]}');
+SELECT * FROM write_query('p', 'SELECT 8 AS id', 'OVERWRITE', '{"n": ""}');
+SELECT * FROM write_query('p', 'SELECT 8 AS id', 'OVERWRITE', '{"n": 1, "N": 2}');
 SELECT count(*) FROM p;
 
 -- An update with a partition leaves the rows outside it alone
@@ -78,4 +80,15 @@ INSERT INTO k VALUES (1, 'eu', 1);
 SELECT * FROM write_query('k', 'SELECT 1 AS id, 2 AS v', 'UPDATE', '{"region": "us"}');
 TABLE k;
 
-DROP TABLE t, child, p, k CASCADE;
+-- Keys and partitions compare as the target's columns do, under any search_path
+CREATE SCHEMA elsewhere;
+CREATE OPERATOR elsewhere.= (LEFTARG = text, RIGHTARG = text, FUNCTION = textne);
+CREATE TABLE c (k text COLLATE "C" PRIMARY KEY, v int, w int);
+INSERT INTO c VALUES ('a', 1, 1), ('b', 1, 1), ('c', 1, 1);
+SET search_path = elsewhere, pg_catalog, public, reconcile;
+SELECT * FROM write_query('c', $$SELECT 'a' COLLATE "POSIX" AS k, 2 AS v$$, 'UPDATE');
+SELECT * FROM write_query('c', 'SELECT 3 AS v', 'OVERWRITE', '{"k": "b"}');
+TABLE c ORDER BY k;
+
+DROP SCHEMA elsewhere CASCADE;
+DROP TABLE t, child, p, k, c CASCADE;

@@ -12,6 +12,8 @@ CREATE VIEW shown AS SELECT string_agg(t::text, ' ' ORDER BY id) FROM t;
 \set VERBOSITY terse
 SELECT * FROM write('t', 's', 'OVERWRITE');
 SELECT * FROM write('t', 't', 'OVERWRITE');
+CREATE TABLE whole (n bigint);
+SELECT * FROM write_query('whole', 'SELECT 1.5::float8 AS n', 'APPEND', evolve => true);
 \set VERBOSITY sqlstate
 SET client_min_messages = warning;
 
@@ -72,6 +74,6 @@ SELECT * FROM write_query('n', $$SELECT '{"b": "x", "a": "1"}'::jsonb AS p, '{{1
   d, '{"k": 1}'::text AS doc FROM generate_series(0, 1) d$$, 'APPEND', on_error => 'skip');
 TABLE n;
 
-DROP TABLE t, s, k, n CASCADE;
+DROP TABLE t, s, whole, k, n CASCADE;
 DROP SEQUENCE counter;
 DROP TYPE pair, positive;
