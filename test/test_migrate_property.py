@@ -64,9 +64,10 @@ def justify(conn, pair, online, error):
         assert "STORED" in pair.after_sql, error
         return "a column with statistics must be generated anew"
     assert error.sqlstate == "0A000", f"refused with {error.sqlstate}: {error}"
-    if "identity" in str(error) and "PARTITION" in pair.after_sql and "online" not in str(error):
-        assert conn.info.server_version < 170000, error
-        return "the server adds no identity column to a partitioned table"
+    if "add identity column" in str(error):
+        assert "INHERITS" in pair.before_sql or (
+            "PARTITION" in pair.before_sql and conn.info.server_version < 170000), error
+        return "the server adds no identity column to a table with children"
     assert online and any(step.rewrite for step in steps.plan(conn, pair.document)), error
     return "needs a rewrite"
 

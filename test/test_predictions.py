@@ -120,3 +120,25 @@ def test_allow_rewrite_refuses_just_what_would_rewrite(conn):
             assert conn.execute(file).fetchone() != old_file
 
     steps.for_each({name: (change,) for name, change in CHANGES.items()}, refuses_or_keeps_the_file)
+
+
+@pytest.mark.parametrize("objects", [
+    {"primaryKey": [], "constraints": [{"name": "k", "definition": "UNIQUE (a)"}]},
+    {"primaryKey": {"name": "i", "columns": ["id"]}, "indexes": []},
+], ids=["held by the key", "held by an index"])
+def test_no_plan_takes_a_name_that_relaxed_cannot_free(conn, objects):
+    changes.create(conn, changes.on_integer(f"{changes.KEY}; {changes.INDEX}", ""), False)
+    with pytest.raises(psycopg.errors.DuplicateObject):
+        conn.execute("SELECT FROM reconcile.plan('t', %s::jsonb, 'RELAXED')",
+                     [json.dumps({"fields": [], **objects})])
+
+
+def test_a_new_identity_on_a_partitioned_table_is_planned_only_where_it_runs(conn):
+    changes.create(conn, changes.on_integer("", ""), True)
+    document = json.dumps([{"name": "id", "type": "int", "nullable": False},
+                           {"name": "b", "type": "int", "identity": "always"}])
+    if conn.info.server_version >= 170000:
+        assert steps.run_checked(conn, None, steps.plan(conn, document)) == 1
+    else:
+        with pytest.raises(psycopg.errors.FeatureNotSupported):
+            steps.plan(conn, document)
