@@ -31,8 +31,8 @@ def test_the_reference_has_every_public_function_with_its_arguments(conn):
     documented = {(name, tuple(argument.split()[0] for argument in arguments.split(", ")))
                   for name, arguments in re.findall(r"^\| `(\w+)\((.*?)\)`", page, re.M)}
     functions = conn.execute("""
-        SELECT proname, coalesce(proargnames[:pronargs], '{}'), obj_description(oid, 'pg_proc') FROM pg_proc
-        WHERE pronamespace = 'reconcile'::regnamespace""").fetchall()
+        SELECT proname, coalesce(proargnames[:pronargs], '{}'), obj_description(oid, 'pg_proc')
+        FROM pg_proc WHERE pronamespace = 'reconcile'::regnamespace""").fetchall()
 
     assert [name for name, _, comment in functions if comment is None] == []
     assert documented == {(name, tuple(arguments)) for name, arguments, comment in functions

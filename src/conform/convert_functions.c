@@ -4,10 +4,13 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
 #include "utils/builtins.h"
+#include "utils/datum.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "compat.h"
 #include "conform/reshape.h"
@@ -23,6 +26,7 @@ PG_FUNCTION_INFO_V1(reconcile_convert_support);
 /* Compiled at a call's first row. */
 typedef struct Converter
 {
+	Jsonb *options;
 	Conversion conversion;
 	ValueCast *cast; /* one of these two */
 	Reshaper *reshaper;
@@ -35,36 +39,33 @@ typedef struct Converter
 	Trace trace;
 } Converter;
 
-static SqlType
-ArgumentType(const FuncExpr *call, int n)
-{
-	SqlType type = {exprType(list_nth(call->args, n)), exprTypmod(list_nth(call->args, n))};
+/*
+ * Compiling would add a tenth to a prepared key lookup.  A conversion between
+ * built-in types depends on nothing that changes, so the first ones that a
+ * connection meets are kept for good; statements in progress point to them.
+ */
+#define KEPT_SLOTS 256
+#define MAX_KEPT_OPTIONS_BYTES 1024
 
-	if (get_typtype(type.oid) == TYPTYPE_PSEUDO)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("cannot convert from or to the pseudo-type %s", SqlTypeName(type)),
-				errhint("Cast the argument to a type that a column can have."));
-	return type;
-}
+static Converter *kept[KEPT_SLOTS];
 
 static Converter *
-Compile(FmgrInfo *function)
+Compile(SqlType from, SqlType to, Jsonb *options, MemoryContext context)
 {
-	FuncExpr *call = (FuncExpr *) function->fn_expr;
-	MemoryContext previous = MemoryContextSwitchTo(function->fn_mcxt);
+	MemoryContext previous = MemoryContextSwitchTo(context);
 	Converter *converter = palloc0(sizeof(Converter));
 	Conversion *conversion = &converter->conversion;
-	Const *options = call != NULL && IsA(call, FuncExpr) ? lthird(call->args) : NULL;
 
-	if (options == NULL || !IsA(options, Const) || options->constisnull)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("conversion options must be a constant"),
-				errhint("Let conform_sql or plan write this call."));
-	conversion->from = ArgumentType(call, 0);
-	conversion->to = ArgumentType(call, 1);
-	ConversionReadOptions(conversion, DatumGetJsonbP(options->constvalue));
+	if (get_typtype(from.oid) == TYPTYPE_PSEUDO || get_typtype(to.oid) == TYPTYPE_PSEUDO)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("cannot convert from or to a pseudo-type"),
+				errhint("Cast the argument to a type that a column can have."));
+	conversion->from = from;
+	conversion->to = to;
+	converter->options = DatumGetJsonbPCopy(PointerGetDatum(options));
+	ConversionReadOptions(conversion, converter->options);
 
-	converter->domain = get_typtype(conversion->to.oid) == TYPTYPE_DOMAIN;
+	converter->domain = get_typtype(to.oid) == TYPTYPE_DOMAIN;
 	if (conversion->nested != NULL)
 	{
 		converter->reshaper = ReshaperCreate(conversion, &converter->trace);
@@ -72,11 +73,51 @@ Compile(FmgrInfo *function)
 	}
 	else
 	{
-		converter->cast = ValueCastCreate(conversion->from, conversion->to, &conversion->options);
-		converter->pure =
-			ValueTypeIsPure(SqlTypeBase(conversion->from)) && ValueTypeIsPure(conversion->to);
+		converter->cast = ValueCastCreate(from, to, &conversion->options);
+		converter->pure = ValueTypeIsPure(SqlTypeBase(from)) && ValueTypeIsPure(to);
 	}
 	MemoryContextSwitchTo(previous);
+	return converter;
+}
+
+static SqlType
+ArgumentType(const FuncExpr *call, int n)
+{
+	return (SqlType){exprType(list_nth(call->args, n)), exprTypmod(list_nth(call->args, n))};
+}
+
+static Converter *
+FindConverter(const FmgrInfo *function)
+{
+	FuncExpr *call = (FuncExpr *) function->fn_expr;
+	Const *constant = call != NULL && IsA(call, FuncExpr) ? lthird(call->args) : NULL;
+	Converter *converter;
+	Converter **slot;
+	Jsonb *options;
+	SqlType from;
+	SqlType to;
+
+	if (constant == NULL || !IsA(constant, Const) || constant->constisnull)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("conversion options must be a constant"),
+				errhint("Let conform_sql or plan write this call."));
+	from = ArgumentType(call, 0);
+	to = ArgumentType(call, 1);
+	options = DatumGetJsonbP(constant->constvalue);
+
+	slot = &kept[(hash_bytes((unsigned char *) options, (int) VARSIZE(options)) + to.oid) %
+				 KEPT_SLOTS];
+	converter = *slot;
+	if (converter != NULL && SqlTypeSame(converter->conversion.from, from) &&
+		SqlTypeSame(converter->conversion.to, to) &&
+		datum_image_eq(PointerGetDatum(converter->options), PointerGetDatum(options), false, -1))
+		return converter;
+
+	/* The first try would fail without a leak. */
+	converter = Compile(from, to, options, function->fn_mcxt);
+	if (*slot == NULL && converter->cast != NULL && converter->pure && ValueTypeIsPure(from) &&
+		VARSIZE(options) <= MAX_KEPT_OPTIONS_BYTES)
+		*slot = Compile(from, to, options, TopMemoryContext);
 	return converter;
 }
 
@@ -150,7 +191,7 @@ static Converter *
 ConverterOf(FunctionCallInfo fcinfo)
 {
 	if (fcinfo->flinfo->fn_extra == NULL)
-		fcinfo->flinfo->fn_extra = Compile(fcinfo->flinfo);
+		fcinfo->flinfo->fn_extra = FindConverter(fcinfo->flinfo);
 	return fcinfo->flinfo->fn_extra;
 }
 

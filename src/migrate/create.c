@@ -4,7 +4,9 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
+#include "commands/defrem.h"
 #include "commands/tablespace.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -187,7 +189,12 @@ OldClauses(const Comparison *old, HeapTuple tuple)
 	clauses.unlogged =
 		clauses.partitionBy == NULL && form->relpersistence == RELPERSISTENCE_UNLOGGED;
 	if (clauses.partitionBy == NULL)
-		clauses.storage = AttributesWithClause(form->oid);
+		clauses.storage =
+			psprintf("%s%s",
+					 OidIsValid(form->relam) && form->relam != HEAP_TABLE_AM_OID
+						 ? psprintf(" USING %s", quote_identifier(get_am_name(form->relam)))
+						 : "",
+					 AttributesWithClause(form->oid));
 	if (OidIsValid(form->reltablespace))
 		clauses.storage = psprintf("%s TABLESPACE %s", clauses.storage,
 								   quote_identifier(get_tablespace_name(form->reltablespace)));
