@@ -7,6 +7,7 @@ import psycopg
 import pytest
 
 REGISTRY = ["contract_versions", "contract_states", "contract_changes", "contract_builds"]
+DUMPED = "reconcile.contract_dump"
 
 
 def wait_for(conn, query, *params):
@@ -110,23 +111,34 @@ def registry(conn, owner="%"):
     return tables
 
 
-@pytest.mark.parametrize("options", [[], ["--column-inserts"]])
-def test_dump_and_restore(db, conn, new_database, options):
+def test_dump_and_restore(db, conn, new_database):
     fill_registry(db.create_role("alice"), "hers")
     fill_registry(conn, "mine")
     copy = new_database(extension=False)
-    copy.psql(db.pg_dump(*options))
-    assert registry(copy.conn) == registry(conn)
+    for options in [], ["--clean", "--column-inserts"]:
+        copy.psql(db.pg_dump(*options))
+        assert registry(copy.conn) == registry(conn)
     assert copy.connect("alice").execute("SELECT relation, status FROM reconcile.verify()"
                                          ).fetchall() == [("public.hers", "ok")]
 
 
 def test_parallel_restore(db, conn, new_database, tmp_path):
     fill_registry(conn, "mine")
-    db.pg_dump("-Fc", "-f", tmp_path / "dump")
     copy = new_database(extension=False)
-    copy.run("pg_restore", "-j2", "--exit-on-error", "-d", copy.name, tmp_path / "dump")
-    assert registry(copy.conn) == registry(conn)
+    for name, options in ("custom", []), ("directory", ["-j2"]):
+        db.pg_dump("-F", name, *options, "-f", tmp_path / name)
+        copy.run("pg_restore", "-j2", "--clean", "--if-exists", "--exit-on-error", "-d", copy.name,
+                 tmp_path / name)
+        assert registry(copy.conn) == registry(conn)
+
+
+def test_data_only_restore(db, conn, new_database):
+    fill_registry(conn, "mine")
+    copy = new_database(extension=False)
+    schema = db.pg_dump("--schema-only", "--clean", "--if-exists")
+    for parts in [[]], [["--disable-triggers", "-T", DUMPED], ["-t", DUMPED]]:
+        copy.psql(schema + "".join(db.pg_dump("--data-only", *options) for options in parts))
+        assert registry(copy.conn) == registry(conn)
 
 
 def test_an_ordinary_role_dumps_its_own_contracts(db, conn, new_database):
@@ -146,6 +158,34 @@ def test_a_dropped_schema_is_missing(conn):
     with pytest.raises(psycopg.Error, match="s.t: missing"):
         conn.execute("CALL reconcile.monitor('{s}')")
     conn.execute("SELECT reconcile.unregister('s.t')")
+
+
+def test_build_puts_no_plain_table_in_the_place_of_something_else(conn):
+    conn.execute("""
+        CREATE TABLE plain (a int) PARTITION BY LIST (a);
+        CREATE TABLE part PARTITION OF plain DEFAULT;
+        CREATE VIEW shown AS TABLE plain;
+        CREATE FOREIGN DATA WRAPPER nothing; CREATE SERVER nowhere FOREIGN DATA WRAPPER nothing;
+        CREATE FOREIGN TABLE far (a int) SERVER nowhere;
+        SELECT reconcile.register(name) FROM unnest('{plain,part,shown}'::text[]) name;
+        SELECT reconcile.register('far', source => 'plain');
+        DROP TABLE plain CASCADE; DROP FOREIGN TABLE far""")
+    warnings = []
+    conn.add_notice_handler(lambda notice: warnings.append(notice.sqlstate))
+    assert conn.execute("SELECT action FROM reconcile.build('{plain,part,shown}')"
+                        ).fetchall() == [("created",), ("skipped",), ("skipped",)]
+    assert warnings == ["42P01"] * 2
+    with pytest.raises(psycopg.errors.UndefinedTable):
+        conn.execute("SELECT reconcile.build('{far}')")
+    conn.execute("SELECT reconcile.register('shown', reconcile.requested_schema('shown'))")
+    assert conn.execute("SELECT action FROM reconcile.build('{shown}')").fetchone() == ("created",)
+
+
+def test_a_source_has_rows(conn):
+    conn.execute("CREATE TYPE pair AS (a int); CREATE TABLE t (a serial PRIMARY KEY)")
+    for source in "pair", "t_a_seq", "t_pkey":
+        with pytest.raises(psycopg.errors.WrongObjectType):
+            conn.execute("SELECT reconcile.register('t', source => %s)", [source])
 
 
 def test_a_document_cannot_lengthen_the_wait_but_a_cancel_ends_it(db, conn):

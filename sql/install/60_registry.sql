@@ -13,6 +13,7 @@ CREATE TABLE contract_versions (
 	source_schema name,
 	source_name name,
 	partition jsonb,
+	creatable boolean NOT NULL,
 	registered_at timestamptz NOT NULL,
 	registered_by name NOT NULL,
 	PRIMARY KEY (schema_name, table_name, version)

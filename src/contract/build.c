@@ -43,6 +43,17 @@ LockTargets(List *items)
 	}
 }
 
+/* An empty table under the name of a view or a partition would pass for it. */
+static void
+LeaveMissing(BuildItem *item)
+{
+	ereport(WARNING, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("%s is missing, and build cannot create it", item->contract->name.sql),
+			errdetail("It was not a local table of its own when it was registered."),
+			errhint("Create it, or register its document again to have a plain table."));
+	item->reasons = list_make1("it is missing, and cannot be created");
+}
+
 static bool
 Migrate(void *arg)
 {
@@ -53,6 +64,11 @@ Migrate(void *arg)
 	MigrationPlan *plan;
 
 	item->policies = requested->policies;
+	if (!existed && !item->contract->creatable)
+	{
+		LeaveMissing(item);
+		return false;
+	}
 	options.allowDrop = item->allowDrop;
 	options.exactOwner = true;
 	plan = MigrationApply(item->contract->name.sql, requested, &options);

@@ -27,6 +27,7 @@ typedef struct Contract
 	char *searchPath;	 /* not empty */
 	ContractName source; /* zeroed unless it is a build target */
 	Jsonb *partition;	 /* or NULL */
+	bool creatable;		 /* does the document say enough to create it again? */
 } Contract;
 
 typedef void (*ContractVisitor)(const Contract *contract, void *arg);

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
@@ -70,12 +71,42 @@ FreezeSearchPath(void)
 	return names != NIL ? StringsQuoteNames(names) : pstrdup("pg_catalog");
 }
 
+/* A missing relation counts as the table that it will be. */
+static char
+KindOf(const NamedRelation *relation)
+{
+	return OidIsValid(relation->relid) ? get_rel_relkind(relation->relid) : RELKIND_RELATION;
+}
+
+static bool
+IsLocalTable(char relkind)
+{
+	return relkind == RELKIND_RELATION || relkind == RELKIND_PARTITIONED_TABLE;
+}
+
+static bool
+IsTable(char relkind)
+{
+	return IsLocalTable(relkind) || relkind == RELKIND_FOREIGN_TABLE;
+}
+
 /* The source may be missing too: it can be a target that has not been built yet. */
+static ContractName
+SourceName(const char *name)
+{
+	NamedRelation *source = RelationFind(name, NoLock, true);
+	char relkind = KindOf(source);
+
+	if (!IsTable(relkind) && relkind != RELKIND_VIEW && relkind != RELKIND_MATVIEW)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("%s cannot be the source of a build", source->sql),
+				errhint("Name a table or a view."));
+	return LastingName(source);
+}
+
 static void
 SetSource(Contract *contract, const Registration *registration, const NamedRelation *table)
 {
-	char relkind = OidIsValid(table->relid) ? get_rel_relkind(table->relid) : RELKIND_RELATION;
-
 	if (registration->source == NULL)
 	{
 		if (registration->mode != NULL)
@@ -84,12 +115,11 @@ SetSource(Contract *contract, const Registration *registration, const NamedRelat
 					errhint("Name the relation that it is built from, or leave out \"mode\"."));
 		return;
 	}
-	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE &&
-		relkind != RELKIND_FOREIGN_TABLE)
+	if (!IsTable(KindOf(table)))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("%s is not a table, so it cannot be a build target", table->sql),
 				errhint("Leave out \"source\" to have it verified only."));
-	contract->source = LastingName(RelationFind(registration->source, NoLock, true));
+	contract->source = SourceName(registration->source);
 	if (strcmp(contract->source.sql, contract->name.sql) == 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("dependency cycle: %s -> %s", table->sql, table->sql),
@@ -138,6 +168,9 @@ CompleteDraft(void *arg)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("relation \"%s\" does not exist", registration->relation),
 				errhint("To register a table that is yet to be created, pass its document."));
+
+	/* A document has no word for a view's query, a foreign server or a parent. */
+	contract->creatable = IsLocalTable(KindOf(table)) && !has_superclass(table->relid);
 	contract->requested = registration->requested != NULL
 							  ? registration->requested
 							  : DocumentWrite(CatalogSchema(table->relid));

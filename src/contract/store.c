@@ -21,7 +21,7 @@
 /* The caller's current contracts, from the states that satisfy a clause. */
 #define SELECT_CONTRACTS(clause)                                                                    \
 	"SELECT s.schema_name::text, s.table_name::text, owner::text, s.version, requested, policies, " \
-	"search_path, source_schema::text, source_name::text, partition "                               \
+	"search_path, source_schema::text, source_name::text, partition, creatable "                    \
 	"FROM (SELECT schema_name, table_name, version FROM reconcile.contract_states "                 \
 	"WHERE " CALLERS_ROW " " clause ") s, "                                                         \
 	"LATERAL (SELECT * FROM reconcile.contract_versions "                                           \
@@ -49,6 +49,7 @@ ContractsOf(List *rows)
 		if (!row->nulls[8])
 			contract->source = ContractNameMake(RegistryText(row, 7), RegistryText(row, 8));
 		contract->partition = RegistryJsonb(row, 9);
+		contract->creatable = DatumGetBool(row->values[10]);
 		contracts = lappend(contracts, contract);
 	}
 	return contracts;
@@ -221,13 +222,13 @@ StoreSave(const Contract *contract, bool ownsTable)
 		"SELECT version FROM reconcile.contract_states "
 		"JOIN reconcile.contract_versions USING (schema_name, table_name, version) "
 		"WHERE " SAME_NAME " AND (requested::text, policies, search_path, source_schema, "
-		"source_name, partition::text) IS NOT DISTINCT FROM "
-		"($5::text, $6::jsonb, $7::text, $8::name, $9::name, $10::text)), "
+		"source_name, partition::text, creatable) IS NOT DISTINCT FROM "
+		"($5::text, $6::jsonb, $7::text, $8::name, $9::name, $10::text, $11::boolean)), "
 		"added AS ("
 		"INSERT INTO reconcile.contract_versions "
 		"SELECT $2, $3, $4, (SELECT coalesce(max(version), 0) + 1 "
 		"FROM reconcile.contract_versions WHERE " SAME_NAME "), "
-		"$5::jsonb, $6::jsonb, $7, $8, $9, $10::jsonb, now(), $1 "
+		"$5::jsonb, $6::jsonb, $7, $8, $9, $10::jsonb, $11::boolean, now(), $1 "
 		"WHERE NOT EXISTS (TABLE same) RETURNING version), "
 		"updated AS ("
 		"UPDATE reconcile.contract_states SET version = added.version FROM added "
@@ -236,7 +237,8 @@ StoreSave(const Contract *contract, bool ownsTable)
 		REGISTRY_ARGUMENTS(name->schema, name->table, contract->owner,
 						   RegistryJson(contract->requested), RegistryJson(contract->policies),
 						   contract->searchPath, contract->source.schema, contract->source.table,
-						   RegistryJson(contract->partition))));
+						   RegistryJson(contract->partition),
+						   contract->creatable ? "true" : "false")));
 	return DatumGetInt32(row->values[0]);
 }
 
