@@ -3,33 +3,15 @@
 CREATE SCHEMA dirty;
 SET search_path = dirty;
 CREATE TABLE feed AS SELECT 1 AS day;
-CREATE TABLE upstream AS TABLE feed;
+CREATE TABLE clean AS TABLE feed;
+CREATE TABLE tainting AS TABLE feed;
 CREATE TABLE target (day integer);
 
--- The target of a partitioned contract always has a row outside the partition.
-CREATE FUNCTION is_dirty(policy text, mode text, partitioned boolean, empty boolean,
-	tainted boolean, forget boolean = true) RETURNS boolean LANGUAGE plpgsql AS $$
-DECLARE
-	result boolean;
-BEGIN
-	DELETE FROM target;
-	INSERT INTO target SELECT 1 WHERE NOT empty UNION ALL SELECT 2 WHERE partitioned;
-	PERFORM set_config('reconcile.build_policy', CASE WHEN tainted THEN 'ALWAYS' ELSE 'IF_EMPTY' END, true);
-	PERFORM reconcile.register('upstream', source => 'feed');
-	PERFORM set_config('reconcile.build_policy', policy, true);
-	PERFORM reconcile.register('target', NULL, 'upstream', mode,
-		CASE WHEN partitioned THEN '{"day": 1}'::jsonb END);
-	SET LOCAL reconcile.build_policy = IF_TAINTED;
-	SELECT action = 'written' INTO STRICT result FROM reconcile.build() WHERE relation = 'dirty.target';
-	IF forget THEN
-		PERFORM reconcile.unregister('target');
-	END IF;
-	RETURN result;
-END
-$$;
+SET reconcile.analyze_table = off;
 
-CREATE VIEW cells AS
-SELECT *, tainted OR CASE policy
+-- Each cell has a target of its own, so that one build decides them all.
+CREATE TABLE cells AS
+SELECT 'dirty.t' || row_number() OVER () AS relation, *, tainted OR CASE policy
 		WHEN 'ALWAYS' THEN true
 		WHEN 'IF_EMPTY' THEN empty
 		WHEN 'IF_TAINTED' THEN false
@@ -39,23 +21,61 @@ FROM unnest('{ALWAYS, IF_EMPTY, IF_TAINTED, SMART, COMPAT}'::text[]) policy,
 	unnest('{OVERWRITE, APPEND, IGNORE_IF_EXISTS}'::text[]) mode,
 	unnest('{f, t}'::boolean[]) partitioned, unnest('{f, t}'::boolean[]) empty,
 	unnest('{f, t}'::boolean[]) tainted;
-SET reconcile.analyze_table = off;
 
-SELECT count(*) AS cells,
-	count(*) FILTER (WHERE is_dirty(policy, mode, partitioned, empty, tainted) = expected) AS agree
-FROM cells;
+DO $$
+DECLARE
+	cell cells;
+BEGIN
+	SET LOCAL reconcile.build_policy = IF_TAINTED;
+	PERFORM reconcile.register('clean', source => 'feed');
+	SET LOCAL reconcile.build_policy = ALWAYS;
+	PERFORM reconcile.register('tainting', source => 'feed');
+	FOR cell IN TABLE cells LOOP
+		EXECUTE format('CREATE TABLE %s (day integer)', cell.relation);
+		PERFORM set_config('reconcile.build_policy', cell.policy, true);
+		PERFORM reconcile.register(cell.relation, NULL,
+			CASE WHEN cell.tainted THEN 'tainting' ELSE 'clean' END, cell.mode,
+			CASE WHEN cell.partitioned THEN '{"day": 1}'::jsonb END);
+	END LOOP;
+END
+$$;
 
-SET reconcile.force_dirty = on;
-SELECT count(*) AS cells, count(*) FILTER (WHERE is_dirty(policy, mode, partitioned, empty, tainted)) AS dirty
-FROM cells WHERE NOT expected;
-RESET reconcile.force_dirty;
+-- The target of a partitioned contract always has a row outside the partition.
+CREATE PROCEDURE fill(opposite boolean) LANGUAGE plpgsql AS $$
+DECLARE
+	cell cells;
+BEGIN
+	FOR cell IN TABLE cells LOOP
+		EXECUTE format('DELETE FROM %1$s; INSERT INTO %1$s SELECT 1 WHERE %2$L UNION ALL SELECT 2 WHERE %3$L',
+			cell.relation, cell.empty = opposite, cell.partitioned);
+	END LOOP;
+END
+$$;
+CREATE VIEW outcome AS
+SELECT count(*) AS cells, count(*) FILTER (WHERE (action = 'written') = expected) AS agree
+FROM cells JOIN reconcile.build() USING (relation);
+
+-- The contracts have frozen their policies.
+SET reconcile.build_policy = IF_TAINTED;
+CALL fill(opposite => false);
+BEGIN;
+TABLE outcome;
+ROLLBACK;
+
+BEGIN;
+SET LOCAL reconcile.force_dirty = on;
+SELECT count(*) AS cells, count(*) FILTER (WHERE action = 'written') AS dirty
+FROM reconcile.build(ARRAY(SELECT relation FROM cells WHERE NOT expected));
+ROLLBACK;
 
 -- With the state store, "empty" means never built: the rows say the opposite here.
+SET reconcile.force_dirty = on;
+SELECT count(*) FROM reconcile.build(ARRAY(SELECT relation FROM cells WHERE NOT empty));
+RESET reconcile.force_dirty;
+CALL fill(opposite => true);
 SET reconcile.use_state_store = on;
-SELECT count(*) AS cells, count(*) FILTER (WHERE CASE
-	WHEN empty OR is_dirty('ALWAYS', mode, partitioned, true, false, forget => false)
-	THEN is_dirty(policy, mode, partitioned, NOT empty, tainted) = expected END) AS agree
-FROM cells;
+TABLE outcome;
+RESET reconcile.build_policy;
 
 -- Each partition has its own history, which ends with the table.
 SELECT reconcile.register('target', NULL, 'feed', partition => '{"day": 1}');
