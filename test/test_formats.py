@@ -219,9 +219,9 @@ def test_the_last_metadata_of_a_large_commit_wins(conn):
         schema = {"type": "struct", "fields": [{"name": "a", "type": type}]}
         return json.dumps({"metaData": {"schemaString": json.dumps(schema)}}) + "\n"
 
-    files = (json.dumps({"add": {"path": "}" * 1000}}) + "\n") * 20_000
+    files = (json.dumps({"add": {"path": "}" * 1000}}) + "\n") * 9_000  # twice is over 16 MB
     assert types(load(conn, action("integer") + files + action("long") + files)) == {"a": "bigint"}
-    assert "no metaData" in refusal(conn, files).message_primary
+    assert "no metaData" in refusal(conn, files * 2).message_primary
     assert "line 2" in refusal(conn, action("long") + '{"add": {').message_primary
 
 
@@ -285,8 +285,17 @@ def test_unions_are_not_expanded(conn):
 def test_the_largest_schemas_pass(conn, format):
     deep = load(conn, nested(65))
     assert types(load(conn, dump(conn, deep, format))) == types(deep)
-    wide = [{"name": f"f{i}", "type": "text"} for i in range(100_000)]
-    assert len(load(conn, dump(conn, wide, format))["fields"]) == len(wide)
+    wide = ",".join('{"name": "f%d", "type": "text"}' % i for i in range(100_000))
+    assert conn.execute("SELECT jsonb_array_length(reconcile.import_schema("
+                        "reconcile.export_schema(%s, %s)) -> 'fields')",
+                        [f"[{wide}]", format]).fetchone() == (100_000,)
+
+
+@pytest.mark.parametrize("value", ["'[0:1]={1,2}'", "'{{1},{2}}'"])
+def test_an_array_default_is_not_reshaped(conn, notices, value):
+    text = dump(conn, [{"name": "a", "type": "int[]", "default": value}], "json_schema")
+    assert "default" not in text
+    assert notices == ["a default is not exported to json_schema: a"]
 
 
 def test_import_can_be_cancelled(conn):

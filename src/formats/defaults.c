@@ -333,7 +333,10 @@ ExportArray(SqlType type, const char *text)
 					isnull ? TreeMake(TREE_NULL, "null")
 						   : ExportScalar(element, PrintDatum(element.oid, value))) == NULL)
 			return NULL;
-	return ARR_NDIM(array) <= 1 ? values : NULL;
+
+	/* No format has dimensions or a lower bound. */
+	return ARR_NDIM(array) == 0 || (ARR_NDIM(array) == 1 && ARR_LBOUND(array)[0] == 1) ? values
+																					   : NULL;
 }
 
 static void
