@@ -78,4 +78,5 @@ SELECT infer_schema('1');
 SELECT infer_schema('{}', NULL);
 SELECT infer_schema('{}', name) FROM unnest('{a,b}'::text[]) AS name;
 SELECT infer_schema(jsonb_build_object(i, 1)) FROM generate_series(0, 100000) AS i;
-SELECT infer_schema(jsonb_build_object(i % 200, jsonb_build_object(i, 1))) FROM generate_series(0, 100000) AS i;
+SELECT infer_schema(jsonb_build_object(i, (SELECT jsonb_object_agg(k, 1) FROM generate_series(1, 1000) AS k)))
+FROM generate_series(1, 100) AS i;

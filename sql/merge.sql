@@ -80,6 +80,12 @@ SELECT merge_schemas('[{"id": 7, "name": "a", "type": "int"}]', '[{"name": "b", 
 SELECT merge_schemas('[{"name": "a", "type": "int"}]',
                      '{"caseSensitive": true, "fields": [{"name": "A", "type": "text"}]}');
 
+-- Case comes to matter only where the names need it, and the keys still find their columns
+SELECT merged -> 'caseSensitive', merged -> 'primaryKey'
+FROM unnest('{b,A}'::text[]) AS name,
+     merge_schemas('{"primaryKey": ["ID"], "fields": [{"name": "id", "type": "int"}, {"name": "a", "type": "int"}]}',
+       format('{"caseSensitive": true, "fields": [{"name": "%s", "type": "int"}]}', name)::jsonb) AS merged;
+
 -- Renames, and a feed that still has the old name
 SELECT merge_schemas(
   '{"primaryKey": ["mail"], "indexes": [{"columns": ["MAIL"]}],
@@ -93,6 +99,8 @@ SELECT merge_schemas('[{"name": "b", "type": "int", "renamedFrom": "a"}]',
 SELECT merge_schemas(
   '{"fields": [{"name": "a", "type": "int"}], "constraints": [{"definition": "CHECK (a > 0)"}]}',
   '[{"name": "b", "type": "int", "renamedFrom": "a"}]');
+SELECT merge_schemas('[{"name": "b", "type": "int", "renamedFrom": "a"}]',
+  '[{"name": "a", "type": "int"}, {"name": "g", "type": "int", "generated": "a * 2"}]');
 SELECT merge_schemas('[{"name": "s", "type": "struct<a:int,b:int>"}]',
   '[{"name": "s", "type": {"kind": "struct", "fields": [{"name": "b", "type": "int", "renamedFrom": "a"}]}}]');
 
@@ -130,8 +138,9 @@ SELECT merge_types('"int"', '"int"', keep_wider => NULL);
 SELECT merge_schemas('{"fields": [], "highestFieldId": 2147483647}', '[{"name": "a", "type": "int"}]');
 SELECT merge_schemas('{"fields": [], "version": 2147483647}', '[{"name": "a", "type": "int"}]');
 CREATE TEMP TABLE halves AS
-SELECT jsonb_agg(jsonb_build_object('name', 'f' || i, 'type', 'int')) AS schema
-FROM generate_series(0, 100000) AS i GROUP BY i % 2;
+SELECT jsonb_agg(jsonb_build_object('name', 'f' || i, 'type',
+         (SELECT 'struct<' || string_agg('f' || k || ':int', ',') || '>' FROM generate_series(1, 1000) AS k))) AS schema
+FROM generate_series(1, 100) AS i GROUP BY i % 2;
 SELECT merge_schemas((TABLE halves LIMIT 1), (TABLE halves OFFSET 1));
 SELECT merge_schemas_agg(schema) FROM halves;
 \set VERBOSITY default
@@ -159,6 +168,8 @@ SELECT pg_temp.both_orders('[{"name": "a", "type": "struct<b:int>"}]',
   '[{"name": "a", "type": "map<text,int>"}]', '[{"name": "a", "type": "jsonb"}]');
 SELECT pg_temp.both_orders('[{"name": "a", "type": "struct<b:int>"}]',
   '[{"name": "a", "type": "struct<b:text>"}]', '[{"name": "a", "type": "jsonb"}]');
+SELECT pg_temp.both_orders('[{"name": "a", "type": "array<struct<b:int>>"}]', '[{"name": "a", "type": "array<jsonb>"}]');
+SELECT pg_temp.both_orders('[{"name": "a", "type": "array<struct<b:int>>"}]', '[{"name": "a", "type": "jsonb[]"}]');
 SELECT pg_temp.both_orders('[{"name": "a", "type": "long", "nullable": false}]',
   '[{"name": "b", "type": "int", "nullable": false, "renamedFrom": "a"}]',
   '[{"name": "c", "type": "int", "nullable": false, "renamedFrom": "b"}]');
@@ -189,5 +200,8 @@ SELECT merge_schemas_agg(schema) FROM (VALUES ('[{"name": "s", "type": "struct<a
 SELECT merge_schemas_agg(schema) FROM (VALUES ('[{"name": "a", "type": "int"}]'::jsonb),
   ('[{"name": "b", "type": "int", "renamedFrom": "a"}]'),
   ('[{"name": "c", "type": "int", "renamedFrom": "a"}]')) AS inputs(schema);
+SELECT merge_schemas_agg(schema) FROM (VALUES
+  ('[{"name": "a", "type": "int"}, {"name": "g", "type": "int", "generated": "a * 2"}]'::jsonb),
+  ('[{"name": "b", "type": "int", "renamedFrom": "a"}]')) AS inputs(schema);
 
 DROP TYPE public.merge_point;

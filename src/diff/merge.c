@@ -160,6 +160,8 @@ PairFields(const Merger *merger, List *base, List *incoming, const PathStep *ste
 	List *pairs = NIL;
 	List *renamedInBase = NIL;
 	List *onlyIncoming = NIL;
+	List *added = NIL;
+	List *oldNames = NIL;
 
 	foreach_ptr(FieldPair, pair, Match(merger, base, incoming, step))
 	{
@@ -175,9 +177,15 @@ PairFields(const Merger *merger, List *base, List *incoming, const PathStep *ste
 	foreach_ptr(FieldPair, pair, Match(merger, onlyIncoming, renamedInBase, step))
 	{
 		*pair = (FieldPair){pair->requested, pair->actual, false};
-		if (pair->requested != NULL)
-			pairs = lappend(pairs, pair);
+		if (pair->requested == NULL)
+			continue;
+		pairs = lappend(pairs, pair);
+		if (pair->actual == NULL)
+			added = lappend(added, pair->requested);
+		else
+			oldNames = lappend(oldNames, pair->requested->name);
 	}
+	MergeRefuseOldNames(added, oldNames);
 	return pairs;
 }
 
@@ -272,6 +280,16 @@ PrepareIncoming(List *exploded, bool caseSensitive, const char *context)
 		entry->field->id = PENDING_ID;
 }
 
+/* Do two names of one level differ only in case? */
+static bool
+NeedsCase(List *fields)
+{
+	foreach_ptr(ExplodedField, entry, ExplodeFields(fields))
+		if (entry->field == linitial(entry->level) && FieldsDuplicates(entry->level, false) != NIL)
+			return true;
+	return false;
+}
+
 /* The result is the base itself if nothing changes. */
 Schema *
 MergeSchemas(Schema *base, Schema *incoming, MergeOptions options)
@@ -288,8 +306,8 @@ MergeSchemas(Schema *base, Schema *incoming, MergeOptions options)
 	if (merged->fields == base->fields)
 		return base;
 
-	MergeFollowRenames(merged, base->fields);
-	merged->caseSensitive = merger.caseSensitive;
+	merged->caseSensitive |= incoming->caseSensitive && NeedsCase(merged->fields);
+	MergeFollowNames(merged, base);
 	merged->highestFieldId =
 		MergeNumberFields(merged->fields, MergeHighestId(exploded, base->highestFieldId));
 	if (base->version != NO_ID)

@@ -34,7 +34,8 @@ extern void MergeNumberType(DataType *type, int *highest);
 extern int MergeNextNumber(int number, const char *key);
 extern void MergeMakeNullable(Field *field);
 extern List *MergeFormerNames(const char *name, List *some, List *more);
-extern void MergeFollowRenames(Schema *merged, List *baseFields);
+extern void MergeRefuseOldNames(List *fields, List *oldNames);
+extern void MergeFollowNames(Schema *merged, const Schema *base);
 
 /* merge_types.c */
 extern SqlType MergeSqlType(const DataType *type, const PathStep *step);

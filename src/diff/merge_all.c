@@ -363,6 +363,7 @@ static List *
 DecideFields(MergeTally *tally, Variants *variants, const PathStep *parent)
 {
 	List *fields = NIL;
+	List *oldNames = NIL;
 
 	FollowRenames(tally, variants, parent);
 	foreach_ptr(Member, member, variants->members)
@@ -370,7 +371,10 @@ DecideFields(MergeTally *tally, Variants *variants, const PathStep *parent)
 		Field *field;
 
 		if (member->successor != NULL)
+		{
+			oldNames = lappend(oldNames, member->name);
 			continue;
+		}
 		field = FieldWithKeys(member->keys);
 		field->name = member->name;
 		field->type = DecideType(tally, &member->types, &(PathStep){parent, member->name});
@@ -391,7 +395,31 @@ DecideFields(MergeTally *tally, Variants *variants, const PathStep *parent)
 		field->virtual &= field->generatedSql != NULL;
 		fields = lappend(fields, field);
 	}
+	MergeRefuseOldNames(fields, oldNames);
 	return fields;
+}
+
+static bool
+HasArrayInJson(const Variants *variants)
+{
+	const Variants *element = variants->element;
+
+	return element != NULL && ((element->structs > 0 && element->structName == NULL) ||
+							   element->key != NULL || element->element != NULL);
+}
+
+/* An array that lives in jsonb does not move to jsonb[] because its elements became jsonb. */
+static DataType *
+DecideArray(MergeTally *tally, Variants *variants, const PathStep *step)
+{
+	bool inJson = HasArrayInJson(variants);
+	DataType *element = DecideType(tally, variants->element, &(PathStep){step, "element"});
+	DataType *array = TypeMakeArray(element);
+
+	if (element->kind != TYPE_PRIMITIVE)
+		return array;
+	array->spelling = psprintf("%s[]", element->name);
+	return inJson ? element : array;
 }
 
 /* Add to the list one type for the structs, one for the arrays and one for the maps. */
@@ -407,12 +435,7 @@ DecideNested(MergeTally *tally, Variants *variants, const PathStep *step, List *
 		types = lappend(types, type);
 	}
 	if (variants->element != NULL)
-	{
-		type = TypeMakeArray(DecideType(tally, variants->element, &(PathStep){step, "element"}));
-		if (type->element->kind == TYPE_PRIMITIVE)
-			type->spelling = psprintf("%s[]", type->element->name);
-		types = lappend(types, type);
-	}
+		types = lappend(types, DecideArray(tally, variants, step));
 	if (variants->key != NULL)
 	{
 		type = DecideType(tally, variants->key, &(PathStep){step, "key"});
@@ -463,21 +486,13 @@ CompareNames(const ListCell *a, const ListCell *b)
 	return strcmp(lfirst(a), lfirst(b));
 }
 
-static bool
-HasFormInJson(const Variants *variants)
-{
-	return (variants->structs > 0 && variants->structName == NULL) || variants->key != NULL;
-}
-
 /* Plain jsonb holds the forms that live in it, even if those do not agree. */
 static void
 ForgetFormsInJson(Variants *variants)
 {
-	const Variants *element = variants->element;
-
 	if (variants->structName == NULL)
 		variants->structs = 0;
-	if (element != NULL && (HasFormInJson(element) || element->element != NULL))
+	if (HasArrayInJson(variants))
 		variants->element = NULL;
 	variants->key = NULL;
 }

@@ -119,58 +119,65 @@ RefuseMentions(const char *sql, List *oldNames)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (Mentions(sql, name))
-			ereport(
-				ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("cannot rename field \"%s\": the base schema has SQL that names it", name),
-				errdetail("The SQL is: %s", sql),
-				errhint("Rename the field in the base schema, and in that SQL."));
+			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+					errmsg("cannot rename field \"%s\": the schema has SQL that names it", name),
+					errdetail("The SQL is: %s", sql),
+					errhint("Rename the field in the schema that has this SQL, and in the SQL."));
 	}
 }
 
+/* No generated field may read a column under a name that merging takes away. */
+void
+MergeRefuseOldNames(List *fields, List *oldNames)
+{
+	foreach_ptr(Field, field, fields)
+		RefuseMentions(field->generatedSql, oldNames);
+}
+
 static List *
-RenameColumns(List *names, FieldIndex *base, List *mergedFields)
+RenameColumns(List *names, FieldIndex *base, const Schema *merged)
 {
 	List *renamed = NIL;
 
 	foreach_ptr(char, name, names)
 	{
 		Field *old = FieldIndexFind(base, name);
-		Field *new = old != NULL ? list_nth(mergedFields, FieldIndexPosition(base, old)) : NULL;
+		Field *now = old != NULL ? list_nth(merged->fields, FieldIndexPosition(base, old)) : NULL;
+		bool stale = now != NULL && (now->name != old->name || merged->caseSensitive);
 
-		renamed = lappend(renamed, new != NULL &&new->name != old->name ? new->name : name);
+		renamed = lappend(renamed, stale ? now->name : name);
 	}
 	return renamed;
 }
 
 /*
- * Put the new names of renamed columns in the lists of the primary key and
- * the indexes.  The merged fields begin with the base's, in their order, and
+ * Keep the lists of the primary key and the indexes true, after a rename or
+ * once case has come to matter.  The merged fields begin with the base's, in their order, and
  * share their names' storage unless they are renamed.
  */
 void
-MergeFollowRenames(Schema *merged, List *baseFields)
+MergeFollowNames(Schema *merged, const Schema *base)
 {
 	List *oldNames = NIL;
 	List *objects = NIL;
-	FieldIndex *base;
+	FieldIndex *index;
 
-	foreach_ptr(Field, old, baseFields)
+	foreach_ptr(Field, old, base->fields)
 		if (((Field *) list_nth(merged->fields, foreach_current_index(old)))->name != old->name)
 			oldNames = lappend(oldNames, old->name);
-	if (oldNames == NIL)
+	if (oldNames == NIL && merged->caseSensitive == base->caseSensitive)
 		return;
 
 	RefuseMentions(merged->partitionBy, oldNames);
-	foreach_ptr(Field, field, baseFields)
-		RefuseMentions(field->generatedSql, oldNames);
-	base = FieldIndexCreate(baseFields, merged->caseSensitive);
+	MergeRefuseOldNames(base->fields, oldNames);
+	index = FieldIndexCreate(base->fields, base->caseSensitive);
 	foreach_ptr(TableObject, object, merged->objects)
 	{
 		TableObject *copy = palloc(sizeof(TableObject));
 
 		RefuseMentions(object->definition, oldNames);
 		*copy = *object;
-		copy->columns = RenameColumns(object->columns, base, merged->fields);
+		copy->columns = RenameColumns(object->columns, index, merged);
 		objects = lappend(objects, copy);
 	}
 	merged->objects = objects;

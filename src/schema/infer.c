@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 
 #include "compat.h"
+#include "schema/explode.h"
 #include "schema/infer.h"
 #include "schema/names.h"
 #include "server/json.h"
@@ -302,6 +303,7 @@ InferSchema(const Inference *inference)
 	if (inference->top.kind != SHAPE_OBJECT)
 		return NULL;
 	schema->fields = FieldsOf(&inference->top, &schema->caseSensitive);
+	SchemaCheckFieldCount(list_length(ExplodeFields(schema->fields)));
 	if (inference->sourceColumn != NULL)
 		ReadFromColumn(schema->fields, inference->sourceColumn);
 	foreach_ptr(Field, field, schema->fields)
