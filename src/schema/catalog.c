@@ -204,7 +204,6 @@ static void
 ReadValueSources(Schema *schema, Relation relation, Field **byAttnum)
 {
 	TupleDesc tupdesc = CreateTupleDescCopyConstr(RelationGetDescr(relation));
-	List *context = NIL;
 
 	for (int i = 0; tupdesc->constr != NULL && i < tupdesc->constr->num_defval; i++)
 	{
@@ -221,9 +220,7 @@ ReadValueSources(Schema *schema, Relation relation, Field **byAttnum)
 			DetectSerial(schema->relid, field, expression);
 			continue;
 		}
-		if (context == NIL)
-			context = deparse_context_for(RelationGetRelationName(relation), schema->relid);
-		field->generatedSql = deparse_expression(expression, context, false, false);
+		field->generatedSql = ExpressionPrintStored(expression, relation);
 		field->virtual = generated == ATTRIBUTE_GENERATED_VIRTUAL;
 	}
 

@@ -4,8 +4,10 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_am.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_index.h"
+#include "catalog/pg_opclass.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -14,6 +16,7 @@
 
 #include "compat.h"
 #include "schema/catalog.h"
+#include "schema/expression.h"
 #include "server/catalogs.h"
 
 /* The names of an index's key columns; NIL if one is an expression. */
@@ -76,8 +79,57 @@ IndexDefinition(Oid index)
 	elog(ERROR, "unexpected definition of index %u", index);
 }
 
+static bool
+HasDefaultClass(Oid index, int position, Oid type)
+{
+	HeapTuple tuple =
+		SearchSysCache1(CLAOID, ObjectIdGetDatum(get_index_column_opclass(index, position)));
+	Form_pg_opclass class;
+	bool usual;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	class = (Form_pg_opclass) GETSTRUCT(tuple);
+	usual = class->opcmethod == BTREE_AM_OID && class->opcdefault &&
+			class->opcintype == (type == VARCHAROID ? TEXTOID : type);
+	ReleaseSysCache(tuple);
+	return usual;
+}
+
+/* Is it sure to be just a btree of its columns?  Most are, and printing is what a check pays for. */
+static bool
+IsPlainIndex(Form_pg_index form, Relation table)
+{
+	HeapTuple index = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(form->indexrelid));
+	HeapTuple class = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(form->indexrelid));
+	oidvector *collations;
+	int2vector *options;
+	bool isnull;
+	bool plain;
+
+	if (!HeapTupleIsValid(index) || !HeapTupleIsValid(class))
+		return false;
+	collations = (oidvector *) DatumGetPointer(
+		SysCacheGetAttr(INDEXRELID, index, Anum_pg_index_indcollation, &isnull));
+	options = (int2vector *) DatumGetPointer(
+		SysCacheGetAttr(INDEXRELID, index, Anum_pg_index_indoption, &isnull));
+	plain = form->indnatts == form->indnkeyatts && !form->indnullsnotdistinct &&
+			heap_attisnull(index, Anum_pg_index_indpred, NULL) &&
+			heap_attisnull(class, Anum_pg_class_reloptions, NULL);
+	for (int i = 0; plain && i < form->indnkeyatts; i++)
+	{
+		Form_pg_attribute column =
+			TupleDescAttr(RelationGetDescr(table), form->indkey.values[i] - 1);
+
+		plain = options->values[i] == 0 && collations->values[i] == column->attcollation &&
+				HasDefaultClass(form->indexrelid, i + 1, column->atttypid);
+	}
+
+	return plain;
+}
+
 static TableObject *
-ReadIndex(Form_pg_index form)
+ReadIndex(Form_pg_index form, Relation table)
 {
 	TableObject *object = palloc0(sizeof(TableObject));
 
@@ -85,7 +137,8 @@ ReadIndex(Form_pg_index form)
 	object->relid = form->indrelid;
 	object->indexOid = form->indexrelid;
 	object->columns = KeyColumns(form);
-	SetDefinition(object, IndexDefinition(form->indexrelid));
+	if (object->columns == NIL || !IsPlainIndex(form, table))
+		SetDefinition(object, IndexDefinition(form->indexrelid));
 	object->name = get_rel_name(form->indexrelid);
 	object->unique = form->indisunique;
 	object->invalid = !form->indisvalid;
@@ -94,8 +147,9 @@ ReadIndex(Form_pg_index form)
 }
 
 static TableObject *
-ReadConstraint(Form_pg_constraint form)
+ReadConstraint(HeapTuple tuple, Relation table)
 {
+	Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(tuple);
 	TableObject *object = palloc0(sizeof(TableObject));
 
 	object->kind =
@@ -121,7 +175,18 @@ ReadConstraint(Form_pg_constraint form)
 			!form->condeferrable)
 			return object;
 	}
-	SetDefinition(object, CatalogsPrint(pg_get_constraintdef, form->oid));
+	if (form->contype == CONSTRAINT_CHECK && form->convalidated && !form->connoinherit)
+	{
+		bool isnull;
+		Datum tree =
+			CatalogsAttribute(ConstraintRelationId, tuple, Anum_pg_constraint_conbin, &isnull);
+
+		/* The same text, without naming every column of a wide table. */
+		object->definition = psprintf(
+			"CHECK (%s)", ExpressionPrintStored(stringToNode(TextDatumGetCString(tree)), table));
+	}
+	else
+		SetDefinition(object, CatalogsPrint(pg_get_constraintdef, form->oid));
 	return object;
 }
 
@@ -173,7 +238,7 @@ CatalogReadObjects(Schema *schema, Relation relation)
 		if (form->contype == CONTYPE_NOT_NULL || form->contype == CONSTRAINT_TRIGGER ||
 			IsClone(form))
 			continue;
-		object = ReadConstraint(form);
+		object = ReadConstraint(tuple, relation);
 		indexes = list_delete_oid(indexes, object->indexOid);
 		schema->objects = lappend(schema->objects, object);
 	}
@@ -182,7 +247,7 @@ CatalogReadObjects(Schema *schema, Relation relation)
 		Form_pg_index form = IndexForm(index);
 
 		if (form != NULL)
-			schema->objects = lappend(schema->objects, ReadIndex(form));
+			schema->objects = lappend(schema->objects, ReadIndex(form, relation));
 	}
 	list_sort(schema->objects, CompareNames);
 	memset(schema->managesObjects, true, sizeof(schema->managesObjects));

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/plannodes.h"
@@ -15,6 +16,7 @@
 #include "parser/parse_collate.h"
 #include "parser/parse_expr.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/ruleutils.h"
 
 #include "compat.h"
@@ -136,9 +138,12 @@ ExpressionParseRaw(const char *sql)
 	return linitial_node(ResTarget, select->targetList)->val;
 }
 
-/* Print with a range table of just the columns that the expression reads. */
+/*
+ * The names are String nodes, by varattno; empty for a column that is not read.
+ * Naming only the others matters: the server compares each name with each.
+ */
 static char *
-Print(Node *node, List *fields)
+PrintWithNames(Node *node, List *names)
 {
 	RangeTblEntry *entry = makeNode(RangeTblEntry);
 	PlannedStmt *statement = makeNode(PlannedStmt);
@@ -146,14 +151,49 @@ Print(Node *node, List *fields)
 	char *sql;
 
 	entry->rtekind = RTE_VALUES;
-	entry->eref = makeAlias("t", NIL);
-	foreach_ptr(Field, field, fields)
-		entry->eref->colnames = lappend(entry->eref->colnames, makeString(FieldCurrentName(field)));
+	entry->eref = makeAlias("t", names);
 	statement->rtable = list_make1(entry);
 	sql = deparse_expression(node, deparse_context_for_plan_tree(statement, list_make1("t")), false,
 							 false);
 	SessionUnpin(level);
 	return sql;
+}
+
+static char *
+Print(Node *node, List *fields)
+{
+	List *names = NIL;
+
+	foreach_ptr(Field, field, fields)
+		names = lappend(names, makeString(FieldCurrentName(field)));
+	return PrintWithNames(node, names);
+}
+
+/* Print a check or generation expression from the catalog, under SessionPinPrinting. */
+char *
+ExpressionPrintStored(Node *node, Relation relation)
+{
+	String *unread = makeString("");
+	Bitmapset *read = NULL;
+	List *names = NIL;
+
+	pull_varattnos(node, 1, &read);
+	for (int member = -1; (member = bms_next_member(read, member)) >= 0;)
+	{
+		int attnum = member + FirstLowInvalidHeapAttributeNumber;
+
+		if (attnum <= 0)
+			return deparse_expression(
+				node,
+				deparse_context_for(RelationGetRelationName(relation), RelationGetRelid(relation)),
+				false, false);
+		while (list_length(names) < attnum - 1)
+			names = lappend(names, unread);
+		names =
+			lappend(names, makeString(pstrdup(NameStr(
+							   TupleDescAttr(RelationGetDescr(relation), attnum - 1)->attname))));
+	}
+	return PrintWithNames(node, names);
 }
 
 /* Coerce as an assignment to a column does. */

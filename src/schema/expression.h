@@ -47,6 +47,7 @@ extern Expression *ExpressionParse(const Scope *scope, const char *sql, TextSour
 extern Expression *ExpressionOfField(const Scope *scope, const Field *field, const DataType *type);
 extern char *ExpressionKey(const Scope *scope, const char *printed, ParseExprKind kind,
 						   const DataType *type);
+extern char *ExpressionPrintStored(Node *node, Relation relation);
 extern bool ExpressionIsNoDefault(Node *node, const DataType *type);
 extern bool ExpressionIsVolatile(const Expression *expression);
 

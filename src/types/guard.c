@@ -43,8 +43,13 @@ GuardRefuse(const char *before, const char *after)
 bool
 GuardSameValue(Oid type, Datum a, Datum b)
 {
-	TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_EQ_OPR_FINFO);
+	TypeCacheEntry *entry;
 
+	if (a == b)
+		return true;
+	if (type == NUMERICOID)
+		return DatumGetBool(DirectFunctionCall2(numeric_eq, a, b));
+	entry = lookup_type_cache(type, TYPECACHE_EQ_OPR_FINFO);
 	if (datum_image_eq(a, b, entry->typbyval, entry->typlen))
 		return true;
 	if (type == INTERVALOID || !OidIsValid(entry->eq_opr))
@@ -135,6 +140,19 @@ GuardKeptTime(const char *string, Oid type, Datum value)
 		default:
 			return true;
 	}
+}
+
+/* Does a look at the text show that numeric(p,s) does not round it? */
+bool
+GuardWithinScale(const char *string, SqlType type)
+{
+	const char *rest = string + strspn(string, "+-" DIGITS);
+	size_t decimals = *rest == '.' ? strspn(++rest, DIGITS) : 0;
+	int precision;
+	int scale;
+
+	return SqlTypeNumericDigits(type, &precision, &scale) && rest[decimals] == '\0' &&
+		   (int) decimals <= scale;
 }
 
 /* The digits alone, without leading zeros. */

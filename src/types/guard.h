@@ -16,6 +16,7 @@ extern void GuardRefuse(const char *before, const char *after);
 extern bool GuardSameValue(Oid type, Datum a, Datum b);
 extern bool GuardKeptKeys(const char *json, Datum jsonb);
 extern bool GuardKeptTime(const char *string, Oid type, Datum value);
+extern bool GuardWithinScale(const char *string, SqlType type);
 extern bool GuardKeptDigits(const char *string, const char *printed);
 extern bool GuardReadNumber(const char *string, const char *format, Datum number);
 extern bool GuardReadTime(const char *string, const char *format, const char *printed);

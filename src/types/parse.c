@@ -129,7 +129,7 @@ Guard(ValueParser *parser, char *string, Datum value)
 		kept = GuardKeptDigits(string, ValuePrint(type, value));
 	if (kept && type == CHAROID)
 		kept = strcmp(ValuePrint(type, value), string) == 0;
-	if (kept && parser->to.typmod >= 0)
+	if (kept && parser->to.typmod >= 0 && !GuardWithinScale(string, parser->to))
 		kept = GuardSameValue(
 			type, value, InputFunctionCall(&parser->input, string, parser->inputParameter, -1));
 	if (!kept)

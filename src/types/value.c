@@ -94,7 +94,11 @@ CastToString(ValueCast *cast, Datum value, bool *isnull)
 		return (Datum) 0;
 
 	result = Resize(&cast->options, value);
-	if (cast->cast == NULL)
+
+	/* A string has no more characters than bytes, and varchar is stored as text is. */
+	if (cast->cast == NULL ||
+		(cast->to.oid == VARCHAROID &&
+		 (int) VARSIZE_ANY_EXHDR(DatumGetPointer(result)) <= SqlTypeCharLength(cast->to)))
 		return result;
 	result = ServerCastApply(cast->cast, result, isnull);
 	if (cast->back != NULL && !*isnull)
