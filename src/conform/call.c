@@ -10,6 +10,7 @@
 #include "schema/bind.h"
 #include "schema/catalog.h"
 #include "server/call.h"
+#include "server/session.h"
 
 /* Only rejects ends before on_error: it tells what 'skip' leaves out. */
 RowArguments
@@ -54,9 +55,14 @@ ConformCallProject(const ConformCall *call)
 												: CatalogColumns(get_typ_typrelid(call->rowType));
 	RowPolicies policies =
 		PolicyResolve(requested, call->kind == CALL_READ, call->arguments.policies);
+	RowSource *source = RowSourceOfRelation(call->source);
 
-	return ProjectionBuild(RowSourceOfRelation(call->source), requested, policies,
-						   call->arguments.onError);
+	/* A view's document holds printed expressions. */
+	int level = requested->keepShape ? SessionPinCatalogFirst() : SessionPinParsing();
+	Projection *projection = ProjectionBuild(source, requested, policies, call->arguments.onError);
+
+	SessionUnpin(level);
+	return projection;
 }
 
 /* The columns are those that the caller lists, or those of the row type. */

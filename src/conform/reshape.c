@@ -18,6 +18,8 @@
 #include "server/json.h"
 #include "types/elements.h"
 
+static Datum ReshapeLeaf(Reshaper *node, Datum value, bool *isnull);
+
 Datum
 ReshaperApply(Reshaper *node, Datum value, bool *isnull)
 {
@@ -25,7 +27,8 @@ ReshaperApply(Reshaper *node, Datum value, bool *isnull)
 	*node->shared->trace = (Trace){node->path, node->from, value, *isnull};
 	if (node->first != NULL)
 		value = ValueCastApply(node->first, value, isnull);
-	if (!*isnull && (node->first != NULL || node->from == JSONBOID) &&
+	if (!*isnull && node->method != ReshapeLeaf &&
+		(node->first != NULL || node->from == JSONBOID) &&
 		JsonRoot(DatumGetJsonbP(value))->type == jbvNull)
 		*isnull = true;
 
@@ -188,6 +191,13 @@ ReshaperCompile(Reshaping *shared, const DataType *from, const Field *field, con
 					   .wanted = wanted,
 					   .toJson = toJson || TypeLivesInJson(wanted),
 					   .from = from->sql.oid};
+	/* A migration does not look into JSON: any jsonb matches. */
+	if (TypeLivesInJson(wanted) &&
+		(shared->conversion->options.exact || shared->conversion->options.cut))
+	{
+		wanted = node->wanted = CatalogType(wanted->sql);
+		node->toJson = toJson;
+	}
 	if (wanted->kind == TYPE_PRIMITIVE || (TypeInnermost(wanted)->kind == TYPE_PRIMITIVE &&
 										   !TypeLivesInJson(wanted) && !(fromJson && toJson)))
 	{

@@ -39,8 +39,17 @@ typedef struct Feed
 static char *
 RowsSql(const Projection *projection, const char *condition)
 {
-	char *list = SelectList(projection);
+	char *list;
 
+	/* A row to skip must get past the domains; INSERT checks the others again. */
+	foreach_ptr(OutputColumn, column, condition != NULL ? projection->columns : NIL)
+	{
+		if (column->conversion == NULL)
+			continue;
+		column->conversion->to = SqlTypeBase(column->conversion->to);
+		column->conversion->toSql = SqlTypeName(column->conversion->to);
+	}
+	list = SelectList(projection);
 	if (condition != NULL)
 		list = psprintf("%s%s(%s) AS " ROW_IS_GOOD, list, list[0] != '\0' ? ", " : "", condition);
 	return psprintf("SELECT %s FROM %s", list, projection->source->sql);

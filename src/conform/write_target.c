@@ -30,11 +30,14 @@ Widened(const FieldDiff *diff)
 	SqlType common;
 	SqlType item;
 
-	if (!CastCommonType(current, diff->requested->type->sql, &common) ||
-		CastIsSafe(CastClassify(common, current)) || SqlTypeSame(common, SqlTypeBase(current)))
+	/* A domain would lose its checks, and jsonb or time their operators. */
+	if (get_typtype(TypeInnermost(diff->actual->type)->sql.oid) == TYPTYPE_DOMAIN ||
+		!CastCommonType(current, diff->requested->type->sql, &common) ||
+		CastIsSafe(CastClassify(common, current)))
 		return NULL;
 	item = OidIsValid(SqlTypeElement(common).oid) ? SqlTypeElement(common) : common;
-	if (SqlTypeIsString(item) && SqlTypeCharLength(item) < 0)
+	if (SqlTypeIsString(item) ? SqlTypeCharLength(item) < 0
+							  : !SqlTypeIsNumber(item) && common.oid != current.oid)
 		return NULL;
 	return CatalogField(diff->actual->name, common, InvalidOid);
 }

@@ -160,5 +160,5 @@ AlterationPlan(Alteration *alteration)
 	AlterationPlanCore(
 		alteration, list_concat_copy(alteration->drops, alteration->comparison->leftovers), true);
 	AlterationPlanColumnRenames(alteration);
-	CompositesPlanRenames(alteration->plan);
+	CompositesPlanLate(alteration->plan);
 }

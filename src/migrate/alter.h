@@ -101,7 +101,7 @@ extern char *IdentityClause(const Field *field, const char *sequence);
 
 /* composites.c */
 extern void CompositesPlan(MigrationPlan *plan);
-extern void CompositesPlanRenames(MigrationPlan *plan);
+extern void CompositesPlanLate(MigrationPlan *plan);
 
 /* objects.c */
 extern void ObjectsDecide(Alteration *alteration);

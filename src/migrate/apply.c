@@ -20,7 +20,7 @@
 #include "compat.h"
 #include "migrate/apply.h"
 #include "schema/bind.h"
-#include "schema/document.h"
+
 #include "server/catalogs.h"
 #include "server/errors.h"
 #include "server/query.h"
@@ -233,7 +233,11 @@ RunAttempt(void *arg)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("%s belongs to another role", table->sql),
 				errhint("Let its owner migrate it."));
-	plan = PlanBuild(Compare(table, BindDocument(DocumentWrite(attempt->requested)), options),
+	plan = PlanBuild(Compare(table,
+							 attempt->requested->document != NULL
+								 ? BindDocument(attempt->requested->document)
+								 : attempt->requested,
+							 options),
 					 options);
 	CheckConsent(plan);
 	if (plan->steps != NIL && !WantLocksOf(attempt, plan))
@@ -260,7 +264,7 @@ GiveUp(const Attempt *attempt)
 }
 
 /*
- * Migrate a table, all or nothing, and return the plan that ran.  The schema is
+ * Migrate a table, all or nothing, and return the plan that ran.  A document is
  * bound anew in each attempt: another migration may have created its types.
  */
 MigrationPlan *

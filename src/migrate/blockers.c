@@ -49,6 +49,14 @@ CheckColumn(const Alteration *alteration, const ColumnWork *work)
 		 (actual->identity != '\0' || (actual->type->serial && change->final->identity != '\0'))))
 		SequenceRequireUnshared(alteration->plan, actual);
 
+	if (work->action == COLUMN_CONVERT && FieldValueSource(change->final) == SOURCE_DEFAULT &&
+		!ColumnRestatesDefault(work) &&
+		!can_coerce_type(1, &actual->type->sql.oid, &change->final->type->sql.oid,
+						 COERCION_ASSIGNMENT))
+		PlanRefuse(plan, ERRCODE_DATATYPE_MISMATCH,
+				   psprintf("the default of column \"%s\" does not fit type %s", change->path,
+							TypeSql(change->final->type)),
+				   "Give the field a new \"default\", or use the policy STRICT to drop it.");
 	if (actual->inherited && (work->action != COLUMN_KEEP || change->final->currentName != NULL))
 		PlanRefuse(plan, ERRCODE_INVALID_TABLE_DEFINITION,
 				   psprintf("column \"%s\" is inherited", actual->name),

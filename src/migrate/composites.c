@@ -40,6 +40,15 @@ PlanCreate(MigrationPlan *plan, const DataType *type)
 			PlanDescription(plan, type, field->name, field->description);
 }
 
+static bool
+IsInherited(const MigrationPlan *plan, Oid relid, int attnum)
+{
+	Oid table = plan->comparison->table->relid;
+
+	return relid != table && list_member_oid(plan->family, relid) &&
+		   get_attnum(table, get_attname(relid, (AttrNumber) attnum, false)) != InvalidAttrNumber;
+}
+
 /* The columns, as "table.column", that store values of the type, also inside others. */
 static List *
 StoredIn(const MigrationPlan *plan, Oid type)
@@ -58,8 +67,7 @@ StoredIn(const MigrationPlan *plan, Oid type)
 		else if (get_rel_relkind(relid) == RELKIND_COMPOSITE_TYPE)
 			columns = list_concat(columns, StoredIn(plan, get_rel_type_id(relid)));
 		else if (get_rel_relkind(relid) != RELKIND_VIEW &&
-				 (relid == plan->comparison->table->relid ||
-				  !list_member_oid(plan->family, relid)) &&
+				 !IsInherited(plan, relid, dependent->objsubid) &&
 				 get_rel_relkind(relid) != RELKIND_INDEX)
 			columns = lappend(columns, psprintf("%s.%s", RelationSql(relid),
 												get_attname(relid, dependent->objsubid, false)));
@@ -69,7 +77,7 @@ StoredIn(const MigrationPlan *plan, Oid type)
 
 /* The attribute's values go from every column of the type, so there must be only this one. */
 static void
-PlanDrop(MigrationPlan *plan, const AttributeChange *attribute, const char *alter)
+PlanDrop(MigrationPlan *plan, const AttributeChange *attribute)
 {
 	const DataType *type = attribute->composite;
 	const FieldDiff *diff = attribute->diff;
@@ -90,8 +98,9 @@ PlanDrop(MigrationPlan *plan, const AttributeChange *attribute, const char *alte
 				   psprintf("%s reads \"%s\", which would be dropped",
 							CatalogsDescribe(dependent->classid, dependent->objid), diff->path),
 				   "Keep the field, or drop what reads it first.");
-	step = PlanAddOther(plan, psprintf("drop field %s", diff->path),
-						psprintf("%s DROP ATTRIBUTE %s", alter, FieldSql(diff->actual)));
+	step = PlanAddOther(
+		plan, psprintf("drop field %s", diff->path),
+		psprintf("ALTER TYPE %s DROP ATTRIBUTE %s", type->name, FieldSql(diff->actual)));
 	step->drops = step->destructive = true;
 }
 
@@ -101,32 +110,30 @@ PlanAttribute(MigrationPlan *plan, const AttributeChange *attribute)
 	const DataType *type = attribute->composite;
 	const FieldDiff *diff = attribute->diff;
 	const char *change = attribute->change;
-	char *alter = psprintf("ALTER TYPE %s", type->name);
 
 	if (get_rel_relkind(get_typ_typrelid(type->sql.oid)) != RELKIND_COMPOSITE_TYPE)
 		PlanRefuse(plan, ERRCODE_WRONG_OBJECT_TYPE,
 				   psprintf("\"%s\" belongs to the row type of %s", diff->path, type->name),
 				   "Migrate that relation instead.");
 
-	if (strcmp(change, "extra") == 0)
-		PlanDrop(plan, attribute, alter);
-	else if (strcmp(change, "missing") == 0)
+	if (strcmp(change, "missing") == 0)
 	{
 		PlanAddOther(plan, psprintf("add field %s", diff->path),
-					 psprintf("%s ADD ATTRIBUTE %s", alter, AttributeDefinition(diff->requested)));
+					 psprintf("ALTER TYPE %s ADD ATTRIBUTE %s", type->name,
+							  AttributeDefinition(diff->requested)));
 		if (diff->requested->description != NULL)
 			PlanDescription(plan, type, diff->requested->name, diff->requested->description);
 	}
 	else if (strcmp(change, "description") == 0)
 		PlanDescription(plan, type, diff->actual->name, diff->requested->description);
-	else if (strcmp(change, "renamed") != 0)
+	else if (strcmp(change, "renamed") != 0 && strcmp(change, "extra") != 0)
 		PlanRefuse(plan, ERRCODE_FEATURE_NOT_SUPPORTED,
 				   psprintf("the %s of \"%s\" cannot be altered inside type %s", change, diff->path,
 							type->name),
 				   "Give the struct a new name: then the column is converted to a new type.");
 }
 
-/* Everything but renames. */
+/* Everything but drops and renames. */
 void
 CompositesPlan(MigrationPlan *plan)
 {
@@ -136,15 +143,17 @@ CompositesPlan(MigrationPlan *plan)
 		PlanAttribute(plan, attribute);
 }
 
-/* Like columns, attributes are renamed last. */
+/* Like columns, attributes are dropped and renamed when nothing reads them any more. */
 void
-CompositesPlanRenames(MigrationPlan *plan)
+CompositesPlanLate(MigrationPlan *plan)
 {
 	foreach_ptr(AttributeChange, attribute, plan->comparison->attributes)
 	{
 		const FieldDiff *diff = attribute->diff;
 
-		if (strcmp(attribute->change, "renamed") == 0)
+		if (strcmp(attribute->change, "extra") == 0)
+			PlanDrop(plan, attribute);
+		else if (strcmp(attribute->change, "renamed") == 0)
 			PlanAddOther(plan, psprintf("rename field %s to %s", diff->actual->name, diff->path),
 						 psprintf("ALTER TYPE %s RENAME ATTRIBUTE %s TO %s",
 								  attribute->composite->name, FieldSql(diff->actual),

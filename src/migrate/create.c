@@ -56,7 +56,7 @@ PlanTable(Alteration *alteration, const TableClauses *clauses)
 	ColumnsPlanDescriptions(alteration);
 	foreach_ptr(ObjectWork, work, alteration->builds)
 		ObjectPlanBuild(plan, work);
-	CompositesPlanRenames(plan);
+	CompositesPlanLate(plan);
 }
 
 /* The plan's comparison is one with nothing. */

@@ -407,7 +407,7 @@ OnlinePlan(Alteration *alteration)
 
 	first = list_length(plan->steps);
 	AlterationPlanColumnRenames(alteration);
-	CompositesPlanRenames(plan);
+	CompositesPlanLate(plan);
 	PlanMerge(plan, first);
 
 	/* Only now is it known which leftovers are of no use; they go first. */

@@ -101,11 +101,14 @@ FinalValue(const ColumnWork *work)
 	return psprintf("(%s)::%s", final->defaultSql, TypeSql(final->type));
 }
 
+/* The final rows also lack tableoid, and a type for the whole row. */
 static bool
 ReadsUnknown(const Inspection *inspection, List *fields)
 {
 	foreach_ptr(Field, field, fields)
-		if (list_member_ptr(inspection->unknown, field))
+		if (list_member_ptr(inspection->unknown, field) ||
+			FieldIndexExact(inspection->alteration->comparison->after->columns, field->name) ==
+				NULL)
 			return true;
 	return false;
 }

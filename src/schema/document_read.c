@@ -452,6 +452,7 @@ DocumentRead(Jsonb *document)
 	Schema *schema = SchemaMake(NIL);
 
 	SchemaCheckBytes(VARSIZE(document));
+	schema->document = document;
 	if (JsonIsArray(top.value))
 	{
 		ReadTableKey(schema, TABLE_FIELDS, &(Place){&top, "fields", 0, top.value});

@@ -81,7 +81,12 @@ ResolveName(const ColumnResolver *resolver, Node *last)
 	const char *name = IsA(last, String) ? strVal(last) : "*";
 	Field *field = FindColumn(resolver->scope, name, resolver->source);
 
-	if (field != NULL)
+	if (IsA(last, A_Star) && relation != NULL &&
+		FindColumn(resolver->scope, relation->name, TEXT_PRINTED) != NULL)
+		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+				errmsg("the whole row cannot be read, as a column has the table's name"),
+				errhint("List the columns."));
+	if (field != NULL && !IsA(last, A_Star))
 		return field;
 	if (relation != NULL && strcmp(name, "tableoid") == 0)
 		return CatalogField(name, SqlTypeOf(OIDOID), InvalidOid);
@@ -102,9 +107,8 @@ ResolveColumnRef(ParseState *pstate, ColumnRef *reference)
 	Field *field;
 
 	/* Anything else is left to the server, to complain about. */
-	if (parts == 1 ? IsA(linitial(reference->fields), A_Star)
-				   : parts > 2 || relation == NULL ||
-						 strcmp(strVal(linitial(reference->fields)), relation->name) != 0)
+	if (parts > 2 || (parts == 2 && (relation == NULL || strcmp(strVal(linitial(reference->fields)),
+																relation->name) != 0)))
 		return NULL;
 
 	field = ResolveName(resolver, llast(reference->fields));
@@ -120,6 +124,12 @@ ResolveColumnRef(ParseState *pstate, ColumnRef *reference)
 							field->collationOid, 0);
 }
 
+static bool
+IsLoneStar(Node *node)
+{
+	return IsA(node, ColumnRef) && IsA(linitial(((ColumnRef *) node)->fields), A_Star);
+}
+
 /* The raw tree of exactly one expression. */
 Node *
 ExpressionParseRaw(const char *sql)
@@ -132,7 +142,8 @@ ExpressionParseRaw(const char *sql)
 	bare->targetList = select->targetList;
 	bare->limitOption = select->limitOption;
 	if (list_length(select->targetList) != 1 ||
-		linitial_node(ResTarget, select->targetList)->name != NULL || !equal(select, bare))
+		linitial_node(ResTarget, select->targetList)->name != NULL || !equal(select, bare) ||
+		IsLoneStar(linitial_node(ResTarget, select->targetList)->val))
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("\"%s\" is not exactly one expression", sql));
 	return linitial_node(ResTarget, select->targetList)->val;

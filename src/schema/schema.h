@@ -131,6 +131,7 @@ typedef struct TableObject
 
 typedef struct Schema
 {
+	Jsonb *document; /* that it was read from, if any */
 	List *fields;
 	List *objects;
 	bool managesObjects[NUM_OBJECT_KINDS]; /* was the kind's key present? */

@@ -5,13 +5,14 @@
 #include "postgres.h"
 
 #include "catalog/pg_collation.h"
+#include "pgtime.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
-#include "utils/datetime.h"
 #include "utils/datum.h"
 #include "utils/formatting.h"
 #include "utils/jsonb.h"
 #include "utils/lsyscache.h"
+#include "utils/timestamp.h"
 #include "utils/typcache.h"
 
 #include "compat.h"
@@ -91,55 +92,62 @@ HasNanoseconds(const char *clock)
 	return strspn(fraction, "0") < strspn(fraction, DIGITS);
 }
 
-/* The offset that the string states, in seconds; 0 if it states none. */
-static int
-StatedOffset(const char *string)
+/* Call a function that reads a time, in a zone where every local time exists. */
+Datum
+ReadInUtc(PGFunction reader, Datum string, Datum second)
 {
-	char buffer[MAXDATELEN + MAXDATEFIELDS];
-	char *fields[MAXDATEFIELDS];
-	int types[MAXDATEFIELDS];
-	int count;
+	pg_tz *zone = session_timezone;
+	Datum result;
 
-	if (ParseDateTime(string, buffer, sizeof(buffer), fields, types, MAXDATEFIELDS, &count) != 0)
-		return 0;
-	for (int i = 0; i < count; i++)
+	PG_TRY();
 	{
-		int offset;
-
-		if (types[i] == DTK_TZ && DecodeTimezone(fields[i], &offset) == 0)
-			return offset;
+		session_timezone = pg_tzset("GMT");
+		result = DirectFunctionCall3Coll(reader, DEFAULT_COLLATION_OID, string, second,
+										 Int32GetDatum(-1));
 	}
-	return 0;
+	PG_FINALLY();
+	{
+		session_timezone = zone;
+	}
+	PG_END_TRY();
+	return result;
+}
+
+/* What a type with more room makes of the text. */
+static Datum
+Reread(PGFunction input, const char *string)
+{
+	return ReadInUtc(input, CStringGetDatum(string), ObjectIdGetDatum(InvalidOid));
 }
 
 /*
- * The server's input functions round nanoseconds, and skip a time of day or an
- * offset that their type has no room for.
+ * The server's input functions round nanoseconds, and skip a date, a time of
+ * day or a zone that their type has no room for.
  */
 bool
 GuardKeptTime(const char *string, Oid type, Datum value)
 {
 	const char *clock = strchr(string, ':');
+	bool plainClock = clock != NULL && clock[strspn(clock, ":." DIGITS)] == '\0';
 
-	if (clock == NULL)
+	if (type == DATEOID)
+		return (clock == NULL && strlen(string) <= strlen("2000-01-01")) ||
+			   DatumGetDateADT(value) >= TIMESTAMP_END_JULIAN - POSTGRES_EPOCH_JDATE ||
+			   DatumGetBool(
+				   DirectFunctionCall2(date_eq_timestamp, value, Reread(timestamp_in, string)));
+	if (type != TIMEOID && type != TIMETZOID && type != TIMESTAMPOID && type != TIMESTAMPTZOID &&
+		type != INTERVALOID)
 		return true;
-	switch (type)
-	{
-		case DATEOID:
-			return DatumGetBool(DirectFunctionCall2(
-				date_eq_timestamp, value,
-				DirectFunctionCall3(timestamp_in, CStringGetDatum(string),
-									ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1))));
-		case TIMEOID:
-		case TIMESTAMPOID:
-			return !HasNanoseconds(clock) && StatedOffset(string) == 0;
-		case TIMETZOID:
-		case TIMESTAMPTZOID:
-		case INTERVALOID:
-			return !HasNanoseconds(clock);
-		default:
-			return true;
-	}
+	if (clock != NULL && HasNanoseconds(clock))
+		return false;
+	if (type == TIMESTAMPOID)
+		return plainClock || DatumGetTimestamp(Reread(timestamptz_in, string)) ==
+								 DatumGetTimestamp(Reread(timestamp_in, string));
+	if ((type == TIMEOID || type == TIMETZOID) && clock != NULL &&
+		strcspn(string, "-/") < (size_t) (clock - string))
+		return false;
+	return type != TIMEOID || plainClock ||
+		   DatumGetTimeTzADTP(Reread(timetz_in, string))->zone == 0;
 }
 
 /* Does a look at the text show that numeric(p,s) does not round it? */

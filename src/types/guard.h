@@ -5,6 +5,9 @@
 #ifndef RECONCILE_GUARD_H
 #define RECONCILE_GUARD_H
 
+#include "fmgr.h"
+
+#include "compat.h"
 #include "types/sqltype.h"
 
 /* A cut or rounded value, as opposed to one that does not convert at all. */
@@ -12,7 +15,9 @@
 
 extern char *ValuePrint(Oid type, Datum value);
 
-extern void GuardRefuse(const char *before, const char *after);
+extern Datum ReadInUtc(PGFunction reader, Datum string, Datum second);
+
+NORETURN extern void GuardRefuse(const char *before, const char *after);
 extern bool GuardSameValue(Oid type, Datum a, Datum b);
 extern bool GuardKeptKeys(const char *json, Datum jsonb);
 extern bool GuardKeptTime(const char *string, Oid type, Datum value);

@@ -5,11 +5,15 @@
 #include "postgres.h"
 
 #include "catalog/pg_collation.h"
+#include "executor/executor.h"
+#include "funcapi.h"
 #include "parser/scansup.h"
-#include "pgtime.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
+#include "compat.h"
 #include "types/guard.h"
 #include "types/parse.h"
 
@@ -19,6 +23,10 @@ struct ValueParser
 	bool exact;
 	FmgrInfo input;
 	Oid inputParameter;
+
+	/* For the guard, the parts of an array, row or range are read as text first. */
+	List *parts;	  /* ValueCasts from text; for an array, one from text[] */
+	int32 rowOfTexts; /* the modifier of a record type with a text for each part */
 
 	/* with a format */
 	const char *format;
@@ -42,6 +50,46 @@ FormatType(Oid type)
 	}
 }
 
+static void
+PrepareParts(ValueParser *parser)
+{
+	const ValueOptions exact = {.exact = true};
+	SqlType to = parser->to;
+	TupleDesc tupdesc;
+
+	/* An array of boxes has another delimiter, and loses nothing. */
+	if (OidIsValid(SqlTypeElement(to).oid) && SqlTypeElement(to).oid != BOXOID)
+		parser->parts = list_make1(ValueCastCreate(SqlTypeOf(TEXTARRAYOID), to, &exact));
+	else if (type_is_range(to.oid))
+	{
+		ValueCast *bound =
+			ValueCastCreate(SqlTypeOf(TEXTOID), SqlTypeOf(get_range_subtype(to.oid)), &exact);
+
+		parser->parts = list_make2(bound, bound);
+	}
+	else if (type_is_rowtype(to.oid))
+	{
+		tupdesc = lookup_rowtype_tupdesc_copy(to.oid, -1);
+		for (int i = 0; i < tupdesc->natts; i++)
+		{
+			Form_pg_attribute attribute = TupleDescAttr(tupdesc, i);
+
+			if (!attribute->attisdropped)
+				parser->parts = lappend(
+					parser->parts,
+					ValueCastCreate(SqlTypeOf(TEXTOID),
+									(SqlType){attribute->atttypid, attribute->atttypmod}, &exact));
+		}
+	}
+	if (parser->parts == NIL || type_is_array(to.oid))
+		return;
+
+	tupdesc = CreateTemplateTupleDesc(list_length(parser->parts));
+	for (int i = 1; i <= tupdesc->natts; i++)
+		TupleDescInitEntry(tupdesc, (AttrNumber) i, NULL, TEXTOID, -1, 0);
+	parser->rowOfTexts = BlessTupleDesc(tupdesc)->tdtypmod;
+}
+
 /* The type is neither a domain nor a string type. */
 ValueParser *
 ValueParserCreate(SqlType to, const ValueOptions *options)
@@ -53,6 +101,8 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 	parser->exact = options->exact || (to.oid == CHAROID && !options->cut);
 	getTypeInputInfo(to.oid, &function, &parser->inputParameter);
 	fmgr_info(function, &parser->input);
+	if (options->exact)
+		PrepareParts(parser);
 	if (options->format != NULL && !OidIsValid(SqlTypeElement(to).oid))
 	{
 		/* Parsing loses nothing in a float, and a time has no date to lose. */
@@ -64,26 +114,6 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 		parser->finish = ValueCastCreate(SqlTypeOf(parser->formatType), to, &finish);
 	}
 	return parser;
-}
-
-/* to_timestamp, in a zone where every local time exists. */
-static Datum
-ParseZoneless(Datum string, Datum format)
-{
-	pg_tz *zone = session_timezone;
-	Datum result;
-
-	PG_TRY();
-	{
-		session_timezone = pg_tzset("GMT");
-		result = DirectFunctionCall2Coll(to_timestamp, DEFAULT_COLLATION_OID, string, format);
-	}
-	PG_FINALLY();
-	{
-		session_timezone = zone;
-	}
-	PG_END_TRY();
-	return result;
 }
 
 static Datum
@@ -103,7 +133,7 @@ ParseByFormat(ValueParser *parser, const char *string, bool *isnull)
 	else
 	{
 		value = zoned ? DirectFunctionCall2Coll(to_timestamp, DEFAULT_COLLATION_OID, input, format)
-					  : ParseZoneless(input, format);
+					  : ReadInUtc(to_timestamp, input, format);
 		fits = GuardReadTime(string, parser->format,
 							 TextDatumGetCString(DirectFunctionCall2Coll(
 								 timestamp_to_char, DEFAULT_COLLATION_OID, value, format)));
@@ -116,6 +146,41 @@ ParseByFormat(ValueParser *parser, const char *string, bool *isnull)
 	return ValueCastApply(parser->finish, value, isnull);
 }
 
+/* The text is a valid value.  A range is written as a row of two is, but for its brackets. */
+static void
+GuardParts(ValueParser *parser, const char *string)
+{
+	char *copy = pstrdup(string);
+	char *first = strpbrk(copy, "[(");
+	char *last;
+	bool isnull = false;
+	HeapTupleHeader row;
+
+	if (type_is_array(parser->to.oid))
+	{
+		ValueCastApply(linitial(parser->parts), OidInputFunctionCall(F_ARRAY_IN, copy, TEXTOID, -1),
+					   &isnull);
+		return;
+	}
+	if (first == NULL)
+		return;
+	*first = '(';
+	for (last = copy + strlen(copy) - 1; scanner_isspace(*last);)
+		last--;
+	*last = ')';
+
+	row = DatumGetHeapTupleHeader(
+		OidInputFunctionCall(F_RECORD_IN, copy, RECORDOID, parser->rowOfTexts));
+	foreach_ptr(ValueCast, part, parser->parts)
+	{
+		Datum value =
+			GetAttributeByNum(row, (AttrNumber) (foreach_current_index(part) + 1), &isnull);
+
+		if (!isnull)
+			ValueCastApply(part, value, &isnull);
+	}
+}
+
 /* Parsing is no loss, unless the type has no room for part of what the text says. */
 static void
 Guard(ValueParser *parser, char *string, Datum value)
@@ -123,6 +188,8 @@ Guard(ValueParser *parser, char *string, Datum value)
 	Oid type = parser->to.oid;
 	bool kept = GuardKeptTime(string, type, value);
 
+	if (parser->parts != NIL)
+		GuardParts(parser, string);
 	if (kept && type == JSONBOID)
 		kept = GuardKeptKeys(string, value);
 	if (kept && type == MONEYOID)

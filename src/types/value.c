@@ -140,7 +140,12 @@ CastFromJson(ValueCast *cast, Datum value, bool *isnull)
 	if (json->type == jbvNumeric && cast->fromNumber != NULL)
 		return ValueCastApply(cast->fromNumber, NumericGetDatum(json->val.numeric), isnull);
 	if (JsonIsArray(json) && cast->element != NULL)
+	{
+		if (cast->options.exact && cast->from.oid == JSONOID &&
+			!GuardKeptKeys(TextDatumGetCString(value), jsonb))
+			GuardRefuse(TextDatumGetCString(value), JsonText(json));
 		return CastElements(cast, jsonb, isnull);
+	}
 	if (json->type == jbvBinary && cast->fromText->method != CastToString)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
