@@ -80,6 +80,6 @@ ConformCallSql(const ConformCall *call, TupleDesc columns)
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("this function must be called in FROM, with a column definition list"),
 				errhint("AS t(%s)", SelectColumnList(projection)));
-	SelectPick(projection, columns);
+	ProjectionPick(projection, columns);
 	return SelectSql(projection);
 }

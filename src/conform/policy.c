@@ -65,7 +65,7 @@ PolicyForType(const RowPolicies *policies, bool safe)
 }
 
 /* The type that a string takes where it meets char(n) or varchar(n), and how it gets there. */
-SqlType
+static SqlType
 PolicyForChars(const RowPolicies *policies, SqlType from, SqlType to, ValueOptions *options)
 {
 	SqlType base = SqlTypeBase(to);

@@ -59,6 +59,9 @@ extern const char *OnErrorName(OnError onError);
 /* projection_nested.c */
 extern Verdict ProjectionDecideNested(Projection *projection, const FieldDiff *diff, bool forced);
 
+/* projection_pick.c */
+extern void ProjectionPick(Projection *projection, TupleDesc columns);
+
 /* select.c */
 extern char *SelectValue(const OutputColumn *column);
 extern char *SelectList(const Projection *projection);
@@ -66,6 +69,5 @@ extern char *SelectCondition(const Projection *projection);
 extern char *SelectSql(const Projection *projection);
 extern char *SelectRejectsSql(const Projection *projection);
 extern char *SelectColumnList(const Projection *projection);
-extern void SelectPick(Projection *projection, TupleDesc columns);
 
 #endif /* RECONCILE_PROJECTION_H */

@@ -39,14 +39,10 @@ QualifyExpressions(List *fields, const Scope *scope)
 {
 	foreach_ptr(Field, field, fields)
 	{
-		ErrorData *error = NULL;
-
 		if (field->defaultSql != NULL && !TypeIsUncreated(field->type))
 			field->defaultSql = ExpressionOfField(NULL, field, field->type)->sql;
 		if (field->usingSql != NULL)
-			error = ErrorCatch(PrintUsing, &(UsingPrinter){scope, field});
-		if (error != NULL && !ErrorBlamesInput(error))
-			ReThrowError(error);
+			ErrorCatchInput(PrintUsing, &(UsingPrinter){scope, field});
 		for (const DataType *type = field->type; type != NULL; type = type->element)
 			QualifyExpressions(type->fields, scope);
 	}

@@ -54,10 +54,14 @@ typedef struct Write
 /* write.c */
 extern WriteResult WriteRows(const WriteRequest *request);
 
-/* write_target.c */
+/* write_evolve.c */
 extern void WriteCreateOrEvolve(const WriteRequest *request, const NamedRelation *target,
 								List *fields);
+
+/* write_target.c */
 extern NamedRelation *WriteLockTarget(const WriteRequest *request);
+
+/* write_partition.c */
 extern List *WritePartition(const Schema *table, Jsonb *partition);
 extern char *WritePartitionCondition(List *partition, const char *alias);
 

@@ -126,26 +126,6 @@ SetSource(Contract *contract, const Registration *registration, const NamedRelat
 				errhint("Build it from another relation."));
 }
 
-static void
-CheckPartition(const Contract *contract, const Schema *requested)
-{
-	JsonbValue *partition = JsonRoot(contract->partition);
-	FieldIndex *index = FieldIndexCreate(requested->fields, false);
-
-	foreach_ptr(JsonMember, member, JsonIsObject(partition) ? JsonMembers(partition) : NIL)
-	{
-		Field *field = FieldIndexFind(index, member->key);
-
-		if (field == NULL || field->generatedSql != NULL)
-			ereport(
-				ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-				errmsg("\"partition\" names \"%s\", which is not a field of %s that can be written",
-					   member->key, contract->name.sql),
-				errhint("Use the document's field names."));
-	}
-	WritePartition(requested, contract->partition);
-}
-
 typedef struct Draft
 {
 	const Registration *registration;
@@ -187,8 +167,7 @@ CompleteDraft(void *arg)
 	policies.given[SETTING_OUTPUT_MODE] = true;
 	contract->policies = ContractFreezePolicies(&policies);
 
-	if (contract->partition != NULL)
-		CheckPartition(contract, requested);
+	WritePartition(requested, contract->partition);
 	CompareTable(table, requested, SettingResolve(SETTING_MIGRATION_POLICY, NULL, &policies));
 	return false;
 }

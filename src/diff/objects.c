@@ -59,9 +59,7 @@ DiffReparse(const Scope *scope, const TableObject *actual, ErrorData **error)
 {
 	Reparse reparse = {scope, actual, NULL};
 
-	*error = ErrorCatch(RunReparse, &reparse);
-	if (*error != NULL && !ErrorBlamesInput(*error))
-		ReThrowError(*error);
+	*error = ErrorCatchInput(RunReparse, &reparse);
 	return *error == NULL ? reparse.definition : NULL;
 }
 
@@ -142,7 +140,7 @@ DiffOf(Candidate *requested, const Scope *scope, bool sameColumns)
 	const char *name = requested->object->name;
 
 	/* Equal texts agree on NOT VALID, but do not tell of an invalid index. */
-	if (!requested->same || actual->invalid)
+	if (actual == NULL || !requested->same || actual->invalid)
 		Parse(requested, scope, TEXT_REQUESTED, sameColumns);
 	diff->actual = actual;
 	diff->requested = requested->object;

@@ -135,13 +135,14 @@ extern void DependentsOfTable(MigrationPlan *plan, Dependents *dependents);
 
 /* rebuild.c */
 extern void RebuildPlanDrops(MigrationPlan *plan, const Dependents *dependents);
+extern void RebuildPlanViewParts(MigrationPlan *plan, Oid view, List *fields);
 extern void RebuildPlanCreates(MigrationPlan *plan, const Dependents *dependents);
 
 /* forecast.c */
 typedef struct Forecast Forecast;
 
 extern Forecast *ForecastCreate(const MigrationPlan *plan);
-extern char *ForecastView(Forecast *forecast, Oid view, const char *select);
+extern char *ForecastView(Forecast *forecast, Oid view, const char *select, List *fields);
 extern char *ForecastCondition(Forecast *forecast, const char *description, const char *create);
 
 /* attributes.c */

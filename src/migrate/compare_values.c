@@ -75,13 +75,10 @@ SameExpression(const Comparison *comparison, const Field *final, const char *act
 		comparison->after, actual,
 		requested,		   generated ? EXPR_KIND_GENERATED_COLUMN : EXPR_KIND_COLUMN_DEFAULT,
 		final->type,	   false};
-	ErrorData *error;
 
 	if (actual == NULL || requested == NULL || strcmp(actual, requested) == 0)
 		return StringsSame(actual, requested);
-	error = ErrorCatch(CompareKeys, &keys);
-	if (error != NULL && !ErrorBlamesInput(error))
-		ReThrowError(error);
+	ErrorCatchInput(CompareKeys, &keys);
 	return keys.same;
 }
 

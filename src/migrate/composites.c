@@ -84,11 +84,16 @@ PlanDrop(MigrationPlan *plan, const AttributeChange *attribute)
 	List *columns = StoredIn(plan, type->sql.oid);
 	List *dependents = CatalogsDependents(RelationRelationId, get_typ_typrelid(type->sql.oid),
 										  diff->actual->attnum);
-	char *own = psprintf("%s.", plan->comparison->table->sql);
+	char *own = NULL;
 	Step *step;
 
-	if (list_length(columns) > 1 ||
-		(columns != NIL && strncmp(linitial(columns), own, strlen(own)) != 0))
+	foreach_ptr(ColumnChange, change, plan->comparison->columns)
+		if ((change->actual != NULL || plan->replaces) &&
+			strncmp(diff->path, psprintf("%s.", change->path), strlen(change->path) + 1) == 0)
+			own =
+				psprintf("%s.%s", plan->comparison->table->sql,
+						 FieldCurrentName(change->actual != NULL ? change->actual : change->final));
+	if (list_length(columns) > 1 || (columns != NIL && !StringsSame(linitial(columns), own)))
 		PlanRefuse(plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
 				   psprintf("dropping \"%s\" from type %s would take it out of %s", diff->path,
 							type->name, StringsJoin(columns, ", ")),

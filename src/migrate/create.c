@@ -79,11 +79,13 @@ CheckReplaceable(MigrationPlan *plan)
 	if (plan->options->online)
 		PlanRefuse(plan, ERRCODE_FEATURE_NOT_SUPPORTED, "a table cannot be replaced online",
 				   "Plan without online => true.");
-	if (actual->relkind == RELKIND_FOREIGN_TABLE || has_superclass(actual->relid) ||
+	if (actual->relkind == RELKIND_FOREIGN_TABLE ||
+		OidIsValid(CatalogsClass(actual->relid)->reloftype) || has_superclass(actual->relid) ||
 		(actual->relkind == RELKIND_RELATION && list_length(plan->family) > 1))
-		PlanRefuse(plan, ERRCODE_WRONG_OBJECT_TYPE,
-				   "a foreign table, a partition and a table with inheritance cannot be replaced",
-				   "Use the strategy ALTER.");
+		PlanRefuse(
+			plan, ERRCODE_WRONG_OBJECT_TYPE,
+			"a foreign or typed table, a partition and a table with inheritance cannot be replaced",
+			"Use the strategy ALTER.");
 	foreach_ptr(Field, field, actual->fields)
 		SequenceRequireUnshared(plan, field);
 	foreach_ptr(Field, field, actual->fields)

@@ -27,8 +27,11 @@ struct Forecast
 {
 	const MigrationPlan *plan;
 	QueryEnvironment *environment;
-	List *newTypes;	 /* OIDs of final types that compute otherwise than the old ones */
-	Node *statement; /* the one at hand */
+	List *newTypes; /* OIDs of final types that compute otherwise than the old ones */
+	bool moves;		/* do columns that stay change their positions? */
+	bool grows;
+	const char *description; /* of the object at hand */
+	Node *statement;
 	Query *query;
 };
 
@@ -75,6 +78,12 @@ ForecastCreate(const MigrationPlan *plan)
 	const Comparison *comparison = plan->comparison;
 
 	forecast->plan = plan;
+	forecast->moves = plan->replaces;
+	foreach_ptr(ColumnWork, work, plan->alteration != NULL ? plan->alteration->columns : NIL)
+	{
+		forecast->moves |= work->action == COLUMN_DROP || work->action == COLUMN_REBUILD;
+		forecast->grows |= work->change->actual == NULL;
+	}
 	forecast->environment = create_queryEnv();
 	AddStandIn(forecast, comparison->table->relid, comparison->after->columns->fields);
 	foreach_ptr(ColumnChange, change, comparison->columns)
@@ -84,6 +93,17 @@ ForecastCreate(const MigrationPlan *plan)
 	return forecast;
 }
 
+/* In "FROM t AS x (a, b)", the names would go to other columns. */
+static void
+RefuseByPosition(const Forecast *forecast, const Alias *alias)
+{
+	if (alias != NULL && alias->colnames != NIL)
+		PlanRefuse(forecast->plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+				   psprintf("%s names columns by their positions, which would change",
+							forecast->description),
+				   "Drop it first and create it afterwards, in the same transaction.");
+}
+
 /* The text was printed with every relation qualified, so a bare name is a WITH query. */
 static bool
 UseStandIns(Node *node, void *context)
@@ -91,16 +111,21 @@ UseStandIns(Node *node, void *context)
 	Forecast *forecast = context;
 	RangeVar *name = (RangeVar *) node;
 	char *standIn;
+	Oid relid;
 
 	if (node == NULL)
 		return false;
+	if (IsA(node, JoinExpr) && (forecast->moves || forecast->grows))
+		RefuseByPosition(forecast, ((JoinExpr *) node)->alias);
 	if (!IsA(node, RangeVar))
 		return raw_expression_tree_walker(node, UseStandIns, context);
 	if (name->schemaname == NULL)
 		return false;
 
-	standIn =
-		StandInName(get_relname_relid(name->relname, LookupNamespaceNoError(name->schemaname)));
+	relid = get_relname_relid(name->relname, LookupNamespaceNoError(name->schemaname));
+	if (forecast->moves && list_member_oid(forecast->plan->family, relid))
+		RefuseByPosition(forecast, name->alias);
+	standIn = StandInName(relid);
 	if (get_ENR(forecast->environment, standIn) != NULL)
 	{
 		if (name->alias == NULL)
@@ -117,7 +142,6 @@ RunAnalysis(void *arg)
 	Forecast *forecast = arg;
 	ParseState *pstate = make_parsestate(NULL);
 
-	UseStandIns(forecast->statement, forecast);
 	pstate->p_sourcetext = "";
 	pstate->p_queryEnv = forecast->environment;
 	forecast->query = transformStmt(pstate, forecast->statement);
@@ -133,7 +157,9 @@ Analyze(Forecast *forecast, const char *description, Node *statement)
 {
 	ErrorData *error;
 
+	forecast->description = description;
 	forecast->statement = statement;
+	UseStandIns(statement, forecast);
 	error = ErrorCatch(RunAnalysis, forecast);
 	if (error == NULL)
 		return forecast->query;
@@ -182,13 +208,13 @@ ComputesAnew(Node *node, void *context)
 	return expression_tree_walker(node, ComputesAnew, context);
 }
 
-/* Say how the view changes; NULL if it does not. */
+/* Give the view's fields their future types, and say how it changes; NULL if it does not. */
 char *
-ForecastView(Forecast *forecast, Oid view, const char *select)
+ForecastView(Forecast *forecast, Oid view, const char *select, List *fields)
 {
 	Query *query =
 		Analyze(forecast, psprintf("view %s", RelationSql(view)), ParseStatement(select));
-	List *fields = CatalogColumns(view)->fields;
+
 	List *changes = NIL;
 
 	if (query == NULL)
@@ -246,5 +272,15 @@ ForecastCondition(Forecast *forecast, const char *description, const char *creat
 	else if (IsA(statement, CreateTrigStmt))
 		anew = AnalyzeCondition(forecast, description, ((CreateTrigStmt *) statement)->relation,
 								((CreateTrigStmt *) statement)->whenClause, true);
+	else if (IsA(statement, RuleStmt))
+	{
+		/* A stand-in cannot be written to, so a rule is only looked through. */
+		forecast->description = description;
+		foreach_ptr(
+			Node, action,
+			lappend(((RuleStmt *) statement)->actions, ((RuleStmt *) statement)->whereClause))
+			if (action != NULL && !IsA(action, NotifyStmt))
+				UseStandIns(action, forecast);
+	}
 	return anew ? COMPUTES_ANEW : NULL;
 }

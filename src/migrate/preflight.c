@@ -153,13 +153,14 @@ InspectColumn(Inspection *inspection, const ColumnWork *work)
 		(work->action == COLUMN_REBUILD && change->actual->generatedSql == NULL))
 		Count(inspection, change->path, "would be dropped", FieldSql(change->actual),
 			  psprintf("%s WHERE %s IS DISTINCT FROM NULL", table, FieldSql(change->actual)));
+	if (change->final == NULL)
+		return;
 	if (work->supply != NULL && TypeIsUncreated(change->final->type))
 		Count(inspection, change->path, "cannot be checked until its type exists",
 			  work->supply->sql,
 			  psprintf("%s WHERE %s IS DISTINCT FROM NULL", table, work->supply->sql));
-	if (change->final == NULL || work->action == COLUMN_KEEP
-			? !ColumnBecomesNotNull(work)
-			: list_member_ptr(inspection->unknown, change->final))
+	if (work->action == COLUMN_KEEP ? !ColumnBecomesNotNull(work)
+									: list_member_ptr(inspection->unknown, change->final))
 		return;
 
 	if (work->supply != NULL)

@@ -131,14 +131,24 @@ ViewClauses(HeapTuple tuple)
 			: "");
 }
 
-static void
-PlanViewParts(MigrationPlan *plan, Oid view, const char *reason)
+/* All that a view has beside its query, for a new one with these fields. */
+void
+RebuildPlanViewParts(MigrationPlan *plan, Oid view, List *fields)
 {
+	FieldIndex *future = FieldIndexCreate(fields, true);
 	Schema *schema = CatalogSchema(view);
 	char *name = RelationSql(view);
+	char *reason = psprintf("put back the parts of %s", name);
 
+	AttributesPlanOwner(plan, view, ViewKeyword(view));
+	AttributesPlanGrants(plan, view);
+	PlanOldComment(plan, RelationRelationId, view, psprintf("%s %s", ViewKeyword(view), name));
 	foreach_ptr(Field, field, schema->fields)
 	{
+		const Field *successor = FieldIndexExact(future, field->name);
+
+		if (successor == NULL)
+			continue;
 		if (field->defaultSql != NULL || field->nullDefault)
 			PlanAddOther(plan, reason,
 						 psprintf("ALTER VIEW %s ALTER COLUMN %s SET DEFAULT %s", name,
@@ -146,7 +156,7 @@ PlanViewParts(MigrationPlan *plan, Oid view, const char *reason)
 								  field->nullDefault ? "NULL" : field->defaultSql));
 		if (field->description != NULL)
 			PlanComment(plan, psprintf("COLUMN %s.%s", name, FieldSql(field)), field->description);
-		AttributesPlanColumn(plan, view, field->attnum, field->name, field->type->sql.oid);
+		AttributesPlanColumn(plan, view, field->attnum, field->name, successor->type->sql.oid);
 	}
 	foreach_ptr(TableObject, index, schema->objects)
 	{
@@ -174,15 +184,13 @@ PlanView(MigrationPlan *plan, Forecast *forecast, Oid view, char *reason)
 	const char *keyword = ViewKeyword(view);
 	char *name = RelationSql(view);
 	char *select = WithoutSemicolon(CatalogsPrint(pg_get_viewdef, view));
-	char *changes = ForecastView(forecast, view, select);
+	List *fields = CatalogColumns(view)->fields;
+	char *changes = ForecastView(forecast, view, select, fields);
 
 	PlanAddOther(plan, changes != NULL ? psprintf("%s; %s", reason, changes) : reason,
 				 psprintf("CREATE %s %s%s AS %s%s", keyword, name, ViewClauses(tuple), select,
 						  materialized ? " WITH NO DATA" : ""));
-	AttributesPlanOwner(plan, view, keyword);
-	AttributesPlanGrants(plan, view);
-	PlanOldComment(plan, RelationRelationId, view, psprintf("%s %s", keyword, name));
-	PlanViewParts(plan, view, reason);
+	RebuildPlanViewParts(plan, view, fields);
 	if (materialized && form->relispopulated)
 		PlanAddOn(plan,
 				  plan->comparison->actual != NULL ? plan->comparison->table->relid : InvalidOid,

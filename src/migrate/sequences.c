@@ -241,6 +241,9 @@ PlanIdentity(MigrationPlan *plan, ColumnWork *work)
 	ValueSource had = FieldValueSource(change->actual);
 	char *old = NULL;
 
+	/* From 17 on, a partition has its parent's identity, and no sequence. */
+	if (had == SOURCE_IDENTITY && !OidIsValid(change->actual->sequenceOid))
+		return;
 	if (had == SOURCE_IDENTITY)
 	{
 		work->sequence = RelationSql(change->actual->sequenceOid);

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "commands/comment.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -12,7 +11,6 @@
 #include "migrate/apply.h"
 #include "migrate/view.h"
 #include "schema/catalog.h"
-
 #include "server/query.h"
 #include "server/session.h"
 
@@ -43,31 +41,17 @@ Replace(const NamedRelation *view, List *fields, const char *create)
 						  .options = &options,
 						  .replaces = true,
 						  .family = list_make1_oid(view->relid)};
-	char *comment = GetComment(view->relid, RelationRelationId, 0);
+
 	Dependents dependents = {0};
 
+	foreach_ptr(Field, old, CatalogColumns(view->relid)->fields)
+		if (FieldIndexExact(plan.comparison->after->columns, old->name) == NULL)
+			DependentsRefuseReaders(&plan, old);
 	DependentsOfTable(&plan, &dependents);
 	RebuildPlanDrops(&plan, &dependents);
 	PlanAddOther(&plan, "drop the view", psprintf("DROP VIEW %s", view->sql));
 	PlanAddOther(&plan, "create the view", create);
-	AttributesPlanOwner(&plan, view->relid, "VIEW");
-	AttributesPlanGrants(&plan, view->relid);
-	if (comment != NULL)
-		PlanComment(&plan, psprintf("VIEW %s", view->sql), comment);
-	foreach_ptr(Field, old, CatalogSchema(view->relid)->fields)
-	{
-		Field *field = FieldIndexExact(plan.comparison->after->columns, old->name);
-
-		if (field == NULL)
-		{
-			DependentsRefuseReaders(&plan, old);
-			continue;
-		}
-		AttributesPlanColumn(&plan, view->relid, old->attnum, old->name, field->type->sql.oid);
-		if (old->description != NULL)
-			PlanComment(&plan, psprintf("COLUMN %s.%s", view->sql, FieldSql(old)),
-						old->description);
-	}
+	RebuildPlanViewParts(&plan, view->relid, fields);
 	RebuildPlanCreates(&plan, &dependents);
 
 	PlanRun(&plan);

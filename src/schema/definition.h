@@ -55,7 +55,6 @@ typedef struct DefinitionPrinter
 } DefinitionPrinter;
 
 extern void PrintText(DefinitionPrinter *printer, const char *sql);
-extern char *PrintColumnName(DefinitionPrinter *printer, const char *name, bool isKey);
 extern void PrintColumns(DefinitionPrinter *printer, List *names, bool areKeys,
 						 const char *beforeLast, const char *afterLast);
 extern char *PrintExpression(DefinitionPrinter *printer, Node *raw, ParseExprKind kind);

@@ -30,7 +30,7 @@ AddKey(Definition *definition, char *sql, char *name)
 }
 
 /* Note that the definition reads a column, and return its SQL. */
-char *
+static char *
 PrintColumnName(DefinitionPrinter *printer, const char *name, bool isKey)
 {
 	Definition *definition = printer->definition;
@@ -125,9 +125,8 @@ PrintElementValue(DefinitionPrinter *printer, const IndexElem *element, ParseExp
 {
 	Node *raw = element->expr;
 	List *collation = element->collation;
-	Expression *expression = NULL;
-	Field *field = NULL;
 	Oid natural;
+	Oid type;
 
 	/* As in the server, a COLLATE on top belongs to the element, and (x) is the column x. */
 	for (; raw != NULL && IsA(raw, CollateClause); raw = ((CollateClause *) raw)->arg)
@@ -135,27 +134,29 @@ PrintElementValue(DefinitionPrinter *printer, const IndexElem *element, ParseExp
 			collation = ((CollateClause *) raw)->collname;
 	if (raw == NULL)
 	{
-		field = ScopeColumn(printer->scope, element->name, printer->source);
+		Field *field = ScopeColumn(printer->scope, element->name, printer->source);
+
+		type = field->type->sql.oid;
+		natural = field->collationOid;
 		PrintText(printer, PrintColumnName(printer, element->name, true));
 	}
 	else
 	{
-		bool column;
-		char *sql;
+		Expression *expression = Transform(printer, raw, kind);
+		bool column = IsA(expression->node, Var);
+		char *sql = column ? expression->sql : psprintf("(%s)", expression->sql);
 
-		expression = Transform(printer, raw, kind);
-		column = IsA(expression->node, Var);
-		sql = column ? expression->sql : psprintf("(%s)", expression->sql);
+		type = exprType(expression->node);
+		natural = exprCollation(expression->node);
 		AddKey(printer->definition, sql,
 			   column ? ((Field *) linitial(expression->fields))->name : "expr");
 		PrintText(printer, sql);
 	}
 
-	natural = field != NULL ? field->collationOid : exprCollation(expression->node);
 	if (collation != NIL && get_collation_oid(collation, false) != natural)
 		PrintText(printer,
 				  psprintf(" COLLATE %s", CollationSql(get_collation_oid(collation, false))));
-	return field != NULL ? field->type->sql.oid : exprType(expression->node);
+	return type;
 }
 
 /* Print one key of an index, exclusion constraint or partitioning; return its type. */

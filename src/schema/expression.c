@@ -131,7 +131,7 @@ IsLoneStar(Node *node)
 }
 
 /* The raw tree of exactly one expression. */
-Node *
+static Node *
 ExpressionParseRaw(const char *sql)
 {
 	RawStmt *raw = linitial(SessionParse(sql, RAW_PARSE_PLPGSQL_EXPR));

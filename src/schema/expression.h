@@ -39,7 +39,6 @@ typedef struct Expression
 extern Scope *ScopeCreate(const NamedRelation *relation, List *fields, bool caseSensitive);
 extern Field *ScopeColumn(const Scope *scope, const char *name, TextSource source);
 
-extern Node *ExpressionParseRaw(const char *sql);
 extern Expression *ExpressionTransform(const Scope *scope, Node *raw, TextSource source,
 									   ParseExprKind kind, const DataType *type);
 extern Expression *ExpressionParse(const Scope *scope, const char *sql, TextSource source,

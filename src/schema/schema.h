@@ -13,7 +13,7 @@
 #include "utils/jsonb.h"
 
 #include "settings.h"
-#include "types/sqltype.h"
+#include "types/collation.h"
 
 #define MAX_DOCUMENT_BYTES (16 * 1024 * 1024)
 #define MAX_DOCUMENT_DEPTH 64

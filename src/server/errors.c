@@ -90,3 +90,14 @@ ErrorCatch(ErrorsCallback callback, void *arg)
 	CurrentResourceOwner = owner;
 	return error;
 }
+
+/* The same, but an error that does not blame the input goes on. */
+ErrorData *
+ErrorCatchInput(ErrorsCallback callback, void *arg)
+{
+	ErrorData *error = ErrorCatch(callback, arg);
+
+	if (error != NULL && !ErrorBlamesInput(error))
+		ReThrowError(error);
+	return error;
+}

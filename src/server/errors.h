@@ -13,6 +13,7 @@ extern ErrorData *ErrorTake(MemoryContext context);
 extern bool ErrorBlamesInput(const ErrorData *error);
 NORETURN extern void ErrorThrowAt(ErrorData *error, const char *place, const char *hint);
 extern ErrorData *ErrorCatch(ErrorsCallback callback, void *arg);
+extern ErrorData *ErrorCatchInput(ErrorsCallback callback, void *arg);
 
 /*
  * Run a statement; if it fails, put the place before the error's message, and

@@ -129,7 +129,7 @@ Widens(SqlType from, SqlType to)
 }
 
 /* Does the server have a cast, of any context? */
-bool
+static bool
 CastExists(Oid from, Oid to)
 {
 	Oid function;

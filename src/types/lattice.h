@@ -25,7 +25,6 @@ CastIsSafe(CastKind kind)
 
 extern CastKind CastClassify(SqlType from, SqlType to);
 extern bool CastCommonType(SqlType a, SqlType b, SqlType *common);
-extern bool CastExists(Oid from, Oid to);
 extern const char *CastKindName(CastKind kind);
 
 #endif /* RECONCILE_LATTICE_H */

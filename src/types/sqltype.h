@@ -1,6 +1,6 @@
 /*
  * sqltype.h
- *		PostgreSQL types and collations, from and to their names.
+ *		PostgreSQL types, from and to their names.
  */
 #ifndef RECONCILE_SQLTYPE_H
 #define RECONCILE_SQLTYPE_H
@@ -40,10 +40,5 @@ extern bool SqlTypeIsNumber(SqlType type);
 extern bool SqlTypeIsJson(SqlType type);
 extern int SqlTypeCharLength(SqlType type);
 extern bool SqlTypeNumericDigits(SqlType type, int *precision, int *scale);
-
-extern Oid CollationResolve(const char *name);
-extern char *CollationName(Oid collation);
-extern char *CollationClause(Oid collation, SqlType type);
-extern char *CollationSql(Oid collation);
 
 #endif /* RECONCILE_SQLTYPE_H */
