@@ -38,12 +38,30 @@ def check(conn, writer, change, partitioned):
     return plain
 
 
+def drops_expressions_in_subpartitions(conn):
+    """Older minor releases refuse that, also by hand."""
+    try:
+        with conn.transaction(force_rollback=True):
+            conn.execute("""
+                CREATE TABLE top (a int, b int GENERATED ALWAYS AS (a) STORED)
+                    PARTITION BY LIST (a);
+                CREATE TABLE middle PARTITION OF top DEFAULT PARTITION BY LIST (a);
+                CREATE TABLE leaf PARTITION OF middle DEFAULT;
+                ALTER TABLE top ALTER b DROP EXPRESSION""")
+    except psycopg.errors.FeatureNotSupported:
+        return False
+    return True
+
+
 @shapes
 @pytest.mark.parametrize("online", [False, True], ids=["at once", "online"])
 def test_each_kind_of_change(db, conn, partitioned, online):
     writer = db.connect() if online else None
-    steps.for_each({name: (conn, writer, change, partitioned) for name, change in CHANGES.items()
-                    if change.partitionable or not partitioned}, check)
+    cases = {name: (conn, writer, change, partitioned) for name, change in CHANGES.items()
+             if change.partitionable or not partitioned}
+    if partitioned and not drops_expressions_in_subpartitions(conn):
+        del cases["stop generating"]
+    steps.for_each(cases, check)
 
 
 @pytest.mark.parametrize("partitioned, retypes", [(False, RETYPES), (True, RETYPES[::6])],
