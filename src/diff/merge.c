@@ -280,16 +280,6 @@ PrepareIncoming(List *exploded, bool caseSensitive, const char *context)
 		entry->field->id = PENDING_ID;
 }
 
-/* Do two names of one level differ only in case? */
-static bool
-NeedsCase(List *fields)
-{
-	foreach_ptr(ExplodedField, entry, ExplodeFields(fields))
-		if (entry->field == linitial(entry->level) && FieldsDuplicates(entry->level, false) != NIL)
-			return true;
-	return false;
-}
-
 /* The result is the base itself if nothing changes. */
 Schema *
 MergeSchemas(Schema *base, Schema *incoming, MergeOptions options)
@@ -306,7 +296,7 @@ MergeSchemas(Schema *base, Schema *incoming, MergeOptions options)
 	if (merged->fields == base->fields)
 		return base;
 
-	merged->caseSensitive |= incoming->caseSensitive && NeedsCase(merged->fields);
+	merged->caseSensitive |= incoming->caseSensitive && FieldsNeedCase(merged->fields);
 	MergeFollowNames(merged, base);
 	merged->highestFieldId =
 		MergeNumberFields(merged->fields, MergeHighestId(exploded, base->highestFieldId));

@@ -414,12 +414,8 @@ DecideArray(MergeTally *tally, Variants *variants, const PathStep *step)
 {
 	bool inJson = HasArrayInJson(variants);
 	DataType *element = DecideType(tally, variants->element, &(PathStep){step, "element"});
-	DataType *array = TypeMakeArray(element);
 
-	if (element->kind != TYPE_PRIMITIVE)
-		return array;
-	array->spelling = psprintf("%s[]", element->name);
-	return inJson ? element : array;
+	return inJson && element->kind == TYPE_PRIMITIVE ? element : TypeMakeSpelledArray(element);
 }
 
 /* Add to the list one type for the structs, one for the arrays and one for the maps. */
@@ -480,12 +476,6 @@ CommonType(List *types, const PathStep *step)
 	return MergeWithoutSerial(common);
 }
 
-static int
-CompareNames(const ListCell *a, const ListCell *b)
-{
-	return strcmp(lfirst(a), lfirst(b));
-}
-
 /* Plain jsonb holds the forms that live in it, even if those do not agree. */
 static void
 ForgetFormsInJson(Variants *variants)
@@ -504,7 +494,7 @@ DecideType(MergeTally *tally, Variants *variants, const PathStep *step)
 	List *types = NIL;
 
 	check_stack_depth();
-	list_sort(variants->primitives, CompareNames);
+	StringsSort(variants->primitives);
 	foreach_ptr(char, name, variants->primitives)
 	{
 		DataType *type = TypeMakePrimitive(name);

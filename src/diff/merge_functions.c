@@ -39,13 +39,12 @@ ReadType(Jsonb *document, const char *place)
 	return type;
 }
 
-/* Reading it back checks the limits. */
 static Jsonb *
 WriteMerged(const Schema *schema)
 {
-	Jsonb *document = DocumentWrite(schema);
+	Jsonb *document = NULL;
 
-	ReadSchema(document, "the result");
+	AT_PLACE("the result", NULL, document = DocumentWriteWithinLimits(schema));
 	return document;
 }
 

@@ -305,7 +305,7 @@ ReadComplex(Walk *walk, Tree *type, const char *name)
 	if (Recognizes(type))
 		return ReadRecord(walk, type);
 	if (strcmp(name, "array") == 0)
-		return ImportArrayOf(
+		return TypeMakeSpelledArray(
 			ImportMember(walk, "element", WalkRequire(walk, type, "items"), ReadType, false));
 	if (strcmp(name, "map") == 0)
 		return TypeMakeMap(

@@ -17,37 +17,28 @@
 #include "formats/defaults.h"
 #include "server/errors.h"
 #include "server/session.h"
+#include "types/value.h"
 
-/* A conversion that may fail, with its arguments and result. */
-typedef struct Conversion
+/* A conversion, with its arguments and result.  A value that its type refuses gives none. */
+typedef struct Attempt
 {
-	void (*run)(struct Conversion *conversion);
+	void (*run)(struct Attempt *attempt);
 	const Field *field;
 	Tree *value;
 	char *sql;
-} Conversion;
+} Attempt;
 
 /* Nothing that it does to the session is to be kept. */
 static bool
-RunConversion(void *arg)
+RunAttempt(void *arg)
 {
-	Conversion *conversion = arg;
+	Attempt *attempt = arg;
 
-	conversion->run(conversion);
+	attempt->run(attempt);
 	return false;
 }
 
-/* A value that its type refuses just gives no result. */
-static void
-Attempt(Conversion *conversion)
-{
-	ErrorData *error = ErrorCatch(RunConversion, conversion);
-
-	if (error != NULL && !ErrorBlamesInput(error))
-		ReThrowError(error);
-}
-
-/* The rollback that ends an Attempt unpins these. */
+/* The rollback that ends an attempt unpins these. */
 static void
 PinSettings(void)
 {
@@ -75,8 +66,7 @@ KindOf(Oid oid)
 {
 	if (oid == BOOLOID)
 		return TREE_BOOLEAN;
-	if (oid == INT2OID || oid == INT4OID || oid == INT8OID || oid == FLOAT4OID ||
-		oid == FLOAT8OID || oid == NUMERICOID)
+	if (OidIsValid(oid) && SqlTypeIsNumber(SqlTypeOf(oid)))
 		return TREE_NUMBER;
 	return TREE_STRING;
 }
@@ -118,16 +108,6 @@ ReadDatum(SqlType type, const char *text)
 	return OidInputFunctionCall(function, unconstify(char *, text), parameter, type.typmod);
 }
 
-static char *
-PrintDatum(Oid oid, Datum value)
-{
-	Oid function;
-	bool varlena;
-
-	getTypeOutputInfo(oid, &function, &varlena);
-	return OidOutputFunctionCall(function, value);
-}
-
 /* A primitive's value in its one spelling, or NULL. */
 static Tree *
 ReadScalar(SqlType type, const char *text)
@@ -144,7 +124,7 @@ ReadScalar(SqlType type, const char *text)
 	if (pattern != NULL)
 		text = DefaultPrintTemporal(type.oid, value);
 	else if (type.oid != BPCHAROID)
-		text = PrintDatum(type.oid, value);
+		text = ValuePrint(type.oid, value);
 
 	/* Only PostgreSQL's days have a 24:00. */
 	if (pattern != NULL && StartsLike(text, "24:"))
@@ -201,10 +181,10 @@ ImportArray(SqlType element, const Tree *array)
 }
 
 static void
-ImportValue(Conversion *conversion)
+ImportValue(Attempt *attempt)
 {
-	const DataType *type = conversion->field->type;
-	Tree *value = conversion->value;
+	const DataType *type = attempt->field->type;
+	Tree *value = attempt->value;
 
 	PinSettings();
 	if (type->kind == TYPE_PRIMITIVE)
@@ -213,7 +193,7 @@ ImportValue(Conversion *conversion)
 		return;
 	else if (IsSqlArray(type))
 	{
-		conversion->sql = ImportArray(PrimitiveType(type->element), value);
+		attempt->sql = ImportArray(PrimitiveType(type->element), value);
 		return;
 	}
 	else
@@ -221,9 +201,9 @@ ImportValue(Conversion *conversion)
 
 	/* Without quotes, a negative zero would lose its sign. */
 	if (value != NULL && (value->kind == TREE_STRING || strcmp(value->text, "-0") == 0))
-		conversion->sql = quote_literal_cstr(value->text);
+		attempt->sql = quote_literal_cstr(value->text);
 	else if (value != NULL)
-		conversion->sql = value->text;
+		attempt->sql = value->text;
 }
 
 void
@@ -245,15 +225,15 @@ DefaultSpend(Walk *walk, const Tree *value)
 void
 DefaultImport(Walk *walk, Field *field, Tree *value)
 {
-	Conversion conversion = {ImportValue, field, value};
+	Attempt attempt = {ImportValue, field, value};
 
 	if (value == NULL)
 		return;
 	DefaultSpend(walk, value);
 	if (!TreeHoldsZero(value))
-		Attempt(&conversion);
-	if (conversion.sql != NULL)
-		field->defaultSql = WalkKeep(walk, conversion.sql);
+		ErrorCatchInput(RunAttempt, &attempt);
+	if (attempt.sql != NULL)
+		field->defaultSql = WalkKeep(walk, attempt.sql);
 	else
 		DefaultLose(walk);
 }
@@ -331,7 +311,7 @@ ExportArray(SqlType type, const char *text)
 	while (array_iterate(iterator, &value, &isnull))
 		if (TreeAdd(values, NULL,
 					isnull ? TreeMake(TREE_NULL, "null")
-						   : ExportScalar(element, PrintDatum(element.oid, value))) == NULL)
+						   : ExportScalar(element, ValuePrint(element.oid, value))) == NULL)
 			return NULL;
 
 	/* No format has dimensions or a lower bound. */
@@ -340,15 +320,15 @@ ExportArray(SqlType type, const char *text)
 }
 
 static void
-ExportValue(Conversion *conversion)
+ExportValue(Attempt *attempt)
 {
-	const DataType *type = conversion->field->type;
+	const DataType *type = attempt->field->type;
 	List *casts = NIL;
-	A_Const *constant = ParseConstant(conversion->field->defaultSql, &casts);
+	A_Const *constant = ParseConstant(attempt->field->defaultSql, &casts);
 	char *text = constant != NULL ? ConstantText(constant) : NULL;
 
 	if (constant != NULL && constant->isnull)
-		conversion->value = TreeMake(TREE_NULL, "null");
+		attempt->value = TreeMake(TREE_NULL, "null");
 	if (text == NULL)
 		return;
 	foreach_node(TypeName, cast, casts)
@@ -356,19 +336,19 @@ ExportValue(Conversion *conversion)
 			return;
 	PinSettings();
 	if (type->kind == TYPE_PRIMITIVE || TypeLivesInJson(type))
-		conversion->value = ExportScalar(type->sql, text);
+		attempt->value = ExportScalar(type->sql, text);
 	else if (IsSqlArray(type))
-		conversion->value = ExportArray(type->sql, text);
+		attempt->value = ExportArray(type->sql, text);
 }
 
 static Tree *
 Export(const Field *field)
 {
-	Conversion conversion = {ExportValue, field};
+	Attempt attempt = {ExportValue, field};
 
 	if (field->defaultSql != NULL)
-		Attempt(&conversion);
-	return conversion.value;
+		ErrorCatchInput(RunAttempt, &attempt);
+	return attempt.value;
 }
 
 /* A bound field's default, or NULL if it has none that is a constant. */

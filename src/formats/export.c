@@ -50,10 +50,7 @@ PrepareFields(Walk *walk, List *fields)
 	foreach_ptr(Field, field, fields)
 	{
 		WalkEnterField(walk, field->name);
-		if (field->identity != '\0' || (field->type->serial && field->nullable != NULLABLE_YES))
-			field->nullable = NULLABLE_NO;
-		else if (field->nullable == NULLABLE_UNSTATED)
-			field->nullable = NULLABLE_YES;
+		field->nullable = FieldIsNotNull(field) ? NULLABLE_NO : NULLABLE_YES;
 		if (field->id != NO_ID && (field->id > MAX_FIELD_ID || !WalkTakeId(walk, field->id)))
 		{
 			WalkNote(walk, "an id that is reserved, or that another field has, is left out");

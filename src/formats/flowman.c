@@ -70,8 +70,8 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 	if (strcmp(name, kindNames[TYPE_STRUCT]) == 0)
 		return TypeMakeStruct(ImportFields(walk, type, ReadField));
 	if (strcmp(name, kindNames[TYPE_ARRAY]) == 0)
-		return ImportArrayOf(ImportMember(walk, "element", WalkRequire(walk, type, "elementType"),
-										  ReadType, holdsNull));
+		return TypeMakeSpelledArray(ImportMember(
+			walk, "element", WalkRequire(walk, type, "elementType"), ReadType, holdsNull));
 	if (strcmp(name, kindNames[TYPE_MAP]) != 0)
 		WalkError(walk, psprintf("unknown kind \"%s\"", name), "Use struct, array or map.");
 	key = ImportMember(walk, "key", WalkRequire(walk, type, "keyType"), ReadType, false);

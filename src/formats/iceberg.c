@@ -78,7 +78,7 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 		return PrimitiveRead(walk, spellings, WalkText(walk, type));
 	kind = WalkText(walk, WalkRequire(walk, type, "type"));
 	if (strcmp(kind, "list") == 0)
-		return ImportArrayOf(ReadMember(walk, type, "element"));
+		return TypeMakeSpelledArray(ReadMember(walk, type, "element"));
 	if (strcmp(kind, "struct") == 0)
 		return TypeMakeStruct(ImportFields(walk, type, ReadField));
 	if (strcmp(kind, "map") != 0)

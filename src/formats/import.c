@@ -128,16 +128,6 @@ ImportMember(Walk *walk, const char *step, Tree *type, TypeReader read, bool nul
 	return member;
 }
 
-DataType *
-ImportArrayOf(DataType *element)
-{
-	DataType *array = TypeMakeArray(element);
-
-	if (element->kind == TYPE_PRIMITIVE)
-		array->spelling = psprintf("%s[]", element->name);
-	return array;
-}
-
 /* An empty description is none, as in COMMENT. */
 char *
 ImportDescription(Walk *walk, Tree *owner, const char *key)
@@ -281,15 +271,9 @@ FitTable(Walk *walk, Schema *schema)
 Jsonb *
 ImportFinish(Walk *walk, Schema *schema)
 {
-	Jsonb *document;
-
 	FitTable(walk, schema);
 	schema->caseSensitive = walk->caseSensitive;
 	schema->managesDescription = schema->description != NULL;
 	schema->highestFieldId = Max(schema->highestFieldId, walk->highestId);
-	document = DocumentWrite(schema);
-
-	/* The limits hold for the document as a whole, as its readers count them. */
-	DocumentRead(document);
-	return document;
+	return DocumentWriteWithinLimits(schema);
 }

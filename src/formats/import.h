@@ -23,7 +23,6 @@ extern List *ImportFields(Walk *walk, Tree *owner, FieldReader read);
 extern void ImportType(Walk *walk, Tree *source, Field *field, TypeReader read, bool nullable);
 extern DataType *ImportMember(Walk *walk, const char *step, Tree *type, TypeReader read,
 							  bool nullable);
-extern DataType *ImportArrayOf(DataType *element);
 extern void ImportNoteRequired(Walk *walk);
 extern char *ImportDescription(Walk *walk, Tree *owner, const char *key);
 extern void ImportMetadata(Walk *walk, Field *field, Tree *owner,

@@ -399,7 +399,7 @@ ReadNested(Walk *walk, const Shape *shape, int kinds)
 		if (TreeIs(items, TREE_ARRAY) || Find(shape, "prefixItems") != NULL)
 			WalkNote(walk, "a tuple becomes jsonb");
 		else if (TreeIs(items, TREE_OBJECT))
-			return ImportArrayOf(ReadMember(walk, "element", items));
+			return TypeMakeSpelledArray(ReadMember(walk, "element", items));
 		return NULL;
 	}
 	if (NamesProperties(shape))

@@ -97,7 +97,7 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 		WalkNote(walk, "a vector becomes an array of any length");
 	else if (pg_strcasecmp(name, "ARRAY") != 0)
 		WalkError(walk, psprintf("unknown type \"%s\"", name), NULL);
-	return ImportArrayOf(
+	return TypeMakeSpelledArray(
 		ImportMember(walk, "element", WalkRequire(walk, type, "element"), ReadType, true));
 }
 

@@ -154,8 +154,9 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 	if (strcmp(kind, "struct") == 0)
 		return TypeMakeStruct(ImportFields(walk, type, ReadField));
 	if (strcmp(kind, "array") == 0)
-		return ImportArrayOf(ImportMember(walk, "element", WalkRequire(walk, type, "elementType"),
-										  ReadType, WalkBool(walk, type, "containsNull", true)));
+		return TypeMakeSpelledArray(ImportMember(walk, "element",
+												 WalkRequire(walk, type, "elementType"), ReadType,
+												 WalkBool(walk, type, "containsNull", true)));
 	if (strcmp(kind, "udt") == 0)
 	{
 		WalkNote(walk, "a user-defined type becomes the type that stores it");

@@ -61,10 +61,9 @@ PlanCreate(MigrationPlan *plan, ColumnWork *work)
 				 psprintf("CREATE SEQUENCE %s AS %s%s", work->sequence, TypeSql(final->type),
 						  SequenceOptionsSql(final->sequence, false)));
 	if (plan->comparison->actual != NULL)
-		PlanAddOther(
-			plan, reason,
-			psprintf("ALTER SEQUENCE %s OWNER TO %s", work->sequence,
-					 quote_identifier(GetUserNameFromId(TableForm(plan)->relowner, false))));
+		PlanAddOther(plan, reason,
+					 psprintf("ALTER SEQUENCE %s OWNER TO %s", work->sequence,
+							  AttributesRoleSql(TableForm(plan)->relowner)));
 	work->newSequence = true;
 }
 

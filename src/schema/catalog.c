@@ -234,20 +234,6 @@ ReadValueSources(Schema *schema, Relation relation, Field **byAttnum)
 	}
 }
 
-/* Would matching without regard to case confuse any two fields, at any level? */
-static bool
-NeedsCase(List *fields)
-{
-	foreach_ptr(Field, field, fields)
-	{
-		const DataType *type = TypeInnermost(field->type);
-
-		if (type->kind == TYPE_STRUCT && NeedsCase(type->fields))
-			return true;
-	}
-	return FieldsDuplicates(fields, false) != NIL;
-}
-
 /* Everything that a document can say about a relation, which stays locked for reading. */
 Schema *
 CatalogSchema(Oid relid)
@@ -265,7 +251,7 @@ CatalogSchema(Oid relid)
 		schema->partitionBy = CatalogsPrint(pg_get_partkeydef, relid);
 	schema->managesPartitioning = true;
 	schema->managesDescription = true;
-	schema->caseSensitive = NeedsCase(schema->fields);
+	schema->caseSensitive = FieldsNeedCase(schema->fields);
 
 	SessionUnpin(level);
 	relation_close(relation, NoLock);
@@ -281,7 +267,7 @@ CatalogColumns(Oid relid)
 	int fieldCount = 0;
 	Schema *schema = ReadColumns(relation, &byAttnum, 0, &fieldCount);
 
-	schema->caseSensitive = NeedsCase(schema->fields);
+	schema->caseSensitive = FieldsNeedCase(schema->fields);
 	relation_close(relation, NoLock);
 	return schema;
 }
@@ -310,6 +296,6 @@ CatalogQuerySchema(const Query *query)
 		schema->fields = lappend(schema->fields, field);
 	}
 	FieldsRefuseDuplicates(schema->fields, true, "in the query");
-	schema->caseSensitive = NeedsCase(schema->fields);
+	schema->caseSensitive = FieldsNeedCase(schema->fields);
 	return schema;
 }

@@ -74,12 +74,6 @@ PrintExpression(DefinitionPrinter *printer, Node *raw, ParseExprKind kind)
 	return Transform(printer, raw, kind)->sql;
 }
 
-static int
-CompareStrings(const ListCell *a, const ListCell *b)
-{
-	return strcmp(lfirst(a), lfirst(b));
-}
-
 /* DefElems, sorted and in parentheses. */
 char *
 PrintOptions(List *options)
@@ -97,7 +91,7 @@ PrintOptions(List *options)
 			psprintf("%s = %s", quote_qualified_identifier(option->defnamespace, option->defname),
 					 quote_literal_cstr(value)));
 	}
-	list_sort(printed, CompareStrings);
+	StringsSort(printed);
 	return psprintf("(%s)", StringsJoin(printed, ", "));
 }
 

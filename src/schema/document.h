@@ -19,6 +19,7 @@ extern DataType *TypeStringParse(const char *text, int depth, int *fieldCount);
 
 /* document_write.c */
 extern Jsonb *DocumentWrite(const Schema *schema);
+extern Jsonb *DocumentWriteWithinLimits(const Schema *schema);
 extern Jsonb *DocumentWriteField(const Field *field);
 extern Jsonb *DocumentWriteType(const DataType *type);
 extern Jsonb *DocumentWriteObject(const TableObject *object);

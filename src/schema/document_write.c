@@ -203,6 +203,16 @@ DocumentWrite(const Schema *schema)
 	return JsonFinish(&json);
 }
 
+/* For a schema that may have outgrown the limits, which hold as a reader counts. */
+Jsonb *
+DocumentWriteWithinLimits(const Schema *schema)
+{
+	Jsonb *document = DocumentWrite(schema);
+
+	DocumentRead(document);
+	return document;
+}
+
 Jsonb *
 DocumentWriteField(const Field *field)
 {

@@ -203,7 +203,7 @@ TypeOf(const Shape *shape, bool *caseSensitive)
 		[SHAPE_UNKNOWN] = "jsonb",	 [SHAPE_INTEGER] = "integer", [SHAPE_BIGINT] = "bigint",
 		[SHAPE_NUMERIC] = "numeric", [SHAPE_BOOLEAN] = "boolean", [SHAPE_TEXT] = "text",
 		[SHAPE_ANY] = "jsonb"};
-	DataType *type;
+	DataType *element;
 
 	check_stack_depth();
 	if (shape->kind == SHAPE_OBJECT)
@@ -211,15 +211,12 @@ TypeOf(const Shape *shape, bool *caseSensitive)
 	if (shape->kind != SHAPE_ARRAY)
 		return TypeMakePrimitive(names[shape->kind]);
 
-	type = TypeMakeArray(TypeOf(shape->element, caseSensitive));
-	if (type->element->kind != TYPE_PRIMITIVE)
-		return type;
+	element = TypeOf(shape->element, caseSensitive);
 
 	/* jsonb[] would say no more than jsonb does. */
-	if (strcmp(type->element->name, names[SHAPE_ANY]) == 0)
-		return type->element;
-	type->spelling = psprintf("%s[]", type->element->name);
-	return type;
+	if (StringsSame(element->name, names[SHAPE_ANY]))
+		return element;
+	return TypeMakeSpelledArray(element);
 }
 
 static int

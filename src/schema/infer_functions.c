@@ -35,13 +35,8 @@ Datum
 reconcile_infer_schema_final(PG_FUNCTION_ARGS)
 {
 	Schema *schema = InferSchema((Inference *) PG_GETARG_POINTER(0));
-	Jsonb *document;
 
 	if (schema == NULL)
 		PG_RETURN_NULL();
-	document = DocumentWrite(schema);
-
-	/* Reading it back checks the limits. */
-	DocumentRead(document);
-	PG_RETURN_JSONB_P(document);
+	PG_RETURN_JSONB_P(DocumentWriteWithinLimits(schema));
 }

@@ -130,6 +130,23 @@ FieldsDuplicates(List *fields, bool caseSensitive)
 	return duplicates;
 }
 
+static bool
+TypeNeedsCase(const DataType *type)
+{
+	return type != NULL && ((type->fields != NIL && FieldsNeedCase(type->fields)) ||
+							TypeNeedsCase(type->key) || TypeNeedsCase(type->element));
+}
+
+/* Would matching without regard to case confuse any two fields, at any level? */
+bool
+FieldsNeedCase(List *fields)
+{
+	foreach_ptr(Field, field, fields)
+		if (TypeNeedsCase(field->type))
+			return true;
+	return FieldsDuplicates(fields, false) != NIL;
+}
+
 /* The context completes the message, as "in the schema" does. */
 void
 FieldsRefuseDuplicates(List *fields, bool caseSensitive, const char *context)

@@ -26,6 +26,7 @@ extern int FieldIndexPosition(FieldIndex *index, const Field *field);
 extern void FieldsAmbiguous(const char *name, List *candidates);
 
 extern List *FieldsDuplicates(List *fields, bool caseSensitive);
+extern bool FieldsNeedCase(List *fields);
 extern void FieldsRefuseDuplicates(List *fields, bool caseSensitive, const char *context);
 
 #endif /* RECONCILE_NAMES_H */

@@ -105,6 +105,17 @@ TypeMakeArray(DataType *element)
 	return type;
 }
 
+/* Of an unbound type.  An array of a primitive is written as T[]. */
+DataType *
+TypeMakeSpelledArray(DataType *element)
+{
+	DataType *array = TypeMakeArray(element);
+
+	if (element->kind == TYPE_PRIMITIVE)
+		array->spelling = psprintf("%s[]", element->name);
+	return array;
+}
+
 DataType *
 TypeMakeMap(DataType *key, DataType *value)
 {

@@ -161,6 +161,7 @@ extern const char *FieldSql(const Field *field);
 extern DataType *TypeMakePrimitive(const char *name);
 extern DataType *TypeMakeStruct(List *fields);
 extern DataType *TypeMakeArray(DataType *element);
+extern DataType *TypeMakeSpelledArray(DataType *element);
 extern DataType *TypeMakeMap(DataType *key, DataType *value);
 extern TableObject *SchemaPrimaryKey(const Schema *schema);
 extern char *TableObjectText(const TableObject *object);

@@ -53,7 +53,7 @@ CatalogsAttribute(Oid catalog, HeapTuple tuple, AttrNumber column, bool *isnull)
 	return value;
 }
 
-static void
+NORETURN static void
 ConcurrentlyDropped(void)
 {
 	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),

@@ -58,6 +58,19 @@ StringsQuoteNames(List *names)
 	return StringsJoin(quoted, ", ");
 }
 
+static int
+CompareStrings(const ListCell *a, const ListCell *b)
+{
+	return strcmp(lfirst(a), lfirst(b));
+}
+
+/* In place, by bytes. */
+void
+StringsSort(List *strings)
+{
+	list_sort(strings, CompareStrings);
+}
+
 bool
 StringsContain(List *strings, const char *string)
 {

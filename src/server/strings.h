@@ -9,6 +9,7 @@
 
 extern char *StringsJoin(List *strings, const char *separator);
 extern char *StringsQuoteNames(List *names);
+extern void StringsSort(List *strings);
 extern bool StringsContain(List *strings, const char *string);
 extern bool StringsSame(const char *a, const char *b);
 

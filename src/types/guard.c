@@ -17,18 +17,9 @@
 
 #include "compat.h"
 #include "types/guard.h"
+#include "types/value.h"
 
 #define DIGITS "0123456789"
-
-char *
-ValuePrint(Oid type, Datum value)
-{
-	Oid function;
-	bool varlena;
-
-	getTypeOutputInfo(type, &function, &varlena);
-	return OidOutputFunctionCall(function, value);
-}
 
 void
 GuardRefuse(const char *before, const char *after)

@@ -13,8 +13,6 @@
 /* A cut or rounded value, as opposed to one that does not convert at all. */
 #define ERRCODE_VALUE_CHANGED ERRCODE_ERROR_IN_ASSIGNMENT
 
-extern char *ValuePrint(Oid type, Datum value);
-
 extern Datum ReadInUtc(PGFunction reader, Datum string, Datum second);
 
 NORETURN extern void GuardRefuse(const char *before, const char *after);

@@ -291,6 +291,16 @@ ValueCastApply(ValueCast *cast, Datum value, bool *isnull)
 	return value;
 }
 
+char *
+ValuePrint(Oid type, Datum value)
+{
+	Oid function;
+	bool varlena;
+
+	getTypeOutputInfo(type, &function, &varlena);
+	return OidOutputFunctionCall(function, value);
+}
+
 /*
  * Is it one of the built-in types whose input, output and casts only compute?
  * They take no lock, pin or other resource, so their errors leave nothing for a

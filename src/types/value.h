@@ -23,6 +23,7 @@ typedef struct ValueCast ValueCast;
 
 extern ValueCast *ValueCastCreate(SqlType from, SqlType to, const ValueOptions *options);
 extern Datum ValueCastApply(ValueCast *cast, Datum value, bool *isnull);
+extern char *ValuePrint(Oid type, Datum value);
 extern bool ValueTypeIsPure(SqlType type);
 
 #endif /* RECONCILE_VALUE_H */
