@@ -186,6 +186,34 @@ IsLetter(char c)
 	return IS_HIGHBIT_SET(c) || isalpha((unsigned char) c);
 }
 
+/* The text of a number's whole part, which has this many digits after its leading zeros. */
+static char *
+WholePart(const char *string, size_t digits)
+{
+	const char *start = strpbrk(string, DIGITS);
+	const char *end = strpbrk(string, "123456789");
+
+	if (start > string && strchr(",.", start[-1]) != NULL &&
+		(start - 1 == string || !IsLetter(start[-2])))
+		start--;
+	for (; digits > 0 && *end != '\0'; end++)
+		digits -= isdigit((unsigned char) *end) != 0;
+	return pnstrdup(start, end - start);
+}
+
+/* A whole part is in groups as the pattern prints them, or in none: "1,5" is not 15. */
+static bool
+GroupsFit(const char *string, const char *format, Datum number, const char *printed)
+{
+	size_t digits = strspn(printed + strspn(printed, "-0"), DIGITS);
+	char *whole = digits > 0 ? WholePart(string, digits) : "";
+
+	return whole[strspn(whole, DIGITS)] == '\0' ||
+		   strstr(TextDatumGetCString(DirectFunctionCall2Coll(
+					  numeric_to_char, DEFAULT_COLLATION_OID, number, CStringGetTextDatum(format))),
+				  whole) != NULL;
+}
+
 /*
  * to_number stops where its pattern ends, and skips what does not fit.  Did it
  * read every digit, the sign and the point, and skip no word?
@@ -199,7 +227,7 @@ GuardReadNumber(const char *string, const char *format, Datum number)
 	/* Roman numerals have no digits. */
 	if (strpbrk(string, DIGITS) == NULL)
 		return strpbrk(format, "Rr") != NULL;
-	if (!GuardKeptDigits(string, printed))
+	if (!GuardKeptDigits(string, printed) || !GroupsFit(string, format, number, printed))
 		return false;
 	if (strpbrk(string, "-(<") != NULL && printed[0] != '-' && Digits(printed)[0] != '\0')
 		return false;
