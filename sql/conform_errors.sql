@@ -78,6 +78,12 @@ FROM (VALUES
   ($$SELECT create_view('feed', 'feed', '[]', 'IGNORE')$$, '42P17', 'feed')
 ) cases(statement, expected, place), failure(statement);
 
+-- Among many documents, the error says whose is wrong
+SELECT matches(name, document) FROM (VALUES ('feed', '[]'::jsonb), ('twins', '[{"name": "a"}]')) d(name, document);
+SELECT conform_sql('feed', '[{"name": "a"}]');
+SELECT conform_sql('feed', '[{"name": "n", "type": "int", "using": "nope + 1"}]');
+SELECT write('twins', 'feed', 'APPEND', requested => '[{"name": "a"}]');
+
 -- The column list picks by name; the hint for a wrong one is the right one
 \set fields '[{"name": "id", "type": "bigint"}, {"name": "Amount", "type": "varchar(4)", "collation": "C"}]'
 SELECT * FROM conform('feed', :'fields') t(amount varchar(4), id bigint);

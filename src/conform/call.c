@@ -51,7 +51,7 @@ ConformCallUnpack(FunctionCallInfo fcinfo, CallKind kind)
 Projection *
 ConformCallProject(const ConformCall *call)
 {
-	Schema *requested = call->requested != NULL ? BindDocument(call->requested)
+	Schema *requested = call->requested != NULL ? BindRequest(call->source, call->requested)
 												: CatalogColumns(get_typ_typrelid(call->rowType));
 	RowPolicies policies =
 		PolicyResolve(requested, call->kind == CALL_READ, call->arguments.policies);

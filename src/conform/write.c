@@ -110,8 +110,9 @@ AreDisjoint(Oid source, Oid target)
 static Feed
 OpenFeed(const WriteRequest *request)
 {
-	Schema *requested =
-		request->requested != NULL ? BindDocument(request->requested) : SchemaMake(NIL);
+	Schema *requested = request->requested != NULL
+							? BindRequest(request->target, request->requested)
+							: SchemaMake(NIL);
 	Feed feed = {.settings = requested->policies,
 				 .policies = PolicyResolve(requested, false, request->arguments.policies)};
 

@@ -84,8 +84,8 @@ FindEvolution(void *arg)
 void
 WriteCreateOrEvolve(const WriteRequest *request, const NamedRelation *target, List *fields)
 {
-	Schema *schema =
-		request->requested != NULL ? BindDocument(request->requested) : SchemaMake(NIL);
+	Schema *schema = request->requested != NULL ? BindRequest(request->target, request->requested)
+												: SchemaMake(NIL);
 	MigrationOptions options = MigrationOptionsResolve(schema, "RELAXED", "ALTER");
 
 	if (OidIsValid(target->relid) || request->requested == NULL)

@@ -87,7 +87,8 @@ SupplyComputed(const Scope *source, const Field *requested, const DataType *type
 	Supply *supply;
 
 	AT_PLACE(
-		psprintf("invalid \"%s\" of \"%s\"", path ? "from" : "using", requested->name),
+		psprintf("invalid \"%s\" of \"%s\" over %s", path ? "from" : "using", requested->name,
+				 source->relation != NULL ? source->relation->sql : "the query"),
 		"Write one SQL expression over the source's columns, without subqueries or aggregates.",
 		supply = (path ? SupplyOfPath : SupplyOfUsing)(source, requested, type));
 	return supply;

@@ -34,7 +34,7 @@ Unpack(FunctionCallInfo fcinfo, bool withStrategy)
 	Request *request = palloc(sizeof(Request));
 
 	request->relation = CallRelation(fcinfo, 0, "relation");
-	request->schema = BindDocument(CallJsonb(fcinfo, 1, "requested"));
+	request->schema = BindRequest(request->relation, CallJsonb(fcinfo, 1, "requested"));
 	request->options = MigrationOptionsResolve(request->schema, CallOptionalText(fcinfo, 2),
 											   withStrategy ? CallOptionalText(fcinfo, 3) : NULL);
 	request->options.allowLossy = withStrategy && CallBool(fcinfo, 4, "allow_lossy");

@@ -288,6 +288,25 @@ BindDocument(Jsonb *document)
 	return schema;
 }
 
+static void
+NameRequest(void *relation)
+{
+	errcontext("the requested schema of %s", (char *) relation);
+}
+
+/* The same, with errors that name the relation which it is for. */
+Schema *
+BindRequest(const char *relation, Jsonb *document)
+{
+	ErrorContextCallback context = {error_context_stack, NameRequest, unconstify(char *, relation)};
+	Schema *schema;
+
+	error_context_stack = &context;
+	schema = BindDocument(document);
+	error_context_stack = context.previous;
+	return schema;
+}
+
 /* Bind a type on its own, in place; path names it in errors. */
 void
 BindType(DataType *type, const char *path)

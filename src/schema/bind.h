@@ -8,6 +8,7 @@
 #include "schema/schema.h"
 
 extern Schema *BindDocument(Jsonb *document);
+extern Schema *BindRequest(const char *relation, Jsonb *document);
 extern void BindSchema(Schema *schema);
 extern void BindType(DataType *type, const char *path);
 
