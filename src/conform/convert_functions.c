@@ -168,7 +168,7 @@ ConvertDirectly(Converter *converter)
 }
 
 /* Convert the first argument.  If it is at fault and catches is set, return the error. */
-static ErrorData *
+static pg_attribute_always_inline ErrorData *
 Convert(FunctionCallInfo fcinfo, Converter *converter, bool catches)
 {
 	ErrorData *error;
@@ -187,7 +187,7 @@ Convert(FunctionCallInfo fcinfo, Converter *converter, bool catches)
 	return error;
 }
 
-static Converter *
+static inline Converter *
 ConverterOf(FunctionCallInfo fcinfo)
 {
 	if (fcinfo->flinfo->fn_extra == NULL)

@@ -57,12 +57,23 @@ ToText(ValueCast *cast, Datum value, bool *isnull)
 static Datum
 CastByParsing(ValueCast *cast, Datum value, bool *isnull)
 {
-	char *string;
+	char buffer[64]; /* most values are short, and an allocation would show in a scan */
+	char *string = buffer;
+	text *source;
+	size_t length;
 
 	value = ToText(cast, value, isnull);
 	if (*isnull)
 		return (Datum) 0;
-	string = TextDatumGetCString(value);
+	source = (text *) DatumGetPointer(value);
+	if (VARATT_IS_SHORT(source) && !VARATT_IS_EXTERNAL(source) &&
+		(length = VARSIZE_ANY_EXHDR(source)) < sizeof(buffer))
+	{
+		memcpy(buffer, VARDATA_ANY(source), length);
+		buffer[length] = '\0';
+	}
+	else
+		string = TextDatumGetCString(value);
 	*isnull = cast->options.nullIf != NIL && StringsContain(cast->options.nullIf, string);
 	return *isnull ? (Datum) 0 : ValueParse(cast->parser, string, isnull);
 }
@@ -171,6 +182,11 @@ Survives(ValueCast *cast, Datum value, Datum result)
 		/* JSON holds every array and row, but its arrays have no bounds. */
 		return !type_is_array(cast->from.oid) || ValuePrint(cast->from.oid, value)[0] != '[';
 	}
+	/* Nearly every numeric that is to be an integer has no decimals, and so none to lose. */
+	if (cast->from.oid == NUMERICOID &&
+		(cast->to.oid == INT4OID || cast->to.oid == INT8OID || cast->to.oid == INT2OID) &&
+		DatumGetInt32(DirectFunctionCall1(numeric_scale, value)) == 0)
+		return true;
 	if (cast->back == NULL)
 		return false;
 	result = ServerCastApply(cast->back, result, &isnull);
