@@ -108,7 +108,8 @@ def main() -> None:
         for rows in SIZES:
             connection.execute(SETUP.format(rows=rows))
             connection.execute("VACUUM (FREEZE, ANALYZE) orders")
-            compare_queries(connection, f"a full scan of {rows:,} rows", SCAN, READS | FUNCTION, 5)
+            compare_queries(connection, f"a full scan of {rows:,} rows", SCAN,
+                            READS | FUNCTION, 15)
             compare_lookups(connection, rows)
             compare_queries(connection, f"a scan of {rows:,} rows with 1% bad values",
                             TOLERANT_SCAN, TOLERANT, 1 if rows > 1_000_000 else 5)

@@ -66,7 +66,7 @@ def rewrite(connection: Connection, title: str, columns: dict[str, tuple[str, st
         "ALTER TABLE": partial(rolled_back, connection, f"ALTER TABLE big {by_hand}"),
         "migrate": partial(rolled_back, connection,
                            f"SELECT reconcile.migrate('big', '{document}', 'STRICT')"),
-    }, rounds=4, warmup=0)
+    }, rounds=8)
     connection.execute("DROP TABLE big")
 
 

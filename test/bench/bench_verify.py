@@ -104,7 +104,7 @@ def main() -> None:
                 {"hand-written SQL": partial(in_new_session, CHECK_BY_HAND, TABLES),
                  "verify": partial(in_new_session, VERIFY, TABLES)}, rounds=3)
         compare(f"{title}, against Alembic {alembic.__version__}",
-                {"verify": verify, "compare_metadata": alembic_check()}, rounds=1, warmup=0)
+                {"verify": verify, "compare_metadata": alembic_check()}, rounds=3, warmup=0)
 
         seconds = measure({f"{TABLES:,} tables": verify}, rounds=3)
         add_tables(connection, range(TABLES, 10 * TABLES))
