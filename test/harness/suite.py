@@ -65,6 +65,7 @@ def _run_sql_suites(stage: Stage, regress: list[str], isolation: list[str]) -> C
 def _run_pytest(stage: Stage, arguments: list[str]) -> Counter[str]:
     report = stage.root / "pytest.xml"
     status = subprocess.run([sys.executable, "-m", "pytest", "-q", "-rfEs", "--tb=short",
+                             f"--basetemp={stage.root}/pytest",
                              "-p", "no:cacheprovider", f"--junitxml={report}", *arguments],
                             cwd=CHECKOUT).returncode
     totals: Counter[str] = Counter()
