@@ -131,6 +131,12 @@ SELECT count(*), array_agg((setup, got)) FILTER (WHERE got IS DISTINCT FROM expe
 ) cases (setup, requested, expected), LATERAL (SELECT string_agg(finding, ' ') FROM given(setup,
   format($$SELECT * FROM preflight('t', %L, 'STRICT')$$, requested)) finding) found (got);
 
+-- A script that drops data says so, plain or online
+CREATE TABLE wide (a int, b int);
+SET client_min_messages = notice;
+SELECT plan_sql('wide', doc('a int; c int'), 'STRICT', online => online) <> '' FROM unnest('{f,t}'::bool[]) online;
+SET client_min_messages = warning;
+
 -- A script means the same where another schema comes before pg_catalog
 SET search_path = m, pg_catalog, reconcile;
 SELECT plan_sql('t', doc('a int'));

@@ -164,12 +164,10 @@ TakeLocks(Attempt *attempt)
 static void
 CheckConsent(const MigrationPlan *plan)
 {
-	List *drops = NIL;
+	List *drops = plan->options->allowDrop ? NIL : PlanDrops(plan);
 
 	foreach_ptr(Step, step, plan->steps)
 	{
-		if (step->drops && !plan->options->allowDrop)
-			drops = lappend(drops, step->reason);
 		if (step->rewrite && !plan->options->allowRewrite)
 			PlanRefuse(plan, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
 					   psprintf("this would rewrite the table: %s", step->reason),

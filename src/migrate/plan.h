@@ -84,6 +84,7 @@ extern void PlanLock(MigrationPlan *plan, Oid relid, LOCKMODE mode);
 extern void StepChecksForeignKey(MigrationPlan *plan, Step *step, Oid relid);
 extern void PlanMerge(MigrationPlan *plan, int first);
 extern void PlanMeasure(MigrationPlan *plan);
+extern List *PlanDrops(const MigrationPlan *plan);
 extern const char *StepLockName(const Step *step);
 
 /* script.c */

@@ -10,6 +10,7 @@
 #include "compat.h"
 #include "migrate/plan.h"
 #include "server/session.h"
+#include "server/strings.h"
 
 static void
 AppendSetting(StringInfo script, const MigrationPlan *plan, const char *name, const char *value)
@@ -64,6 +65,17 @@ Begin(List *steps)
 	return "BEGIN;\n";
 }
 
+/* A script has no allow_drop to ask for, and may be piped into psql unread. */
+static void
+NoticeDrops(const MigrationPlan *plan)
+{
+	List *drops = PlanDrops(plan);
+
+	if (drops != NIL)
+		ereport(NOTICE, errmsg("the script for %s loses data: %s", plan->comparison->table->sql,
+							   StringsJoin(drops, "; ")));
+}
+
 /*
  * One transaction or, for an online plan, one for each step.  Then psql must
  * stop at the first error: the next step would put a failed index in place.
@@ -79,6 +91,7 @@ PlanScript(const MigrationPlan *plan)
 	if (plan->steps == NIL)
 		return script.data;
 
+	NoticeDrops(plan);
 	appendStringInfoString(&script, online ? "\\set ON_ERROR_STOP on\n" : Begin(plan->steps));
 	settings = AppendSettings(&script, plan);
 	foreach_ptr(Step, step, plan->steps)

@@ -177,6 +177,7 @@ PlanMerge(MigrationPlan *plan, int first)
 		merged->scan |= step->scan;
 		merged->rewrite |= step->rewrite;
 		merged->destructive |= step->destructive;
+		merged->drops |= step->drops;
 		merged->readsRows |= step->readsRows;
 		if (OidIsValid(step->relid) && merged->relid != plan->comparison->table->relid)
 			merged->relid = step->relid;
@@ -220,6 +221,18 @@ PlanMeasure(MigrationPlan *plan)
 		if (step->scan && OidIsValid(step->relid))
 			step->bytes = Bytes(step->relid, step->rewrite);
 	}
+}
+
+/* The reasons of the steps that need allow_drop. */
+List *
+PlanDrops(const MigrationPlan *plan)
+{
+	List *reasons = NIL;
+
+	foreach_ptr(Step, step, plan->steps)
+		if (step->drops)
+			reasons = lappend(reasons, step->reason);
+	return reasons;
 }
 
 /* As pg_locks spells it; NULL for none. */
