@@ -87,25 +87,13 @@ FROM (VALUES
   ($$'1989 to 1990'$$, 'date', '{"format": "YYYY"}', '!22007'),
   ($$' '$$, 'date', '{"format": "DD/MM/YYYY"}', NULL),
   ($$'2.1.26 13h'$$, 'timestamp', '{"format": "DD.MM.YY HH24\"h\""}', '2026-01-02 13:00:00'),
-  ($$'2026 +02'$$, 'timestamptz', '{"format": "YYYY TZH"}', '2025-12-31 22:00:00+00'),
+  ($$'5.1.26'$$, 'date', '{"format": "DD.MM.YYYY"}', '!22007'),
+  ($$'5.1.0026'$$, 'date', '{"format": "DD.MM.YYYY"}', '0026-01-05'),
   ($$'1,234.50'$$, 'numeric(6,2)', '{"format": "9,999.99"}', '1234.50'),
-  ($$'1234.5'$$, 'numeric', '{"format": "9,999.99"}', '1234.5'),
-  ($$'-12,345'$$, 'int', '{"format": "9G999G999"}', '-12345'),
-  ($$'1 234'$$, 'int', '{"format": "9 999"}', '1234'),
-  ($$'0,005'$$, 'int', '{"format": "0,999"}', '5'),
-  ($$'.5'$$, 'numeric', '{"format": "9,999.99"}', '0.5'),
-  ($$'Rs.5.25'$$, 'numeric', '{"format": "\"Rs.\"9.99"}', '5.25'),
-  ($$'1,5'$$, 'numeric', '{"format": "9,999.99"}', '!22P02'),
-  ($$'0,5'$$, 'numeric', '{"format": "9,999.99"}', '!22P02'),
-  ($$',5'$$, 'numeric', '{"format": "9,999.99"}', '!22P02'),
-  ($$'12,50'$$, 'numeric', '{"format": "99999"}', '!22P02'),
-  ($$'1.234'$$, 'numeric', '{"format": "99G999"}', '!22P02'),
-  ($$'XIV'$$, 'int', '{"format": "9999"}', '!22P02'),
-  ($$'5.'$$, 'int', '{"format": "999"}', '!22P02'),
   ($$'-5'$$, 'int', '{"format": "9,999"}', '-5'),
-  ($$'1234567'$$, 'numeric', '{"format": "9,999.99"}', '!22003'),
-  ($$'(5)'$$, 'numeric', '{"format": "9,999.99"}', '!22P02'),
-  ($$'12x'$$, 'numeric', '{"format": "9,999.99"}', '!22P02'),
+  ($$'1250'$$, 'numeric(4,2)', '{"format": "99V99"}', '12.50'),
+  ($$'12x5'$$, 'numeric(4,2)', '{"format": "99V99"}', '!22P02'),
+  ($$'2026 +02'$$, 'timestamptz', '{"format": "YYYY TZH"}', '2025-12-31 22:00:00+00'),
   -- JSON
   ($$'"a\"b"'::jsonb$$, 'text', '{}', 'a"b'),
   ($$'"a\"b"'::json$$, 'text', '{}', 'a"b'),
@@ -142,6 +130,38 @@ FROM (VALUES
   ($$'[0:1][1:1]={{1},{2}}'::text[]$$, 'int[]', '{}', '[0:1][1:1]={{1},{2}}'),
   ($$ARRAY[1, 40000]$$, 'smallint[]', '{}', '!22003')
 ) cases(value, type, keys, expected), converted(value, type, keys::jsonb) got;
+
+-- A number is read as it is written, or not at all
+SET lc_numeric = 'C';
+SET lc_monetary = 'C';
+SELECT count(*), array_agg((format, value, got)) FILTER (WHERE got IS DISTINCT FROM expected)
+FROM (VALUES
+  ('9,999.99', '{"1234.5": "1234.5", " -1,234.50 ": "-1234.50", "+7": "7", ".5": "0.5", "5.": "5", "0": "0",
+                 "-0.00": "0.00", "007": "7", "1.500": "1.500"}',
+   '{"1,5", "0,5", ",5", "1.234", "1.500,00", "1.2.3", "12345", "(5)", "12x", "5-", "5.-", "--5", "1e3", "NaN", "1,.5"}'),
+  ('9G999G999D99', '{"-12,345": "-12345"}', '{"1.500.000", "1234,567", "1.234,50"}'),
+  ('FM9,999.99', '{"1,234.56": "1234.56", "1,234": "1234"}', '{}'),
+  ('999 999.99', '{"1 250.00": "1250.00", "100.00": "100.00", ".05": "0.05"}', '{"12 50", "1,250.00"}'),
+  ($$9'999.99$$, $${"1'234.50": "1234.50", "500.00": "500.00"}$$, '{}'),
+  ('0,999', '{"0,005": "5", "5": "5"}', '{}'),
+  ('99999', '{}', '{"12,50", "5.0", ".5", ">5", "<5", "~5", "5%", "XIV"}'),
+  ('9.999,99', '{}', '{"1.234,56", "1.234"}'),
+  ('L9,999.99', '{"$1,234.50": "1234.50", "-$5": "-5", "€.50": "0.50"}', '{"−12.50", "€,50", "$5M", "5k"}'),
+  ('999" lb"', '{"5 lb": "5", "-5 lb": "-5", "5": "5"}', '{"5 kg", "5 l", "$5"}'),
+  ('"Rs."9.99', '{"Rs.5.25": "5.25", "Rs.5": "5", "Rs. .5": "0.5"}', '{}'),
+  ('"No-"999', '{"No-5": "5"}', '{}'),
+  ('999MI', '{"5-": "-5", "5": "5"}', '{}'),
+  ('999PR', '{"<5>": "-5"}', '{"<5"}')
+) formats(format, good, bad),
+  LATERAL (SELECT * FROM json_each_text(good::json) UNION ALL SELECT unnest(bad::text[]), '!22P02') cases(value, expected),
+  converted(quote_literal(value), 'numeric', jsonb_build_object('format', format)) got;
+
+-- What to_char writes reads back as the same number
+SELECT count(*), array_agg((format, number, got)) FILTER (WHERE got IS DISTINCT FROM number::text)
+FROM unnest('{0.00, 0.05, -0.50, 1.00, -10.00, 100.00, 999.99, -1000.00, 20000.10, 123456.78}'::numeric[]) number,
+  unnest(ARRAY['999G999D99', 'FM999,999.99', '000 000.00', '999 999.99S', 'SG999999.99', 'L999,999.99PR',
+    'FM"USD "999990.00MI', '999999.999" d.l."']) format,
+  converted(quote_literal(to_char(number, format)), 'numeric(8,2)', jsonb_build_object('format', format)) got;
 
 -- Text is the same under any styles
 SET DateStyle = 'German';

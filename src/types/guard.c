@@ -18,8 +18,10 @@
 #include "compat.h"
 #include "types/guard.h"
 #include "types/value.h"
+#include "utils/datetime.h"
 
 #define DIGITS "0123456789"
+#define YEAR_1000 ((date2j(1000, 1, 1) - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
 
 void
 GuardRefuse(const char *before, const char *after)
@@ -186,59 +188,6 @@ IsLetter(char c)
 	return IS_HIGHBIT_SET(c) || isalpha((unsigned char) c);
 }
 
-/* The text of a number's whole part, which has this many digits after its leading zeros. */
-static char *
-WholePart(const char *string, size_t digits)
-{
-	const char *start = strpbrk(string, DIGITS);
-	const char *end = strpbrk(string, "123456789");
-
-	if (start > string && strchr(",.", start[-1]) != NULL &&
-		(start - 1 == string || !IsLetter(start[-2])))
-		start--;
-	for (; digits > 0 && *end != '\0'; end++)
-		digits -= isdigit((unsigned char) *end) != 0;
-	return pnstrdup(start, end - start);
-}
-
-/* A whole part is in groups as the pattern prints them, or in none: "1,5" is not 15. */
-static bool
-GroupsFit(const char *string, const char *format, Datum number, const char *printed)
-{
-	size_t digits = strspn(printed + strspn(printed, "-0"), DIGITS);
-	char *whole = digits > 0 ? WholePart(string, digits) : "";
-
-	return whole[strspn(whole, DIGITS)] == '\0' ||
-		   strstr(TextDatumGetCString(DirectFunctionCall2Coll(
-					  numeric_to_char, DEFAULT_COLLATION_OID, number, CStringGetTextDatum(format))),
-				  whole) != NULL;
-}
-
-/*
- * to_number stops where its pattern ends, and skips what does not fit.  Did it
- * read every digit, the sign and the point, and skip no word?
- */
-bool
-GuardReadNumber(const char *string, const char *format, Datum number)
-{
-	char *printed = ValuePrint(NUMERICOID, number);
-	bool fraction = strchr(printed, '.') != NULL;
-
-	/* Roman numerals have no digits. */
-	if (strpbrk(string, DIGITS) == NULL)
-		return strpbrk(format, "Rr") != NULL;
-	if (!GuardKeptDigits(string, printed) || !GroupsFit(string, format, number, printed))
-		return false;
-	if (strpbrk(string, "-(<") != NULL && printed[0] != '-' && Digits(printed)[0] != '\0')
-		return false;
-	if (strchr(string, '.') != NULL && !fraction && strpbrk(format, "GgDd.") == NULL)
-		return false;
-	for (const char *p = string; strpbrk(format, "\"LlTt") == NULL && *p != '\0'; p++)
-		if (IsLetter(*p) && strchr(format, *p) == NULL)
-			return false;
-	return true;
-}
-
 /*
  * Step over the next run of digits or of letters.  Return a number without the
  * zeros that do not count, "word" for letters, and NULL at the end.
@@ -268,16 +217,29 @@ NextPart(const char **cursor)
 	return pnstrdup(start, length);
 }
 
+static char *
+PrintTime(Datum timestamp, const char *format)
+{
+	return TextDatumGetCString(DirectFunctionCall2Coll(timestamp_to_char, DEFAULT_COLLATION_OID,
+													   timestamp, CStringGetTextDatum(format)));
+}
+
 /*
  * to_timestamp ignores text past its pattern, and takes 1 for what is absent or
  * zero.  Has the text the parts of its result, printed by the same pattern?  An
- * offset moves the numbers, so then they are only counted.
+ * offset moves the numbers, so then they are only counted.  And YYYY would take
+ * "26" for the year 0026.
  */
 bool
-GuardReadTime(const char *string, const char *format, const char *printed)
+GuardReadTime(const char *string, const char *format, Datum timestamp)
 {
+	const char *printed = PrintTime(timestamp, format);
 	char *upper = asc_toupper(format, strlen(format));
 	bool offset = strstr(upper, "TZ") != NULL || strstr(upper, "OF") != NULL;
+
+	if (strstr(upper, "YYYY") != NULL && DatumGetTimestamp(timestamp) < YEAR_1000 &&
+		strstr(string, PrintTime(timestamp, "YYYY")) == NULL)
+		return false;
 
 	for (;;)
 	{

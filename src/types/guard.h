@@ -21,7 +21,6 @@ extern bool GuardKeptKeys(const char *json, Datum jsonb);
 extern bool GuardKeptTime(const char *string, Oid type, Datum value);
 extern bool GuardWithinScale(const char *string, SqlType type);
 extern bool GuardKeptDigits(const char *string, const char *printed);
-extern bool GuardReadNumber(const char *string, const char *format, Datum number);
-extern bool GuardReadTime(const char *string, const char *format, const char *printed);
+extern bool GuardReadTime(const char *string, const char *format, Datum timestamp);
 
 #endif /* RECONCILE_GUARD_H */

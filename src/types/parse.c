@@ -16,6 +16,7 @@
 #include "compat.h"
 #include "types/guard.h"
 #include "types/parse.h"
+#include "types/number.h"
 
 struct ValueParser
 {
@@ -119,24 +120,20 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 static Datum
 ParseByFormat(ValueParser *parser, const char *string, bool *isnull)
 {
-	Datum input = CStringGetTextDatum(string);
-	Datum format = CStringGetTextDatum(parser->format);
-	bool zoned = parser->formatType == TIMESTAMPTZOID;
 	Datum value;
 	bool fits;
 
 	if (parser->formatType == NUMERICOID)
-	{
-		value = DirectFunctionCall2Coll(numeric_to_number, DEFAULT_COLLATION_OID, input, format);
-		fits = GuardReadNumber(string, parser->format, value);
-	}
+		fits = NumberRead(string, parser->format, &value);
 	else
 	{
-		value = zoned ? DirectFunctionCall2Coll(to_timestamp, DEFAULT_COLLATION_OID, input, format)
-					  : ReadInUtc(to_timestamp, input, format);
-		fits = GuardReadTime(string, parser->format,
-							 TextDatumGetCString(DirectFunctionCall2Coll(
-								 timestamp_to_char, DEFAULT_COLLATION_OID, value, format)));
+		Datum input = CStringGetTextDatum(string);
+		Datum format = CStringGetTextDatum(parser->format);
+
+		value = parser->formatType == TIMESTAMPTZOID
+					? DirectFunctionCall2Coll(to_timestamp, DEFAULT_COLLATION_OID, input, format)
+					: ReadInUtc(to_timestamp, input, format);
+		fits = GuardReadTime(string, parser->format, value);
 	}
 	if (!fits)
 		ereport(ERROR,
