@@ -25,7 +25,7 @@ FROM (VALUES
     'varchar(5) -> varchar(6)', 'varchar(5) -> text', 'text -> varchar', 'char(5) -> char(6)',
     'timestamp(3) -> timestamp', 'time(0) -> time(3)', 'interval(2) -> interval', 'cidr -> inet',
     'bit(3) -> varbit(3)', 'varbit(3) -> varbit', 'jsonb -> json', 'int[] -> bigint[]',
-    'positive -> integer', 'integer -> plain', 'positive -> bigint', 'code -> varchar(5)']),
+    'name -> varchar(63)', 'interval day -> interval', 'positive -> integer', 'integer -> plain', 'positive -> bigint', 'code -> varchar(5)']),
   ('to_text', ARRAY[
     'integer -> text', 'integer -> varchar(11)', 'numeric -> text', 'boolean -> text', 'date -> text',
     'uuid -> varchar(36)', 'jsonb -> text', 'mood -> text', 'int[] -> text', 'int[] -> text[]']),
@@ -37,7 +37,7 @@ FROM (VALUES
     'numeric -> numeric(1000,0)', 'varchar(6) -> varchar(5)', 'text -> varchar(5)',
     'varchar(5) -> char(5)', 'text -> name', 'integer -> varchar(10)', 'uuid -> varchar(35)',
     'timestamp -> timestamp(3)', 'timestamp -> date', 'interval -> interval day', 'inet -> cidr',
-    'text -> integer', 'text -> mood', 'integer -> boolean', 'jsonb -> integer',
+    'name -> varchar(62)', 'interval day -> interval year', 'text -> integer', 'text -> mood', 'integer -> boolean', 'jsonb -> integer',
     'bigint[] -> int[]', 'integer -> positive', 'text -> code']),
   ('impossible', ARRAY[
     'date -> integer', 'uuid -> bigint', 'boolean -> date', 'integer -> int[]', 'int[] -> integer',

@@ -121,6 +121,17 @@ FROM (VALUES
   reshaped(value, format('{"kind": "struct", %s "fields": [{"name": "price", "type": "text", %s}]}',
                          name, field)::jsonb) got;
 
+-- JSON of another kind stays under IGNORE; a missing attribute is checked by its domain
+CREATE DOMAIN present AS int NOT NULL;
+CREATE TYPE strict_item AS (price present);
+SELECT count(*), array_agg((value, type, got)) FILTER (WHERE got IS DISTINCT FROM expected)
+FROM (VALUES
+  ($$'{"a": "1"}'::jsonb$$, 'struct<a:int>', 'IGNORE', '{"a": "1"}'),
+  ($$'[1]'::jsonb$$, 'map<text,int>', 'IGNORE', '[1]'),
+  ($$'{"price": "1"}'::jsonb$$, 'strict_item', NULL, '{"price": 1}'),
+  ($$'{}'::jsonb$$, 'strict_item', NULL, 'v.price 23502')
+) cases(value, type, types, expected), reshaped(value, to_jsonb(type), NULL, types) got;
+
 -- A read creates and alters no type
 SELECT reshaped('NULL::old_item', '{"kind": "struct", "name": "absent", "fields": [{"name": "price", "type": "int"}]}'),
   reshaped('NULL::old_item', '{"kind": "struct", "name": "raw_item", "fields": [{"name": "price", "type": "int"}]}');

@@ -58,6 +58,11 @@ SELECT count(*), array_agg((setup, got)) FILTER (WHERE got <> 'plan refuses: ' |
 ) cases (setup, requested, strategy, expected, naming),
   outcome(requested, setup, strategy => strategy, naming => naming) got;
 
+-- Text with more than its type has room for
+SELECT count(*), array_agg((value, type, got)) FILTER (WHERE got <> 'migrate refuses: 22005') FROM (VALUES
+  ('2030-01-02 03:04:05.1234567', 'timestamp'), ('2030-01-02 03:04', 'time')) cases (value, type),
+  outcome(doc('a ' || type), format('CREATE TABLE t AS SELECT %L::text AS a', value)) got;
+
 -- What must work
 SELECT count(*), array_agg((setup, got)) FILTER (WHERE got <> expected) FROM (VALUES
   -- a change of case alone, and an unmanaged column that is missing
@@ -69,6 +74,8 @@ SELECT count(*), array_agg((setup, got)) FILTER (WHERE got <> expected) FROM (VA
    $$SELECT state('t')$$, 'a integer, b integer = (1,5)'),
   ($$CREATE TYPE e AS ENUM ('a', 'b'); CREATE TYPE f AS ENUM ('b', 'a'); CREATE TABLE t AS SELECT 'b'::e AS a$$,
    doc('a f'), NULL, $$SELECT state('t')$$, 'a f = (b)'),
+  ($$CREATE TABLE t AS SELECT '{1.5}'::numeric(2,1)[] AS a$$, doc('a int[]', '{"policies": {"migrationPolicy": "RELAXED"}}'),
+   NULL, $$SELECT state('t')$$, 'a numeric(11,1)[] = ({1.5})'),
   -- composite types
   ('CREATE TYPE pair AS (x int, y int); CREATE TABLE t AS SELECT 1 AS a',
    struct('pair', 'x int; y int', '{"using": "ROW(a, a + 1)"}'), NULL, $$SELECT state('t')$$, 'p pair = ("(1,2)")'),
@@ -117,7 +124,7 @@ SELECT count(*), array_agg((setup, got)) FILTER (WHERE got <> expected) FROM (VA
   CREATE FUNCTION elsewhere() RETURNS text RETURN (
     SELECT string_agg(relname, ' ' ORDER BY relname) FROM pg_class
     WHERE reltablespace <> 0 AND relnamespace = 'm'::regnamespace);$$ || setup,
-  probe, strategy => strategy, allow_drop => true) got;
+  probe, coalesce(requested #>> '{policies,migrationPolicy}', 'STRICT'), strategy, allow_drop => true) got;
 
 -- What preflight finds
 SELECT count(*), array_agg((setup, got)) FILTER (WHERE got IS DISTINCT FROM expected) FROM (VALUES

@@ -332,3 +332,89 @@ def test_damaged_sources_get_no_internal_error(conn):
                 assert error.sqlstate[:2] in ("22", "42"), source
             else:
                 assert dump(conn, imported, rng.choice(FORMATS))
+
+
+def spark(type, **metadata):
+    return {"type": "struct", "fields": [{"name": "a", "type": type, "metadata": metadata}]}
+
+
+def paimon(type):
+    return {"highestFieldId": 0, "primaryKeys": [], "fields": [{"name": "a", "type": type}]}
+
+
+def iceberg(type, **keys):
+    return {"type": "struct", "fields": [{"id": 1, "name": "a", "required": False, "type": type,
+                                          **keys}]}
+
+
+def avro(type, **keys):
+    return {"type": "record", "name": "r", "fields": [{"name": "a", "type": type, **keys}]}
+
+
+def json_schema(**keywords):
+    return {"properties": {"a": keywords}}
+
+
+NANOS = {"type": "long", "logicalType": "local-timestamp-nanos"}
+DATE = {"type": "string", "format": "date"}
+
+
+@pytest.mark.parametrize("source, keys, notice", [
+    (spark("string collate UTF8_LCASE"), {"type": "text"}, "collation"),
+    (spark("string", __COLLATIONS={"a": "icu.en"}), {"type": "text"}, "collation"),
+    (spark({"type": "udt", "sqlType": "long"}), {"type": "bigint"}, "user-defined"),
+    (spark({"type": "array", "elementType": "string"}, __CHAR_VARCHAR_TYPE_STRING="array<char(2)>"),
+     {"type": "text[]"}, "lengths"),
+    (spark("string", CURRENT_DEFAULT="upper('x')"), {"default": None}, "default"),
+    (spark("long", note={"k": "\0"}), {"metadata": None}, "u0000"),
+    ([{"add": {}}, {"metaData": {"schemaString": json.dumps(spark("long"))}}],
+     {"type": "bigint"}, None),
+    ({"schemaString": json.dumps(spark("long"))}, {"type": "bigint"}, None),
+    (json.dumps(json.dumps(spark("long"))), {"type": "bigint"}, None),
+    (paimon({"type": "MULTISET", "element": "STRING"}),
+     {"type": {"kind": "map", "keyType": "text", "valueType": "integer"}}, "multiset"),
+    (paimon("VARCHAR(20000000)"), {"type": "text"}, "length"),
+    (paimon("DECIMAL(2000, 1)"), {"type": "numeric"}, "digits"),
+    (iceberg("int", **{"initial-default": 1, "write-default": 2}), {"default": "2"}, "initial"),
+    (avro({"type": "long", "logicalType": "timestamp-micros", "adjust-to-utc": False}),
+     {"type": "timestamp without time zone"}, None),
+    (avro(NANOS, default=1_500_000_000), {"default": "'1970-01-01T00:00:01.5'"}, "nanoseconds"),
+    (avro({"type": "int", "logicalType": "time-millis"}, default=-1), {"default": None}, "default"),
+    ([{"type": "fixed", "name": "f", "size": 2}, avro("f")], {"type": "bytea"}, "the last"),
+    (json_schema(type="integer", maximum=2 ** 64), {"type": "numeric"}, "rules"),
+    (json_schema(type="string", required=True), {"nullable": False}, None),
+    (json_schema(anyOf=[DATE, DATE]), {"type": "date"}, None),
+    (json_schema(**{"$dynamicRef": "#node"}), {"type": "jsonb"}, "dynamic"),
+    (json_schema(type="object", patternProperties={"^x": {}}), {"type": "jsonb"}, "does not name"),
+    (json_schema(type="object", properties={"k": {}}, default={"k": 1}),
+     {"default": """'{"k": 1}'"""}, None),
+    ({"partitions": [{"name": "day"}], "schema": {"kind": "inline", "fields": [
+        {"name": "a", "type": "int"}]}}, {"type": "integer"}, "partition column"),
+])
+def test_rare_constructs(conn, notices, source, keys, notice):
+    field, = load(conn, source)["fields"]
+    assert {key: field.get(key) for key in keys} == keys
+    assert any(notice in text for text in notices) if notice else notices == []
+
+
+@pytest.mark.parametrize("source, sqlstate, words", [
+    (avro({"type": "fixed", "name": "f"}), "22023", "no size"),
+    (paimon("DECIMAL(0, 0)"), "22023", "no digits"),
+    ({"$ref": "other.json"}, "22023", "another file"),
+    ({"properties": {"a\0": {}}}, "22P05", "u0000"),
+    ({"relations": {"r": {}}}, "22023", "no relation"),
+    (paimon("INT") | {"primaryKeys": ["a"] * 33}, "54011", "32 columns"),
+])
+def test_rare_refusals(conn, source, sqlstate, words):
+    diagnostics = refusal(conn, source)
+    assert diagnostics.sqlstate == sqlstate
+    assert words in diagnostics.message_primary
+
+
+@pytest.mark.parametrize("type, default, exported", [
+    ("bigint", "'7'::integer", 7), ("double precision", "0.1::real", None),
+    ("integer", "NULL", None), ("text", "'a'::character varying", "a"),
+    ("text", "1::integer", None)])
+def test_a_default_under_a_cast(conn, type, default, exported):
+    text = dump(conn, [{"name": "a", "type": type, "default": default}], "json_schema")
+    assert json.loads(text)["properties"]["a"].get("default") == exported

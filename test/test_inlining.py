@@ -330,6 +330,23 @@ def test_unsafe_select_never_runs_in_parallel_mode(parallel, shape):
             assert rows(parallel, shape.format(source)) == [(0,)]
 
 
+def test_a_gather_planned_earlier_runs_without_workers(parallel):
+    parallel.execute("CREATE TYPE mood AS ENUM ('glad'); CREATE TYPE moods AS (s mood)")
+    lines = [line.strip() for line, in rows(parallel, """EXPLAIN ANALYZE
+        WITH a AS MATERIALIZED (SELECT max(md5(s)) FROM t) SELECT * FROM a,
+        (SELECT count(s) FROM reconcile.conform_as(NULL::moods, 't', on_error => 'null')) b""")]
+    assert "Workers Launched: 0" in lines
+
+
+def test_read_that_is_not_inlined_keeps_its_policies(conn):
+    """By the input policies n stays as it is; conform would convert it."""
+    query = """SELECT count(n) FROM reconcile.{}((SELECT 't'), '[{{"name": "n", "type": "text"}}]')
+               c(n int)"""
+    assert rows(conn, query.format("read")) == rows(conn, "SELECT count(n) FROM t")
+    with pytest.raises(errors.DatatypeMismatch):
+        conn.execute(query.format("conform"))
+
+
 def test_temporary_source_stays_out_of_workers(parallel):
     parallel.execute("""CREATE TEMP TABLE mine AS SELECT k AS id FROM keys;
                         SET parallel_leader_participation = off""")
