@@ -64,6 +64,10 @@ SELECT count(*), array_agg((value, type, got)) FILTER (WHERE got <> 'migrate ref
   outcome(doc('a ' || type), format('CREATE TABLE t AS SELECT %L::text AS a', value)) got;
 
 -- What must work
+SELECT 'CREATE TABLE t (a int, g int GENERATED ALWAYS AS (a) STORED,
+    CONSTRAINT k UNIQUE (g) WITH (fillfactor = 60) USING INDEX TABLESPACE regress_elsewhere);
+  CREATE UNIQUE INDEX i ON t (g) TABLESPACE regress_elsewhere WHERE a > 0' AS stored,
+  '{"indexes": [{"name": "i", "columns": ["a"]}], "constraints": [{"name": "k", "definition": "UNIQUE (a)"}]}' AS rekeyed \gset
 SELECT count(*), array_agg((setup, got)) FILTER (WHERE got <> expected) FROM (VALUES
   -- a change of case alone, and an unmanaged column that is missing
   ('CREATE TABLE t AS SELECT 1 AS a', doc('A int {"renamedFrom": "a"}; b int', '{"unmanaged": ["b"]}'), NULL,
@@ -111,6 +115,12 @@ SELECT count(*), array_agg((setup, got)) FILTER (WHERE got <> expected) FROM (VA
   ('', doc('a int', '{"indexes": [{"name": "i", "definition": "USING btree (a) TABLESPACE regress_elsewhere"}],
      "constraints": [{"name": "u", "definition": "UNIQUE (a) USING INDEX TABLESPACE regress_elsewhere"}]}'), NULL,
    'SELECT elsewhere()', 'i u'),
+  (:'stored', doc('a int; g int {"generated": "a + 1"}'), NULL, 'SELECT elsewhere()', 'i k {fillfactor=60}'),
+  (:'stored', doc('a bigint; g int', :'rekeyed'), 'REPLACE', 'SELECT elsewhere()', 'i k {fillfactor=60}'),
+  (:'stored', doc('a int; g int', :'rekeyed'), NULL, 'SELECT elsewhere()', 'i k {fillfactor=60}'),
+  (:'stored', doc('a int; g int', '{"constraints": [{"name": "k", "definition": "UNIQUE (a) WITH (fillfactor = 70)"}],
+     "indexes": [{"name": "i", "definition": "USING btree (a) TABLESPACE pg_default"}]}'), NULL,
+   'SELECT elsewhere()', 'k {fillfactor=70}'),
   -- other spellings of what is there
   ('CREATE TABLE t (a text); CREATE INDEX i ON t (a COLLATE "C")',
    doc('a text', '{"indexes": [{"name": "i", "definition": "USING btree ((a COLLATE \"C\"))"}]}'), NULL,
@@ -122,7 +132,7 @@ SELECT count(*), array_agg((setup, got)) FILTER (WHERE got <> expected) FROM (VA
    doc('a int; g bool {"generated": "a >= 1 AND a <= 9 AND a <> 5"}'), NULL, 'SELECT 1', 'no steps: 1')
 ) cases (setup, requested, strategy, probe, expected), outcome(requested, $$
   CREATE FUNCTION elsewhere() RETURNS text RETURN (
-    SELECT string_agg(relname, ' ' ORDER BY relname) FROM pg_class
+    SELECT string_agg(concat_ws(' ', relname, reloptions), ' ' ORDER BY relname) FROM pg_class
     WHERE reltablespace <> 0 AND relnamespace = 'm'::regnamespace);$$ || setup,
   probe, coalesce(requested #>> '{policies,migrationPolicy}', 'STRICT'), strategy, allow_drop => true) got;
 

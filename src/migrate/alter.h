@@ -109,6 +109,7 @@ extern const TableObject *ObjectsFind(const Alteration *alteration, Oid classId,
 extern const ObjectWork *ObjectsReplacement(const Alteration *alteration,
 											const TableObject *object);
 extern bool ObjectsDropped(const Alteration *alteration, Oid classId, Oid objectId);
+extern void ObjectsSucceed(const Alteration *alteration, ObjectWork *work, const TableObject *old);
 extern void ObjectsAddBuild(Alteration *alteration, ObjectKind kind, const char *name,
 							Definition *definition, const TableObject *replaces);
 
@@ -153,6 +154,7 @@ extern void AttributesPlanColumn(MigrationPlan *plan, Oid relid, AttrNumber attn
 extern List *AttributesStorageCommands(Oid relid, AttrNumber attnum, const char *name, Oid newType,
 									   bool all);
 extern bool AttributesSameStorage(Oid relid, AttrNumber attnum, Oid other, AttrNumber otherAttnum);
+extern List *AttributesOptions(Oid relid);
 extern char *AttributesWithClause(Oid relid);
 extern const char *AttributesRoleSql(Oid role);
 extern const char *AttributesPrivilegeName(char letter);

@@ -38,9 +38,11 @@ AttributesPrivilegeName(char letter)
 	return names[found - letters];
 }
 
-static List *
-StoredOptions(HeapTuple tuple)
+/* The DefElems of a relation's WITH. */
+List *
+AttributesOptions(Oid relid)
 {
+	HeapTuple tuple = CatalogsRow(RelationRelationId, relid);
 	bool isnull;
 	Datum options = CatalogsAttribute(RelationRelationId, tuple, Anum_pg_class_reloptions, &isnull);
 
@@ -51,12 +53,10 @@ StoredOptions(HeapTuple tuple)
 char *
 AttributesWithClause(Oid relid)
 {
-	HeapTuple tuple = CatalogsRow(RelationRelationId, relid);
-	Oid toast = ((Form_pg_class) GETSTRUCT(tuple))->reltoastrelid;
-	List *options = StoredOptions(tuple);
+	Oid toast = CatalogsClass(relid)->reltoastrelid;
+	List *options = AttributesOptions(relid);
 
-	foreach_node(DefElem, option,
-				 OidIsValid(toast) ? StoredOptions(CatalogsRow(RelationRelationId, toast)) : NIL)
+	foreach_node(DefElem, option, OidIsValid(toast) ? AttributesOptions(toast) : NIL)
 	{
 		option->defnamespace = "toast";
 		options = lappend(options, option);

@@ -131,7 +131,7 @@ LinkSuccessors(Alteration *alteration, const Comparison *old)
 	foreach_ptr(ObjectWork, work, alteration->builds)
 		foreach_ptr(TableObject, object, old->actual->objects)
 			if (object->kind == work->kind && strcmp(object->name, work->name) == 0)
-				work->replaces = object;
+				ObjectsSucceed(alteration, work, object);
 	foreach_ptr(Field, field, old->actual->fields)
 	{
 		ColumnWork *work = AlterationColumn(alteration, field->name);

@@ -7,6 +7,8 @@
 #include "catalog/index.h"
 #include "catalog/partition.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_am.h"
+#include "commands/tablespace.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
@@ -100,6 +102,26 @@ ChooseName(MigrationPlan *plan, const Definition *definition)
 	}
 }
 
+/* Let the work take over what no document says of the old object: how its index is stored. */
+void
+ObjectsSucceed(const Alteration *alteration, ObjectWork *work, const TableObject *old)
+{
+	Oid tablespace;
+	List *options = NIL;
+
+	work->replaces = old;
+	if (!OidIsValid(old->indexOid) || !DefinitionHasIndex(work->definition))
+		return;
+	tablespace = get_rel_tablespace(old->indexOid);
+	if (old->contype != CONSTRAINT_EXCLUSION && old->kind != OBJECT_KIND_INDEX &&
+		work->definition->temporal == (CatalogsClass(old->indexOid)->relam != BTREE_AM_OID))
+		options = AttributesOptions(old->indexOid);
+	if (OidIsValid(tablespace) || options != NIL)
+		work->definition = DefinitionStoredAs(
+			alteration->comparison->after, work->kind, work->definition,
+			OidIsValid(tablespace) ? get_tablespace_name(tablespace) : NULL, options);
+}
+
 /* The name may be NULL, or held by another table's index; then the object gets its own. */
 void
 ObjectsAddBuild(Alteration *alteration, ObjectKind kind, const char *name, Definition *definition,
@@ -111,7 +133,7 @@ ObjectsAddBuild(Alteration *alteration, ObjectKind kind, const char *name, Defin
 	if (name == NULL ||
 		(DefinitionHasIndex(definition) && DiffNameIsHeld(alteration->comparison->table, name)))
 		name = replaces != NULL ? replaces->name : ChooseName(alteration->plan, definition);
-	*work = (ObjectWork){kind, pstrdup(name), definition, replaces};
+	*work = (ObjectWork){kind, pstrdup(name), definition};
 
 	/* A foreign key may need one of the other objects. */
 	CHECK_FOR_INTERRUPTS();
@@ -120,8 +142,10 @@ ObjectsAddBuild(Alteration *alteration, ObjectKind kind, const char *name, Defin
 			   CONSTR_FOREIGN)
 		position--;
 	alteration->builds = list_insert_nth(alteration->builds, position, work);
-	if (replaces != NULL)
-		AddDrop(alteration, replaces);
+	if (replaces == NULL)
+		return;
+	ObjectsSucceed(alteration, work, replaces);
+	AddDrop(alteration, replaces);
 }
 
 static void

@@ -78,7 +78,8 @@ PrintIndexTail(DefinitionPrinter *printer, List *options, const char *keyword,
 
 	if (options != NIL)
 		PrintText(printer, psprintf(" WITH %s", PrintOptions(options)));
-	definition->hasTablespace = tablespace != NULL;
+	if (tablespace == NULL)
+		tablespace = printer->tablespace;
 	if (tablespace != NULL)
 		appendStringInfo(&definition->sql, " %s %s", keyword, quote_identifier(tablespace));
 	if (where != NULL)
@@ -120,8 +121,10 @@ PrintUniqueKey(DefinitionPrinter *printer, const Constraint *constraint)
 {
 	Definition *definition = printer->definition;
 	const char *nulls = constraint->nulls_not_distinct ? " NULLS NOT DISTINCT" : "";
-	char *with =
-		constraint->options != NIL ? psprintf(" WITH %s", PrintOptions(constraint->options)) : "";
+	List *options = constraint->options != NIL ? constraint->options : printer->keyOptions;
+	char *with = options != NIL ? psprintf(" WITH %s", PrintOptions(options)) : "";
+	char *tablespace =
+		constraint->indexspace != NULL ? constraint->indexspace : printer->tablespace;
 	int start;
 
 	if (constraint->keys == NIL)
@@ -137,13 +140,11 @@ PrintUniqueKey(DefinitionPrinter *printer, const Constraint *constraint)
 				 definition->temporal ? " WITHOUT OVERLAPS" : "");
 	PrintInclude(printer, constraint->including);
 	if (!definition->temporal)
-		definition->indexSql =
-			psprintf("USING btree %s%s%s%s", definition->sql.data + start, nulls, with,
-					 constraint->indexspace != NULL
-						 ? psprintf(" TABLESPACE %s", quote_identifier(constraint->indexspace))
-						 : "");
+		definition->indexSql = psprintf(
+			"USING btree %s%s%s%s", definition->sql.data + start, nulls, with,
+			tablespace != NULL ? psprintf(" TABLESPACE %s", quote_identifier(tablespace)) : "");
 	appendStringInfoString(&definition->sql, with);
-	PrintIndexTail(printer, NIL, "USING INDEX TABLESPACE", constraint->indexspace, NULL);
+	PrintIndexTail(printer, NIL, "USING INDEX TABLESPACE", tablespace, NULL);
 }
 
 static char *
@@ -323,10 +324,8 @@ PrintConstraint(DefinitionPrinter *printer, const AlterTableStmt *statement, Obj
 }
 
 static Definition *
-Parse(const Scope *scope, ObjectKind kind, const char *sql, TextSource source)
+Parse(DefinitionPrinter printer, ObjectKind kind, const char *sql)
 {
-	DefinitionPrinter printer = PrinterCreate(scope, source);
-
 	if (kind == OBJECT_KIND_INDEX)
 		PrintIndex(&printer, (IndexStmt *) ParseAfter("CREATE INDEX ON s.t", sql, T_IndexStmt));
 	else
@@ -345,9 +344,23 @@ DefinitionParse(const Scope *scope, const TableObject *object, TextSource source
 
 	AT_PLACE(psprintf("invalid %s \"%s\"", ObjectKindName(object->kind),
 					  object->name != NULL ? object->name : sql),
-			 examples[object->kind], definition = Parse(scope, object->kind, sql, source));
+			 examples[object->kind],
+			 definition = Parse(PrinterCreate(scope, source), object->kind, sql));
 	definition->unique |= object->unique;
 	return definition;
+}
+
+/* A definition that has an index, with this storage where it states none.  Either may be absent. */
+Definition *
+DefinitionStoredAs(const Scope *scope, ObjectKind kind, const Definition *definition,
+				   char *tablespace, List *keyOptions)
+{
+	DefinitionPrinter printer = PrinterCreate(scope, TEXT_PRINTED);
+
+	printer.tablespace = tablespace;
+	printer.keyOptions = keyOptions;
+	printer.definition->unique = definition->unique;
+	return Parse(printer, kind, definition->sql.data);
 }
 
 /* A text that two definitions share if they mean the same; see ExpressionKey. */
@@ -360,7 +373,7 @@ DefinitionKey(const Scope *scope, ObjectKind kind, const Definition *definition)
 	{
 		char *previous = key;
 
-		key = Parse(scope, kind, key, TEXT_PRINTED)->key.data;
+		key = Parse(PrinterCreate(scope, TEXT_PRINTED), kind, key)->key.data;
 		if (strcmp(key, previous) == 0)
 			break;
 	}

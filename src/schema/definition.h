@@ -27,7 +27,6 @@ typedef struct Definition
 	bool notValid;
 	bool notEnforced;
 	bool temporal; /* WITHOUT OVERLAPS or PERIOD */
-	bool hasTablespace;
 	const char *deferral;
 	char *indexSql; /* of an index that could serve this key */
 
@@ -42,6 +41,9 @@ typedef struct Definition
 extern Definition *DefinitionParse(const Scope *scope, const TableObject *object,
 								   TextSource source);
 extern char *DefinitionKey(const Scope *scope, ObjectKind kind, const Definition *definition);
+extern Definition *DefinitionStoredAs(const Scope *scope, ObjectKind kind,
+									  const Definition *definition, char *tablespace,
+									  List *keyOptions);
 extern Definition *DefinitionOfPartitioning(const Scope *scope, const char *sql, TextSource source);
 extern bool DefinitionHasIndex(const Definition *definition);
 extern bool DefinitionIdentifiesRows(const Definition *definition);
@@ -52,6 +54,8 @@ typedef struct DefinitionPrinter
 	const Scope *scope;
 	TextSource source;
 	Definition *definition;
+	char *tablespace; /* for an index that names none */
+	List *keyOptions; /* for a key that has none */
 } DefinitionPrinter;
 
 extern void PrintText(DefinitionPrinter *printer, const char *sql);
