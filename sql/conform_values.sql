@@ -145,8 +145,13 @@ FROM (VALUES
   ($$9'999.99$$, $${"1'234.50": "1234.50", "500.00": "500.00"}$$, '{}'),
   ('0,999', '{"0,005": "5", "5": "5"}', '{}'),
   ('99999', '{}', '{"12,50", "5.0", ".5", ">5", "<5", "~5", "5%", "XIV"}'),
-  ('9.999,99', '{}', '{"1.234,56", "1.234"}'),
-  ('L9,999.99', '{"$1,234.50": "1234.50", "-$5": "-5", "€.50": "0.50"}', '{"−12.50", "€,50", "$5M", "5k"}'),
+  ('99999V99', '{"0012345": "123.45", "5": "0.05"}', '{"1.5"}'),
+  ('$9,999.99', '{"-$5.00": "-5.00", "$-5.00": "-5.00"}', '{"-$-5"}'),
+  ('999.9%', '{"+12.5%": "12.5", "-0.0%": "0.0"}', '{}'),
+  ('S999', '{"+5": "5", "-5": "-5"}', '{"-+5"}'),
+  ('FM"USD"999.99', '{"USD0.50": "0.50", "USD.5": "0.5", "0.50": "0.50"}', '{}'),
+  ('FM"руб."999.99', '{"руб.5.50": "5.50", "руб.5": "5", "5": "5", ".5": "0.5"}', '{}'),
+  ('L9,999.99', '{"$1,234.50": "1234.50", "-$5": "-5", "€.50": "0.50"}', '{"−12.50", "€,50", "$5M", "50¢", "5k"}'),
   ('999" lb"', '{"5 lb": "5", "-5 lb": "-5", "5": "5"}', '{"5 kg", "5 l", "$5"}'),
   ('"Rs."9.99', '{"Rs.5.25": "5.25", "Rs.5": "5", "Rs. .5": "0.5"}', '{}'),
   ('"No-"999', '{"No-5": "5"}', '{}'),
@@ -155,6 +160,43 @@ FROM (VALUES
 ) formats(format, good, bad),
   LATERAL (SELECT * FROM json_each_text(good::json) UNION ALL SELECT unnest(bad::text[]), '!22P02') cases(value, expected),
   converted(quote_literal(value), 'numeric', jsonb_build_object('format', format)) got;
+
+-- So is a time, in any zone
+SET TimeZone = 'Europe/Berlin';
+SELECT count(*), array_agg((format, value, got)) FILTER (WHERE got IS DISTINCT FROM expected)
+FROM (VALUES
+  ('timestamptz', 'YYYY-MM-DD HH24:MI', '{"2020-03-05 10:00": "2020-03-05 10:00:00+01",
+     "2020-7-5 9:00": "2020-07-05 09:00:00+02"}', '{"2020-03-05 10:00 PST", "2020-03-05"}'),
+  ('timestamptz', 'YYYY-MM-DD"T"HH24:MI"Z"', '{"2020-03-05T10:00Z": "2020-03-05 11:00:00+01"}', '{"2020-03-05T10:00EST"}'),
+  ('timestamptz', 'YYYY-MM-DD HH24:MI TZH:TZM', '{"2020-03-05 10:00-03:30": "2020-03-05 14:30:00+01",
+     "2020-03-05 10:00 +0200": "2020-03-05 09:00:00+01", "2020-03-05 10:00Z": "2020-03-05 11:00:00+01"}',
+   '{"2020-00-00 10:00 +02:00", "2020-03-05 10:00", "2020-03-05 10:00 02:00"}'),
+  ('timestamptz', 'Dy Mon DD HH24:MI:SS TZ YYYY', '{"Thu Mar 05 10:00:00 PST 2020": "2020-03-05 19:00:00+01",
+     "THU MAR 5 10:00:00 -0800 2020": "2020-03-05 19:00:00+01"}', '{"Fri Mar 05 10:00:00 PST 2020"}'),
+  ('date', 'YYYY-MM-DD OF', '{"2020-03-05 +02": "2020-03-05"}', '{}'),
+  ('date', '"as of" YYYY-MM-DD', '{"as of 2020-10-05": "2020-10-05"}', '{"as of 2020-00-00", "up to 2020-10-05"}'),
+  ('date', 'DD.MM.YYYY', '{"1. 10. 2020": "2020-10-01", "10/10/2021": "2021-10-10"}', '{"05.03.20201", "05.03.-2020"}'),
+  ('date', 'MonYYYY', '{"Mar2020": "2020-03-01"}', '{"Mar-2020"}'),
+  ('date', 'YYYY BC', '{"44 BC": "0044-01-01 BC"}', '{}'),
+  ('date', 'IYYY-"W"IW-ID', '{"2020-W10-4": "2020-03-05"}', '{"20-W10-4"}'),
+  ('time', 'HH24:MI:SS.MS', '{"1:00:00.5": "01:00:00.5", "10:00:00.050": "10:00:00.05"}', '{"10:00:00.000500", "10:00:00.0123"}'),
+  ('time', 'HH24:MI:SS.FF3', '{"10:00:00.120000": "10:00:00.12"}', '{"10:00:00.000100"}')
+) formats(type, format, good, bad),
+  LATERAL (SELECT * FROM json_each_text(good::json) UNION ALL SELECT unnest(bad::text[]), '!22007') cases(value, expected),
+  converted(quote_literal(value), type, jsonb_build_object('format', format)) got;
+SET TimeZone = 'UTC';
+
+-- A pattern that would misread is an error, whatever on_error says
+CREATE FUNCTION refused(type text, format text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM conform_sql('one', jsonb_build_array(jsonb_build_object('name', 'v', 'type', type, 'format', format)), on_error => 'null');
+  RETURN false;
+EXCEPTION WHEN invalid_parameter_value OR syntax_error THEN
+  RETURN SQLERRM LIKE 'invalid "format" of "v"%';
+END $$;
+SELECT count(*), array_agg(format) FILTER (WHERE NOT refused(type, format))
+FROM (VALUES ('numeric', '{"9.999,99", "9 999,99", "9EEEE", "RN", ".99", "9.9.9", "(999)", "999-", "000V00"}'),
+             ('time', '{"HH:MI", "HH24 TZM", "TZH HH24 TZM"}')) types(type, formats), unnest(formats::text[]) format;
 
 -- What to_char writes reads back as the same number
 SELECT count(*), array_agg((format, number, got)) FILTER (WHERE got IS DISTINCT FROM number::text)

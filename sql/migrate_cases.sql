@@ -63,6 +63,8 @@ SELECT count(*), array_agg((value, type, got)) FILTER (WHERE got <> 'migrate ref
   ('2030-01-02 03:04:05.1234567', 'timestamp'), ('2030-01-02 03:04', 'time')) cases (value, type),
   outcome(doc('a ' || type), format('CREATE TABLE t AS SELECT %L::text AS a', value)) got;
 
+SELECT outcome(doc('a timestamp {"format": "YYYY-MM-DD OF"}'), $$CREATE TABLE t AS SELECT '2030-01-02 +02' AS a$$);
+
 -- What must work
 SELECT 'CREATE TABLE t (a int, g int GENERATED ALWAYS AS (a) STORED,
     CONSTRAINT k UNIQUE (g) WITH (fillfactor = 60) USING INDEX TABLESPACE regress_elsewhere);

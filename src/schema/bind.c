@@ -18,6 +18,7 @@
 #include "schema/names.h"
 #include "server/errors.h"
 #include "server/relation.h"
+#include "types/pattern.h"
 
 #define TYPE_HINT \
 	"Use a PostgreSQL type such as bigint, text or numeric(12,2), with its schema if that is not in the search_path."
@@ -139,6 +140,9 @@ CheckFormat(const Field *field, const char *path)
 		type.oid != TIMESTAMPOID && type.oid != TIMESTAMPTZOID)
 		Refuse(path, psprintf("has a format, which type %s does not take", TypeSql(field->type)),
 			   "A format is for dates, times, timestamps and numbers.");
+	AT_PLACE(psprintf("invalid \"format\" of \"%s\"", path), NULL,
+			 SqlTypeIsNumber(type) ? (void) NumberPatternCreate(field->format)
+								   : (void) TimePatternCreate(field->format));
 }
 
 /* Refuse keys that contradict each other, the type or the container. */

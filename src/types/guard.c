@@ -9,7 +9,6 @@
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/datum.h"
-#include "utils/formatting.h"
 #include "utils/jsonb.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
@@ -21,7 +20,6 @@
 #include "utils/datetime.h"
 
 #define DIGITS "0123456789"
-#define YEAR_1000 ((date2j(1000, 1, 1) - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
 
 void
 GuardRefuse(const char *before, const char *after)
@@ -180,75 +178,4 @@ GuardKeptDigits(const char *string, const char *printed)
 
 	return strncmp(given, kept, common) == 0 &&
 		   rest[strpbrk(printed, ".,") != NULL ? strspn(rest, "0") : 0] == '\0';
-}
-
-static bool
-IsLetter(char c)
-{
-	return IS_HIGHBIT_SET(c) || isalpha((unsigned char) c);
-}
-
-/*
- * Step over the next run of digits or of letters.  Return a number without the
- * zeros that do not count, "word" for letters, and NULL at the end.
- */
-static char *
-NextPart(const char **cursor)
-{
-	const char *start = *cursor;
-	bool fraction = false;
-	size_t length;
-
-	for (; *start != '\0' && !isdigit((unsigned char) *start) && !IsLetter(*start); start++)
-		fraction = *start == '.';
-	if (*start == '\0')
-		return NULL;
-	if (IsLetter(*start))
-	{
-		for (*cursor = start; IsLetter(**cursor);)
-			++*cursor;
-		return "word";
-	}
-	start += strspn(start, "0");
-	length = strspn(start, DIGITS);
-	*cursor = start + length;
-	while (fraction && length > 0 && start[length - 1] == '0')
-		length--;
-	return pnstrdup(start, length);
-}
-
-static char *
-PrintTime(Datum timestamp, const char *format)
-{
-	return TextDatumGetCString(DirectFunctionCall2Coll(timestamp_to_char, DEFAULT_COLLATION_OID,
-													   timestamp, CStringGetTextDatum(format)));
-}
-
-/*
- * to_timestamp ignores text past its pattern, and takes 1 for what is absent or
- * zero.  Has the text the parts of its result, printed by the same pattern?  An
- * offset moves the numbers, so then they are only counted.  And YYYY would take
- * "26" for the year 0026.
- */
-bool
-GuardReadTime(const char *string, const char *format, Datum timestamp)
-{
-	const char *printed = PrintTime(timestamp, format);
-	char *upper = asc_toupper(format, strlen(format));
-	bool offset = strstr(upper, "TZ") != NULL || strstr(upper, "OF") != NULL;
-
-	if (strstr(upper, "YYYY") != NULL && DatumGetTimestamp(timestamp) < YEAR_1000 &&
-		strstr(string, PrintTime(timestamp, "YYYY")) == NULL)
-		return false;
-
-	for (;;)
-	{
-		char *given = NextPart(&string);
-		char *read = NextPart(&printed);
-
-		if (given == NULL || read == NULL)
-			return given == read;
-		if (!offset && strcmp(given, read) != 0)
-			return false;
-	}
 }

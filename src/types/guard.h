@@ -21,6 +21,5 @@ extern bool GuardKeptKeys(const char *json, Datum jsonb);
 extern bool GuardKeptTime(const char *string, Oid type, Datum value);
 extern bool GuardWithinScale(const char *string, SqlType type);
 extern bool GuardKeptDigits(const char *string, const char *printed);
-extern bool GuardReadTime(const char *string, const char *format, Datum timestamp);
 
 #endif /* RECONCILE_GUARD_H */

@@ -11,12 +11,13 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/timestamp.h"
 #include "utils/typcache.h"
 
 #include "compat.h"
 #include "types/guard.h"
 #include "types/parse.h"
-#include "types/number.h"
+#include "types/pattern.h"
 
 struct ValueParser
 {
@@ -31,25 +32,10 @@ struct ValueParser
 
 	/* with a format */
 	const char *format;
-	Oid formatType;	   /* what reading by the format gives */
-	ValueCast *finish; /* from there to the wanted type */
+	NumberPattern *number; /* one of these two */
+	TimePattern *time;
+	ValueCast *finish; /* from what that reads to the wanted type */
 };
-
-static Oid
-FormatType(Oid type)
-{
-	switch (type)
-	{
-		case TIMESTAMPTZOID:
-			return TIMESTAMPTZOID;
-		case DATEOID:
-		case TIMEOID:
-		case TIMESTAMPOID:
-			return TIMESTAMPOID;
-		default:
-			return NUMERICOID;
-	}
-}
 
 static void
 PrepareParts(ValueParser *parser)
@@ -111,8 +97,14 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 										to.oid != FLOAT8OID && to.oid != TIMEOID};
 
 		parser->format = options->format;
-		parser->formatType = FormatType(to.oid);
-		parser->finish = ValueCastCreate(SqlTypeOf(parser->formatType), to, &finish);
+		if (SqlTypeIsNumber(to))
+			parser->number = NumberPatternCreate(options->format);
+		else
+			parser->time = TimePatternCreate(options->format);
+		parser->finish = ValueCastCreate(SqlTypeOf(parser->number != NULL	  ? NUMERICOID
+												   : to.oid == TIMESTAMPTZOID ? TIMESTAMPTZOID
+																			  : TIMESTAMPOID),
+										 to, &finish);
 	}
 	return parser;
 }
@@ -120,26 +112,23 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 static Datum
 ParseByFormat(ValueParser *parser, const char *string, bool *isnull)
 {
+	bool zoned = parser->to.oid == TIMESTAMPTZOID;
+	Moment moment;
 	Datum value;
-	bool fits;
 
-	if (parser->formatType == NUMERICOID)
-		fits = NumberRead(string, parser->format, &value);
-	else
-	{
-		Datum input = CStringGetTextDatum(string);
-		Datum format = CStringGetTextDatum(parser->format);
-
-		value = parser->formatType == TIMESTAMPTZOID
-					? DirectFunctionCall2Coll(to_timestamp, DEFAULT_COLLATION_OID, input, format)
-					: ReadInUtc(to_timestamp, input, format);
-		fits = GuardReadTime(string, parser->format, value);
-	}
-	if (!fits)
+	if (parser->number != NULL ? !NumberPatternRead(parser->number, string, &value)
+							   : !TimePatternRead(parser->time, string, zoned, &moment))
 		ereport(ERROR,
-				errcode(parser->formatType == NUMERICOID ? ERRCODE_INVALID_TEXT_REPRESENTATION
-														 : ERRCODE_INVALID_DATETIME_FORMAT),
+				errcode(parser->number != NULL ? ERRCODE_INVALID_TEXT_REPRESENTATION
+											   : ERRCODE_INVALID_DATETIME_FORMAT),
 				errmsg("value \"%s\" does not fit the format \"%s\"", string, parser->format));
+	if (parser->time != NULL)
+	{
+		/* As without a format, a type that has no zone takes the time as it is written. */
+		value = TimestampGetDatum(zoned ? moment.instant : moment.local);
+		if (parser->exact && !zoned && moment.instant != moment.local)
+			GuardRefuse(string, ValuePrint(TIMESTAMPOID, value));
+	}
 	return ValueCastApply(parser->finish, value, isnull);
 }
 
