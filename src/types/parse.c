@@ -113,8 +113,8 @@ static Datum
 ParseByFormat(ValueParser *parser, const char *string, bool *isnull)
 {
 	bool zoned = parser->to.oid == TIMESTAMPTZOID;
-	Moment moment;
-	Datum value;
+	Moment moment = {0};
+	Datum value = 0;
 
 	if (parser->number != NULL ? !NumberPatternRead(parser->number, string, &value)
 							   : !TimePatternRead(parser->time, string, zoned, &moment))
@@ -122,7 +122,7 @@ ParseByFormat(ValueParser *parser, const char *string, bool *isnull)
 				errcode(parser->number != NULL ? ERRCODE_INVALID_TEXT_REPRESENTATION
 											   : ERRCODE_INVALID_DATETIME_FORMAT),
 				errmsg("value \"%s\" does not fit the format \"%s\"", string, parser->format));
-	if (parser->time != NULL)
+	if (parser->number == NULL)
 	{
 		/* As without a format, a type that has no zone takes the time as it is written. */
 		value = TimestampGetDatum(zoned ? moment.instant : moment.local);

@@ -10,9 +10,11 @@
 
 #include "datatype/timestamp.h"
 
+#include "compat.h"
+
 /* pattern.c */
 extern char *PatternKeywords(const char *format);
-extern void PatternRefuse(const char *format, const char *hint);
+NORETURN extern void PatternRefuse(const char *format, const char *hint);
 
 /* pattern_number.c */
 typedef struct NumberPattern NumberPattern;

@@ -196,12 +196,11 @@ Check(const NumberPattern *pattern, const char *format, const char *keywords)
 		PatternRefuse(
 			format,
 			"A comma separates groups. For a decimal comma, write D and set lc_numeric, or give the field a \"using\".");
-	if (!NumberPatternRead(pattern, PrintOne(pattern), &number) ||
+	if (!TakeApart(pattern, PrintOne(pattern), &one) || !Fits(pattern, &one, false, &number) ||
 		!DatumGetBool(
 			DirectFunctionCall2(numeric_eq, number, NumericGetDatum(int64_to_numeric(1)))))
 		PatternRefuse(format,
 					  "Write a digit before the point, and no EEEE, RN or text with digits.");
-	TakeApart(pattern, PrintOne(pattern), &one);
 	if (strstr(one.frame, "#-") != NULL || (one.frame[0] == '(' && strstr(one.frame, "#)") != NULL))
 		PatternRefuse(format, "That is plain text to the server. The signs are S, MI and PR.");
 }
