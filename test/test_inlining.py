@@ -266,6 +266,8 @@ def test_row_type_with_dropped_and_added_attributes(conn):
 @pytest.mark.parametrize("change", ["ALTER ATTRIBUTE n TYPE text", "DROP ATTRIBUTE n"])
 def test_row_type_changed_under_a_prepared_statement(conn, change):
     """The statement would take a value for one of the old type."""
+    if rows(conn, "SHOW debug_discard_caches") != [("0",)]:
+        pytest.skip("with its caches discarded, the server parses the statement again")
     queries = [shape.format(f"reconcile.conform_as(NULL::shape, {rest} c")
                for rest in ["'t')", "'t') WITH ORDINALITY", "concat('t'))"]
                for shape in ["SELECT n FROM {}", "SELECT (SELECT c.n) FROM {}",
