@@ -26,6 +26,7 @@ struct TimePattern
 {
 	Datum format;  /* text, without the zone */
 	int zoneAfter; /* this many parts, or NO_ZONE */
+	bool utc;	   /* HH24:MI"Z" has a zone in all but its keywords */
 	bool era;
 	const char *year; /* the keyword of a four-digit year, if any */
 };
@@ -78,6 +79,26 @@ HasAny(const char *keywords, const char *a, const char *b)
 	return strstr(keywords, a) != NULL || strstr(keywords, b) != NULL;
 }
 
+static int
+CountParts(const char *string)
+{
+	int count = 0;
+
+	while (NextPart(&string) != NULL)
+		count++;
+	return count;
+}
+
+static bool
+SaysUtc(const char *string)
+{
+	for (char *part; (part = NextPart(&string)) != NULL;)
+		if (pg_strcasecmp(part, "Z") == 0 || pg_strcasecmp(part, "UTC") == 0 ||
+			pg_strcasecmp(part, "GMT") == 0)
+			return true;
+	return false;
+}
+
 TimePattern *
 TimePatternCreate(const char *format)
 {
@@ -100,10 +121,9 @@ TimePatternCreate(const char *format)
 					: strstr(keywords, "IYYY") != NULL ? "IYYY"
 													   : NULL;
 	pattern->format = CStringGetTextDatum(psprintf("%.*s%s", (int) zone, format, format + after));
-	pattern->zoneAfter = after > zone ? 0 : NO_ZONE;
-	for (const char *before = Print(0, CStringGetTextDatum(pnstrdup(format, zone)));
-		 after > zone && NextPart(&before) != NULL;)
-		pattern->zoneAfter++;
+	pattern->zoneAfter =
+		after > zone ? CountParts(Print(0, CStringGetTextDatum(pnstrdup(format, zone)))) : NO_ZONE;
+	pattern->utc = SaysUtc(Print(0, pattern->format));
 	return pattern;
 }
 
@@ -194,17 +214,6 @@ IsPlausibleYear(const TimePattern *pattern, const char *string, Timestamp local)
 		   strstr(string, Print(local, CStringGetTextDatum(pattern->year))) != NULL;
 }
 
-/* A pattern such as HH24:MI"Z" has a zone in all but its keywords. */
-static bool
-SaysUtc(const char *string)
-{
-	for (char *part; (part = NextPart(&string)) != NULL;)
-		if (pg_strcasecmp(part, "Z") == 0 || pg_strcasecmp(part, "UTC") == 0 ||
-			pg_strcasecmp(part, "GMT") == 0)
-			return true;
-	return false;
-}
-
 static TimestampTz
 InZone(Timestamp local, const char *zone)
 {
@@ -233,7 +242,7 @@ TimePatternRead(const TimePattern *pattern, const char *string, bool assumeZone,
 		return false;
 	if (zone != NULL)
 		moment->instant = InZone(moment->local, zone);
-	else if (assumeZone && !SaysUtc(string))
+	else if (assumeZone && !pattern->utc)
 		moment->instant = DatumGetTimestampTz(
 			DirectFunctionCall1(timestamp_timestamptz, TimestampGetDatum(moment->local)));
 	return IS_VALID_TIMESTAMP(moment->instant);
