@@ -1,5 +1,5 @@
 EXTENSION = reconcile
-EXTVERSION = 0.1.0
+EXTVERSION = 0.2.0
 
 # These goals set themselves up, so they must work before pg_config and PGXS are installed.
 STANDALONE = test demo bench psql sanitize coverage format lint dist deb
@@ -11,6 +11,7 @@ top := $(dir $(firstword $(MAKEFILE_LIST)))
 MODULE_big = $(EXTENSION)
 OBJS = $(patsubst $(top)%.c,%.o,$(sort $(wildcard $(top)src/*.c $(top)src/*/*.c)))
 DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
+DATA = $(filter-out $(DATA_built),$(patsubst $(top)%,%,$(wildcard $(top)sql/$(EXTENSION)--*.sql)))
 EXTRA_CLEAN = $(OBJS:.o=.d) exports.map build
 
 REGRESS = $(filter-out $(EXTENSION)--%,$(sort $(basename $(notdir $(wildcard $(top)sql/*.sql)))))

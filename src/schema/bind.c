@@ -151,15 +151,17 @@ CheckKeys(const Field *field, const char *path, Container container)
 {
 	bool identity = field->identity != '\0';
 	bool generated = field->generatedSql != NULL;
-	bool computed = field->usingSql != NULL || field->from != NIL;
+	int recipes = (field->usingSql != NULL) + (field->computeSql != NULL) + (field->from != NIL);
 
 	if ((field->defaultSql != NULL) + generated + identity + field->type->serial > 1)
 		Refuse(path, "has more than one of default, generated, identity and a serial type",
 			   "Keep one of them.");
-	if ((field->usingSql != NULL) + (field->from != NIL) + generated > 1)
-		Refuse(path, "has more than one of using, from and generated", "Keep one of them.");
-	if (container != IN_TABLE && (generated || identity || computed))
-		Refuse(path, "is not a column, so it cannot have generated, identity, using or from",
+	if (recipes + generated > 1)
+		Refuse(path, "has more than one of using, compute, from and generated",
+			   "Keep one of them.");
+	if (container != IN_TABLE && (generated || identity || recipes > 0))
+		Refuse(path,
+			   "is not a column, so it cannot have generated, identity, using, compute or from",
 			   "Put the key on the column that holds it.");
 	if (identity && SqlTypeSerialName(field->type->sql.oid) == NULL)
 		Refuse(path, psprintf("is an identity, which type %s cannot be", TypeSql(field->type)),

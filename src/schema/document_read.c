@@ -50,16 +50,18 @@ enum
 	FIELD_SEQUENCE,
 	FIELD_RENAMED_FROM,
 	FIELD_USING,
+	FIELD_COMPUTE,
 	FIELD_FROM,
 	FIELD_NULL_IF,
 	FIELD_FORMAT,
+	FIELD_ONLY_NULL,
 	FIELD_ID,
 	FIELD_METADATA
 };
 static const char *const fieldKeys[] = {
-	"name",		 "type",	"nullable", "description", "collation",	  "default",
-	"generated", "virtual", "identity", "sequence",	   "renamedFrom", "using",
-	"from",		 "nullIf",	"format",	"id",		   "metadata",	  NULL};
+	"name",	   "type",	   "nullable", "description", "collation", "default", "generated",
+	"virtual", "identity", "sequence", "renamedFrom", "using",	   "compute", "from",
+	"nullIf",  "format",   "onlyNull", "id",		  "metadata",  NULL};
 
 /* Each kind of object has a prefix of these keys. */
 enum
@@ -245,6 +247,9 @@ ReadFieldKey(Field *field, int key, const Place *at)
 		case FIELD_USING:
 			field->usingSql = PlaceScalar(at);
 			break;
+		case FIELD_COMPUTE:
+			field->computeSql = PlaceScalar(at);
+			break;
 		case FIELD_FROM:
 			field->from = ReadScalars(at);
 			break;
@@ -253,6 +258,9 @@ ReadFieldKey(Field *field, int key, const Place *at)
 			break;
 		case FIELD_FORMAT:
 			field->format = PlaceName(at);
+			break;
+		case FIELD_ONLY_NULL:
+			field->onlyNull = PlaceBool(at);
 			break;
 		case FIELD_ID:
 			field->id = (int) PlaceInteger(at, 0, PG_INT32_MAX);

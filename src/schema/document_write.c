@@ -132,9 +132,12 @@ WriteField(JsonBuilder *json, const Field *field)
 	else
 		WriteOptionalStrings(json, "renamedFrom", field->renamedFrom);
 	WriteOptionalString(json, "using", field->usingSql);
+	WriteOptionalString(json, "compute", field->computeSql);
 	WriteOptionalStrings(json, "from", field->from);
 	WriteOptionalStrings(json, "nullIf", field->nullIf);
 	WriteOptionalString(json, "format", field->format);
+	if (field->onlyNull)
+		JsonAddBool(json, "onlyNull", true);
 	WriteOptionalId(json, "id", field->id);
 	if (field->metadata != NULL)
 		JsonAddJsonb(json, "metadata", field->metadata);

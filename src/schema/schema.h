@@ -84,9 +84,11 @@ typedef struct Field
 	SequenceOptions *sequence;
 	List *renamedFrom; /* C strings, as are from and nullIf */
 	char *usingSql;
+	char *computeSql;
 	List *from;
 	List *nullIf;
 	char *format;
+	bool onlyNull; /* no value has been seen, so in a merge its type gives way to any other */
 	int id;
 	Jsonb *metadata;
 
