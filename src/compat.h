@@ -14,6 +14,7 @@
 #include "nodes/nodeFuncs.h"
 #include "nodes/parsenodes.h"
 #include "parser/parse_type.h"
+#include "storage/lock.h"
 #include "utils/acl.h"
 #include "utils/jsonfuncs.h"
 #include "utils/regproc.h"
@@ -56,6 +57,8 @@
 #if PG_VERSION_NUM < 170000
 #define makeJsonLexContext(lex, json, need_escapes) makeJsonLexContext(json, need_escapes)
 
+#define LockHeldByMe(tag, mode, orStronger) LockHeldByMe(tag, mode)
+
 #define FOREACH_AS(type, star, var, list, get)                                                    \
 	for (type star var = 0, *var##_once = (void *) &(var); var##_once != NULL; var##_once = NULL) \
 		for (ForEachState var##__state = {(list), 0};                                             \
@@ -69,6 +72,8 @@
 #endif
 
 #if PG_VERSION_NUM >= 180000
+#define PortalRunAll(portal, dest, qc) PortalRun(portal, FETCH_ALL, false, dest, dest, qc)
+
 #define NORETURN pg_noreturn
 #define GRANT_LOCK AccessShareLock
 #define HAVE_VIRTUAL_COLUMNS true
@@ -77,6 +82,8 @@
 #define ConstraintIsWithoutOverlaps(con) ((con)->without_overlaps)
 #define ConstraintHasPeriod(con) ((con)->fk_with_period)
 #else
+#define PortalRunAll(portal, dest, qc) PortalRun(portal, FETCH_ALL, false, true, dest, dest, qc)
+
 #define NORETURN pg_attribute_noreturn()
 #define GRANT_LOCK NoLock
 #define HAVE_VIRTUAL_COLUMNS false

@@ -7,7 +7,8 @@
 #include "fmgr.h"
 
 #include "conform/call.h"
-#include "conform/parallel.h"
+#include "conform/converter.h"
+#include "conform/marks.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -19,5 +20,6 @@ _PG_init(void)
 {
 	SettingsInit();
 	QueryCacheInit();
-	ParallelModeInit();
+	ConverterInit();
+	MarksInit();
 }

@@ -29,6 +29,7 @@ static const char *const typePolicies[] = {
 	"IGNORE",	   "ERROR", "CAST_COMPATIBLE_OR_ERROR", "CAST_COMPATIBLE_OR_IGNORE",
 	"CAST_ALWAYS", NULL};
 static const char *const charPolicies[] = {"IGNORE", "PAD", "TRUNCATE", "PAD_AND_TRUNCATE", NULL};
+static const char *const dateOrders[] = {"SESSION", "DMY", "MDY", "YMD", NULL};
 static const char *const modes[] = {"OVERWRITE",		"APPEND",		   "UPDATE",
 									"IGNORE_IF_EXISTS", "ERROR_IF_EXISTS", NULL};
 static const char *const verifyPolicies[] = {"EMPTY_AS_FAILURE", "EMPTY_AS_SUCCESS",
@@ -75,6 +76,8 @@ static const SettingInfo settings[NUM_SETTINGS] = {
 	 TYPES_CAST_ALWAYS, "What conform and write do with a column of another type."},
 	{"reconcile.output_char_varchar_policy", "outputCharVarcharPolicy", charPolicies,
 	 CHARS_PAD_AND_TRUNCATE, "Whether conform and write pad and truncate strings."},
+	{"reconcile.date_order", "dateOrder", dateOrders, DATES_SESSION,
+	 "The order of day, month and year in text that has no format."},
 	{"reconcile.output_mode", "outputMode", modes, MODE_OVERWRITE, "How build writes a target."},
 	{"reconcile.verify_policy", "verifyPolicy", verifyPolicies, VERIFY_EMPTY_AS_FAILURE,
 	 "Whether an empty build target passes verification."},
@@ -157,15 +160,16 @@ DEFINE_CHECK_HOOK(CheckStrategy, strategies);
 DEFINE_CHECK_HOOK(CheckColumnPolicy, columnPolicies);
 DEFINE_CHECK_HOOK(CheckTypePolicy, typePolicies);
 DEFINE_CHECK_HOOK(CheckCharPolicy, charPolicies);
+DEFINE_CHECK_HOOK(CheckDateOrder, dateOrders);
 DEFINE_CHECK_HOOK(CheckMode, modes);
 DEFINE_CHECK_HOOK(CheckVerifyPolicy, verifyPolicies);
 DEFINE_CHECK_HOOK(CheckBuildPolicy, buildPolicies);
 DEFINE_CHECK_HOOK(CheckScheduler, schedulers);
 
 static const GucStringCheckHook checkHooks[NUM_SETTINGS] = {
-	CheckMigrationPolicy, CheckStrategy,   CheckColumnPolicy, CheckTypePolicy, CheckCharPolicy,
-	CheckColumnPolicy,	  CheckTypePolicy, CheckCharPolicy,	  CheckMode,	   CheckVerifyPolicy,
-	CheckBuildPolicy,	  CheckScheduler};
+	CheckMigrationPolicy, CheckStrategy,	CheckColumnPolicy, CheckTypePolicy, CheckCharPolicy,
+	CheckColumnPolicy,	  CheckTypePolicy,	CheckCharPolicy,   CheckDateOrder,	CheckMode,
+	CheckVerifyPolicy,	  CheckBuildPolicy, CheckScheduler};
 
 static bool initialized = false;
 
@@ -183,7 +187,7 @@ SettingsInit(void)
 	for (int i = 0; i < NUM_SETTINGS; i++)
 	{
 		const SettingInfo *info = &settings[i];
-		bool inlined = i >= SETTING_INPUT_COLUMN_POLICY && i <= SETTING_OUTPUT_CHAR_POLICY;
+		bool inlined = i >= SETTING_INPUT_COLUMN_POLICY && i <= SETTING_DATE_ORDER;
 
 		if (info->values != NULL)
 			DefineCustomStringVariable(info->name, info->description, NULL, &current[i].text,
@@ -246,6 +250,18 @@ SettingResolve(Setting setting, const char *argument, const Policies *policies)
 	if (info->values != NULL)
 		return FindValue(info->values, current[setting].text);
 	return setting == SETTING_LOCK_TIMEOUT ? current[setting].milliseconds : current[setting].flag;
+}
+
+/*
+ * For a document that was stored with its policies: one that it does not give
+ * had its default then, or did not exist yet, so the session has no say.
+ */
+void
+SettingsAssumeDefault(Policies *policies, Setting setting)
+{
+	if (!policies->given[setting])
+		policies->values[setting] = settings[setting].initial;
+	policies->given[setting] = true;
 }
 
 /* The value as SettingParse reads it. */

@@ -15,6 +15,7 @@ typedef enum Setting
 	SETTING_OUTPUT_COLUMN_POLICY,
 	SETTING_OUTPUT_TYPE_POLICY,
 	SETTING_OUTPUT_CHAR_POLICY,
+	SETTING_DATE_ORDER,
 	SETTING_OUTPUT_MODE,
 	SETTING_VERIFY_POLICY,
 	SETTING_BUILD_POLICY,
@@ -70,6 +71,14 @@ typedef enum CharPolicy
 	CHARS_PAD_AND_TRUNCATE
 } CharPolicy;
 
+typedef enum DateOrderPolicy
+{
+	DATES_SESSION,
+	DATES_DMY,
+	DATES_MDY,
+	DATES_YMD
+} DateOrderPolicy;
+
 typedef enum OutputMode
 {
 	MODE_OVERWRITE,
@@ -112,6 +121,7 @@ extern void SettingsInit(void);
 
 extern int SettingParse(Setting setting, const char *text, const char *place);
 extern int SettingResolve(Setting setting, const char *argument, const Policies *policies);
+extern void SettingsAssumeDefault(Policies *policies, Setting setting);
 extern const char *SettingValueName(Setting setting, int value);
 extern const char *SettingDocumentKey(Setting setting);
 

@@ -5,7 +5,7 @@
 CREATE FUNCTION convert_support(internal) RETURNS internal
 	AS 'MODULE_PATHNAME', 'reconcile_convert_support' LANGUAGE C STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION convert_support(internal) IS
-	'planner support: tells the type modifier of a converted value';
+	'planner support: tells the type modifier of a converted value, and whether a worker may convert it';
 
 CREATE FUNCTION convert(value "any", shape anyelement, options jsonb)
 	RETURNS anyelement
@@ -17,7 +17,7 @@ COMMENT ON FUNCTION convert("any", anyelement, jsonb) IS
 CREATE FUNCTION convert_problem(value "any", shape anyelement, options jsonb)
 	RETURNS text[]
 	AS 'MODULE_PATHNAME', 'reconcile_convert_problem' LANGUAGE C
-	STABLE PARALLEL SAFE COST 2;
+	STABLE PARALLEL SAFE COST 2 SUPPORT convert_support;
 COMMENT ON FUNCTION convert_problem("any", anyelement, jsonb) IS
 	'internal: why a value does not convert, or NULL';
 

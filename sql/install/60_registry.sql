@@ -86,7 +86,7 @@ CREATE VIEW history WITH (security_barrier) AS
 		status, previous, changed_at, version, differences
 	FROM contract_changes
 	WHERE acts_for(CURRENT_USER, owner);
-COMMENT ON VIEW history IS 'the changes of status that monitor found';
+COMMENT ON VIEW history IS 'the changes of status, and the further drifts, that monitor found';
 
 -- pg_dump fails on a table that its user may not read, and on one with row security. So it is given
 -- an empty table that all may read, with a filter that adds the rows that this user may see. On
@@ -119,6 +119,12 @@ BEGIN
 	WHEN 'build' THEN
 		INSERT INTO reconcile.contract_builds
 			SELECT * FROM jsonb_populate_record(NULL::reconcile.contract_builds, NEW.entry);
+	WHEN 'applied' THEN
+		-- A partial restore may have left out the table.
+		IF to_regclass(NEW.entry ->> 'relation') IS NOT NULL THEN
+			CALL reconcile.mark_applied(to_regclass(NEW.entry ->> 'relation'),
+				NEW.entry ->> 'column', NEW.entry -> 'expression');
+		END IF;
 	END CASE;
 	RETURN NULL;
 END
@@ -143,7 +149,7 @@ BEGIN
 		FROM pg_catalog.pg_class, pg_catalog.aclexplode(relacl)
 		WHERE relnamespace = 'reconcile'::regnamespace::oid AND grantee <> relowner
 			AND relname = ANY ('{contract_versions, contract_states, contract_changes,
-				contract_builds, contract_dump, contracts, status, history}'::name[])
+				contract_builds, contract_dump, contracts, status, history, applied_expressions}'::name[])
 	LOOP
 		EXECUTE statement;
 	END LOOP;

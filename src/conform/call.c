@@ -7,12 +7,13 @@
 #include "utils/lsyscache.h"
 
 #include "conform/call.h"
+#include "conform/late.h"
 #include "schema/bind.h"
 #include "schema/catalog.h"
 #include "server/call.h"
 #include "server/session.h"
 
-/* Only rejects ends before on_error: it tells what 'skip' leaves out. */
+/* rejects() has no on_error argument.  It lists the rows that 'skip' would drop, so that is the default here. */
 RowArguments
 RowArgumentsUnpack(FunctionCallInfo fcinfo, int first)
 {
@@ -62,14 +63,15 @@ ConformCallProject(const ConformCall *call)
 	Projection *projection = ProjectionBuild(source, requested, policies, call->arguments.onError);
 
 	SessionUnpin(level);
+	LateRefuseCycle(source->relation->relid, InvalidOid);
+	ProjectionWarn(projection->warnings);
 	return projection;
 }
 
 /* The columns are those that the caller lists, or those of the row type. */
 char *
-ConformCallSql(const ConformCall *call, TupleDesc columns)
+ConformCallSql(const ConformCall *call, Projection *projection, TupleDesc columns)
 {
-	Projection *projection = ConformCallProject(call);
 
 	if (call->kind == CALL_REJECTS)
 		return SelectRejectsSql(projection);

@@ -38,7 +38,7 @@ typedef struct ConformCall
 extern RowArguments RowArgumentsUnpack(FunctionCallInfo fcinfo, int first);
 extern ConformCall *ConformCallUnpack(FunctionCallInfo fcinfo, CallKind kind);
 extern Projection *ConformCallProject(const ConformCall *call);
-extern char *ConformCallSql(const ConformCall *call, TupleDesc columns);
+extern char *ConformCallSql(const ConformCall *call, Projection *projection, TupleDesc columns);
 
 /* query_cache.c */
 extern void QueryCacheInit(void);

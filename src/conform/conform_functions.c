@@ -8,10 +8,15 @@
 
 #include "funcapi.h"
 #include "utils/builtins.h"
+#include "utils/snapmgr.h"
 
+#include "compat.h"
+#include "conform/late.h"
 #include "conform/view.h"
 #include "server/call.h"
 #include "server/query.h"
+#include "server/relation.h"
+#include "server/snapshot.h"
 
 PG_FUNCTION_INFO_V1(reconcile_conform);
 PG_FUNCTION_INFO_V1(reconcile_read);
@@ -27,11 +32,18 @@ Materialize(FunctionCallInfo fcinfo, CallKind kind)
 	ConformCall *call = ConformCallUnpack(fcinfo, kind);
 	TupleDesc columns = NULL;
 	char *sql;
+	Query *query;
 
 	get_call_result_type(fcinfo, NULL, &columns);
-	sql = ConformCallSql(call, columns);
+	sql = ConformCallSql(call, ConformCallProject(call), columns);
+	query = LateRewrite(QueryAnalyze(sql));
+
+	/* The statement took its snapshot before the source was locked. */
+	foreach_ptr(RangeTblEntry, entry, LateRangeTable(query))
+		foreach_oid(member, RelationFamily(entry->relid))
+			SnapshotCheckRelation(GetActiveSnapshot(), member, member != entry->relid);
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	QueryInto(sql, (ReturnSetInfo *) fcinfo->resultinfo);
+	QueryInto(query, sql, (ReturnSetInfo *) fcinfo->resultinfo);
 	return (Datum) 0;
 }
 

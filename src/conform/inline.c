@@ -26,7 +26,8 @@
 
 #include "compat.h"
 #include "conform/call.h"
-#include "conform/parallel.h"
+#include "conform/late.h"
+#include "conform/marks.h"
 
 PG_FUNCTION_INFO_V1(reconcile_conform_support);
 
@@ -156,6 +157,12 @@ RecordDependencies(PlannerInfo *root, Oid function, Query *query)
 	root->glob->dependsOnRole = true;
 	record_plan_function_dependency(root, function);
 	RecordTypes((Node *) query, root);
+	foreach_ptr(RangeTblEntry, entry, LateRangeTable(query))
+	{
+		MarkLateRead(root, entry->relid);
+		if (entry->securityQuals != NIL)
+			MarkRowSecurity(root, entry->relid);
+	}
 }
 
 /*
@@ -207,12 +214,10 @@ Inline(PlannerInfo *root, const RangeTblEntry *entry, Index position)
 	if (call == NULL)
 		return NULL;
 
-	query = QueryCacheGet(call, columns);
-	AcquireRewriteLocks(query, true, false);
-	query = linitial_node(Query, QueryRewrite(query));
+	query = LateRewrite(QueryCacheGet(call, columns));
 	RecordDependencies(root, expression->funcid, query);
 	if (root->glob->parallelModeOK && max_parallel_hazard(query) == PROPARALLEL_UNSAFE)
-		ParallelModeForbid(root);
+		MarkSerial(root);
 
 	/* Our caller still uses the old entry, and whole-row Vars look at "functions". */
 	inlined = palloc(sizeof(RangeTblEntry));
@@ -259,7 +264,7 @@ InlineAll(PlannerInfo *root, Oid function)
 
 	/* Nothing is known of the SELECT that a remaining call will run. */
 	if (replaced == 0 || replaced < found)
-		ParallelModeForbid(root);
+		MarkSerial(root);
 }
 
 static bool
@@ -290,8 +295,12 @@ reconcile_conform_support(PG_FUNCTION_ARGS)
 	else if (IsA(request, SupportRequestCost) &&
 			 HasExternalParameter(((SupportRequestCost *) request)->node, NULL))
 	{
-		((SupportRequestCost *) request)->startup = NOT_INLINED_COST;
-		((SupportRequestCost *) request)->per_tuple = 0;
+		SupportRequestCost *cost = (SupportRequestCost *) request;
+
+		cost->startup = NOT_INLINED_COST;
+		cost->per_tuple = 0;
+		if (cost->root != NULL && cost->root->glob != NULL)
+			MarkNoJit(cost->root);
 		PG_RETURN_POINTER(request);
 	}
 	PG_RETURN_POINTER(NULL);

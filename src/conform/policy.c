@@ -64,6 +64,16 @@ PolicyForType(const RowPolicies *policies, bool safe)
 	return safe ? typeRules[policies->types].safe : typeRules[policies->types].unsafe;
 }
 
+/*
+ * Some values take the requested type under every type policy, as those of
+ * "from" do.  Was the policy chosen to keep values from being changed by a cast?
+ */
+bool
+PolicyForbidsRounding(const RowPolicies *policies)
+{
+	return policies->types != TYPES_CAST_ALWAYS && policies->types != TYPES_IGNORE;
+}
+
 /* The type that a string takes where it meets char(n) or varchar(n), and how it gets there. */
 static SqlType
 PolicyForChars(const RowPolicies *policies, SqlType from, SqlType to, ValueOptions *options)
@@ -132,10 +142,15 @@ RowPolicies
 PolicyResolve(const Schema *requested, bool input, char *const *arguments)
 {
 	Setting first = input ? SETTING_INPUT_COLUMN_POLICY : SETTING_OUTPUT_COLUMN_POLICY;
-	const Policies *policies = &requested->policies;
+	Policies stated = requested->policies;
+	const Policies *policies = &stated;
 
+	/* A late-binding view keeps the policies that it was made with. */
+	if (requested->keepShape)
+		SettingsAssumeDefault(&stated, SETTING_DATE_ORDER);
 	return (RowPolicies){SettingResolve(first, arguments[0], policies),
 						 SettingResolve(first + 1, arguments[1], policies),
 						 SettingResolve(first + 2, arguments[2], policies),
-						 requested->caseSensitive};
+						 requested->caseSensitive,
+						 SettingResolve(SETTING_DATE_ORDER, NULL, policies)};
 }

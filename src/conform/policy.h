@@ -18,6 +18,7 @@ typedef enum Verdict
 extern Verdict PolicyForExtra(const RowPolicies *policies);
 extern Verdict PolicyForMissing(const RowPolicies *policies);
 extern Verdict PolicyForType(const RowPolicies *policies, bool safe);
+extern bool PolicyForbidsRounding(const RowPolicies *policies);
 extern Verdict PolicyDecide(const RowPolicies *policies, SqlType from, SqlType *to, CastKind kind,
 							ValueOptions *options);
 extern RowPolicies PolicyResolve(const Schema *requested, bool input, char *const *arguments);

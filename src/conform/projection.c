@@ -36,7 +36,7 @@ OnErrorName(OnError onError)
 RowSource *
 RowSourceOfRelation(const char *name)
 {
-	RowSource *source = palloc(sizeof(RowSource));
+	RowSource *source = palloc0(sizeof(RowSource));
 
 	source->relation = RelationFind(name, AccessShareLock, false);
 	source->sql = source->relation->sql;
@@ -48,15 +48,29 @@ RowSourceOfRelation(const char *name)
 	return source;
 }
 
+static RowSource *
+RowSourceOfAnalyzed(Query *query)
+{
+	RowSource *source = palloc0(sizeof(RowSource));
+
+	source->fields = CatalogQuerySchema(query)->fields;
+	source->query = QueryPrint(query);
+	source->sql = psprintf("(%s) source", source->query);
+	return source;
+}
+
 RowSource *
 RowSourceOfQuery(const char *query)
 {
-	RowSource *source = palloc0(sizeof(RowSource));
-	char *select = QueryRequireSelect(query);
+	return RowSourceOfAnalyzed(QueryAnalyzeUsers(query));
+}
 
-	source->sql = psprintf("%s source", select);
-	source->fields = CatalogQuerySchema(QueryAnalyze(select))->fields;
-	return source;
+/* The source after a change of the tables that it reads.  A * in a query gets no new columns. */
+RowSource *
+RowSourceAgain(const RowSource *source)
+{
+	return source->query != NULL ? RowSourceOfAnalyzed(QueryAnalyze(source->query))
+								 : RowSourceOfRelation(source->sql);
 }
 
 void
@@ -113,6 +127,11 @@ AddConverted(Projection *projection, const FieldDiff *diff, Supply *supply, bool
 	column->conversion = SupplyConversion(supply, requested, column->field->type, diff->path);
 	column->conversion->options.truncate = resize.truncate;
 	column->conversion->options.pad = resize.pad;
+	column->conversion->options.dateOrder = policies.dateOrder;
+	column->conversion->options.exact = computed && !nested && !CastIsSafe(diff->cast) &&
+										PolicyForbidsRounding(&projection->policies) &&
+										!SqlTypeIsString(SqlTypeItem(to));
+	column->conversion->reading = true;
 	column->conversion->relation =
 		projection->source->relation != NULL ? projection->source->relation->sql : NULL;
 	column->conversion->nullOnError = projection->onError != ON_ERROR_FAIL;
@@ -165,7 +184,7 @@ AddMissing(Projection *projection, const FieldDiff *diff)
 			->filler = FillerSql(diff);
 }
 
-/* A column that only a "using" or "from" reads is accounted for, and no error. */
+/* A column that only an expression or a "from" reads is accounted for, and no error. */
 static void
 AddExtra(Projection *projection, const FieldDiff *diff, List *consumed)
 {
@@ -218,8 +237,7 @@ ProjectionBuild(const RowSource *source, const Schema *requested, RowPolicies po
 	{
 		if (diff->requested == NULL)
 			AddExtra(projection, diff, consumed);
-		else if (FieldIsComputed(diff->requested) &&
-				 (diff->actual == NULL || diff->cast != CAST_IDENTICAL))
+		else if (ProjectionRunsExpression(projection, scope, diff))
 		{
 			Supply *supply = SupplyComputed(scope, diff->requested, diff->requested->type);
 
@@ -245,6 +263,7 @@ ProjectionBuild(const RowSource *source, const Schema *requested, RowPolicies po
 				"Change the request, or choose other policies than %s for columns and %s for types.",
 				SettingValueName(SETTING_OUTPUT_COLUMN_POLICY, policies.columns),
 				SettingValueName(SETTING_OUTPUT_TYPE_POLICY, policies.types)));
+	ProjectionNoteNearNames(projection, diffs);
 	projection->condition = SelectCondition(projection);
 	return projection;
 }

@@ -17,11 +17,15 @@ typedef enum OnError
 	ON_ERROR_SKIP
 } OnError;
 
+/* In a late-binding view's document, the key of "metadata" that has a "using" as it was written. */
+#define WRITTEN_USING "writtenUsing"
+
 /* What rows are read from. */
 typedef struct RowSource
 {
 	const NamedRelation *relation; /* NULL for a query */
 	const char *sql;			   /* as after FROM */
+	char *query;				   /* as the server prints it; NULL for a relation */
 	List *fields;
 } RowSource;
 
@@ -43,18 +47,26 @@ typedef struct Projection
 	List *columns;
 	char *condition;  /* what a row must satisfy not to be skipped, or NULL */
 	List *removed;	  /* names of the source's columns that nothing reads */
+	List *warnings;	  /* each a list of two String nodes: a message and a hint */
 	List *mismatches; /* while it is built: what the policies refuse */
 } Projection;
 
 /* projection.c */
 extern RowSource *RowSourceOfRelation(const char *name);
 extern RowSource *RowSourceOfQuery(const char *query);
+extern RowSource *RowSourceAgain(const RowSource *source);
 extern Projection *ProjectionBuild(const RowSource *source, const Schema *requested,
 								   RowPolicies policies, OnError onError);
 extern List *ProjectionFields(const Projection *projection);
 extern void ProjectionMismatch(Projection *projection, const char *path, const char *problem);
 extern OnError OnErrorParse(const char *text);
 extern const char *OnErrorName(OnError onError);
+
+/* projection_warn.c */
+extern bool ProjectionRunsExpression(Projection *projection, const Scope *scope,
+									 const FieldDiff *diff);
+extern void ProjectionNoteNearNames(Projection *projection, List *diffs);
+extern void ProjectionWarn(List *warnings);
 
 /* projection_nested.c */
 extern Verdict ProjectionDecideNested(Projection *projection, const FieldDiff *diff, bool forced);

@@ -25,6 +25,8 @@ Refit(const Projection *projection, const OutputColumn *column, Field *listed)
 	refitted->conversion = SupplyConversion(refitted->supply, listed, listed->type, listed->name);
 	refitted->conversion->relation = pstrdup(projection->source->sql);
 	refitted->conversion->options.exact = true;
+	refitted->conversion->options.dateOrder = projection->policies.dateOrder;
+	refitted->conversion->reading = true;
 	refitted->conversion->nullOnError = projection->onError == ON_ERROR_NULL;
 	return refitted;
 }

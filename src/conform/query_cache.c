@@ -26,6 +26,7 @@ typedef struct CacheEntry
 {
 	StringInfoData key;
 	Query *query;
+	List *warnings; /* of its Projection */
 } CacheEntry;
 
 static MemoryContext cacheContext = NULL;
@@ -85,6 +86,7 @@ MakeKey(StringInfo key, const ConformCall *call, Oid source, TupleDesc columns)
 	AppendNumber(key, call->rowType);
 	AppendNumber(key, call->arguments.onError);
 	AppendNumber(key, GetUserId());
+	AppendNumber(key, SettingResolve(SETTING_DATE_ORDER, NULL, NULL));
 	AppendString(key, namespace_search_path);
 	for (int i = 0; i < (int) lengthof(call->arguments.policies); i++)
 	{
@@ -124,7 +126,7 @@ HasUnstableLiteral(Node *node, void *context)
 }
 
 static void
-Remember(const StringInfoData *key, const Query *query)
+Remember(const StringInfoData *key, const Query *query, List *warnings)
 {
 	MemoryContext previous = MemoryContextSwitchTo(cacheContext);
 	CacheEntry *entry = palloc(sizeof(CacheEntry));
@@ -132,6 +134,7 @@ Remember(const StringInfoData *key, const Query *query)
 	initStringInfo(&entry->key);
 	appendBinaryStringInfo(&entry->key, key->data, key->len);
 	entry->query = copyObjectImpl(query);
+	entry->warnings = copyObject(warnings);
 	entries = lappend(entries, entry);
 	MemoryContextSwitchTo(previous);
 }
@@ -145,8 +148,7 @@ QueryCacheGet(const ConformCall *call, TupleDesc columns)
 	uint64 version = catalogVersion;
 	StringInfoData key;
 	Query *query;
-	char *sql;
-	int level;
+	Projection *projection;
 
 	if (entriesVersion != version || list_length(entries) >= MAX_CACHE_ENTRIES ||
 		MemoryContextMemAllocated(cacheContext, false) > (Size) MAX_CACHE_BYTES)
@@ -157,14 +159,16 @@ QueryCacheGet(const ConformCall *call, TupleDesc columns)
 	}
 	MakeKey(&key, call, source, columns);
 	foreach_ptr(CacheEntry, entry, entries)
-		if (entry->key.len == key.len && memcmp(entry->key.data, key.data, key.len) == 0)
-			return copyObject(entry->query);
+	{
+		if (entry->key.len != key.len || memcmp(entry->key.data, key.data, key.len) != 0)
+			continue;
+		ProjectionWarn(entry->warnings);
+		return copyObject(entry->query);
+	}
 
-	sql = ConformCallSql(call, columns);
-	level = SessionPinCatalogFirst();
-	query = QueryAnalyze(sql);
-	SessionUnpin(level);
+	projection = ConformCallProject(call);
+	query = QueryAnalyze(ConformCallSql(call, projection, columns));
 	if (!HasUnstableLiteral((Node *) query, NULL) && catalogVersion == version)
-		Remember(&key, query);
+		Remember(&key, query, projection->warnings);
 	return query;
 }

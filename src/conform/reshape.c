@@ -10,6 +10,9 @@
 
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "compat.h"
 #include "conform/reshape.h"
@@ -17,6 +20,7 @@
 #include "schema/catalog.h"
 #include "server/json.h"
 #include "types/elements.h"
+#include "types/sentinel.h"
 
 static Datum ReshapeLeaf(Reshaper *node, Datum value, bool *isnull);
 
@@ -87,9 +91,36 @@ ReshapeJsonLeaf(Reshaper *node, Datum value, bool *isnull)
 	return fits && node->keepsText && !*isnull ? value : result;
 }
 
+/*
+ * Reshaping one element leaves many times its size in garbage, and an array may
+ * have millions.  So each is reshaped in a scratch context, and only its result
+ * is kept.  After an error, the caller's context takes the scratch one with it.
+ */
+static Datum
+ReshapeElement(Reshaper *node, MemoryContext scratch, Datum value, bool *isnull)
+{
+	Trace trace = *node->shared->trace;
+	MemoryContext previous = MemoryContextSwitchTo(scratch);
+
+	value = ReshaperApply(node->element, value, isnull);
+	MemoryContextSwitchTo(previous);
+	if (!*isnull)
+		value = datumCopy(value, node->elementByValue, node->elementLength);
+	MemoryContextReset(scratch);
+	*node->shared->trace = trace;
+	return value;
+}
+
+static MemoryContext
+ScratchContext(void)
+{
+	return AllocSetContextCreate(CurrentMemoryContext, "reconcile element", ALLOCSET_DEFAULT_SIZES);
+}
+
 static Datum
 ReshapeArray(Reshaper *node, Datum value, bool *isnull)
 {
+	MemoryContext scratch;
 	Elements elements;
 
 	if (node->first != NULL || node->from == JSONBOID)
@@ -103,8 +134,10 @@ ReshapeArray(Reshaper *node, Datum value, bool *isnull)
 	else
 		elements = ElementsOfArray(value);
 
+	scratch = ScratchContext();
 	for (int i = 0; i < elements.count; i++)
-		elements.values[i] = ReshaperApply(node->element, elements.values[i], &elements.nulls[i]);
+		elements.values[i] = ReshapeElement(node, scratch, elements.values[i], &elements.nulls[i]);
+	MemoryContextDelete(scratch);
 	if (!node->toJson)
 		return ElementsToArray(&elements, node->wanted->element->sql.oid);
 	return ServerCastApply(node->wrap, ElementsToArray(&elements, JSONBOID), isnull);
@@ -116,25 +149,39 @@ ReshapeMap(Reshaper *node, Datum value, bool *isnull)
 {
 	JsonbValue *json = JsonRoot(DatumGetJsonbP(value));
 	JsonBuilder result = {0};
+	MemoryContext scratch;
+	char *keyPath;
 
 	if (!ReshaperAccepts(node, json, JsonIsObject(json)))
 		return value;
+	scratch = ScratchContext();
+	keyPath = PathAppend(node->path, "key");
 	JsonBeginObject(&result, NULL);
 	foreach_ptr(JsonMember, member, JsonMembers(json))
 	{
 		bool null = false;
 		Datum item = CStringGetTextDatum(member->key);
 
-		*node->shared->trace = (Trace){PathAppend(node->path, "key"), TEXTOID, item, false};
+		*node->shared->trace = (Trace){keyPath, TEXTOID, item, false};
 		if (node->cast != NULL)
 			ValueCastApply(node->cast, item, &null);
 		null = false;
-		item =
-			ReshaperApply(node->element, PointerGetDatum(JsonbValueToJsonb(&member->value)), &null);
+		item = ReshapeElement(node, scratch, PointerGetDatum(JsonbValueToJsonb(&member->value)),
+							  &null);
 		JsonAddJsonb(&result, member->key, null ? NULL : DatumGetJsonbP(item));
 	}
+	MemoryContextDelete(scratch);
 	JsonEndObject(&result);
 	return PointerGetDatum(JsonFinish(&result));
+}
+
+static ValueCast *
+CreateCast(Reshaping *shared, SqlType from, SqlType to, const ValueOptions *options)
+{
+	ValueCast *cast = ValueCastCreate(from, to, options);
+
+	shared->usersCast |= ValueCastIsUsers(cast);
+	return cast;
 }
 
 static void
@@ -145,13 +192,19 @@ CompileLeaf(Reshaper *node, SqlType from, const Field *field)
 	ValueOptions options = {.exact = shared->conversion->options.exact,
 							.cut = shared->conversion->options.cut,
 							.nullIf = field->nullIf,
-							.format = field->format};
+							.format = field->format,
+							.dateOrder = shared->conversion->options.dateOrder,
+							.path = node->path};
 	SqlType to = node->wanted->sql;
 	bool dynamic = node->toJson && from.oid == JSONBOID;
 
 	node->method = ReshapeLeaf;
 	if (SqlTypeIsJson(to) && dynamic)
+	{
+		if (options.nullIf != NIL)
+			node->cast = CreateCast(shared, from, from, &options);
 		return;
+	}
 
 	/* An attribute has its type whatever the policy says. */
 	if (dynamic || !node->toJson)
@@ -161,7 +214,11 @@ CompileLeaf(Reshaper *node, SqlType from, const Field *field)
 				errmsg("field \"%s\" is %s, not %s", node->path, SqlTypeName(from),
 					   TypeSql(node->wanted)));
 	if (!node->toJson)
+	{
 		to = node->wanted->sql;
+		options.exact |= PolicyForbidsRounding(&shared->policies) &&
+						 !SqlTypeIsString(SqlTypeItem(to)) && !CastIsSafe(CastClassify(from, to));
+	}
 	if (dynamic)
 	{
 		node->method = ReshapeJsonLeaf;
@@ -170,8 +227,8 @@ CompileLeaf(Reshaper *node, SqlType from, const Field *field)
 	}
 
 	if (!SqlTypeSame(from, to) || options.pad > 0 || options.truncate > 0 ||
-		(options.nullIf != NIL && SqlTypeIsString(from)))
-		node->cast = ValueCastCreate(from, to, &options);
+		SentinelsPossible(from, options.nullIf))
+		node->cast = CreateCast(shared, from, to, &options);
 	if (node->toJson && to.oid != JSONBOID)
 		node->wrap = ServerCastCreate(SqlTypeBase(to), SqlTypeOf(JSONBOID), false);
 	shared->pure &= ValueTypeIsPure(from) && ValueTypeIsPure(to);
@@ -192,7 +249,7 @@ ReshaperCompile(Reshaping *shared, const DataType *from, const Field *field, con
 					   .toJson = toJson || TypeLivesInJson(wanted),
 					   .from = from->sql.oid};
 	/* A migration does not look into JSON: any jsonb matches. */
-	if (TypeLivesInJson(wanted) &&
+	if (TypeLivesInJson(wanted) && !shared->conversion->reading &&
 		(shared->conversion->options.exact || shared->conversion->options.cut))
 	{
 		wanted = node->wanted = CatalogType(wanted->sql);
@@ -210,7 +267,7 @@ ReshaperCompile(Reshaping *shared, const DataType *from, const Field *field, con
 		ValueOptions options = {.exact = shared->conversion->options.exact,
 								.nullIf = field->nullIf};
 
-		node->first = ValueCastCreate(from->sql, SqlTypeOf(JSONBOID), &options);
+		node->first = CreateCast(shared, from->sql, SqlTypeOf(JSONBOID), &options);
 		shared->pure &= ValueTypeIsPure(from->sql);
 		from = CatalogType(SqlTypeOf(JSONBOID));
 	}
@@ -231,9 +288,14 @@ ReshaperCompile(Reshaping *shared, const DataType *from, const Field *field, con
 			ReshaperCompile(shared, from, field, wanted->element, true, PathAppend(path, "value"));
 		if (wanted->key->kind == TYPE_PRIMITIVE && !SqlTypeIsString(wanted->key->sql) &&
 			PolicyForType(&shared->policies, false) != VERDICT_LEAVE)
-			node->cast = ValueCastCreate(SqlTypeOf(TEXTOID), wanted->key->sql, &(ValueOptions){0});
+			node->cast =
+				CreateCast(shared, SqlTypeOf(TEXTOID), wanted->key->sql,
+						   &(ValueOptions){.dateOrder = shared->conversion->options.dateOrder});
 		shared->pure &= ValueTypeIsPure(wanted->key->sql);
 	}
+	if (node->element != NULL)
+		get_typlenbyval(node->element->toJson ? JSONBOID : node->element->wanted->sql.oid,
+						&node->elementLength, &node->elementByValue);
 	return node;
 }
 

@@ -23,7 +23,8 @@ typedef struct Reshaping
 	const Conversion *conversion;
 	RowPolicies policies;
 	Trace *trace;
-	bool pure; /* see ValueTypeIsPure */
+	bool pure;		/* it meets only types for which ValueTypeIsPure holds */
+	bool usersCast; /* ValueCastIsUsers holds for one of its casts */
 } Reshaping;
 
 typedef struct Reshaper Reshaper;
@@ -44,6 +45,8 @@ struct Reshaper
 	ServerCast *wrap; /* from its result to jsonb */
 	bool keepsText;	  /* a leaf's JSON string is only checked */
 	Reshaper *element;
+	int16 elementLength; /* of the element's result, as is the next */
+	bool elementByValue;
 	struct StructReshaper *members;
 };
 

@@ -88,8 +88,9 @@ SelectCondition(const Projection *projection)
 			column->supply->isVolatile)
 			ereport(
 				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot skip rows by column \"%s\", whose \"using\" is volatile",
-					   column->field->name),
+				errmsg("cannot skip rows by column \"%s\", whose \"%s\" is volatile",
+					   column->field->name,
+					   column->requested->computeSql != NULL ? "compute" : "using"),
 				errhint(
 					"Cast the expression to the field's type and make the field nullable, or use on_error => 'null'."));
 

@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 
 #include "compat.h"
+#include "conform/late.h"
 #include "conform/view.h"
 #include "migrate/view.h"
 #include "schema/bind.h"
@@ -17,23 +18,23 @@
 #include "server/errors.h"
 #include "server/json.h"
 
-typedef struct UsingPrinter
+/* A "using" that does not run now may not parse, and then stays as it is. */
+static void
+QualifyUsing(Field *field, const Scope *scope)
 {
-	const Scope *scope;
-	Field *field;
-} UsingPrinter;
+	Supply *supply = SupplyIfPossible(scope, field);
+	JsonBuilder json = {0};
 
-static bool
-PrintUsing(void *arg)
-{
-	UsingPrinter *printer = arg;
-
-	printer->field->usingSql =
-		pstrdup(SupplyComputed(printer->scope, printer->field, printer->field->type)->sql);
-	return true;
+	if (supply == NULL)
+		return;
+	JsonBeginObject(&json, NULL);
+	JsonAddString(&json, WRITTEN_USING, field->usingSql);
+	JsonEndObject(&json);
+	field->metadata = JsonFinish(&json);
+	field->usingSql = pstrdup(supply->sql);
 }
 
-/* Put in the server's print of each expression.  A "using" that does not run now may not parse. */
+/* Put in the server's print of each expression. */
 static void
 QualifyExpressions(List *fields, const Scope *scope)
 {
@@ -42,7 +43,9 @@ QualifyExpressions(List *fields, const Scope *scope)
 		if (field->defaultSql != NULL && !TypeIsUncreated(field->type))
 			field->defaultSql = ExpressionOfField(NULL, field, field->type)->sql;
 		if (field->usingSql != NULL)
-			ErrorCatchInput(PrintUsing, &(UsingPrinter){scope, field});
+			QualifyUsing(field, scope);
+		if (field->computeSql != NULL)
+			field->computeSql = pstrdup(SupplyComputed(scope, field, field->type)->sql);
 		for (const DataType *type = field->type; type != NULL; type = type->element)
 			QualifyExpressions(type->fields, scope);
 	}
@@ -61,6 +64,16 @@ LateBindingSelect(const ConformCall *call, const Projection *projection)
 				errhint("Request at least one field."));
 	stored->caseSensitive = policies->caseSensitive;
 	stored->keepShape = true;
+	if (policies->dateOrder != DATES_SESSION)
+	{
+		JsonBuilder json = {0};
+
+		JsonBeginObject(&json, NULL);
+		JsonAddString(&json, SettingDocumentKey(SETTING_DATE_ORDER),
+					  SettingValueName(SETTING_DATE_ORDER, policies->dateOrder));
+		JsonEndObject(&json);
+		stored->policiesJson = JsonFinish(&json);
+	}
 	QualifyExpressions(stored->fields,
 					   ScopeCreate(source->relation, source->fields, policies->caseSensitive));
 	return psprintf(
@@ -78,11 +91,15 @@ Oid
 ConformCreateView(const char *name, const ConformCall *call, bool lateBinding)
 {
 	Projection *projection = ConformCallProject(call);
+	Oid existing = RelationFind(name, NoLock, true)->relid;
 
-	if (RelationFind(name, NoLock, true)->relid == projection->source->relation->relid)
+	if (existing == projection->source->relation->relid)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("%s cannot be both the view and its source", projection->source->sql),
 				errhint("Give the view another name."));
-	return ViewDefine(name, ProjectionFields(projection),
-					  lateBinding ? LateBindingSelect(call, projection) : SelectSql(projection));
+	LateRefuseCycle(projection->source->relation->relid, existing);
+	return ViewDefine(
+		name, ProjectionFields(projection),
+		lateBinding ? LateBindingSelect(call, projection) : SelectSql(projection),
+		SettingResolve(SETTING_LOCK_TIMEOUT, NULL, &DocumentRead(call->requested)->policies));
 }

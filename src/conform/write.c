@@ -19,12 +19,15 @@
 #include "conform/write.h"
 #include "schema/bind.h"
 #include "schema/catalog.h"
+#include "schema/infer.h"
 #include "server/catalogs.h"
+#include "server/locks.h"
 #include "server/query.h"
 
 /* The source as the target gets to see it. */
 typedef struct Feed
 {
+	const RowSource *origin; /* before the request is applied */
 	RowSource *source;
 	Policies settings; /* of the request's document */
 	RowPolicies policies;
@@ -33,6 +36,10 @@ typedef struct Feed
 	Oid relid;		 /* of that table */
 	List *discarded; /* names */
 	List *defaulted;
+	List *fromJson; /* names of the columns whose values were JSON */
+	bool inferred;	/* the request describes only this batch */
+	List *needs;	/* the Fields that an evolving target is to hold */
+	List *warnings;
 } Feed;
 
 /* The rows of a projection, all of them, with a column that tells those to skip. */
@@ -55,6 +62,68 @@ RowsSql(const Projection *projection, const char *condition)
 	return psprintf("SELECT %s FROM %s", list, projection->source->sql);
 }
 
+/* Does the field take its value from JSON, by a path or as a whole column? */
+static bool
+ReadsJson(FieldIndex *source, const Field *field)
+{
+	List *columns = FieldIndexCandidates(source, field->name);
+
+	if (field->from != NIL || field->usingSql != NULL || field->computeSql != NULL)
+		return field->from != NIL;
+	return columns != NIL && SqlTypeIsJson(((Field *) linitial(columns))->type->sql);
+}
+
+/*
+ * A JSON value that goes to a JSON column stays that value.  By way of the
+ * requested type it might not: the string "10115" would be parsed as a number,
+ * and an object would get a null for each key that others in its batch have.
+ */
+static void
+KeepJsonValues(const Feed *feed, Schema *requested, const Schema *table, bool evolves)
+{
+	FieldIndex *source = FieldIndexCreate(feed->source->fields, requested->caseSensitive);
+	FieldIndex *target = FieldIndexCreate(table->fields, requested->caseSensitive);
+
+	foreach_ptr(Field, field, requested->fields)
+	{
+		List *columns = FieldIndexCandidates(target, field->name);
+		const DataType *stored = columns != NIL ? ((Field *) linitial(columns))->type : NULL;
+		bool keeps;
+
+		if (stored == NULL || !ReadsJson(source, field) || field->format != NULL ||
+			field->defaultSql != NULL)
+			continue;
+		if (SqlTypeIsJson(stored->sql))
+			keeps = !SqlTypeIsJson(field->type->sql) || (feed->inferred && evolves);
+		else
+			keeps =
+				feed->inferred && field->type->kind == TYPE_ARRAY && SqlTypeIsString(stored->sql);
+		if (!keeps)
+			continue;
+		field->type =
+			CatalogType(SqlTypeOf(getBaseType(stored->sql.oid) == JSONOID ? JSONOID : JSONBOID));
+		field->collation = NULL;
+		field->collationOid = InvalidOid;
+	}
+}
+
+/* A column of the feed, with what the request says about it beyond its type. */
+static Field *
+NeedOf(const Field *column, const Field *requested)
+{
+	Field *need = CatalogField(column->name, column->type->sql, column->collationOid);
+
+	if (requested == NULL)
+		return need;
+	if (SqlTypeSame(requested->type->sql, need->type->sql) && !requested->type->serial)
+		need->type = requested->type;
+	need->nullable = requested->nullable;
+	need->defaultSql = requested->defaultSql;
+	need->usingSql = requested->usingSql;
+	need->from = requested->from;
+	return need;
+}
+
 /* A column that the source lacks is left to the target's default, unless the request has one. */
 static void
 ApplyRequest(Feed *feed, const Schema *requested, OnError onError)
@@ -69,8 +138,13 @@ ApplyRequest(Feed *feed, const Schema *requested, OnError onError)
 			continue;
 		if (column->supply == NULL)
 			feed->defaulted = lappend(feed->defaulted, column->field->name);
-		feed->readsOnlyTable &= column->supply != NULL &&
-								(column->requested == NULL || column->requested->usingSql == NULL);
+		else if (SqlTypeIsJson(column->supply->value->type->sql))
+			feed->fromJson = lappend(feed->fromJson, column->field->name);
+		feed->readsOnlyTable &=
+			column->supply != NULL &&
+			(column->requested == NULL ||
+			 (column->requested->usingSql == NULL && column->requested->computeSql == NULL));
+		feed->needs = lappend(feed->needs, NeedOf(column->field, column->requested));
 		columns = lappend(columns, column);
 	}
 	projection->columns = columns;
@@ -78,6 +152,7 @@ ApplyRequest(Feed *feed, const Schema *requested, OnError onError)
 
 	feed->filters = condition != NULL;
 	feed->discarded = projection->removed;
+	feed->warnings = projection->warnings;
 	feed->source = palloc0(sizeof(RowSource));
 	feed->source->sql = psprintf("(%s) requested", RowsSql(projection, condition));
 	feed->source->fields = ProjectionFields(projection);
@@ -107,21 +182,42 @@ AreDisjoint(Oid source, Oid target)
 	return true;
 }
 
-static Feed
-OpenFeed(const WriteRequest *request)
+/* The request's document, bound anew: creating the target may create its types. */
+static Schema *
+Requested(const WriteRequest *request)
 {
-	Schema *requested = request->requested != NULL
-							? BindRequest(request->target, request->requested)
-							: SchemaMake(NIL);
+	return request->requested != NULL ? BindRequest(request->target, request->requested)
+									  : SchemaMake(NIL);
+}
+
+/*
+ * The target is NULL until it has been created or evolved.  If the feed was opened
+ * for that, its origin is given, and is read again under the new column types.
+ */
+static Feed
+OpenFeed(const Write *write, const RowSource *origin)
+{
+	const WriteRequest *request = write->request;
+	Schema *requested = Requested(request);
 	Feed feed = {.settings = requested->policies,
 				 .policies = PolicyResolve(requested, false, request->arguments.policies)};
 
-	feed.source =
-		request->isQuery ? RowSourceOfQuery(request->source) : RowSourceOfRelation(request->source);
+	feed.policies.dateOrder = write->dateOrder;
+	feed.origin = feed.source = origin != NULL	   ? RowSourceAgain(origin)
+								: request->isQuery ? RowSourceOfQuery(request->source)
+												   : RowSourceOfRelation(request->source);
 	feed.readsOnlyTable = !request->isQuery && IsPlainTable(feed.source->relation->relid);
 	feed.relid = request->isQuery ? InvalidOid : feed.source->relation->relid;
-	if (request->requested != NULL)
-		ApplyRequest(&feed, requested, request->arguments.onError);
+	if (request->requested == NULL)
+	{
+		foreach_ptr(Field, column, feed.source->fields)
+			feed.needs = lappend(feed.needs, NeedOf(column, NULL));
+		return feed;
+	}
+	feed.inferred = InferMadeDocument(requested);
+	if (write->table != NULL)
+		KeepJsonValues(&feed, requested, write->table, request->evolve);
+	ApplyRequest(&feed, requested, request->arguments.onError);
 	return feed;
 }
 
@@ -203,6 +299,10 @@ PrepareRows(Write *write, const Feed *feed)
 			continue;
 		}
 		Assign(column);
+		if (write->request->evolve)
+			WriteGuardEvolved(column->conversion,
+							  StringsContain(feed->fromJson, column->supply->value->name),
+							  feed->inferred);
 		if (OidIsValid(column->field->collationOid) && OidIsValid(stored->collationOid))
 			column->field->collationOid = stored->collationOid;
 		columns = lappend(columns, column);
@@ -234,6 +334,7 @@ PrepareRows(Write *write, const Feed *feed)
 			errmsg("the source has none of the columns of %s", write->target->sql),
 			errhint(
 				"Name the source's columns as the target's, or map them with \"renamedFrom\" in \"requested\"."));
+	ProjectionWarn(list_concat_copy(feed->warnings, projection->warnings));
 	Notify(write, "discards these columns of the source", discarded);
 	Notify(write, "fills these columns of new rows with their defaults", filled);
 
@@ -255,8 +356,8 @@ Analyze(const NamedRelation *target)
 {
 	if (get_rel_relkind(target->relid) != RELKIND_FOREIGN_TABLE &&
 		object_ownercheck(RelationRelationId, target->relid, GetUserId()) &&
-		ConditionalLockRelationOid(target->relid, ShareUpdateExclusiveLock))
-		QueryRun(psprintf("ANALYZE %s", target->sql));
+		LockFamilyIfFree(target->relid, ShareUpdateExclusiveLock))
+		QueryRunCommands(psprintf("ANALYZE %s", target->sql));
 }
 
 static void
@@ -264,7 +365,10 @@ OpenTarget(Write *write)
 {
 	write->target = WriteLockTarget(write->request);
 	write->table = CatalogSchema(write->target->relid);
-	write->partition = WritePartition(write->table, write->request->partition);
+	write->partition = WritePartition(write->table, write->request->partition, write->dateOrder);
+	foreach_oid(member,
+				write->request->mode == MODE_UPDATE ? RelationFamily(write->target->relid) : NIL)
+		write->hasTriggers |= CatalogsClass(member)->relhastriggers;
 }
 
 /* For the two modes that ask: has the target rows already? */
@@ -290,7 +394,10 @@ WriteRows(const WriteRequest *request)
 	bool exists = OidIsValid(found->relid);
 	Write write = {.request = request};
 	WriteResult result = {0};
-	Feed feed;
+	Feed feed = {0};
+
+	write.dateOrder =
+		SettingResolve(SETTING_DATE_ORDER, request->dateOrder, &Requested(request)->policies);
 
 	/* A target that will be ignored does not evolve. */
 	if (exists && request->evolve && request->mode >= MODE_IGNORE_IF_EXISTS)
@@ -301,12 +408,12 @@ WriteRows(const WriteRequest *request)
 	}
 
 	/* The target's strongest lock comes first: the source may be the target. */
+	if (exists ? request->evolve : request->requested == NULL)
+		feed = OpenFeed(&write, NULL);
 	if (!exists || request->evolve)
-		WriteCreateOrEvolve(request, found,
-							exists || request->requested == NULL ? OpenFeed(request).source->fields
-																 : NIL);
+		WriteCreateOrEvolve(request, Requested(request), found, feed.needs);
 	OpenTarget(&write);
-	feed = OpenFeed(request);
+	feed = OpenFeed(&write, feed.origin);
 	if (TargetIsTaken(&write))
 		return result;
 

@@ -17,6 +17,7 @@ typedef struct WriteRequest
 	Jsonb *requested;
 	bool evolve;
 	RowArguments arguments;
+	const char *dateOrder; /* NULL leaves it to the document and the setting */
 } WriteRequest;
 
 typedef struct WriteResult
@@ -30,7 +31,8 @@ typedef struct WriteResult
 typedef struct PartitionValue
 {
 	Field *column;
-	char *sql; /* NULL for NULL */
+	char *sql;	 /* NULL for NULL, as is the next */
+	Jsonb *json; /* the same for every spelling of the value */
 } PartitionValue;
 
 /* What the parts of one write share. */
@@ -39,6 +41,7 @@ typedef struct Write
 	const WriteRequest *request;
 	const NamedRelation *target;
 	Schema *table;
+	DateOrderPolicy dateOrder;
 	List *partition; /* PartitionValues */
 	char *rows;		 /* a SELECT of the columns below and, when skipping, ROW_IS_GOOD */
 	bool skips;
@@ -46,7 +49,8 @@ typedef struct Write
 	bool disjoint;		 /* nor could deleting from the target change it, or break a foreign key */
 	List *columns;		 /* names of the target's columns that the rows give */
 	List *insertOnly;	 /* those among them that an update leaves alone */
-	bool fillsColumns;	 /* the source does not give every column of a new row */
+	bool hasTriggers;
+	bool fillsColumns; /* the source does not give every column of a new row */
 } Write;
 
 #define ROW_IS_GOOD "\"reconcile good\""
@@ -55,14 +59,16 @@ typedef struct Write
 extern WriteResult WriteRows(const WriteRequest *request);
 
 /* write_evolve.c */
-extern void WriteCreateOrEvolve(const WriteRequest *request, const NamedRelation *target,
-								List *fields);
+extern void WriteGuardEvolved(Conversion *conversion, bool fromJson, bool inferred);
+extern void WriteCreateOrEvolve(const WriteRequest *request, Schema *requested,
+								const NamedRelation *target, List *needs);
 
 /* write_target.c */
 extern NamedRelation *WriteLockTarget(const WriteRequest *request);
 
 /* write_partition.c */
-extern List *WritePartition(const Schema *table, Jsonb *partition);
+extern List *WritePartition(const Schema *table, Jsonb *partition, DateOrderPolicy dateOrder);
+extern Jsonb *WritePartitionJson(List *partition);
 extern char *WritePartitionCondition(List *partition, const char *alias);
 
 extern char *WriteTargetRows(const NamedRelation *target, List *partition);

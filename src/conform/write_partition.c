@@ -11,28 +11,41 @@
 #include "server/errors.h"
 #include "server/json.h"
 #include "server/query.h"
+#include "server/session.h"
+#include "types/server_cast.h"
 
-/* A value that its column could not hold exactly would name another partition. */
-static char *
-PartitionLiteral(const Field *column, const char *value)
+/*
+ * A value that its column could not hold exactly would name another partition.
+ * The text is read once, here, so that "today" is one day throughout the write.
+ */
+static void
+ReadValue(PartitionValue *value, const char *text, DateOrderPolicy dateOrder)
 {
-	SqlType type = SqlTypeBase(column->type->sql);
+	const char *name = value->column->name;
+	SqlType type = SqlTypeBase(value->column->type->sql);
+	ValueOptions options = {.exact = true, .dateOrder = dateOrder, .path = name};
 	bool isnull = false;
+	Datum datum;
+	int level;
 
-	AT_PLACE(
-		psprintf("invalid \"partition\" value for column \"%s\"", column->name), NULL,
-		ValueCastApply(ValueCastCreate(SqlTypeOf(TEXTOID), type, &(ValueOptions){.exact = true}),
-					   CStringGetTextDatum(value), &isnull));
+	AT_PLACE(psprintf("invalid \"partition\" value for column \"%s\"", name), NULL,
+			 datum = ValueCastApply(ValueCastCreate(SqlTypeOf(TEXTOID), type, &options),
+									CStringGetTextDatum(text), &isnull));
 	if (isnull)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("the \"partition\" value for column \"%s\" is blank", column->name),
+				errmsg("the \"partition\" value for column \"%s\" is blank", name),
 				errhint("For the rows where it is NULL, write JSON null."));
-	return psprintf("%s::%s", quote_literal_cstr(value), SqlTypeName(type));
+	level = SessionPinPrinting();
+	value->sql =
+		psprintf("%s::%s", quote_literal_cstr(ValuePrint(type.oid, datum)), SqlTypeName(type));
+	value->json = DatumGetJsonbP(
+		ServerCastApply(ServerCastCreate(type, SqlTypeOf(JSONBOID), false), datum, &isnull));
+	SessionUnpin(level);
 }
 
 /* The PartitionValues of an argument such as {"day": "2026-01-01"}, which may be NULL. */
 List *
-WritePartition(const Schema *table, Jsonb *partition)
+WritePartition(const Schema *table, Jsonb *partition, DateOrderPolicy dateOrder)
 {
 	FieldIndex *index = FieldIndexCreate(table->fields, false);
 	List *values = NIL;
@@ -47,7 +60,7 @@ WritePartition(const Schema *table, Jsonb *partition)
 				"Write a value such as {\"day\": \"2026-01-01\"}, or NULL for the whole table."));
 	foreach_ptr(JsonMember, member, JsonMembers(JsonRoot(partition)))
 	{
-		PartitionValue *value = palloc(sizeof(PartitionValue));
+		PartitionValue *value = palloc0(sizeof(PartitionValue));
 
 		value->column = FieldIndexFind(index, member->key);
 		if (value->column == NULL || value->column->generatedSql != NULL)
@@ -63,12 +76,24 @@ WritePartition(const Schema *table, Jsonb *partition)
 				ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("\"partition\" names column \"%s\" twice", value->column->name),
 						errhint("Keep one of the two."));
-		value->sql = member->value.type != jbvNull
-						 ? PartitionLiteral(value->column, JsonText(&member->value))
-						 : NULL;
+		if (member->value.type != jbvNull)
+			ReadValue(value, JsonText(&member->value), dateOrder);
 		values = lappend(values, value);
 	}
 	return values;
+}
+
+/* The partition as an object that is equal for all its spellings; empty for the whole table. */
+Jsonb *
+WritePartitionJson(List *partition)
+{
+	JsonBuilder json = {0};
+
+	JsonBeginObject(&json, NULL);
+	foreach_ptr(PartitionValue, value, partition)
+		JsonAddJsonb(&json, value->column->name, value->json);
+	JsonEndObject(&json);
+	return JsonFinish(&json);
 }
 
 char *

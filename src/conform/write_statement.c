@@ -161,6 +161,15 @@ AddUpdate(Statement *statement)
 										same));
 	statement->rows = "joined";
 	statement->conditions = lappend(statement->conditions, ROW_IS_UPDATED " IS NULL");
+
+	/*
+	 * A trigger may have suppressed a row's update, and that row is not new.  The
+	 * lock tells it from one that another transaction has just deleted, which is.
+	 */
+	if (write->hasTriggers)
+		statement->conditions = lappend(
+			statement->conditions,
+			psprintf("NOT EXISTS (SELECT FROM %s target WHERE %s FOR NO KEY UPDATE)", table, same));
 	statement->updated = "(SELECT count(*) FROM updated)";
 	statement->matched =
 		psprintf("(SELECT count(*) FROM joined WHERE %s AND " ROW_IS_UPDATED ")", good);

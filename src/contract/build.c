@@ -54,39 +54,58 @@ LeaveMissing(BuildItem *item)
 	item->reasons = list_make1("it is missing, and cannot be created");
 }
 
+typedef struct ItemAttempt
+{
+	LockTrial *trial;
+	BuildItem *item;
+} ItemAttempt;
+
 static bool
 Migrate(void *arg)
 {
-	BuildItem *item = arg;
+	LockTrial *trial = ((ItemAttempt *) arg)->trial;
+	BuildItem *item = ((ItemAttempt *) arg)->item;
 	Schema *requested = ContractSchema(item->contract);
-	MigrationOptions options = MigrationOptionsResolve(requested, NULL, NULL);
-	bool existed = OidIsValid(ContractRelation(item->contract, NoLock)->relid);
-	MigrationPlan *plan;
+	MigrationOptions *options = palloc(sizeof(MigrationOptions));
 
 	item->policies = requested->policies;
-	if (!existed && !item->contract->creatable)
+	item->existed = OidIsValid(ContractRelation(item->contract, NoLock)->relid);
+	if (!item->existed && !item->contract->creatable)
 	{
 		LeaveMissing(item);
+		item->settled = true;
 		return false;
 	}
-	options.allowDrop = item->allowDrop;
-	options.exactOwner = true;
-	plan = MigrationApply(item->contract->name.sql, requested, &options);
+	*options = MigrationOptionsResolve(requested, NULL, NULL);
+	options->allowDrop = item->allowDrop;
+	options->exactOwner = true;
+	options->fedByWrite = item->contract->source.sql != NULL;
+	item->plan = MigrationAttempt(trial, item->contract->name.sql, requested, options);
+	item->settled = item->plan->steps == NIL;
+	return !item->settled && !LockTrialLacks(trial);
+}
+
+/* Say what the item's migration has done. */
+static void
+ReportMigration(BuildItem *item)
+{
+	const MigrationPlan *plan = item->plan;
+
 	if (plan->steps == NIL)
 	{
 		if (plan->comparison->required)
 			item->reasons = list_make1("it differs, but the strategy is NEVER");
-		return false;
+		return;
 	}
-
-	item->fresh = !existed || plan->replaces;
-	item->action = existed ? "migrated" : "created";
+	PlanAnnounce(plan);
+	if (!item->existed || plan->replaces)
+		DirtyForgetWrites(item->contract);
+	item->action = item->existed ? "migrated" : "created";
 	foreach_ptr(Step, step, plan->steps)
-		if (existed && !StringsContain(item->reasons, step->reason))
+		if (item->existed && !StringsContain(item->reasons, step->reason))
 			item->reasons = lappend(item->reasons, step->reason);
-	if (!existed)
+	if (!item->existed)
 		item->reasons = list_make1("it was missing");
-	return true;
 }
 
 /* A foreign key or a column's type may need a table that another contract has yet to provide. */
@@ -99,23 +118,31 @@ MayComeLater(const ErrorData *error)
 		   error->sqlerrcode == ERRCODE_INVALID_FOREIGN_KEY;
 }
 
-/* Those that lack something are tried again, for as long as others get done. */
+/*
+ * One attempt at all the migrations, so that their locks are taken together.  Once
+ * a lock is lacking, the rest are only planned, to learn theirs; an error may then
+ * be for want of a migration that has not run, so it waits for the next attempt.
+ *
+ * Those that lack a table are tried again, for as long as others get done.
+ */
 static void
-MigrateAll(List *items)
+MigrateAll(LockTrial *trial, void *arg)
 {
-	while (items != NIL)
+	List *items = arg;
+
+	while (items != NIL && !LockTrialLacks(trial))
 	{
 		List *waiting = NIL;
 		ErrorData *first = NULL;
 
 		foreach_ptr(BuildItem, item, items)
 		{
-			ErrorData *error = ContractRun(item->contract, Migrate, item);
+			ErrorData *error =
+				item->settled ? NULL
+							  : ContractRun(item->contract, Migrate, &(ItemAttempt){trial, item});
 
 			CHECK_FOR_INTERRUPTS();
-			if (error == NULL && item->fresh)
-				DirtyForgetWrites(item->contract);
-			if (error == NULL)
+			if (error == NULL || (LockTrialLacks(trial) && ErrorBlamesInput(error)))
 				continue;
 			if (!MayComeLater(error))
 				ReThrowError(error);
@@ -162,7 +189,7 @@ MakeTriggersImmediate(const Contract *contract)
 
 	ContractRunOrFail(contract, FindDeferrable, &search);
 	if (search.found)
-		QueryRun("SET CONSTRAINTS ALL IMMEDIATE");
+		QueryRunCommands("SET CONSTRAINTS ALL IMMEDIATE");
 }
 
 static bool
@@ -170,11 +197,14 @@ WriteTarget(void *arg)
 {
 	BuildItem *item = arg;
 	const Contract *contract = item->contract;
-	WriteRequest request = {.target = contract->name.sql,
-							.source = contract->source.sql,
-							.mode = SettingResolve(SETTING_OUTPUT_MODE, NULL, &item->policies),
-							.partition = contract->partition,
-							.requested = contract->requested};
+	WriteRequest request = {
+		.target = contract->name.sql,
+		.source = contract->source.sql,
+		.mode = SettingResolve(SETTING_OUTPUT_MODE, NULL, &item->policies),
+		.partition = contract->partition,
+		.requested = contract->requested,
+		.dateOrder = SettingValueName(SETTING_DATE_ORDER,
+									  SettingResolve(SETTING_DATE_ORDER, NULL, &item->policies))};
 
 	for (size_t i = 0; i < lengthof(request.arguments.policies); i++)
 	{
@@ -208,7 +238,10 @@ BuildContracts(List *contracts, bool allowDrop)
 			items = lappend(items, item);
 	}
 	LockTargets(items);
-	MigrateAll(items);
+	LockTrialRun(MigrateAll, items);
+	foreach_ptr(BuildItem, item, items)
+		if (item->plan != NULL)
+			ReportMigration(item);
 
 	items = Schedule(items);
 	foreach_ptr(BuildItem, item, items)

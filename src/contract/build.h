@@ -6,6 +6,7 @@
 #define RECONCILE_BUILD_H
 
 #include "contract/contract.h"
+#include "migrate/plan.h"
 
 /* One contract in a build. */
 typedef struct BuildItem
@@ -16,9 +17,12 @@ typedef struct BuildItem
 	List *dependencies; /* the BuildItems of other targets that its source reads */
 
 	/* What has been done. */
+	bool settled;		 /* an attempt has found that it needs no migration */
+	MigrationPlan *plan; /* of the last attempt */
+	Jsonb *partition;	 /* the value of the contract's partition, in this build */
 	const char *action;
 	List *reasons;
-	bool fresh; /* the table was created or replaced */
+	bool existed;
 	bool dirty;
 	int64 written; /* if it is dirty */
 
@@ -34,9 +38,6 @@ extern List *BuildContracts(List *contracts, bool allowDrop);
 extern void DirtyDecide(BuildItem *item);
 extern void DirtyRecordWrite(const BuildItem *item);
 extern void DirtyForgetWrites(const Contract *contract);
-
-/* reads.c */
-extern List *ReadsOf(const char *source);
 
 /* schedule.c */
 extern List *Schedule(List *items);

@@ -10,15 +10,15 @@
 
 #include "compat.h"
 #include "contract/contract.h"
-#include "contract/role.h"
 #include "schema/document.h"
 #include "server/json.h"
+#include "server/role.h"
 
 /* The other settings say how a call runs, not what a contract means. */
-static const Setting frozenSettings[] = {SETTING_MIGRATION_POLICY,	   SETTING_MIGRATION_STRATEGY,
-										 SETTING_OUTPUT_COLUMN_POLICY, SETTING_OUTPUT_TYPE_POLICY,
-										 SETTING_OUTPUT_CHAR_POLICY,   SETTING_OUTPUT_MODE,
-										 SETTING_VERIFY_POLICY,		   SETTING_BUILD_POLICY};
+static const Setting frozenSettings[] = {
+	SETTING_MIGRATION_POLICY,	SETTING_MIGRATION_STRATEGY, SETTING_OUTPUT_COLUMN_POLICY,
+	SETTING_OUTPUT_TYPE_POLICY, SETTING_OUTPUT_CHAR_POLICY, SETTING_OUTPUT_MODE,
+	SETTING_VERIFY_POLICY,		SETTING_BUILD_POLICY,		SETTING_DATE_ORDER};
 
 ContractName
 ContractNameMake(const char *schema, const char *table)
@@ -37,9 +37,11 @@ ContractFreezePolicies(const Policies *policies)
 	for (size_t i = 0; i < lengthof(frozenSettings); i++)
 	{
 		Setting setting = frozenSettings[i];
+		int value = SettingResolve(setting, NULL, policies);
 
-		JsonAddString(&json, SettingDocumentKey(setting),
-					  SettingValueName(setting, SettingResolve(setting, NULL, policies)));
+		/* Contracts that are older than this policy lack it, and must not get a new version for that. */
+		if (setting != SETTING_DATE_ORDER || value != DATES_SESSION)
+			JsonAddString(&json, SettingDocumentKey(setting), SettingValueName(setting, value));
 	}
 	JsonEndObject(&json);
 	return JsonFinish(&json);
@@ -66,6 +68,7 @@ ContractSchema(const Contract *contract)
 		schema->policies.given[setting] = true;
 		schema->policies.values[setting] = SettingParse(setting, JsonText(value), key);
 	}
+	SettingsAssumeDefault(&schema->policies, SETTING_DATE_ORDER);
 	return schema;
 }
 

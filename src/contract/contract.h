@@ -42,6 +42,7 @@ extern NamedRelation *ContractRelation(const Contract *contract, LOCKMODE lockmo
 
 /* store.c */
 extern Contract *StoreFind(const char *relation);
+extern Contract *StoreFindByName(const ContractName *name);
 extern List *StoreList(void);
 extern void StoreVisit(List *schemas, ContractVisitor visitor, void *arg);
 extern Jsonb *StoreDocument(const char *relation, int version);
@@ -59,6 +60,6 @@ typedef struct Registration
 	Jsonb *partition;
 } Registration;
 
-extern int ContractRegister(const Registration *registration);
+extern int ContractRegister(const Registration *given);
 
 #endif /* RECONCILE_CONTRACT_H */

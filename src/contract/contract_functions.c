@@ -13,9 +13,9 @@
 #include "compat.h"
 #include "contract/build.h"
 #include "contract/registry.h"
-#include "contract/role.h"
 #include "contract/verify.h"
 #include "server/call.h"
+#include "server/role.h"
 #include "server/strings.h"
 
 PG_FUNCTION_INFO_V1(reconcile_register);

@@ -27,19 +27,18 @@ static const struct
 	[BUILD_COMPAT] = {.appending = true, .empty = true},
 };
 
-static char *
-PartitionJson(const Contract *contract)
-{
-	return contract->partition != NULL ? RegistryJson(contract->partition) : "{}";
-}
-
+/* Release 0.1.0 stored a partition as it was spelled, which counts unless that names a moving day. */
 static bool
-WasWritten(const Contract *contract)
+WasWritten(const BuildItem *item)
 {
-	return RegistryRun("SELECT FROM reconcile.contract_builds "
-					   "WHERE " SAME_TARGET " AND partition = $5::jsonb",
+	const Contract *contract = item->contract;
+
+	return RegistryRun("SELECT FROM reconcile.contract_builds WHERE " SAME_TARGET
+					   " AND (partition = $5::jsonb "
+					   "OR partition = $6::jsonb AND $6 !~* 'now|today|tomorrow|yesterday')",
 					   REGISTRY_ARGUMENTS(contract->name.schema, contract->name.table,
-										  contract->owner, PartitionJson(contract))) != NIL;
+										  contract->owner, RegistryJson(item->partition),
+										  RegistryJson(contract->partition))) != NIL;
 }
 
 /* Nothing is left behind for a contract that has been unregistered meanwhile. */
@@ -55,7 +54,7 @@ DirtyRecordWrite(const BuildItem *item)
 				"SET version = excluded.version, built_at = excluded.built_at, "
 				"written = excluded.written",
 				REGISTRY_ARGUMENTS(contract->name.schema, contract->name.table, contract->owner,
-								   psprintf("%d", contract->version), PartitionJson(contract),
+								   psprintf("%d", contract->version), RegistryJson(item->partition),
 								   psprintf(INT64_FORMAT, item->written)));
 }
 
@@ -66,9 +65,23 @@ DirtyForgetWrites(const Contract *contract)
 				REGISTRY_ARGUMENTS(contract->name.schema, contract->name.table, contract->owner));
 }
 
+/* The history goes by the partition's value, not its spelling: "today" is another one tomorrow. */
+static bool
+ReadPartition(void *arg)
+{
+	BuildItem *item = arg;
+	NamedRelation *table = ContractRelation(item->contract, AccessShareLock);
+
+	if (OidIsValid(table->relid))
+		item->partition = WritePartitionJson(
+			WritePartition(CatalogColumns(table->relid), item->contract->partition,
+						   SettingResolve(SETTING_DATE_ORDER, NULL, &item->policies)));
+	return false;
+}
+
 typedef struct RowSearch
 {
-	const Contract *contract;
+	const BuildItem *item;
 	bool found;
 } RowSearch;
 
@@ -76,11 +89,14 @@ static bool
 FindRows(void *arg)
 {
 	RowSearch *search = arg;
-	NamedRelation *table = ContractRelation(search->contract, AccessShareLock);
+	const BuildItem *item = search->item;
+	NamedRelation *table = ContractRelation(item->contract, AccessShareLock);
 
-	search->found = OidIsValid(table->relid) &&
-					WriteTargetHasRows(table, WritePartition(CatalogSchema(table->relid),
-															 search->contract->partition));
+	search->found =
+		OidIsValid(table->relid) &&
+		WriteTargetHasRows(
+			table, WritePartition(CatalogSchema(table->relid), item->contract->partition,
+								  SettingResolve(SETTING_DATE_ORDER, NULL, &item->policies)));
 	return false;
 }
 
@@ -95,11 +111,11 @@ static void
 DecideByEmptiness(BuildItem *item)
 {
 	const char *subject = item->contract->partition != NULL ? "the partition" : "the table";
-	RowSearch search = {item->contract};
+	RowSearch search = {item};
 
 	if (SettingResolve(SETTING_USE_STATE_STORE, NULL, &item->policies))
 	{
-		bool written = WasWritten(item->contract);
+		bool written = WasWritten(item);
 
 		Conclude(item, !written,
 				 psprintf("%s was %s before", subject, written ? "built" : "not built"));
@@ -127,6 +143,9 @@ DirtyDecide(BuildItem *item)
 	OutputMode mode = SettingResolve(SETTING_OUTPUT_MODE, NULL, &item->policies);
 	const BuildItem *dependency = DirtyDependency(item);
 
+	item->partition = WritePartitionJson(NIL);
+	if (item->contract->partition != NULL)
+		ContractRunOrFail(item->contract, ReadPartition, item);
 	if (SettingResolve(SETTING_FORCE_DIRTY, NULL, &item->policies))
 		Conclude(item, true, "force_dirty is on");
 	else if (buildRules[policy].always)

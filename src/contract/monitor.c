@@ -35,14 +35,15 @@ typedef struct Monitoring
 /*
  * A row that another transaction is changing is left to it, and so is one that
  * a later check has written.  A first check that finds all well is no news.
+ * Other differences under the same status are: the table has drifted further.
  */
 static const char *const recordSql =
 	"WITH found AS MATERIALIZED ("
-	"SELECT f.*, locked.status AS previous FROM ("
+	"SELECT f.*, locked.status AS previous, locked.differences AS known FROM ("
 	"SELECT *, timestamptz '2000-01-01 UTC' + (microseconds || ' us')::interval AS found_at "
 	"FROM jsonb_to_recordset($2::jsonb) AS (schema_name name, table_name name, owner name, "
 	"version integer, status text, microseconds bigint, differences jsonb)) f, "
-	"LATERAL (SELECT status FROM reconcile.contract_states s "
+	"LATERAL (SELECT status, differences FROM reconcile.contract_states s "
 	"WHERE (s.schema_name, s.table_name, s.owner, s.version) = "
 	"(f.schema_name, f.table_name, f.owner, f.version) "
 	"AND (s.checked_at IS NULL OR s.checked_at < f.found_at OR s.checked_at > clock_timestamp()) "
@@ -56,6 +57,7 @@ static const char *const recordSql =
 	"INSERT INTO reconcile.contract_changes "
 	"SELECT schema_name, table_name, owner, version, found_at, status, previous, differences "
 	"FROM found WHERE status IS DISTINCT FROM previous "
+	"OR (status <> 'locked' AND differences <> known) "
 	"RETURNING schema_name, table_name, status, previous) "
 	"SELECT count(pg_notify('reconcile_drift', jsonb_build_object("
 	"'relation', format('%I.%I', schema_name, table_name), "

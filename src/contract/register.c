@@ -12,12 +12,13 @@
 #include "compat.h"
 #include "conform/write.h"
 #include "contract/contract.h"
-#include "contract/role.h"
+#include "diff/merge.h"
 #include "migrate/compare.h"
 #include "schema/bind.h"
 #include "schema/catalog.h"
 #include "schema/document.h"
 #include "server/json.h"
+#include "server/role.h"
 #include "server/session.h"
 
 static ContractName
@@ -130,7 +131,45 @@ typedef struct Draft
 {
 	const Registration *registration;
 	Contract *contract;
+	const Contract *target; /* the build target whose drift is being accepted; or NULL */
 } Draft;
+
+/* Accepting drift changes the table's shape in the contract, and not how its rows are made. */
+static void
+KeepReadingKeys(Schema *now, const Schema *before)
+{
+	FieldIndex *columns = FieldIndexCreate(now->fields, before->caseSensitive);
+
+	foreach_ptr(Field, field, before->fields)
+	{
+		Field *column = FieldIndexFind(columns, field->name);
+
+		if (column == NULL || column->generatedSql != NULL)
+			continue;
+		column->renamedFrom = field->renamedFrom;
+		column->usingSql = field->usingSql;
+		column->computeSql = field->computeSql;
+		column->from = field->from;
+		column->nullIf = field->nullIf;
+		if (!SqlTypeIsString(SqlTypeItem(column->type->sql)))
+			column->format = field->format;
+		if (column->type->sql.oid == JSONBOID && MergeLivesInJson(field->type))
+			column->type = field->type;
+	}
+	now->policiesJson = before->policiesJson;
+	now->caseSensitive |= before->caseSensitive;
+}
+
+/* The document of the table as it is. */
+static Jsonb *
+PresentDocument(const NamedRelation *table, const Contract *target)
+{
+	Schema *schema = CatalogSchema(table->relid);
+
+	if (target != NULL)
+		KeepReadingKeys(schema, DocumentRead(target->requested));
+	return DocumentWrite(schema);
+}
 
 /* The table may differ from the document, but the document must make sense for it. */
 static bool
@@ -138,6 +177,7 @@ CompleteDraft(void *arg)
 {
 	const Registration *registration = ((Draft *) arg)->registration;
 	Contract *contract = ((Draft *) arg)->contract;
+	const Contract *target = ((Draft *) arg)->target;
 	NamedRelation *table;
 	Schema *requested;
 	Policies policies;
@@ -151,12 +191,11 @@ CompleteDraft(void *arg)
 
 	/* A document has no word for a view's query, a foreign server or a parent. */
 	contract->creatable = IsLocalTable(KindOf(table)) && !has_superclass(table->relid);
-	contract->requested = registration->requested != NULL
-							  ? registration->requested
-							  : DocumentWrite(CatalogSchema(table->relid));
+	contract->requested =
+		registration->requested != NULL ? registration->requested : PresentDocument(table, target);
 	requested = BindDocument(contract->requested);
 
-	policies = requested->policies;
+	policies = (target != NULL ? ContractSchema(target) : requested)->policies;
 	if (registration->requested == NULL)
 	{
 		policies.given[SETTING_MIGRATION_POLICY] = true;
@@ -167,21 +206,53 @@ CompleteDraft(void *arg)
 	policies.given[SETTING_OUTPUT_MODE] = true;
 	contract->policies = ContractFreezePolicies(&policies);
 
-	WritePartition(requested, contract->partition);
+	WritePartition(requested, contract->partition,
+				   SettingResolve(SETTING_DATE_ORDER, NULL, &policies));
 	CompareTable(table, requested, SettingResolve(SETTING_MIGRATION_POLICY, NULL, &policies));
 	return false;
 }
 
+/* With no document, a build target stays one, and keeps all that the call does not give anew. */
+static const Contract *
+InheritTarget(Registration *registration, Contract *contract)
+{
+	const Contract *target =
+		registration->requested == NULL ? StoreFindByName(&contract->name) : NULL;
+
+	if (target == NULL || target->source.sql == NULL)
+		return NULL;
+
+	/* Another role's expressions must not come to run as the new owner unseen. */
+	if (strcmp(target->owner, contract->owner) != 0)
+	{
+		if (registration->source == NULL)
+			ereport(WARNING, errcode(ERRCODE_WARNING),
+					errmsg("%s is no longer a build target: its contract belonged to role \"%s\"",
+						   contract->name.sql, target->owner),
+					errhint("Register it with its document and its source."));
+		return NULL;
+	}
+	if (registration->source == NULL)
+		registration->source = target->source.sql;
+	if (contract->partition == NULL && StringsSame(registration->source, target->source.sql))
+		contract->partition = target->partition;
+	contract->searchPath = target->searchPath;
+	return target;
+}
+
 /* No lock is kept, so one transaction can register any number of tables. */
 int
-ContractRegister(const Registration *registration)
+ContractRegister(const Registration *given)
 {
-	NamedRelation *table = RelationFind(registration->relation, NoLock, true);
-	Contract contract = {.name = LastingName(table), .partition = registration->partition};
+	Registration registration = *given;
+	NamedRelation *table = RelationFind(given->relation, NoLock, true);
+	Contract contract = {.name = LastingName(table), .partition = given->partition};
+	Draft draft = {&registration, &contract, NULL};
 
 	contract.owner = ChooseOwner(table, &contract.name);
 	contract.searchPath = FreezeSearchPath();
-	SetSource(&contract, registration, table);
-	ContractRunOrFail(&contract, CompleteDraft, &(Draft){registration, &contract});
+	draft.target = InheritTarget(&registration, &contract);
+	SetSource(&contract, &registration, table);
+	ContractRunOrFail(&contract, CompleteDraft, &draft);
 	return StoreSave(&contract, OidIsValid(table->relid));
 }

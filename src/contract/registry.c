@@ -11,13 +11,15 @@
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "contract/registry.h"
-#include "contract/role.h"
+#include "schema/applied.h"
 #include "server/query.h"
+#include "server/role.h"
 #include "server/session.h"
 
 static RoleSwitch
@@ -101,26 +103,41 @@ RegistryRun(const char *sql, const char *const *arguments, int count)
 	return rows;
 }
 
+/* A dump names each column, since OIDs and column numbers do not survive it. */
+static const char *
+AppliedEntriesSql(void)
+{
+	return !AppliedCanBeKept()
+			   ? ""
+			   : " UNION ALL "
+				 "SELECT 'applied', pg_get_userbyid(c.relowner), jsonb_build_object('relation', "
+				 "t.relation::text, 'column', a.attname, 'expression', t.expression) "
+				 "FROM reconcile.applied_expressions t JOIN pg_class c ON c.oid = t.relation "
+				 "JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.oid, t.attnum) "
+				 "WHERE NOT a.attisdropped AND c.relpersistence <> 't'";
+}
+
 /* Every row that the caller owns, or could read anyway as a member of pg_read_all_data. */
 void
 RegistryDump(ReturnSetInfo *result)
 {
 	char *caller = quote_literal_cstr(GetUserNameFromId(GetUserId(), false));
 	RoleSwitch saved = BecomeRegistryOwner();
+	char *sql =
+		psprintf("SELECT kind, entry FROM ("
+				 "SELECT 'version', owner, to_jsonb(t) FROM reconcile.contract_versions t "
+				 "UNION ALL "
+				 "SELECT 'state', owner, to_jsonb(t) FROM reconcile.contract_states t "
+				 "UNION ALL "
+				 "SELECT 'change', owner, to_jsonb(t) FROM reconcile.contract_changes t "
+				 "UNION ALL "
+				 "SELECT 'build', owner, to_jsonb(t) FROM reconcile.contract_builds t%s"
+				 ") entries (kind, owner, entry) "
+				 "WHERE reconcile.acts_for(%s, owner) "
+				 "OR has_table_privilege(%s::name, 'reconcile.contract_versions', 'SELECT')",
+				 AppliedEntriesSql(), caller, caller);
 
-	QueryInto(psprintf("SELECT kind, entry FROM ("
-					   "SELECT 'version', owner, to_jsonb(t) FROM reconcile.contract_versions t "
-					   "UNION ALL "
-					   "SELECT 'state', owner, to_jsonb(t) FROM reconcile.contract_states t "
-					   "UNION ALL "
-					   "SELECT 'change', owner, to_jsonb(t) FROM reconcile.contract_changes t "
-					   "UNION ALL "
-					   "SELECT 'build', owner, to_jsonb(t) FROM reconcile.contract_builds t"
-					   ") entries (kind, owner, entry) "
-					   "WHERE reconcile.acts_for(%s, owner) "
-					   "OR has_table_privilege(%s::name, 'reconcile.contract_versions', 'SELECT')",
-					   caller, caller),
-			  result);
+	QueryInto(linitial(QueryRewrite(QueryAnalyze(sql))), sql, result);
 	RoleRestore(saved);
 }
 

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 
 #include "compat.h"
+#include "conform/late.h"
 #include "contract/build.h"
 #include "server/strings.h"
 
@@ -23,7 +24,7 @@ FindDependencies(void *arg)
 	DependencySearch *search = arg;
 	BuildItem *item = search->item;
 
-	foreach_oid(relid, ReadsOf(item->contract->source.sql))
+	foreach_oid(relid, LateReadsOf(item->contract->source.sql))
 	{
 		BuildItem *target = StringMapGet(search->targets, RelationSql(relid));
 

@@ -85,16 +85,25 @@ Resolve(const char *relation)
 	NoContract(relation);
 }
 
+/* NULL if the caller has no contract of that name. */
+Contract *
+StoreFindByName(const ContractName *name)
+{
+	List *rows = RegistryRun(SELECT_CONTRACTS("AND " SAME_NAME),
+							 REGISTRY_ARGUMENTS(name->schema, name->table));
+
+	return rows != NIL ? linitial(ContractsOf(rows)) : NULL;
+}
+
 Contract *
 StoreFind(const char *relation)
 {
 	ContractName name = Resolve(relation);
-	List *rows = RegistryRun(SELECT_CONTRACTS("AND " SAME_NAME),
-							 REGISTRY_ARGUMENTS(name.schema, name.table));
+	Contract *contract = StoreFindByName(&name);
 
-	if (rows == NIL)
+	if (contract == NULL)
 		NoContract(relation);
-	return linitial(ContractsOf(rows));
+	return contract;
 }
 
 /* All the caller's contracts, by name. */

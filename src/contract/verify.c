@@ -7,12 +7,17 @@
  */
 #include "postgres.h"
 
+#include "tcop/tcopprot.h"
+#include "utils/lsyscache.h"
+
 #include "compat.h"
+#include "conform/late.h"
 #include "conform/write.h"
 #include "contract/verify.h"
 #include "migrate/compare.h"
 #include "schema/bind.h"
 #include "server/json.h"
+#include "server/query.h"
 #include "server/session.h"
 
 typedef struct Check
@@ -58,7 +63,10 @@ CheckEmptiness(Check *check, const Comparison *comparison, VerifyPolicy policy)
 {
 	Jsonb *partition = check->contract->partition;
 
-	if (WriteTargetHasRows(comparison->table, WritePartition(comparison->actual, partition)))
+	if (WriteTargetHasRows(comparison->table,
+						   WritePartition(comparison->actual, partition,
+										  SettingResolve(SETTING_DATE_ORDER, NULL,
+														 &comparison->requested->policies))))
 		return;
 	check->result.status = "empty";
 	check->result.passed = policy != VERIFY_EMPTY_AS_FAILURE;
@@ -66,6 +74,19 @@ CheckEmptiness(Check *check, const Comparison *comparison, VerifyPolicy policy)
 		partition != NULL ? psprintf("no rows in the partition %s", JsonText(JsonRoot(partition)))
 						  : "no rows";
 	check->warns = policy == VERIFY_EMPTY_AS_SUCCESS_WITH_ERRORS;
+}
+
+/*
+ * A late-binding view keeps its columns whatever becomes of its source.  Planning
+ * a read of it binds the source, and fails as any reader's query would.
+ */
+static void
+CheckLateBinding(const NamedRelation *view)
+{
+	char *sql = psprintf("SELECT * FROM %s", view->sql);
+
+	if (get_rel_relkind(view->relid) == RELKIND_VIEW && LateBindsAnything(view->relid))
+		pg_plan_query(LateRewrite(QueryAnalyze(sql)), sql, 0, NULL);
 }
 
 static bool
@@ -84,6 +105,7 @@ RunCheck(void *arg)
 	/* The types of a missing table may have gone with it. */
 	if (OidIsValid(table->relid))
 		BindSchema(requested);
+	CheckLateBinding(table);
 	comparison =
 		CompareTable(table, requested, SettingResolve(SETTING_MIGRATION_POLICY, NULL, policies));
 	result->differences = DifferencesJson(comparison->differences);

@@ -105,12 +105,16 @@ MergeField(const Merger *merger, Field *base, const Field *incoming, bool rename
 		   const PathStep *parent)
 {
 	PathStep step = {parent, base->name};
-	DataType *type = MergeType(merger, base->type, incoming->type, &step);
+	bool typed = base->onlyNull && !incoming->onlyNull;
+	DataType *type = incoming->onlyNull ? base->type
+					 : typed			? incoming->type
+										: MergeType(merger, base->type, incoming->type, &step);
 	Field *field;
 
 	if (type == base->type && !renamed)
 		return base;
 	field = FieldCopy(base);
+	field->onlyNull &= !typed;
 	if (renamed)
 	{
 		field->name = incoming->name;

@@ -41,6 +41,8 @@ typedef struct Member
 	Jsonb *keys; /* the other keys, as far as they agree */
 	List *formerNames;
 	Variants types;
+	Variants nullTypes; /* of the fields that were only null, which count if there are no others */
+	int64 onlyNull;
 	struct Member *successor; /* which took it in through renamedFrom */
 } Member;
 
@@ -83,6 +85,7 @@ OtherKeys(const Field *field)
 	rest.type = TypeMakePrimitive("_");
 	rest.nullable = NULLABLE_UNSTATED;
 	rest.renamedFrom = NIL;
+	rest.onlyNull = false;
 	return DocumentWriteField(&rest);
 }
 
@@ -114,7 +117,8 @@ VariantsOfFields(List *fields, const bool *notNull)
 		member->notNull = notNull != NULL ? notNull[foreach_current_index(field)]
 										  : field->nullable == NULLABLE_NO;
 		member->keys = OtherKeys(field);
-		member->types = VariantsOf(field->type);
+		member->onlyNull = field->onlyNull;
+		*(field->onlyNull ? &member->nullTypes : &member->types) = VariantsOf(field->type);
 		foreach_ptr(char, former, field->renamedFrom)
 		{
 			if (index == NULL)
@@ -255,6 +259,8 @@ AddMember(MergeTally *tally, Member *into, const Member *from)
 	Agree(tally, &into->keys, from->keys);
 	AddNames(tally, &into->formerNames, from->formerNames);
 	AddVariants(tally, &into->types, &from->types);
+	AddVariants(tally, &into->nullTypes, &from->nullTypes);
+	into->onlyNull += from->onlyNull;
 }
 
 static void
@@ -359,6 +365,15 @@ FollowRenames(MergeTally *tally, Variants *variants, const PathStep *step)
 	}
 }
 
+/* Formats map their null types differently, and any of those will do: take the first by name. */
+static DataType *
+DecideNullType(MergeTally *tally, Variants *variants, const PathStep *step)
+{
+	StringsSort(variants->primitives);
+	return variants->primitives != NIL ? TypeMakePrimitive(linitial(variants->primitives))
+									   : DecideType(tally, variants, step);
+}
+
 static List *
 DecideFields(MergeTally *tally, Variants *variants, const PathStep *parent)
 {
@@ -377,7 +392,11 @@ DecideFields(MergeTally *tally, Variants *variants, const PathStep *parent)
 		}
 		field = FieldWithKeys(member->keys);
 		field->name = member->name;
-		field->type = DecideType(tally, &member->types, &(PathStep){parent, member->name});
+		field->onlyNull = member->onlyNull == member->present;
+		field->type =
+			field->onlyNull
+				? DecideNullType(tally, &member->nullTypes, &(PathStep){parent, member->name})
+				: DecideType(tally, &member->types, &(PathStep){parent, member->name});
 		field->nullable = NULLABLE_NO;
 		if (member->notNull < variants->structs)
 			MergeMakeNullable(field);

@@ -21,6 +21,7 @@
 typedef struct Candidate
 {
 	TableObject *object;
+	char *name; /* the actual object's spelling, where the request differs only in case */
 	char *sql;
 	bool parsed;
 	Definition *definition;
@@ -107,8 +108,8 @@ Pair(Pass pass, List *actuals, Candidate *requested, const Scope *scope, bool sa
 			continue;
 
 		/* A table has only one primary key, whatever its name. */
-		sameName = wanted->kind == OBJECT_KIND_PRIMARY_KEY ||
-				   StringsSame(actual->object->name, wanted->name);
+		sameName =
+			wanted->kind == OBJECT_KIND_PRIMARY_KEY || StringsSame(actual->name, requested->name);
 		if (!sameName && (pass == PASS_NAME_AND_DEFINITION || pass == PASS_NAME))
 			continue;
 		requested->same =
@@ -137,7 +138,7 @@ DiffOf(Candidate *requested, const Scope *scope, bool sameColumns)
 {
 	ObjectDiff *diff = palloc0(sizeof(ObjectDiff));
 	TableObject *actual = requested->partner != NULL ? requested->partner->object : NULL;
-	const char *name = requested->object->name;
+	const char *name = requested->name;
 
 	/* Equal texts agree on NOT VALID, but do not tell of an invalid index. */
 	if (actual == NULL || !requested->same || actual->invalid)
@@ -165,10 +166,39 @@ Candidates(List *objects)
 		Candidate *candidate = palloc0(sizeof(Candidate));
 
 		candidate->object = object;
+		candidate->name = object->name;
 		candidate->sql = TableObjectText(object);
 		candidates = lappend(candidates, candidate);
 	}
 	return candidates;
+}
+
+/* As with columns, names match without regard to case, but an exact match comes first. */
+static void
+MatchCase(List *actuals, List *requests)
+{
+	StringMap *exact = StringMapCreate(list_length(actuals));
+	StringMap *requested = StringMapCreate(list_length(requests));
+
+	foreach_ptr(Candidate, actual, actuals)
+		StringMapAdd(exact, actual->name, actual);
+	foreach_ptr(Candidate, request, requests)
+		if (request->name != NULL)
+			StringMapAdd(requested, request->name, request);
+	foreach_ptr(Candidate, request, requests)
+	{
+		if (request->name == NULL || StringMapGet(exact, request->name) != NULL)
+			continue;
+		foreach_ptr(Candidate, actual, actuals)
+		{
+			if (strcmp(NameFold(actual->name), NameFold(request->name)) == 0 &&
+				StringMapAdd(requested, actual->name, request) == NULL)
+			{
+				request->name = actual->name;
+				break;
+			}
+		}
+	}
 }
 
 /*
@@ -182,6 +212,8 @@ DiffObjects(List *actual, List *requested, const Scope *scope, bool sameColumns)
 	List *requests = Candidates(requested);
 	List *diffs = NIL;
 
+	if (!scope->columns->caseSensitive)
+		MatchCase(actuals, requests);
 	for (Pass pass = 0; pass <= PASS_NAME; pass++)
 	{
 		foreach_ptr(Candidate, request, requests)

@@ -13,6 +13,7 @@
 #include "server/errors.h"
 #include "server/json.h"
 
+/* Has it a "using" or a "from"?  Those, unlike "compute", run only when they are needed. */
 bool
 FieldIsComputed(const Field *requested)
 {
@@ -33,8 +34,9 @@ SupplyOfColumn(Field *column)
 static Supply *
 SupplyOfUsing(const Scope *source, const Field *requested, const DataType *type)
 {
-	Expression *expression = ExpressionParse(source, requested->usingSql, TEXT_REQUESTED,
-											 EXPR_KIND_ALTER_COL_TRANSFORM, type);
+	Expression *expression = ExpressionParse(
+		source, requested->computeSql != NULL ? requested->computeSql : requested->usingSql,
+		TEXT_REQUESTED, EXPR_KIND_ALTER_COL_TRANSFORM, type);
 	Supply *supply = palloc0(sizeof(Supply));
 	SqlType result = {exprType(expression->node), exprTypmod(expression->node)};
 
@@ -67,6 +69,14 @@ SupplyOfPath(const Scope *source, const Field *requested, const DataType *type)
 			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 			errmsg("column \"%s\" is %s, not json or jsonb", column->name, TypeSql(column->type)),
 			errhint("Start the path with a json or jsonb column, or use \"using\"."));
+	supply->value = CatalogField(requested->name, result, InvalidOid);
+
+	/* Looking into json fails if it holds \u0000 anywhere, which on_error must be able to catch. */
+	if (result.oid == JSONOID && list_length(requested->from) > 1)
+	{
+		supply->jsonPath = list_copy_tail(requested->from, 1);
+		return supply;
+	}
 	for_each_from(cell, requested->from, 1)
 		steps = lappend(steps, quote_literal_cstr(lfirst(cell)));
 	if (steps != NIL)
@@ -75,11 +85,10 @@ SupplyOfPath(const Scope *source, const Field *requested, const DataType *type)
 		supply->sql = psprintf("NULLIF(%s, 'null')", supply->sql);
 	else if (SqlTypeIsJson(type->sql))
 		supply->sql = psprintf("NULLIF(%s::text, 'null')::json", supply->sql);
-	supply->value = CatalogField(requested->name, result, InvalidOid);
 	return supply;
 }
 
-/* The value of the field's "using" or "from", meant for a column of this type. */
+/* The value of the field's "using", "compute" or "from", meant for a column of this type. */
 Supply *
 SupplyComputed(const Scope *source, const Field *requested, const DataType *type)
 {
@@ -87,11 +96,40 @@ SupplyComputed(const Scope *source, const Field *requested, const DataType *type
 	Supply *supply;
 
 	AT_PLACE(
-		psprintf("invalid \"%s\" of \"%s\" over %s", path ? "from" : "using", requested->name,
-				 source->relation != NULL ? source->relation->sql : "the query"),
+		psprintf("invalid \"%s\" of \"%s\" over %s",
+				 path							 ? "from"
+				 : requested->computeSql != NULL ? "compute"
+												 : "using",
+				 requested->name, source->relation != NULL ? source->relation->sql : "the query"),
 		"Write one SQL expression over the source's columns, without subqueries or aggregates.",
 		supply = (path ? SupplyOfPath : SupplyOfUsing)(source, requested, type));
 	return supply;
+}
+
+typedef struct SupplyAttempt
+{
+	const Scope *source;
+	const Field *requested;
+	Supply *supply;
+} SupplyAttempt;
+
+static bool
+AttemptSupply(void *arg)
+{
+	SupplyAttempt *attempt = arg;
+
+	attempt->supply = SupplyComputed(attempt->source, attempt->requested, attempt->requested->type);
+	return true;
+}
+
+/* The same, or NULL: an expression that has done its work may read columns that are gone. */
+Supply *
+SupplyIfPossible(const Scope *source, const Field *requested)
+{
+	SupplyAttempt attempt = {source, requested, NULL};
+
+	ErrorCatchInput(AttemptSupply, &attempt);
+	return attempt.supply;
 }
 
 /* The conversion to the type, which need not be the requested one, of the value as a whole. */
@@ -104,6 +142,7 @@ SupplyConversion(const Supply *supply, const Field *requested, const DataType *t
 	conversion->to = type->sql;
 	conversion->toSql = TypeSql(type);
 	conversion->path = path;
+	conversion->jsonPath = supply->jsonPath;
 	conversion->options.nullIf = requested->nullIf;
 	if (!SqlTypeIsString(type->sql))
 		conversion->options.format = requested->format;

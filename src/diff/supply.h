@@ -13,8 +13,8 @@ typedef struct Supply
 	const char *sql; /* binds tighter than "::" */
 	Field *value;	 /* its type and collation */
 	List *reads;	 /* the source's columns that it reads */
+	List *jsonPath;	 /* steps inside the json column that are left to the conversion */
 	bool isVolatile;
-
 } Supply;
 
 /* The policies for conforming rows, and the fields inside their values. */
@@ -24,11 +24,13 @@ typedef struct RowPolicies
 	TypePolicy types;
 	CharPolicy chars;
 	bool caseSensitive;
+	DateOrderPolicy dateOrder;
 } RowPolicies;
 
 extern bool FieldIsComputed(const Field *requested);
 extern Supply *SupplyOfColumn(Field *column);
 extern Supply *SupplyComputed(const Scope *source, const Field *requested, const DataType *type);
+extern Supply *SupplyIfPossible(const Scope *source, const Field *requested);
 extern Conversion *SupplyConversion(const Supply *supply, const Field *requested,
 									const DataType *type, char *path);
 extern void SupplyDescend(Conversion *conversion, const Supply *supply, const Field *requested,

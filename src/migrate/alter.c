@@ -4,9 +4,7 @@
  */
 #include "postgres.h"
 
-#include "access/relation.h"
 #include "access/sysattr.h"
-#include "catalog/partition.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -37,27 +35,6 @@ AlterationColumn(const Alteration *alteration, const char *currentName)
 	return NULL;
 }
 
-static bool
-IsPartitionKey(const MigrationPlan *plan, const char *column)
-{
-	bool found = false;
-
-	foreach_oid(member, plan->family)
-	{
-		Relation relation;
-
-		if (found || get_rel_relkind(member) != RELKIND_PARTITIONED_TABLE)
-			continue;
-		relation = relation_open(member, AccessShareLock);
-		found = has_partition_attrs(
-			relation,
-			bms_make_singleton(get_attnum(member, column) - FirstLowInvalidHeapAttributeNumber),
-			NULL);
-		relation_close(relation, NoLock);
-	}
-	return found;
-}
-
 /* Why no ALTER can do it, or NULL. */
 const char *
 AlterationObstacle(const Alteration *alteration, const char **hint)
@@ -71,7 +48,7 @@ AlterationObstacle(const Alteration *alteration, const char **hint)
 		const ColumnChange *change = work->change;
 
 		if (change->actual != NULL && work->action != COLUMN_KEEP &&
-			IsPartitionKey(alteration->plan, change->actual->name))
+			RelationHasInPartitionKey(alteration->comparison->table->relid, change->actual->name))
 			return psprintf("column \"%s\" is in a partition key", change->path);
 		if (work->supply == NULL ||
 			alteration->comparison->actual->relkind == RELKIND_FOREIGN_TABLE)
@@ -120,7 +97,9 @@ AlterationPlanCore(Alteration *alteration, List *drops, bool withObjects)
 	ColumnsPlanPreparations(alteration);
 	ColumnsPlanDrops(alteration, false);
 	SequencesPlanBefore(alteration);
+	ChildrenPlanBefore(alteration);
 	AlterTablePlan(alteration);
+	PartitionIndexesPlanRetyped(alteration);
 	ColumnsPlanDrops(alteration, true);
 	SequencesPlanAfter(alteration);
 	ColumnsPlanDescriptions(alteration);

@@ -26,13 +26,17 @@ typedef struct ColumnWork
 	ColumnAction action;
 	Supply *supply; /* for CONVERT and FILL */
 	Conversion *conversion;
+	Supply *fill; /* for the rows where the column is NULL; or NULL */
+	Conversion *fillConversion;
 	bool readByOthers; /* a supply reads it, so it is dropped late */
 	bool notNullDone;  /* an online step has set NOT NULL already */
 	List *dependents;  /* FormData_pg_depend, over the table's family */
 	List *losses;	   /* descriptions of what a drop takes with it */
 	char *sequence;	   /* SQL name of the serial's, where the plan names it */
 	bool newSequence;
-	Oid oldSequence; /* of a replaced table, whose name and grants the new one takes */
+	bool advancesSequence;
+	char *keptDefault; /* the default that stays, if it must be spelled anew for the new type */
+	Oid oldSequence;   /* of a replaced table, whose name and grants the new one takes */
 } ColumnWork;
 
 /* An index or constraint to build, and the one that it takes the place of, if any. */
@@ -61,6 +65,7 @@ typedef struct Alteration
 	List *renames;	   /* ObjectDiffs */
 	List *validations; /* ObjectDiffs */
 	List *rechecked;   /* OIDs of tables whose foreign keys the main ALTER TABLE checks again */
+	List *neighbors;   /* OIDs of the other tables at either end of those */
 } Alteration;
 
 /* alter.c */
@@ -77,11 +82,21 @@ extern char *ColumnDefinition(const ColumnWork *work);
 extern void ColumnsPlanPreparations(Alteration *alteration);
 extern void ColumnsPlanDrops(Alteration *alteration, bool late);
 extern void ColumnsPlanDescriptions(Alteration *alteration);
+extern char *ColumnValueSql(const ColumnWork *work,
+							char *(*print)(const Conversion *, const char *) );
+extern char *ColumnConvertDefault(const MigrationPlan *plan, const ColumnWork *work,
+								  const char *sql);
 extern bool ColumnBecomesNotNull(const ColumnWork *work);
 extern bool ColumnRestatesDefault(const ColumnWork *work);
 
 /* children.c */
+extern void ChildrenPlanBefore(Alteration *alteration);
 extern void ChildrenPlan(Alteration *alteration);
+
+/* partition_indexes.c */
+extern void PartitionIndexesPlan(MigrationPlan *plan, Oid old, const char *successor,
+								 const Definition *definition);
+extern void PartitionIndexesPlanRetyped(Alteration *alteration);
 
 /* alter_table.c */
 extern void AlterTablePlan(Alteration *alteration);
@@ -100,6 +115,7 @@ extern char *SequenceDefault(const ColumnWork *work);
 extern char *IdentityClause(const Field *field, const char *sequence);
 
 /* composites.c */
+extern List *CompositesStoredIn(const MigrationPlan *plan, Oid type);
 extern void CompositesPlan(MigrationPlan *plan);
 extern void CompositesPlanLate(MigrationPlan *plan);
 
@@ -115,12 +131,14 @@ extern void ObjectsAddBuild(Alteration *alteration, ObjectKind kind, const char 
 
 /* object_steps.c */
 extern char *ObjectDescription(ObjectKind kind, const char *name);
+extern char *ObjectNeighborNote(const Definition *definition);
 extern char *ObjectIndexSql(const ObjectWork *work, const char *name, const char *table,
 							bool concurrently);
 extern void ObjectPlanDrop(MigrationPlan *plan, const TableObject *object);
 extern void ObjectPlanBuild(MigrationPlan *plan, const ObjectWork *work);
 extern void ObjectPlanRestore(MigrationPlan *plan, const ObjectWork *work);
-extern void ObjectPlanValidation(MigrationPlan *plan, Oid relid, const char *name, ConstrType type);
+extern void ObjectPlanValidation(MigrationPlan *plan, Oid relid, const char *name,
+								 const Definition *definition);
 extern void ObjectsPlanValidations(Alteration *alteration);
 extern void ObjectsPlanRenames(Alteration *alteration);
 
@@ -132,6 +150,8 @@ extern void DependentsOfColumn(Alteration *alteration, Dependents *dependents, C
 extern void DependentsOfObject(Alteration *alteration, Dependents *dependents,
 							   const TableObject *object);
 extern void DependentsRefuseReaders(const MigrationPlan *plan, const Field *column);
+extern Oid DependentIndex(const FormData_pg_depend *dependent);
+extern bool DependentsHaveKey(const Alteration *alteration, List *columns);
 extern void DependentsOfTable(MigrationPlan *plan, Dependents *dependents);
 
 /* rebuild.c */

@@ -38,13 +38,13 @@ UsingClause(const Alteration *alteration, const ColumnWork *work)
 {
 	const Conversion *conversion = work->conversion;
 	bool assignable =
-		!work->change->computed && ConversionIsCast(conversion) &&
+		!work->change->computed && work->fill == NULL && ConversionIsCast(conversion) &&
 		(CastIsSafe(work->change->cast) || !SqlTypeIsString(conversion->to)) &&
 		can_coerce_type(1, &conversion->from.oid, &conversion->to.oid, COERCION_ASSIGNMENT);
 
 	if (assignable || alteration->comparison->actual->relkind == RELKIND_FOREIGN_TABLE)
 		return "";
-	return psprintf(" USING %s", ConversionSql(conversion, work->supply->sql));
+	return psprintf(" USING %s", ColumnValueSql(work, ConversionSql));
 }
 
 static char *
@@ -59,7 +59,9 @@ ConversionReason(const ColumnWork *work)
 								!ConversionIsCast(work->conversion)
 							? ", unless a value would be lost"
 							: "");
-	return psprintf(change->computed ? "fill column %s" : "change the collation of column %s",
+	return psprintf(change->computed	 ? "fill column %s"
+					: change->fillsNulls ? "fill the NULLs of column %s"
+										 : "change the collation of column %s",
 					change->path);
 }
 
@@ -77,7 +79,8 @@ AddConversion(AlterTable *statement, const ColumnWork *work)
 				NULL);
 	statement->reasons = lappend(statement->reasons, ConversionReason(work));
 	statement->rewrite |= CostConversionRewrites(alteration, work);
-	alteration->plan->converts |= change->computed || !CastIsSafe(change->cast);
+	alteration->plan->converts |=
+		change->computed || change->fillsNulls || !CastIsSafe(change->cast);
 	if (change->actual == NULL)
 		return;
 
@@ -115,7 +118,9 @@ AddDefault(AlterTable *statement, const ColumnWork *work)
 	if (has == SOURCE_DEFAULT || has == SOURCE_SERIAL)
 		AlterColumn(statement, work,
 					psprintf("SET DEFAULT %s", has == SOURCE_SERIAL ? SequenceDefault(work)
-																	: change->final->defaultSql),
+											   : work->keptDefault != NULL
+												   ? work->keptDefault
+												   : change->final->defaultSql),
 					changed ? "set the default of column" : NULL);
 }
 
@@ -165,6 +170,18 @@ AddColumn(AlterTable *statement, const ColumnWork *work)
 	statement->scan |= scans;
 }
 
+/* The server makes each foreign key of a retyped column anew, which locks its other table. */
+static char *
+NeighborsReason(const Alteration *alteration, bool checks)
+{
+	List *names = NIL;
+
+	foreach_oid(relid, alteration->neighbors)
+		names = lappend(names, RelationSql(relid));
+	return psprintf("for foreign keys, also lock %s%s", checks ? "and read " : "",
+					StringsJoin(names, ", "));
+}
+
 void
 AlterTablePlan(Alteration *alteration)
 {
@@ -190,11 +207,17 @@ AlterTablePlan(Alteration *alteration)
 	if (statement.commands == NIL)
 		return;
 
+	if (alteration->neighbors != NIL)
+		statement.reasons = lappend(
+			statement.reasons, NeighborsReason(alteration, statement.rewrite || statement.scan));
 	step = PlanAlter(alteration->plan, StringsJoin(statement.reasons, "; "),
 					 StringsJoin(statement.commands, ", "));
 	step->rewrite = statement.rewrite;
 	step->scan = statement.scan;
 	step->destructive = statement.lossy;
+	foreach_ptr(ColumnWork, work, alteration->columns)
+		if (work->change->computed || work->change->fillsNulls)
+			StepRemembers(alteration->plan, step, work->change);
 	foreach_oid(relid, statement.rewrite || statement.scan ? alteration->rechecked : NIL)
 		StepChecksForeignKey(alteration->plan, step, relid);
 }

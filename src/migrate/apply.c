@@ -1,44 +1,21 @@
 /*
  * apply.c
  *		Planning under the right locks, and running the plan.
- *
- * Which locks a migration needs is known only from its plan, and upgrading a
- * lock invites deadlock.  So each attempt runs in a subtransaction: it takes
- * the locks that the last one asked for, plans, and runs the plan only if they
- * suffice.  Otherwise it lets go of everything.  It does so too if a lock other
- * than its first stays busy, so it deadlocks with no reader, whether that locks
- * the table or a view first.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "storage/lmgr.h"
-#include "storage/proc.h"
 #include "utils/lsyscache.h"
-#include "utils/timestamp.h"
 
 #include "compat.h"
 #include "migrate/apply.h"
 #include "schema/bind.h"
-
 #include "server/catalogs.h"
 #include "server/errors.h"
 #include "server/query.h"
+#include "server/role.h"
 #include "server/session.h"
-
-#define FIRST_PATIENCE_MS 20
-
-typedef struct Attempt
-{
-	const char *relation;
-	Schema *requested;
-	const MigrationOptions *options;
-	TimestampTz deadline;
-	int round;
-	List *locks; /* RelationLocks; the one that was busy last time comes first */
-	RelationLock *awaited;
-	MigrationPlan *plan; /* set once the plan has run */
-} Attempt;
 
 static void
 NameRelation(void *relation)
@@ -82,83 +59,28 @@ MigrationPreview(const char *relation, Schema *requested, const MigrationOptions
 	level = SessionPinLockTimeout(options->lockTimeout);
 	plan = PlanBuild(comparison, options);
 	SessionUnpin(level);
+	PlanAnnounce(plan);
 	return plan;
 }
 
-/* Ask for a lock; return whether the attempt has it already. */
-static bool
-Want(Attempt *attempt, Oid relid, LOCKMODE mode)
-{
-	RelationLock *lock;
-
-	foreach_ptr(RelationLock, held, attempt->locks)
-	{
-		bool enough = held->mode >= mode;
-
-		if (held->relid != relid)
-			continue;
-		held->mode = Max(held->mode, mode);
-		return enough;
-	}
-	lock = palloc(sizeof(RelationLock));
-	*lock = (RelationLock){relid, mode};
-	attempt->locks = lappend(attempt->locks, lock);
-	return false;
-}
-
 /* The table's lock must conflict with itself, to keep out a second migration. */
-static bool
-WantLocksOf(Attempt *attempt, const MigrationPlan *plan)
+static void
+WantLocks(LockTrial *trial, const MigrationPlan *plan)
 {
 	LOCKMODE mode = ShareUpdateExclusiveLock;
-	bool enough = true;
 
 	foreach_ptr(Step, step, plan->steps)
 		if (OidIsValid(step->relid) && step->relid == plan->comparison->table->relid)
 			mode = Max(mode, step->lock == ShareLock ? ShareRowExclusiveLock : step->lock);
 	foreach_oid(member, plan->family)
-		enough &= Want(attempt, member, mode);
+		LockTrialWant(trial, member, mode);
 	foreach_ptr(RelationLock, neighbor, plan->neighbors)
-		enough &= Want(attempt, neighbor->relid, neighbor->mode);
+		LockTrialWant(trial, neighbor->relid, neighbor->mode);
 
 	/* Another migration may be creating the same composite type. */
 	foreach_ptr(DataType, type, plan->comparison->newTypes)
-		enough &=
-			get_rel_relkind(RelationFindOrLockName(type->name)->relid) != RELKIND_COMPOSITE_TYPE;
-	return enough;
-}
-
-static void
-WaitUntil(TimestampTz deadline)
-{
-	SessionSet(
-		"lock_timeout",
-		psprintf("%ld", Max(1, TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline))));
-}
-
-/*
- * While it holds a lock, an attempt may be part of a cycle.  So it waits for the
- * others only briefly: longer in each round, but never so long that a session
- * which has queued behind it would look for a deadlock.
- */
-static void
-TakeLocks(Attempt *attempt)
-{
-	int patience = Min(FIRST_PATIENCE_MS << Min(attempt->round, 10), DeadlockTimeout / 2);
-	TimestampTz soon = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), patience);
-
-	foreach_ptr(RelationLock, lock, attempt->locks)
-	{
-		attempt->awaited = lock;
-		if (foreach_current_index(lock) == 0 && attempt->options->lockTimeout > 0)
-			WaitUntil(attempt->deadline);
-		else if (foreach_current_index(lock) > 0)
-			WaitUntil(soon);
-		LockRelationOid(lock->relid, lock->mode);
-	}
-	attempt->awaited = NULL;
-	SessionSet("lock_timeout",
-			   SettingValueName(SETTING_LOCK_TIMEOUT, attempt->options->lockTimeout));
+		if (get_rel_relkind(RelationFindOrLockName(type->name)->relid) == RELKIND_COMPOSITE_TYPE)
+			LockTrialAgain(trial);
 }
 
 static void
@@ -180,6 +102,19 @@ CheckConsent(const MigrationPlan *plan)
 			"Pass allow_drop => true if that is intended. For a column with a new name, give the field \"renamedFrom\".");
 }
 
+/*
+ * The caller need not be a member of the grantor.  That is safe, since this only
+ * makes again a grant that the relation had, and GRANT runs none of its code.
+ */
+static void
+RunGrant(const Step *step)
+{
+	RoleSwitch saved = RoleBecome(step->grantor, "pg_catalog");
+
+	QueryRunCommands(step->grant);
+	RoleRestore(saved);
+}
+
 static void
 RunStep(const MigrationPlan *plan, const Step *step)
 {
@@ -187,7 +122,12 @@ RunStep(const MigrationPlan *plan, const Step *step)
 
 	PG_TRY();
 	{
-		(step->readsRows ? QueryRunFresh : QueryRun)(step->sql);
+		if (OidIsValid(step->grantor))
+			RunGrant(step);
+		else if (step->readsRows)
+			QueryRunFresh(step->sql);
+		else
+			QueryRunCommands(step->sql);
 	}
 	PG_CATCH();
 	{
@@ -204,87 +144,70 @@ RunStep(const MigrationPlan *plan, const Step *step)
 	PG_END_TRY();
 }
 
-/* The caller holds the locks. */
-void
-PlanRun(const MigrationPlan *plan)
+/* Ask for the plan's locks and, if the attempt lacks none, run it.  Return whether it ran. */
+bool
+PlanRunIfLocked(LockTrial *trial, const MigrationPlan *plan)
 {
-	int level = SessionPinCatalogFirst();
-
+	WantLocks(trial, plan);
+	if (LockTrialLacks(trial))
+		return false;
 	foreach_ptr(Step, step, plan->steps)
 		RunStep(plan, step);
-	SessionUnpin(level);
+	return true;
 }
 
-static bool
-RunAttempt(void *arg)
+/*
+ * One attempt to migrate a table.  Return its plan, which has run unless the trial
+ * lacks a lock.  A document is bound anew each time: another migration may have
+ * created its types.
+ */
+MigrationPlan *
+MigrationAttempt(LockTrial *trial, const char *relation, Schema *requested,
+				 const MigrationOptions *options)
 {
-	Attempt *attempt = arg;
-	const MigrationOptions *options = attempt->options;
-	int level = SessionPinLockTimeout(options->lockTimeout);
 	NamedRelation *table;
 	MigrationPlan *plan;
 
-	TakeLocks(attempt);
-	table = RelationFindOwned(attempt->relation, AccessShareLock);
+	LockTrialTask(trial, psprintf("migrate %s", relation), options->lockTimeout);
+	table = RelationFindOwned(relation, AccessShareLock);
 	if (options->exactOwner && OidIsValid(table->relid) &&
 		CatalogsClass(table->relid)->relowner != GetUserId())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("%s belongs to another role", table->sql),
 				errhint("Let its owner migrate it."));
-	plan = PlanBuild(Compare(table,
-							 attempt->requested->document != NULL
-								 ? BindDocument(attempt->requested->document)
-								 : attempt->requested,
-							 options),
-					 options);
+	if (requested->document != NULL)
+		requested = BindDocument(requested->document);
+	plan = PlanBuild(Compare(table, requested, options), options);
 	CheckConsent(plan);
-	if (plan->steps != NIL && !WantLocksOf(attempt, plan))
-		return false;
-
-	PlanRun(plan);
-	SessionUnpin(level);
-	attempt->plan = plan;
-	return true;
+	if (plan->steps != NIL)
+		PlanRunIfLocked(trial, plan);
+	return plan;
 }
+
+typedef struct Migration
+{
+	const char *relation;
+	Schema *requested;
+	const MigrationOptions *options;
+	MigrationPlan *plan;
+} Migration;
 
 static void
-GiveUp(const Attempt *attempt)
+AttemptMigration(LockTrial *trial, void *arg)
 {
-	Oid busy = attempt->awaited != NULL ? attempt->awaited->relid : InvalidOid;
+	Migration *migration = arg;
 
-	ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-			errmsg("cannot migrate %s: lock timeout after %d ms", attempt->relation,
-				   attempt->options->lockTimeout),
-			get_rel_name(busy) != NULL
-				? errdetail("Another transaction uses %s.", RelationSql(busy))
-				: 0,
-			errhint("Nothing was changed. Try again, or raise reconcile.lock_timeout."));
+	migration->plan =
+		MigrationAttempt(trial, migration->relation, migration->requested, migration->options);
 }
 
-/*
- * Migrate a table, all or nothing, and return the plan that ran.  A document is
- * bound anew in each attempt: another migration may have created its types.
- */
+/* Migrate a table, all or nothing, and return the plan that ran. */
 MigrationPlan *
 MigrationApply(const char *relation, Schema *requested, const MigrationOptions *options)
 {
-	Attempt attempt = {relation, requested, options,
-					   TimestampTzPlusMilliseconds(GetCurrentTimestamp(), options->lockTimeout)};
+	Migration migration = {relation, requested, options, NULL};
 
-	for (; attempt.plan == NULL; attempt.round++)
-	{
-		ErrorData *error = ErrorCatch(RunAttempt, &attempt);
-		RelationLock *awaited = attempt.awaited;
-
-		CHECK_FOR_INTERRUPTS();
-		if (error == NULL)
-			continue;
-		if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
-			ReThrowError(error);
-		if (awaited == NULL || awaited == linitial(attempt.locks) ||
-			(options->lockTimeout > 0 && GetCurrentTimestamp() >= attempt.deadline))
-			GiveUp(&attempt);
-		attempt.locks = lcons(awaited, list_delete_ptr(attempt.locks, awaited));
-	}
-	return attempt.plan;
+	LockTrialRun(AttemptMigration, &migration);
+	PlanAnnounce(migration.plan);
+	return migration.plan;
 }

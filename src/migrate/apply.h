@@ -6,12 +6,15 @@
 #define RECONCILE_APPLY_H
 
 #include "migrate/plan.h"
+#include "server/locks.h"
 
 extern Comparison *MigrationCompare(const char *relation, Schema *requested,
 									const MigrationOptions *options);
 extern MigrationPlan *MigrationPreview(const char *relation, Schema *requested,
 									   const MigrationOptions *options);
-extern void PlanRun(const MigrationPlan *plan);
+extern bool PlanRunIfLocked(LockTrial *trial, const MigrationPlan *plan);
+extern MigrationPlan *MigrationAttempt(LockTrial *trial, const char *relation, Schema *requested,
+									   const MigrationOptions *options);
 extern MigrationPlan *MigrationApply(const char *relation, Schema *requested,
 									 const MigrationOptions *options);
 

@@ -89,6 +89,7 @@ PlanGrant(MigrationPlan *plan, Oid relid, const char *column, const AclItem *ite
 	char *name = RelationSql(relid);
 	List *privileges = NIL;
 	char *sql;
+	Step *step;
 
 	for (int bit = 0; bit < N_ACL_RIGHTS; bit++)
 		if (rights & ((AclMode) 1 << bit))
@@ -101,18 +102,15 @@ PlanGrant(MigrationPlan *plan, Oid relid, const char *column, const AclItem *ite
 
 	sql = psprintf("GRANT %s ON %s TO %s%s", StringsJoin(privileges, ", "), name,
 				   AttributesRoleSql(item->ai_grantee), withOption ? " WITH GRANT OPTION" : "");
-	if (item->ai_grantor != OwnerOf(relid))
-	{
-		if (!plan->options->preview && !is_member_of_role(GetSessionUserId(), item->ai_grantor))
-			PlanRefuse(plan, ERRCODE_INSUFFICIENT_PRIVILEGE,
-					   psprintf("%s must be rebuilt, and has a grant by %s", name,
-								AttributesRoleSql(item->ai_grantor)),
-					   "Migrate as a member of that role, or revoke the grant first.");
-		sql = psprintf("SET LOCAL ROLE %s;\n%s;\nSET LOCAL ROLE %s",
-					   AttributesRoleSql(item->ai_grantor), sql,
-					   quote_literal_cstr(GetConfigOption("role", false, false)));
-	}
-	PlanAddOther(plan, psprintf("keep the grants on %s", name), sql);
+	step = PlanAddOther(plan, psprintf("keep the grants on %s", name), sql);
+	if (item->ai_grantor == OwnerOf(relid))
+		return;
+	step->grantor = item->ai_grantor;
+	step->grant = sql;
+	step->compound = true;
+	step->sql =
+		psprintf("SET LOCAL ROLE %s;\n%s;\nSET LOCAL ROLE %s", AttributesRoleSql(item->ai_grantor),
+				 sql, quote_literal_cstr(GetConfigOption("role", false, false)));
 }
 
 static void

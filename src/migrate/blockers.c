@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "catalog/index.h"
 #include "catalog/partition.h"
 #include "catalog/pg_constraint.h"
 #include "commands/tablecmds.h"
@@ -31,7 +32,14 @@ CheckColumn(const Alteration *alteration, const ColumnWork *work)
 			psprintf("no type holds every value of both %s and %s, for column \"%s\"",
 					 TypeSql(actual->type), TypeSql(change->final->type), change->path),
 			"Use the policy STRICT, which checks each value, or give the field a \"using\".");
-	if (change->computed && alteration->comparison->actual->relkind == RELKIND_FOREIGN_TABLE)
+	if (change->needsCompute && !plan->options->fedByWrite)
+		PlanRefuse(
+			plan, ERRCODE_FEATURE_NOT_SUPPORTED,
+			psprintf("column \"%s\" would need its \"compute\", which only reads and writes run",
+					 change->path),
+			"Write \"using\" instead, which a migration runs once.");
+	if ((change->computed || change->fillsNulls) &&
+		alteration->comparison->actual->relkind == RELKIND_FOREIGN_TABLE)
 		PlanRefuse(plan, ERRCODE_WRONG_OBJECT_TYPE,
 				   psprintf("a foreign table has no rows to fill column \"%s\" in", change->path),
 				   "Migrate the remote table, then this one without \"using\" and \"from\".");
@@ -107,6 +115,17 @@ CheckKin(const Alteration *alteration, const ColumnWork *work, Form_pg_class tab
 					 change->path),
 			"Add the column as a serial, and make it an identity in a second migration.");
 
+	foreach_oid(child, work->action == COLUMN_REBUILD ? list_copy_tail(plan->family, 1) : NIL)
+		if (!StringsSame(change->actual->generatedSql,
+						 FieldIndexExact(FieldIndexCreate(CatalogSchema(child)->fields, true),
+										 change->actual->name)
+							 ->generatedSql))
+			PlanRefuse(
+				plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+				psprintf(
+					"generating column \"%s\" anew would lose the expression that %s has of its own",
+					change->path, RelationSql(child)),
+				"Detach it, migrate both tables, and attach it again.");
 	foreach_oid(child, work->supply != NULL ? list_copy_tail(plan->family, 1) : NIL)
 	{
 		/* ADD COLUMN would merge with the child's column, and USING would then overwrite that. */
@@ -117,7 +136,7 @@ CheckKin(const Alteration *alteration, const ColumnWork *work, Form_pg_class tab
 						 RelationSql(child)),
 				"Add the column without \"using\" and \"from\", and fill it with UPDATE ONLY.");
 		if (get_rel_relkind(child) == RELKIND_FOREIGN_TABLE &&
-			(change->computed || !ConversionIsCast(work->conversion)))
+			(change->computed || change->fillsNulls || !ConversionIsCast(work->conversion)))
 			PlanRefuse(plan, ERRCODE_WRONG_OBJECT_TYPE,
 					   psprintf("column \"%s\" cannot be converted in the foreign table %s",
 								change->path, RelationSql(child)),
@@ -181,6 +200,9 @@ CheckForeignKey(Alteration *alteration, HeapTuple tuple)
 	PlanLock(plan, form->conrelid, AccessExclusiveLock);
 	PlanLock(plan, form->confrelid, AccessExclusiveLock);
 	alteration->rechecked = list_append_unique_oid(alteration->rechecked, form->conrelid);
+	foreach_oid(end, list_make2_oid(form->conrelid, form->confrelid))
+		if (!list_member_oid(plan->family, end))
+			alteration->neighbors = list_append_unique_oid(alteration->neighbors, end);
 }
 
 static void
@@ -205,16 +227,35 @@ CheckRetype(Alteration *alteration, const ColumnWork *work)
 
 /* Without a replica identity, such a table takes no UPDATE or DELETE. */
 static bool
-PublishesChanges(Relation relation)
+PublishesChanges(Oid relid)
 {
+	Relation relation = relation_open(relid, AccessShareLock);
 	PublicationDesc publication;
 
 	RelationBuildPublicationDesc(relation, &publication);
+	relation_close(relation, NoLock);
 	return publication.pubactions.pubupdate || publication.pubactions.pubdelete;
 }
 
+/* Does the table, or one of its partitions, replicate its rows by this index? */
+static bool
+IsReplicaIdentity(const TableObject *object)
+{
+	foreach_oid(index, OidIsValid(object->indexOid) ? RelationFamily(object->indexOid) : NIL)
+	{
+		Oid table = IndexGetRelation(index, false);
+
+		if (get_index_isreplident(index) ||
+			(object->kind == OBJECT_KIND_PRIMARY_KEY &&
+			 CatalogsClass(table)->relreplident == REPLICA_IDENTITY_DEFAULT &&
+			 PublishesChanges(table)))
+			return true;
+	}
+	return false;
+}
+
 static void
-CheckDrop(const Alteration *alteration, const TableObject *object, Relation relation)
+CheckDrop(const Alteration *alteration, const TableObject *object)
 {
 	const ObjectWork *replacement = ObjectsReplacement(alteration, object);
 	char *description = ObjectDescription(object->kind, object->name);
@@ -222,11 +263,11 @@ CheckDrop(const Alteration *alteration, const TableObject *object, Relation rela
 	if (object->inherited)
 		PlanRefuse(alteration->plan, ERRCODE_INVALID_TABLE_DEFINITION,
 				   psprintf("%s is inherited", description), "Migrate the parent table.");
-	if (replacement != NULL && DefinitionIdentifiesRows(replacement->definition))
+	if (replacement != NULL && DefinitionIdentifiesRows(replacement->definition) &&
+		(object->kind != OBJECT_KIND_PRIMARY_KEY || replacement->kind == OBJECT_KIND_PRIMARY_KEY ||
+		 get_index_isreplident(object->indexOid)))
 		return;
-	if ((OidIsValid(object->indexOid) && get_index_isreplident(object->indexOid)) ||
-		(object->kind == OBJECT_KIND_PRIMARY_KEY &&
-		 relation->rd_rel->relreplident == REPLICA_IDENTITY_DEFAULT && PublishesChanges(relation)))
+	if (IsReplicaIdentity(object))
 		PlanRefuse(alteration->plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
 				   psprintf("%s is the replica identity, and nothing takes its place", description),
 				   "Choose another with ALTER TABLE ... REPLICA IDENTITY first.");
@@ -270,6 +311,10 @@ BlockersCheck(Alteration *alteration)
 	{
 		CheckColumn(alteration, work);
 		CheckKin(alteration, work, relation->rd_rel);
+		if (work->action == COLUMN_CONVERT &&
+			FieldValueSource(work->change->final) == SOURCE_DEFAULT && !ColumnRestatesDefault(work))
+			work->keptDefault =
+				ColumnConvertDefault(alteration->plan, work, work->change->final->defaultSql);
 		if (work->action == COLUMN_CONVERT)
 			CheckRetype(alteration, work);
 		changesRows |=
@@ -277,11 +322,15 @@ BlockersCheck(Alteration *alteration)
 			(work->action == COLUMN_ADD && FieldValueSource(work->change->final) != SOURCE_NONE);
 	}
 
-	/* The server does not change the rows of this table that another one stores. */
-	if (changesRows)
-		find_composite_type_dependencies(relation->rd_rel->reltype, relation, NULL);
+	/* The server's own check for this would lock the row type against other plans, and standbys. */
+	foreach_oid(member, changesRows ? alteration->plan->family : NIL)
+		foreach_ptr(char, column, CompositesStoredIn(alteration->plan, get_rel_type_id(member)))
+			PlanRefuse(
+				alteration->plan, ERRCODE_FEATURE_NOT_SUPPORTED,
+				psprintf("column %s stores its rows, which the server cannot change there", column),
+				"Give that column a composite type of its own first.");
 	foreach_ptr(TableObject, object, alteration->drops)
-		CheckDrop(alteration, object, relation);
+		CheckDrop(alteration, object);
 	foreach_ptr(ObjectWork, work, alteration->builds)
 		CheckBuild(alteration, work);
 	foreach_ptr(ObjectDiff, diff, alteration->renames)

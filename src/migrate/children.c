@@ -9,6 +9,35 @@
 #include "migrate/alter.h"
 #include "schema/catalog.h"
 
+static bool
+HasOwnDefault(const ColumnWork *work, const Field *own)
+{
+	return own->defaultSql != NULL &&
+		   !StringsSame(own->defaultSql, work->change->actual->defaultSql);
+}
+
+/* The child's own default as it must be written for the column's new type; NULL if as it is. */
+static char *
+ConvertedDefault(const Alteration *alteration, const ColumnWork *work, const Field *own)
+{
+	return work->action == COLUMN_CONVERT && HasOwnDefault(work, own)
+			   ? ColumnConvertDefault(alteration->plan, work, own->defaultSql)
+			   : NULL;
+}
+
+/* ALTER TYPE would fail on a default that it cannot convert, so that is dropped beforehand. */
+static void
+PlanColumnBefore(Alteration *alteration, const ColumnWork *work, Oid child, const Field *own)
+{
+	if (ConvertedDefault(alteration, work, own) != NULL ||
+		(own->nullDefault && work->action == COLUMN_CONVERT))
+		PlanAddOn(alteration->plan, child,
+				  psprintf("set aside the default that %s has of its own in column %s",
+						   RelationSql(child), own->name),
+				  psprintf("ALTER TABLE ONLY %s ALTER COLUMN %s DROP DEFAULT", RelationSql(child),
+						   FieldSql(own)));
+}
+
 static void
 PlanColumn(Alteration *alteration, const ColumnWork *work, Oid child, const Field *own)
 {
@@ -17,6 +46,7 @@ PlanColumn(Alteration *alteration, const ColumnWork *work, Oid child, const Fiel
 	const Field *actual = work->change->actual;
 	Oid type = work->change->final->type->sql.oid;
 	char *name = RelationSql(child);
+	char *converted = ConvertedDefault(alteration, work, own);
 	List *commands = NIL;
 
 	if (work->action == COLUMN_REBUILD)
@@ -30,19 +60,21 @@ PlanColumn(Alteration *alteration, const ColumnWork *work, Oid child, const Fiel
 	if (work->action == COLUMN_CONVERT &&
 		!AttributesSameStorage(parent, actual->attnum, child, own->attnum))
 		commands = AttributesStorageCommands(child, own->attnum, own->name, type, true);
-	if (ColumnRestatesDefault(work) && own->defaultSql != NULL &&
-		!StringsSame(own->defaultSql, actual->defaultSql))
-		commands = lappend(
-			commands, psprintf("ALTER COLUMN %s SET DEFAULT %s", FieldSql(own), own->defaultSql));
+	if (converted != NULL || (ColumnRestatesDefault(work) && HasOwnDefault(work, own)))
+		commands = lappend(commands, psprintf("ALTER COLUMN %s SET DEFAULT %s", FieldSql(own),
+											  converted != NULL ? converted : own->defaultSql));
+	else if (ColumnRestatesDefault(work) && !work->change->expressionChanged &&
+			 own->defaultSql == NULL)
+		commands = lappend(commands, psprintf("ALTER COLUMN %s DROP DEFAULT", FieldSql(own)));
 	if (commands != NIL)
 		PlanAddOn(plan, child,
 				  psprintf("keep what %s has of its own in column %s", name, own->name),
 				  psprintf("ALTER TABLE ONLY %s %s", name, StringsJoin(commands, ", ")));
 }
 
-/* After the main ALTER TABLE. */
-void
-ChildrenPlan(Alteration *alteration)
+static void
+VisitColumns(Alteration *alteration,
+			 void (*visit)(Alteration *, const ColumnWork *, Oid, const Field *))
 {
 	List *changed = NIL;
 
@@ -56,7 +88,20 @@ ChildrenPlan(Alteration *alteration)
 		FieldIndex *columns = FieldIndexCreate(CatalogSchema(child)->fields, true);
 
 		foreach_ptr(ColumnWork, work, changed)
-			PlanColumn(alteration, work, child,
-					   FieldIndexExact(columns, work->change->actual->name));
+			visit(alteration, work, child, FieldIndexExact(columns, work->change->actual->name));
 	}
+}
+
+/* Before the main ALTER TABLE. */
+void
+ChildrenPlanBefore(Alteration *alteration)
+{
+	VisitColumns(alteration, PlanColumnBefore);
+}
+
+/* After it. */
+void
+ChildrenPlan(Alteration *alteration)
+{
+	VisitColumns(alteration, PlanColumn);
 }

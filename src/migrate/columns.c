@@ -5,42 +5,113 @@
 #include "postgres.h"
 
 #include "catalog/heap.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "migrate/alter.h"
 #include "server/catalogs.h"
+#include "server/errors.h"
+#include "server/session.h"
 
-static void
-DecideConversion(MigrationPlan *plan, ColumnWork *work)
+/* A "using" is the user's own word on what the values become, so its result is not guarded. */
+static Conversion *
+ConversionOf(const MigrationPlan *plan, const ColumnChange *change, const Supply *supply,
+			 bool computed)
 {
-	const Comparison *comparison = plan->comparison;
-	const ColumnChange *change = work->change;
 	const DataType *type = change->final->type;
-	bool consent =
-		plan->options->allowLossy || (change->computed && change->requested->usingSql != NULL);
-	const DataType *from;
+	const DataType *from = supply->value->type;
+	bool consent = plan->options->allowLossy || (computed && change->requested->usingSql != NULL);
+	Conversion *conversion = SupplyConversion(supply, change->requested, type, change->path);
 
-	work->supply = change->computed ? SupplyComputed(comparison->before, change->requested, type)
-									: SupplyOfColumn(change->actual);
-	work->conversion = SupplyConversion(work->supply, change->requested, type, change->path);
-	work->conversion->options.exact = !consent;
-	work->conversion->options.cut = consent;
+	conversion->options.exact = !consent;
+	conversion->options.cut = consent;
+	conversion->options.dateOrder = plan->options->dateOrder;
 
-	/* A change of collation alone converts nothing. */
-	if (!change->computed && change->cast == CAST_IDENTICAL)
-		work->conversion->options.nullIf = NIL;
+	/* A change of collation alone converts nothing, and nor does filling the NULLs. */
+	if (!computed && change->cast == CAST_IDENTICAL)
+		conversion->options.nullIf = NIL;
 
-	from = work->supply->value->type;
 	if (TypeInnermost(type)->kind == TYPE_STRUCT && !TypeLivesInJson(type) &&
 		!SqlTypeSame(from->sql, type->sql) && !SqlTypeIsString(from->sql))
 	{
 		RowPolicies policies = {COLUMNS_ADD_REMOVE, TYPES_CAST_ALWAYS, CHARS_IGNORE,
-								comparison->requested->caseSensitive};
+								plan->comparison->requested->caseSensitive};
 
-		SupplyDescend(work->conversion, work->supply, change->requested, &policies);
+		SupplyDescend(conversion, supply, change->requested, &policies);
 	}
+	return conversion;
+}
+
+/*
+ * A default of the column, the table's or a child's, as it must be written for the
+ * new type; NULL if the server's own conversion will do.  That takes only an
+ * assignment cast, and would leave 'a'::mood as the default of a text column.
+ */
+char *
+ColumnConvertDefault(const MigrationPlan *plan, const ColumnWork *work, const char *sql)
+{
+	const ColumnChange *change = work->change;
+	SqlType from = change->actual->type->sql;
+	SqlType to = SqlTypeBase(change->final->type->sql);
+	ValueOptions options = {.exact = true, .dateOrder = plan->options->dateOrder};
+	bool assignable = can_coerce_type(1, &from.oid, &to.oid, COERCION_ASSIGNMENT);
+	bool isnull = false;
+	Const *literal;
+	Datum value;
+	char *text;
+	int level;
+
+	if (change->cast == CAST_IDENTICAL || (assignable && from.oid < FirstNormalObjectId))
+		return NULL;
+	literal = ExpressionLiteral(
+		ExpressionParse(NULL, sql, TEXT_PRINTED, EXPR_KIND_COLUMN_DEFAULT, change->actual->type));
+	if (literal == NULL || literal->constisnull || TypeIsUncreated(change->final->type))
+		return assignable ? NULL : psprintf("(%s)::%s", sql, TypeSql(change->final->type));
+
+	AT_PLACE(psprintf("cannot migrate %s: the default %s of column \"%s\"",
+					  plan->comparison->table->sql, sql, change->path),
+			 "Drop or change that default first, in the same transaction.",
+			 value = ValueCastApply(ValueCastCreate(SqlTypeBase(from), to, &options),
+									literal->constvalue, &isnull));
+	level = SessionPinPrinting();
+	text = isnull ? "NULL" : quote_literal_cstr(ValuePrint(to.oid, value));
+	text = psprintf("%s::%s", text, SqlTypeName(SqlTypeOf(to.oid)));
+	SessionUnpin(level);
+	return text;
+}
+
+static void
+DecideConversion(MigrationPlan *plan, ColumnWork *work)
+{
+	const ColumnChange *change = work->change;
+	Supply *computed =
+		change->computed || change->fillsNulls
+			? SupplyComputed(plan->comparison->before, change->requested, change->final->type)
+			: NULL;
+
+	work->supply = change->computed ? computed : SupplyOfColumn(change->actual);
+	work->conversion = ConversionOf(plan, change, work->supply, change->computed);
+	if (change->fillsNulls)
+	{
+		work->fill = computed;
+		work->fillConversion = ConversionOf(plan, change, computed, true);
+	}
+}
+
+/* The column's new value, or whatever else print makes of a conversion; NULL counts as SQL's. */
+char *
+ColumnValueSql(const ColumnWork *work, char *(*print)(const Conversion *, const char *) )
+{
+	char *value = print(work->conversion, work->supply->sql);
+	char *fill = work->fill != NULL ? print(work->fillConversion, work->fill->sql) : NULL;
+
+	if (work->fill == NULL || (value == NULL && fill == NULL))
+		return value;
+	return psprintf("CASE WHEN %s IS NOT DISTINCT FROM NULL THEN %s ELSE %s END", work->supply->sql,
+					fill != NULL ? fill : "NULL", value != NULL ? value : "NULL");
 }
 
 static ColumnAction
@@ -53,7 +124,7 @@ DecideAction(const ColumnChange *change)
 	if (change->final->generatedSql != NULL &&
 		(change->expressionChanged || change->cast > CAST_WIDENING))
 		return COLUMN_REBUILD;
-	return change->retyped || change->computed ? COLUMN_CONVERT : COLUMN_KEEP;
+	return change->retyped || change->computed || change->fillsNulls ? COLUMN_CONVERT : COLUMN_KEEP;
 }
 
 /* The server changes no column that a generated column reads. */
@@ -112,7 +183,10 @@ ColumnsDecide(MigrationPlan *plan)
 		DecideGenerated(plan, work, byName);
 		if (work->action == COLUMN_CONVERT || work->action == COLUMN_FILL)
 			DecideConversion(plan, work);
-		foreach_ptr(Field, read, work->supply != NULL ? work->supply->reads : NIL)
+		foreach_ptr(Field, read,
+					work->fill != NULL	   ? work->fill->reads
+					: work->supply != NULL ? work->supply->reads
+										   : NIL)
 		{
 			/* Reading the whole row reads every column. */
 			ColumnWork *other = StringMapGet(byName, read->name);
@@ -153,7 +227,7 @@ ColumnRestatesDefault(const ColumnWork *work)
 
 	return change->expressionChanged || change->actual == NULL ||
 		   (work->action == COLUMN_CONVERT && FieldValueSource(change->final) == SOURCE_DEFAULT &&
-			change->requested->defaultSql != NULL);
+			(change->requested->defaultSql != NULL || work->keptDefault != NULL));
 }
 
 /* The column as in CREATE TABLE or ADD COLUMN. */

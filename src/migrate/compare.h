@@ -39,6 +39,9 @@ typedef struct ColumnChange
 	bool retyped;			/* its type or collation changes */
 	bool unresolved;		/* RELAXED finds no type that holds both */
 	bool computed;			/* its "using" or "from" runs */
+	bool fillsNulls;		/* it runs only where the column is NULL */
+	bool passedOver;		/* it would run, but the column has been through it already */
+	bool needsCompute;		/* only its "compute" could give its values */
 	bool expressionChanged; /* its default or generation expression */
 	bool sequenceChanged;
 } ColumnChange;

@@ -10,6 +10,7 @@
 #include "compat.h"
 #include "diff/supply.h"
 #include "migrate/compare.h"
+#include "schema/applied.h"
 #include "schema/document.h"
 #include "server/json.h"
 
@@ -186,6 +187,33 @@ CompareShape(Comparison *comparison, const FieldDiff *diff)
 	return change;
 }
 
+/*
+ * An expression runs for a column that is new, retyped or renamed, but never a
+ * second time.  Where the column only becomes NOT NULL, it fills just the NULLs.
+ */
+static void
+DecideExpression(const Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
+{
+	const Field *actual = change->actual;
+	const Field *requested = change->requested;
+	bool due = actual == NULL || change->cast != CAST_IDENTICAL ||
+			   (diff->renamed && requested->from == NIL);
+	bool forbidsNull = actual != NULL && FieldIsNotNull(change->final) && !FieldIsNotNull(actual);
+	bool applied;
+
+	change->needsCompute = due && requested->computeSql != NULL;
+	if (!FieldIsComputed(requested) || (!due && !forbidsNull))
+		return;
+	applied = actual != NULL && AppliedTo(comparison->table->relid, actual->name, requested);
+	change->computed = due && !applied;
+	change->fillsNulls = forbidsNull && !change->computed &&
+						 (!applied || SupplyIfPossible(comparison->before, requested) != NULL);
+	change->passedOver = due && applied;
+
+	/* RELAXED took the requested type only because the expression would get there. */
+	change->unresolved |= change->passedOver && !comparison->strict && !CastIsSafe(change->cast);
+}
+
 /* The second half, once all final columns are known. */
 static void
 CompareDetails(Comparison *comparison, ColumnChange *change, const FieldDiff *diff, bool inKey)
@@ -211,9 +239,8 @@ CompareDetails(Comparison *comparison, ColumnChange *change, const FieldDiff *di
 		return;
 
 	CompareValueSource(comparison, change, diff);
-	change->computed = comparison->actual != NULL && FieldIsComputed(requested) &&
-					   (actual == NULL || change->cast != CAST_IDENTICAL ||
-						(FieldIsNotNull(change->final) && !FieldIsNotNull(actual)));
+	if (comparison->actual != NULL)
+		DecideExpression(comparison, change, diff);
 }
 
 void

@@ -50,8 +50,8 @@ IsInherited(const MigrationPlan *plan, Oid relid, int attnum)
 }
 
 /* The columns, as "table.column", that store values of the type, also inside others. */
-static List *
-StoredIn(const MigrationPlan *plan, Oid type)
+List *
+CompositesStoredIn(const MigrationPlan *plan, Oid type)
 {
 	List *columns = NIL;
 
@@ -61,11 +61,11 @@ StoredIn(const MigrationPlan *plan, Oid type)
 		Oid relid = dependent->objid;
 
 		if (dependent->classid == TypeRelationId)
-			columns = list_concat(columns, StoredIn(plan, dependent->objid));
+			columns = list_concat(columns, CompositesStoredIn(plan, dependent->objid));
 		else if (dependent->classid != RelationRelationId || dependent->objsubid <= 0)
 			continue;
 		else if (get_rel_relkind(relid) == RELKIND_COMPOSITE_TYPE)
-			columns = list_concat(columns, StoredIn(plan, get_rel_type_id(relid)));
+			columns = list_concat(columns, CompositesStoredIn(plan, get_rel_type_id(relid)));
 		else if (get_rel_relkind(relid) != RELKIND_VIEW &&
 				 !IsInherited(plan, relid, dependent->objsubid) &&
 				 get_rel_relkind(relid) != RELKIND_INDEX)
@@ -81,7 +81,7 @@ PlanDrop(MigrationPlan *plan, const AttributeChange *attribute)
 {
 	const DataType *type = attribute->composite;
 	const FieldDiff *diff = attribute->diff;
-	List *columns = StoredIn(plan, type->sql.oid);
+	List *columns = CompositesStoredIn(plan, type->sql.oid);
 	List *dependents = CatalogsDependents(RelationRelationId, get_typ_typrelid(type->sql.oid),
 										  diff->actual->attnum);
 	char *own = NULL;

@@ -50,7 +50,7 @@ CostConversionRewrites(const Alteration *alteration, const ColumnWork *work)
 	Expression *expression;
 	Node *node;
 
-	if (actual == NULL)
+	if (actual == NULL || work->fill != NULL)
 		return true;
 	if (actual->virtual)
 		return false;

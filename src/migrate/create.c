@@ -6,13 +6,13 @@
 
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_subscription_rel.h"
 #include "commands/defrem.h"
 #include "commands/tablespace.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
-
 #include "migrate/alter.h"
 #include "server/catalogs.h"
 
@@ -36,6 +36,7 @@ PlanTable(Alteration *alteration, const TableClauses *clauses)
 	const Comparison *comparison = plan->comparison;
 	const char *partitioning = "";
 	List *columns = NIL;
+	Step *step;
 
 	CompositesPlan(plan);
 	SequencesPlanBefore(alteration);
@@ -47,10 +48,15 @@ PlanTable(Alteration *alteration, const TableClauses *clauses)
 														 clauses->partitionSource)
 									->sql.data);
 	plan->hasRows = clauses->partitionBy == NULL;
-	PlanAdd(plan, "create the table",
-			psprintf("CREATE %sTABLE %s (%s)%s%s", clauses->unlogged ? "UNLOGGED " : "",
-					 comparison->table->sql, StringsJoin(columns, ", "), partitioning,
-					 clauses->storage));
+	step = PlanAdd(plan, "create the table",
+				   psprintf("CREATE %sTABLE %s (%s)%s%s", clauses->unlogged ? "UNLOGGED " : "",
+							comparison->table->sql, StringsJoin(columns, ", "), partitioning,
+							clauses->storage));
+
+	/* The new table holds finished values, as one that was migrated by this document does. */
+	foreach_ptr(ColumnChange, change, comparison->columns)
+		if (FieldIsComputed(change->requested))
+			StepRemembers(plan, step, change);
 
 	SequencesPlanAfter(alteration);
 	ColumnsPlanDescriptions(alteration);
@@ -86,6 +92,15 @@ CheckReplaceable(MigrationPlan *plan)
 			plan, ERRCODE_WRONG_OBJECT_TYPE,
 			"a foreign or typed table, a partition and a table with inheritance cannot be replaced",
 			"Use the strategy ALTER.");
+
+	/* DROP TABLE takes a table out of its subscription without a word: pg_depend has no row for it. */
+	foreach_oid(member, plan->family)
+		if (CatalogsScan(SubscriptionRelRelationId, SubscriptionRelSrrelidSrsubidIndexId,
+						 Anum_pg_subscription_rel_srrelid, member) != NIL)
+			PlanRefuse(
+				plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+				psprintf("replacing it would end the subscription of %s", RelationSql(member)),
+				"Use the strategy ALTER, or take the table out of the subscription first.");
 	foreach_ptr(Field, field, actual->fields)
 		SequenceRequireUnshared(plan, field);
 	foreach_ptr(Field, field, actual->fields)

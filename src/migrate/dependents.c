@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "catalog/dependency.h"
+#include "catalog/index.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_policy.h"
@@ -210,8 +211,8 @@ SameColumns(List *a, List *b)
 }
 
 /* Will the table have a key over these columns, for a foreign key to refer to? */
-static bool
-HasKey(const Alteration *alteration, List *columns)
+bool
+DependentsHaveKey(const Alteration *alteration, List *columns)
 {
 	List *definitions = NIL;
 	List *keys = NIL;
@@ -241,14 +242,39 @@ RebuildForeignKey(Alteration *alteration, Dependents *dependents, ObjectAddress 
 	if (form->contype != CONSTRAINT_FOREIGN || OidIsValid(form->conparentid) ||
 		ObjectsDropped(alteration, ConstraintRelationId, form->oid) || Seen(dependents, address))
 		return;
-	if (!HasKey(alteration, CatalogIndexColumns(form->conindid)))
+	if (!DependentsHaveKey(alteration, CatalogIndexColumns(form->conindid)))
 		Refuse(alteration->plan, address,
 			   psprintf("needs index %s, which would be dropped", RelationSql(form->conindid)));
 	dependents->objects = lappend(dependents->objects, address);
 }
 
-void
-DependentsOfObject(Alteration *alteration, Dependents *dependents, const TableObject *object)
+/* Does the foreign key refer to a column that is retyped?  Then ALTER TYPE carries it over. */
+static bool
+RefersToRetyped(const Alteration *alteration, Oid constraint)
+{
+	foreach_ptr(ColumnWork, work, alteration->columns)
+		foreach_ptr(FormData_pg_depend, dependent,
+					work->action == COLUMN_CONVERT ? work->dependents : NIL)
+			if (dependent->classid == ConstraintRelationId && dependent->objid == constraint)
+				return true;
+	return false;
+}
+
+/* The index of a dependent that is one, or that is a key; otherwise InvalidOid. */
+Oid
+DependentIndex(const FormData_pg_depend *dependent)
+{
+	if (dependent->classid == ConstraintRelationId)
+		return get_constraint_index(dependent->objid);
+	return dependent->classid == RelationRelationId &&
+				   OidIsValid(IndexGetRelation(dependent->objid, true))
+			   ? dependent->objid
+			   : InvalidOid;
+}
+
+/* What stands on an index or constraint that is dropped or, if retyped is set, that ALTER TYPE rebuilds. */
+static void
+VisitObject(Alteration *alteration, Dependents *dependents, const TableObject *object, bool retyped)
 {
 	List *rows = NIL;
 
@@ -259,7 +285,9 @@ DependentsOfObject(Alteration *alteration, Dependents *dependents, const TableOb
 
 	foreach_ptr(FormData_pg_depend, dependent, rows)
 	{
-		if (dependent->deptype != DEPENDENCY_NORMAL)
+		if (dependent->deptype != DEPENDENCY_NORMAL ||
+			(retyped && dependent->classid == ConstraintRelationId &&
+			 RefersToRetyped(alteration, dependent->objid)))
 			continue;
 		if (dependent->classid == ConstraintRelationId)
 			RebuildForeignKey(alteration, dependents, Owner(dependent));
@@ -268,6 +296,30 @@ DependentsOfObject(Alteration *alteration, Dependents *dependents, const TableOb
 				   psprintf("depends on %s, which would be dropped",
 							ObjectDescription(object->kind, object->name)));
 	}
+}
+
+void
+DependentsOfObject(Alteration *alteration, Dependents *dependents, const TableObject *object)
+{
+	VisitObject(alteration, dependents, object, false);
+}
+
+/*
+ * A foreign key or a view may need an index without reading the retyped column,
+ * as when the index only INCLUDEs it.  The server does not look for those.
+ */
+static void
+VisitRebuiltIndex(Alteration *alteration, Dependents *dependents,
+				  const FormData_pg_depend *dependent)
+{
+	TableObject object = {.kind = OBJECT_KIND_INDEX, .indexOid = DependentIndex(dependent)};
+
+	if (!OidIsValid(object.indexOid))
+		return;
+	object.name = get_rel_name(object.indexOid);
+	if (dependent->classid == ConstraintRelationId)
+		object.constraintOid = dependent->objid;
+	VisitObject(alteration, dependents, &object, true);
 }
 
 /* Would DROP COLUMN take it along without a word? */
@@ -304,11 +356,16 @@ DependentsOfColumn(Alteration *alteration, Dependents *dependents, ColumnWork *w
 		ObjectAddress *address = Owner(dependent);
 		bool follows = GoesWithColumn(dependent);
 
-		/* ALTER TYPE carries indexes, constraints, statistics and sequences over by itself. */
-		if (IsPlanned(alteration, dependent) ||
-			(work->action == COLUMN_CONVERT &&
-			 (follows || dependent->classid == ConstraintRelationId)))
+		if (IsPlanned(alteration, dependent))
 			continue;
+
+		/* ALTER TYPE carries indexes, constraints, statistics and sequences over by itself. */
+		if (work->action == COLUMN_CONVERT &&
+			(follows || dependent->classid == ConstraintRelationId))
+		{
+			VisitRebuiltIndex(alteration, dependents, dependent);
+			continue;
+		}
 		if (follows && (work->action == COLUMN_DROP ||
 						(address->classId == RelationRelationId &&
 						 get_rel_relkind(address->objectId) == RELKIND_SEQUENCE)))

@@ -26,14 +26,22 @@
 struct Forecast
 {
 	const MigrationPlan *plan;
-	QueryEnvironment *environment;
-	List *newTypes; /* OIDs of final types that compute otherwise than the old ones */
-	bool moves;		/* do columns that stay change their positions? */
+	QueryEnvironment *future;  /* the stand-ins */
+	QueryEnvironment *present; /* the same relations with the columns that they have now */
+	List *newTypes;			   /* OIDs of final types that compute otherwise than the old ones */
+	bool moves;				   /* do columns that stay change their positions? */
 	bool grows;
 	const char *description; /* of the object at hand */
-	Node *statement;
-	Query *query;
+	const char *sql;		 /* that its statement was parsed from */
 };
+
+typedef struct Analysis
+{
+	const char *sql;
+	Node *statement;
+	QueryEnvironment *environment;
+	Query *query;
+} Analysis;
 
 static char *
 StandInName(Oid relid)
@@ -42,7 +50,7 @@ StandInName(Oid relid)
 }
 
 static void
-AddStandIn(Forecast *forecast, Oid relid, List *fields)
+Register(QueryEnvironment *environment, Oid relid, List *fields)
 {
 	EphemeralNamedRelation relation = palloc0(sizeof(EphemeralNamedRelationData));
 	TupleDesc tupdesc = CreateTemplateTupleDesc(list_length(fields));
@@ -58,7 +66,14 @@ AddStandIn(Forecast *forecast, Oid relid, List *fields)
 	relation->md.name = StandInName(relid);
 	relation->md.tupdesc = tupdesc;
 	relation->md.enrtype = ENR_NAMED_TUPLESTORE;
-	register_ENR(forecast->environment, relation);
+	register_ENR(environment, relation);
+}
+
+static void
+AddStandIn(Forecast *forecast, Oid relid, List *fields)
+{
+	Register(forecast->future, relid, fields);
+	Register(forecast->present, relid, CatalogColumns(relid)->fields);
 }
 
 static bool
@@ -84,7 +99,8 @@ ForecastCreate(const MigrationPlan *plan)
 		forecast->moves |= work->action == COLUMN_DROP || work->action == COLUMN_REBUILD;
 		forecast->grows |= work->change->actual == NULL;
 	}
-	forecast->environment = create_queryEnv();
+	forecast->future = create_queryEnv();
+	forecast->present = create_queryEnv();
 	AddStandIn(forecast, comparison->table->relid, comparison->after->columns->fields);
 	foreach_ptr(ColumnChange, change, comparison->columns)
 		if (change->retyped && !ComputeAlike(change->actual->type->sql, change->final->type->sql))
@@ -126,7 +142,7 @@ UseStandIns(Node *node, void *context)
 	if (forecast->moves && list_member_oid(forecast->plan->family, relid))
 		RefuseByPosition(forecast, name->alias);
 	standIn = StandInName(relid);
-	if (get_ENR(forecast->environment, standIn) != NULL)
+	if (get_ENR(forecast->future, standIn) != NULL)
 	{
 		if (name->alias == NULL)
 			name->alias = makeAlias(name->relname, NIL);
@@ -139,48 +155,52 @@ UseStandIns(Node *node, void *context)
 static bool
 RunAnalysis(void *arg)
 {
-	Forecast *forecast = arg;
+	Analysis *analysis = arg;
 	ParseState *pstate = make_parsestate(NULL);
 
-	pstate->p_sourcetext = "";
-	pstate->p_queryEnv = forecast->environment;
-	forecast->query = transformStmt(pstate, forecast->statement);
+	pstate->p_sourcetext = analysis->sql;
+	pstate->p_queryEnv = analysis->environment;
+	analysis->query = transformStmt(pstate, copyObject(analysis->statement));
 	return true;
+}
+
+static ErrorData *
+TryAnalysis(Analysis *analysis)
+{
+	ErrorData *error = ErrorCatch(RunAnalysis, analysis);
+
+	if (error != NULL && !ErrorBlamesInput(error) &&
+		error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE)
+		ReThrowError(error);
+	return error;
 }
 
 /*
  * Return NULL if the stand-ins cannot tell: they have no key to group by, no
- * system columns and no row type.
+ * system columns and no row type.  An error is put down to that if the present
+ * columns give the same one at the same place; otherwise the new types cause it.
  */
 static Query *
-Analyze(Forecast *forecast, const char *description, Node *statement)
+Analyze(Forecast *forecast, Node *statement)
 {
+	Analysis analysis = {forecast->sql, statement, forecast->future, NULL};
 	ErrorData *error;
+	ErrorData *control;
 
-	forecast->description = description;
-	forecast->statement = statement;
 	UseStandIns(statement, forecast);
-	error = ErrorCatch(RunAnalysis, forecast);
+	error = TryAnalysis(&analysis);
 	if (error == NULL)
-		return forecast->query;
-	if (!ErrorBlamesInput(error) && error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE)
-		ReThrowError(error);
+		return analysis.query;
 
-	switch (error->sqlerrcode)
-	{
-		case ERRCODE_UNDEFINED_FUNCTION:
-		case ERRCODE_AMBIGUOUS_FUNCTION:
-		case ERRCODE_DATATYPE_MISMATCH:
-		case ERRCODE_CANNOT_COERCE:
-			if (strstr(error->message, "record") == NULL)
-				PlanRefuse(forecast->plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-						   psprintf("%s would not work with the new column types: %s", description,
-									error->message),
-						   "Drop it first and create it afterwards, in the same transaction.");
-			return NULL;
-		default:
-			return NULL;
-	}
+	analysis.environment = forecast->present;
+	control = TryAnalysis(&analysis);
+	if (control == NULL || control->sqlerrcode != error->sqlerrcode ||
+		control->cursorpos != error->cursorpos)
+		PlanRefuse(forecast->plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+				   psprintf("%s would not work with the new column types: %s",
+							forecast->description, error->message),
+				   "Drop it first and create it afterwards, in the same transaction.");
+	return NULL;
 }
 
 static Node *
@@ -212,11 +232,12 @@ ComputesAnew(Node *node, void *context)
 char *
 ForecastView(Forecast *forecast, Oid view, const char *select, List *fields)
 {
-	Query *query =
-		Analyze(forecast, psprintf("view %s", RelationSql(view)), ParseStatement(select));
-
 	List *changes = NIL;
+	Query *query;
 
+	forecast->description = psprintf("view %s", RelationSql(view));
+	forecast->sql = select;
+	query = Analyze(forecast, ParseStatement(select));
 	if (query == NULL)
 		return "its columns may change their types";
 	foreach_ptr(Field, field, fields)
@@ -242,8 +263,7 @@ ForecastView(Forecast *forecast, Oid view, const char *select, List *fields)
 
 /* Return whether it computes anew. */
 static bool
-AnalyzeCondition(Forecast *forecast, const char *description, const RangeVar *table,
-				 Node *condition, bool oldAndNew)
+AnalyzeCondition(Forecast *forecast, const RangeVar *table, Node *condition, bool oldAndNew)
 {
 	char *name = quote_qualified_identifier(table->schemaname, table->relname);
 	SelectStmt *select =
@@ -251,8 +271,7 @@ AnalyzeCondition(Forecast *forecast, const char *description, const RangeVar *ta
 												: psprintf("SELECT FROM %s", name));
 
 	select->whereClause = condition;
-	return condition != NULL &&
-		   ComputesAnew((Node *) Analyze(forecast, description, (Node *) select), forecast);
+	return condition != NULL && ComputesAnew((Node *) Analyze(forecast, (Node *) select), forecast);
 }
 
 /* The same for the condition, if the statement creates a policy or trigger. */
@@ -262,20 +281,21 @@ ForecastCondition(Forecast *forecast, const char *description, const char *creat
 	Node *statement = ParseStatement(create);
 	bool anew = false;
 
+	forecast->description = description;
+	forecast->sql = create;
 	if (IsA(statement, CreatePolicyStmt))
 	{
 		CreatePolicyStmt *policy = (CreatePolicyStmt *) statement;
 
-		anew = AnalyzeCondition(forecast, description, policy->table, policy->qual, false);
-		anew |= AnalyzeCondition(forecast, description, policy->table, policy->with_check, false);
+		anew = AnalyzeCondition(forecast, policy->table, policy->qual, false);
+		anew |= AnalyzeCondition(forecast, policy->table, policy->with_check, false);
 	}
 	else if (IsA(statement, CreateTrigStmt))
-		anew = AnalyzeCondition(forecast, description, ((CreateTrigStmt *) statement)->relation,
+		anew = AnalyzeCondition(forecast, ((CreateTrigStmt *) statement)->relation,
 								((CreateTrigStmt *) statement)->whenClause, true);
 	else if (IsA(statement, RuleStmt))
 	{
 		/* A stand-in cannot be written to, so a rule is only looked through. */
-		forecast->description = description;
 		foreach_ptr(
 			Node, action,
 			lappend(((RuleStmt *) statement)->actions, ((RuleStmt *) statement)->whereClause))

@@ -1,6 +1,6 @@
 /*
  * migrate_functions.c
- *		diff, matches, plan, plan_sql, preflight and migrate.
+ *		diff, matches, plan, plan_sql, preflight, migrate and mark_applied.
  */
 #include "postgres.h"
 
@@ -10,6 +10,7 @@
 #include "compat.h"
 #include "migrate/apply.h"
 #include "migrate/preflight.h"
+#include "schema/applied.h"
 #include "schema/bind.h"
 #include "server/call.h"
 
@@ -19,6 +20,7 @@ PG_FUNCTION_INFO_V1(reconcile_plan);
 PG_FUNCTION_INFO_V1(reconcile_plan_sql);
 PG_FUNCTION_INFO_V1(reconcile_preflight);
 PG_FUNCTION_INFO_V1(reconcile_migrate);
+PG_FUNCTION_INFO_V1(reconcile_mark_applied);
 
 typedef struct Request
 {
@@ -153,4 +155,12 @@ reconcile_migrate(PG_FUNCTION_ARGS)
 	request->options.allowDrop |= CallBool(fcinfo, 5, "allow_drop");
 	request->options.allowRewrite = CallBool(fcinfo, 6, "allow_rewrite");
 	return EmitSteps(fcinfo, MigrationApply(request->relation, request->schema, &request->options));
+}
+
+Datum
+reconcile_mark_applied(PG_FUNCTION_ARGS)
+{
+	CallRequire(fcinfo, 0, "relation");
+	AppliedMark(PG_GETARG_OID(0), CallText(fcinfo, 1, "column_name"), CallOptionalJsonb(fcinfo, 2));
+	PG_RETURN_VOID();
 }

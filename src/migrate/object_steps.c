@@ -26,11 +26,25 @@ IndexName(const MigrationPlan *plan, const char *name)
 	return NameQualify(plan->comparison->table->namespace, name);
 }
 
+/* What a reason adds for a foreign key, whose steps also lock and read the table that it refers to. */
+char *
+ObjectNeighborNote(const Definition *definition)
+{
+	return definition != NULL && definition->type == CONSTR_FOREIGN && !definition->referencesItself
+			   ? psprintf(", which also locks %s", definition->referencedSql)
+			   : "";
+}
+
 void
 ObjectPlanDrop(MigrationPlan *plan, const TableObject *object)
 {
 	char *reason = psprintf("drop %s", ObjectDescription(object->kind, object->name));
+	Oid referenced = object->contype == CONSTRAINT_FOREIGN
+						 ? CatalogsConstraint(object->constraintOid)->confrelid
+						 : InvalidOid;
 
+	if (OidIsValid(referenced) && referenced != object->relid)
+		reason = psprintf("%s, which also locks %s", reason, RelationSql(referenced));
 	if (object->kind == OBJECT_KIND_INDEX)
 		PlanAddOn(plan, object->relid, reason,
 				  psprintf("DROP INDEX %s", RelationSql(object->indexOid)));
@@ -38,8 +52,8 @@ ObjectPlanDrop(MigrationPlan *plan, const TableObject *object)
 		PlanAddOn(plan, object->relid, reason,
 				  psprintf("ALTER TABLE %s DROP CONSTRAINT %s", RelationSql(object->relid),
 						   quote_identifier(object->name)));
-	if (object->contype == CONSTRAINT_FOREIGN)
-		PlanLock(plan, CatalogsConstraint(object->constraintOid)->confrelid, AccessExclusiveLock);
+	if (OidIsValid(referenced))
+		PlanLock(plan, referenced, AccessExclusiveLock);
 }
 
 /* CREATE INDEX, for an index or for a key that will use it. */
@@ -66,7 +80,7 @@ ObjectPlanRestore(MigrationPlan *plan, const ObjectWork *work)
 				  : GetComment(old->constraintOid, ConstraintRelationId, 0);
 	if (comment != NULL)
 		PlanComment(plan,
-					old->kind == OBJECT_KIND_INDEX
+					work->kind == OBJECT_KIND_INDEX
 						? psprintf("INDEX %s", IndexName(plan, work->name))
 						: psprintf("CONSTRAINT %s ON %s", name, plan->comparison->table->sql),
 					comment);
@@ -78,6 +92,7 @@ ObjectPlanRestore(MigrationPlan *plan, const ObjectWork *work)
 				  psprintf("REPLICA IDENTITY USING INDEX %s", name));
 	if (get_index_isclustered(old->indexOid) && work->definition->predicate == NULL)
 		PlanAlter(plan, "keep the clustering index", psprintf("CLUSTER ON %s", name));
+	PartitionIndexesPlan(plan, old->indexOid, IndexName(plan, work->name), work->definition);
 }
 
 /* Nobody may lock a table through us who could not refer to it. */
@@ -92,7 +107,8 @@ void
 ObjectPlanBuild(MigrationPlan *plan, const ObjectWork *work)
 {
 	const Definition *definition = work->definition;
-	char *reason = psprintf("add %s", ObjectDescription(work->kind, work->name));
+	char *reason = psprintf("add %s%s", ObjectDescription(work->kind, work->name),
+							ObjectNeighborNote(definition));
 	Step *step;
 
 	if (work->kind == OBJECT_KIND_INDEX)
@@ -111,16 +127,17 @@ ObjectPlanBuild(MigrationPlan *plan, const ObjectWork *work)
 	ObjectPlanRestore(plan, work);
 }
 
-/* Validate a constraint of the table, or of one of its partitions. */
+/* Validate a constraint of the table, or of one of its partitions.  A check needs no definition. */
 void
-ObjectPlanValidation(MigrationPlan *plan, Oid relid, const char *name, ConstrType type)
+ObjectPlanValidation(MigrationPlan *plan, Oid relid, const char *name, const Definition *definition)
 {
-	Step *step = PlanAddOn(plan, relid, psprintf("validate constraint %s", name),
-						   psprintf("ALTER TABLE %s VALIDATE CONSTRAINT %s", RelationSql(relid),
-									quote_identifier(name)));
+	Step *step = PlanAddOn(
+		plan, relid, psprintf("validate constraint %s%s", name, ObjectNeighborNote(definition)),
+		psprintf("ALTER TABLE %s VALIDATE CONSTRAINT %s", RelationSql(relid),
+				 quote_identifier(name)));
 
 	step->scan = true;
-	if (type == CONSTR_FOREIGN)
+	if (definition != NULL && definition->type == CONSTR_FOREIGN)
 		StepChecksForeignKey(plan, step, relid);
 }
 
@@ -131,7 +148,7 @@ ObjectsPlanValidations(Alteration *alteration)
 	foreach_ptr(ObjectDiff, diff, alteration->validations)
 		ObjectPlanValidation(alteration->plan, diff->actual->relid,
 							 (diff->renamed ? diff->requested : diff->actual)->name,
-							 diff->definition->type);
+							 diff->definition);
 }
 
 static void

@@ -6,14 +6,15 @@
 
 #include "catalog/index.h"
 #include "catalog/partition.h"
-#include "catalog/pg_constraint.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_constraint.h"
 #include "commands/tablespace.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "migrate/alter.h"
+#include "schema/catalog.h"
 #include "server/catalogs.h"
 
 /* The table's object that this is, or that a partition or child has it from; or NULL. */
@@ -208,11 +209,42 @@ DecideCollateral(Alteration *alteration, const ColumnWork *work)
 	}
 }
 
+static bool
+HasSameKey(const TableObject *old, const ObjectWork *work)
+{
+	return DefinitionIdentifiesRows(work->definition) &&
+		   strcmp(StringsJoin(work->definition->keys, ", "),
+				  StringsQuoteNames(CatalogIndexColumns(old->indexOid))) == 0;
+}
+
+/*
+ * An index that becomes a constraint, or the reverse, differs as one extra object
+ * and one missing.  The new one still takes the old one's place, if it has its name
+ * or, for the replica identity, its key.
+ */
+static void
+DecideSuccessor(Alteration *alteration, const TableObject *old)
+{
+	foreach_ptr(ObjectWork, work, alteration->builds)
+	{
+		if (work->replaces == NULL && DefinitionHasIndex(work->definition) &&
+			(strcmp(work->name, old->name) == 0 ||
+			 (get_index_isreplident(old->indexOid) && HasSameKey(old, work))))
+		{
+			ObjectsSucceed(alteration, work, old);
+			return;
+		}
+	}
+}
+
 void
 ObjectsDecide(Alteration *alteration)
 {
 	foreach_ptr(ObjectDiff, diff, alteration->comparison->objects)
 		DecideDiff(alteration, diff);
+	foreach_ptr(TableObject, old, alteration->drops)
+		if (OidIsValid(old->indexOid) && ObjectsReplacement(alteration, old) == NULL)
+			DecideSuccessor(alteration, old);
 	foreach_ptr(ColumnWork, work, alteration->columns)
 		if (work->action == COLUMN_DROP)
 			DecideCollateral(alteration, work);

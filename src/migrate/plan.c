@@ -20,6 +20,7 @@ MigrationOptionsResolve(const Schema *requested, const char *policy, const char 
 		.policy = SettingResolve(SETTING_MIGRATION_POLICY, policy, &requested->policies),
 		.strategy = SettingResolve(SETTING_MIGRATION_STRATEGY, strategy, &requested->policies),
 		.lockTimeout = SettingResolve(SETTING_LOCK_TIMEOUT, NULL, &requested->policies),
+		.dateOrder = SettingResolve(SETTING_DATE_ORDER, NULL, &requested->policies),
 		.allowRewrite = true,
 	};
 
@@ -152,4 +153,28 @@ PlanBuild(Comparison *comparison, const MigrationOptions *options)
 		PlanExisting(plan);
 	PlanMeasure(plan);
 	return plan;
+}
+
+/* Say what the plan leaves out.  A migration plans several times, but says this once. */
+void
+PlanAnnounce(const MigrationPlan *plan)
+{
+	const char *table = plan->comparison->table->sql;
+
+	foreach_ptr(ColumnChange, change, plan->steps != NIL ? plan->comparison->columns : NIL)
+		if (change->passedOver)
+			ereport(
+				NOTICE,
+				errmsg(
+					"the \"%s\" of column \"%s\" of %s is passed over: it has been applied before",
+					change->requested->from != NIL ? "from" : "using", change->path, table),
+				errhint(
+					"It can be taken out of the document. To run it again, have reconcile.mark_applied forget it."));
+	if (plan->forgets)
+		ereport(
+			WARNING, errcode(ERRCODE_WARNING),
+			errmsg(
+				"the expressions that are applied to %s cannot be remembered, and could run again",
+				table),
+			errhint("Run ALTER EXTENSION reconcile UPDATE first."));
 }

@@ -17,10 +17,12 @@ typedef struct MigrationOptions
 	MigrationPolicy policy;
 	MigrationStrategy strategy;
 	int lockTimeout;
+	DateOrderPolicy dateOrder;
 	bool allowLossy;
 	bool allowDrop;
 	bool allowRewrite;
 	bool online;
+	bool fedByWrite; /* a write follows, which runs each "compute" for the rows that it brings */
 	bool exactOwner; /* being a superuser, or a member of the owner, is not enough */
 	bool preview;	 /* the steps may be run by another role, so ownership is not checked */
 } MigrationOptions;
@@ -40,6 +42,10 @@ typedef struct Step
 	bool compound;	/* it has several statements */
 	bool drops;		/* it needs allow_drop */
 	bool readsRows; /* it is a query that must see every committed row */
+
+	/* Of a grant by a third role.  A script says SET ROLE, which restricted mode would refuse. */
+	Oid grantor;
+	char *grant;
 } Step;
 
 typedef struct RelationLock
@@ -56,6 +62,7 @@ typedef struct MigrationPlan
 	List *neighbors;			   /* RelationLocks that the steps take on other relations */
 	struct Alteration *alteration; /* NULL if the table is created or replaced */
 	bool replaces;
+	bool forgets;  /* an expression is applied, and the extension is too old to remember that */
 	bool converts; /* a step's result may depend on DateStyle and TimeZone */
 
 	/* While planning. */
@@ -70,6 +77,7 @@ extern MigrationOptions MigrationOptionsResolve(const Schema *requested, const c
 extern MigrationPlan *PlanBuild(Comparison *comparison, const MigrationOptions *options);
 NORETURN extern void PlanRefuse(const MigrationPlan *plan, int sqlstate, const char *problem,
 								const char *hint);
+extern void PlanAnnounce(const MigrationPlan *plan);
 extern char *PlanChooseName(MigrationPlan *plan, List *columns, const char *label);
 extern char *PlanChooseNameFor(MigrationPlan *plan, const char *table, Oid namespace, List *columns,
 							   const char *label);
@@ -80,6 +88,7 @@ extern Step *PlanAddOn(MigrationPlan *plan, Oid relid, const char *reason, const
 extern Step *PlanAlter(MigrationPlan *plan, const char *reason, const char *commands);
 extern Step *PlanAddOther(MigrationPlan *plan, const char *reason, const char *sql);
 extern void PlanComment(MigrationPlan *plan, const char *object, const char *description);
+extern void StepRemembers(MigrationPlan *plan, Step *step, const ColumnChange *change);
 extern void PlanLock(MigrationPlan *plan, Oid relid, LOCKMODE mode);
 extern void StepChecksForeignKey(MigrationPlan *plan, Step *step, Oid relid);
 extern void PlanMerge(MigrationPlan *plan, int first);

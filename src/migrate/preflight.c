@@ -12,10 +12,12 @@
 #include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "compat.h"
 #include "migrate/alter.h"
 #include "migrate/preflight.h"
+#include "schema/sequence.h"
 #include "server/catalogs.h"
 #include "server/query.h"
 #include "server/session.h"
@@ -70,26 +72,30 @@ FinalRows(const Inspection *inspection, const char *alias, bool withChildren)
 					alias);
 }
 
+/* NULL must be able to stand for a bad value, whatever a domain says. */
+static char *
+ValueOrNullSql(const Conversion *conversion, const char *value)
+{
+	Conversion lenient = *conversion;
+
+	lenient.nullOnError = true;
+	lenient.to = SqlTypeBase(lenient.to);
+	lenient.toSql = SqlTypeName(lenient.to);
+	return ConversionSql(&lenient, value);
+}
+
 /* The column's final value in terms of the table; NULL if it cannot be known. */
 static const char *
 FinalValue(const ColumnWork *work)
 {
 	const Field *final = work->change->final;
-	Conversion conversion;
 
 	if (work->action == COLUMN_KEEP)
 		return FieldSql(final);
 	if (TypeIsUncreated(final->type))
 		return NULL;
 	if (work->supply != NULL)
-	{
-		/* NULL must be able to stand for a bad value, whatever a domain says. */
-		conversion = *work->conversion;
-		conversion.nullOnError = true;
-		conversion.to = SqlTypeBase(conversion.to);
-		conversion.toSql = SqlTypeName(conversion.to);
-		return ConversionSql(&conversion, work->supply->sql);
-	}
+		return ColumnValueSql(work, ValueOrNullSql);
 	if (FieldValueSource(final) == SOURCE_NONE)
 		return get_typdefault(final->type->sql.oid) == NULL
 				   ? ConversionNullSql(final->type->sql, TypeSql(final->type))
@@ -164,7 +170,7 @@ InspectColumn(Inspection *inspection, const ColumnWork *work)
 		return;
 
 	if (work->supply != NULL)
-		problem = ConversionProblemSql(work->conversion, work->supply->sql);
+		problem = ColumnValueSql(work, ConversionProblemSql);
 	for (int changed = 0; problem != NULL && changed <= 1; changed++)
 		Count(inspection, change->path, changed ? "would be cut or rounded" : "cannot be converted",
 			  psprintf("p[%d]", PROBLEM_VALUE),
@@ -196,6 +202,21 @@ InspectColumn(Inspection *inspection, const ColumnWork *work)
 					   FieldSql(change->final)));
 }
 
+/* A sequence cannot be moved past a value that is beyond its bound. */
+static void
+InspectSequence(Inspection *inspection, const ColumnChange *change)
+{
+	const int64 *values =
+		SequenceComplete(change->final->sequence, change->final->type->sql.oid)->values;
+	bool ascending = values[SEQUENCE_INCREMENT] > 0;
+
+	if (!list_member_ptr(inspection->unknown, change->final))
+		Count(inspection, change->path, "is beyond the sequence's bound", FieldSql(change->final),
+			  psprintf("%s WHERE %s %s " INT64_FORMAT, FinalRows(inspection, "t", true),
+					   FieldSql(change->final), ascending ? ">" : "<",
+					   values[ascending ? SEQUENCE_MAX : SEQUENCE_MIN]));
+}
+
 /* The key's values as k0, k1, ..., of the rows that its predicate admits. */
 static char *
 KeyRows(const Inspection *inspection, const Definition *definition, List **names)
@@ -214,6 +235,26 @@ KeyRows(const Inspection *inspection, const Definition *definition, List **names
 					definition->predicate != NULL ? definition->predicate : "true");
 }
 
+/* The = of the referenced column's type.  That of an extension need not be in the search_path. */
+static char *
+ReferenceOperator(const Inspection *inspection, const Definition *definition, const char *column)
+{
+	Oid type;
+	Oid operator;
+
+	if (definition->referencesItself)
+		type = ScopeColumn(inspection->alteration->comparison->after, column, TEXT_PRINTED)
+				   ->type->sql.oid;
+	else
+	{
+		Oid relid = RelationFind(definition->referencedSql, AccessShareLock, false)->relid;
+
+		type = get_atttype(relid, get_attnum(relid, column));
+	}
+	operator= lookup_type_cache(getBaseType(type), TYPECACHE_EQ_OPR)->eq_opr;
+	return OidIsValid(operator) ? SqlOperatorName(operator) : "=";
+}
+
 static char *
 ForeignKeyViolations(const Inspection *inspection, const Definition *definition, const char *rows,
 					 const char *keys)
@@ -227,7 +268,8 @@ ForeignKeyViolations(const Inspection *inspection, const Definition *definition,
 						   RelationFind(definition->referencedSql, AccessShareLock, false)->relid));
 
 	foreach_ptr(char, column, definition->referencedColumns)
-		matches = lappend(matches, psprintf("r.%s = a.k%d", quote_identifier(column),
+		matches = lappend(matches, psprintf("r.%s %s a.k%d", quote_identifier(column),
+											ReferenceOperator(inspection, definition, column),
 											foreach_current_index(column)));
 	return psprintf("%s a WHERE %s(%s) %s 0 AND NOT EXISTS (SELECT FROM %s WHERE %s)", rows,
 					definition->matchFull ? "num_nonnulls" : "num_nulls", keys,
@@ -334,7 +376,8 @@ InspectObjects(Inspection *inspection)
 
 	foreach_ptr(ColumnWork, work, alteration->columns)
 	{
-		bool sameValues = !work->change->computed && CastIsSafe(work->change->cast);
+		bool sameValues =
+			!work->change->computed && !work->change->fillsNulls && CastIsSafe(work->change->cast);
 
 		if (work->action != COLUMN_CONVERT)
 			continue;
@@ -414,7 +457,11 @@ Inspect(Inspection *inspection)
 		foreach_ptr(ColumnWork, work, alteration->columns)
 			AddFinalColumn(inspection, work, generated);
 	foreach_ptr(ColumnWork, work, alteration->columns)
+	{
 		InspectColumn(inspection, work);
+		if (work->advancesSequence)
+			InspectSequence(inspection, work->change);
+	}
 	foreach_ptr(AttributeChange, attribute, alteration->comparison->attributes)
 		if (attribute->diff->requested == NULL)
 			InspectAttribute(inspection, attribute);

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_attribute.h"
 #include "miscadmin.h"
@@ -17,6 +18,7 @@
 #include "migrate/alter.h"
 #include "schema/sequence.h"
 #include "server/catalogs.h"
+#include "server/query.h"
 
 char *
 SequenceDefault(const ColumnWork *work)
@@ -160,6 +162,44 @@ PlanBefore(MigrationPlan *plan, ColumnWork *work)
 		PlanCreate(plan, work);
 }
 
+/* Return false if the planning role, or a standby, cannot read the sequence. */
+static bool
+ReadPosition(Oid sequence, int64 *position)
+{
+	if (pg_class_aclcheck(sequence, GetUserId(), ACL_SELECT) != ACLCHECK_OK ||
+		(RecoveryInProgress() && get_rel_persistence(sequence) != RELPERSISTENCE_PERMANENT))
+		return false;
+	*position = pg_strtoint64(
+		QueryRun(psprintf("SELECT last_value FROM %s", RelationSql(sequence))).values[0]);
+	return true;
+}
+
+/* The server checks a sequence's options, and its position against them, only when the step runs. */
+static void
+CheckOptions(const MigrationPlan *plan, const ColumnChange *change)
+{
+	Oid type = change->final->type->sql.oid;
+	SequenceOptions *options = SequenceComplete(change->final->sequence, type);
+	const char *contradiction = SequenceContradiction(options, type);
+	int64 position;
+
+	if (contradiction != NULL)
+		PlanRefuse(
+			plan, ERRCODE_INVALID_PARAMETER_VALUE,
+			psprintf("the sequence of column \"%s\" is not possible: %s", change->path,
+					 contradiction),
+			"Correct the field's \"sequence\". Under RELAXED, the options that it does not state stay as they are.");
+	if (change->actual != NULL && OidIsValid(change->actual->sequenceOid) &&
+		ReadPosition(change->actual->sequenceOid, &position) &&
+		(position < options->values[SEQUENCE_MIN] || position > options->values[SEQUENCE_MAX]))
+		PlanRefuse(plan, ERRCODE_INVALID_PARAMETER_VALUE,
+				   psprintf("the sequence of column \"%s\" is at " INT64_FORMAT
+							", outside the bounds " INT64_FORMAT " to " INT64_FORMAT,
+							change->path, position, options->values[SEQUENCE_MIN],
+							options->values[SEQUENCE_MAX]),
+				   "Widen the bounds, or move the sequence first with ALTER SEQUENCE ... RESTART.");
+}
+
 /* Before the main ALTER TABLE, or CREATE TABLE. */
 void
 SequencesPlanBefore(Alteration *alteration)
@@ -168,7 +208,12 @@ SequencesPlanBefore(Alteration *alteration)
 	{
 		const ColumnChange *change = work->change;
 		Oid sequence = change->actual != NULL ? change->actual->sequenceOid : InvalidOid;
+		ValueSource has = FieldValueSource(change->final);
 
+		if ((has == SOURCE_SERIAL || has == SOURCE_IDENTITY) &&
+			(has != FieldValueSource(change->actual) || change->sequenceChanged ||
+			 !CastIsSafe(change->cast)))
+			CheckOptions(alteration->plan, change);
 		if (OidIsValid(sequence) && (work->action != COLUMN_KEEP || change->sequenceChanged))
 			PlanLock(alteration->plan, sequence, ShareRowExclusiveLock);
 		if (work->action != COLUMN_DROP && work->action != COLUMN_REBUILD)
@@ -178,7 +223,7 @@ SequencesPlanBefore(Alteration *alteration)
 
 /* Move the sequence past the values that are there, also those that row security hides. */
 static void
-PlanAdvance(MigrationPlan *plan, const ColumnWork *work)
+PlanAdvance(MigrationPlan *plan, ColumnWork *work)
 {
 	const Field *final = work->change->final;
 	bool ascending =
@@ -197,6 +242,7 @@ PlanAdvance(MigrationPlan *plan, const ColumnWork *work)
 						 last, ascending ? ">=" : "<=", work->sequence));
 	step->scan = true;
 	step->readsRows = true;
+	work->advancesSequence = true;
 	if (forced)
 		PlanAlter(plan, reason, "FORCE ROW LEVEL SECURITY");
 }
@@ -217,7 +263,7 @@ PlanOptions(MigrationPlan *plan, const ColumnWork *work, const char *sequence)
 }
 
 static void
-PlanSerial(MigrationPlan *plan, const ColumnWork *work)
+PlanSerial(MigrationPlan *plan, ColumnWork *work)
 {
 	const ColumnChange *change = work->change;
 	ValueSource had = FieldValueSource(change->actual);
@@ -228,7 +274,7 @@ PlanSerial(MigrationPlan *plan, const ColumnWork *work)
 							  plan->comparison->table->sql, FieldSql(change->final)));
 	else if (had != SOURCE_SERIAL || change->cast != CAST_IDENTICAL || change->sequenceChanged)
 		PlanOptions(plan, work, work->sequence);
-	if (change->computed ||
+	if (change->computed || change->fillsNulls ||
 		(change->actual != NULL && had != SOURCE_SERIAL && had != SOURCE_IDENTITY))
 		PlanAdvance(plan, work);
 }
@@ -265,7 +311,7 @@ PlanIdentity(MigrationPlan *plan, ColumnWork *work)
 		PlanAddOther(plan, psprintf("drop the old sequence of column %s", change->path),
 					 psprintf("DROP SEQUENCE %s", old));
 	}
-	if (change->computed || (had != SOURCE_SERIAL && had != SOURCE_IDENTITY))
+	if (change->computed || change->fillsNulls || (had != SOURCE_SERIAL && had != SOURCE_IDENTITY))
 		PlanAdvance(plan, work);
 }
 

@@ -13,6 +13,7 @@
 
 #include "compat.h"
 #include "migrate/plan.h"
+#include "schema/applied.h"
 #include "server/session.h"
 
 static LOCKMODE
@@ -48,6 +49,7 @@ StatementLock(Node *statement)
 			return ((SelectStmt *) statement)->fromClause != NIL ? AccessShareLock : NoLock;
 		case T_GrantStmt:
 			return GRANT_LOCK;
+		case T_CallStmt:
 		case T_VariableSetStmt:
 			return NoLock;
 		default:
@@ -116,6 +118,21 @@ PlanComment(MigrationPlan *plan, const char *object, const char *description)
 	PlanAddOther(plan, "set the description",
 				 psprintf("COMMENT ON %s IS %s", object,
 						  description != NULL ? quote_literal_cstr(description) : "NULL"));
+}
+
+/* Have the step remember the column's "using" or "from", in the same transaction. */
+void
+StepRemembers(MigrationPlan *plan, Step *step, const ColumnChange *change)
+{
+	if (!AppliedCanBeKept())
+	{
+		plan->forgets = true;
+		return;
+	}
+	step->sql = psprintf("%s;\n%s", step->sql,
+						 AppliedMarkSql(plan->comparison->table->sql,
+										FieldCurrentName(change->final), change->requested));
+	step->compound = true;
 }
 
 /* Note a lock that the server will take beside the table's, for migrate to take first. */

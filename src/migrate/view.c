@@ -34,7 +34,7 @@ OnlyAppends(List *old, List *fields)
 
 /* Drop the view and create it, with all that it had and all that stood on it. */
 static void
-Replace(const NamedRelation *view, List *fields, const char *create)
+Replace(LockTrial *trial, const NamedRelation *view, List *fields, const char *create)
 {
 	MigrationOptions options = {0};
 	MigrationPlan plan = {.comparison = CompareWithNothing(view, SchemaMake(fields)),
@@ -54,17 +54,28 @@ Replace(const NamedRelation *view, List *fields, const char *create)
 	RebuildPlanViewParts(&plan, view->relid, fields);
 	RebuildPlanCreates(&plan, &dependents);
 
-	PlanRun(&plan);
+	PlanRunIfLocked(trial, &plan);
 }
 
-/* The fields are those of the SELECT.  Return the view. */
-Oid
-ViewDefine(const char *name, List *fields, const char *select)
+typedef struct ViewDefinition
 {
-	NamedRelation *view = RelationFindOwned(name, AccessExclusiveLock);
+	const char *name;
+	List *fields;
+	const char *select;
+	int lockTimeout;
+	char *sql; /* the result: its qualified name */
+} ViewDefinition;
+
+static void
+AttemptDefinition(LockTrial *trial, void *arg)
+{
+	ViewDefinition *definition = arg;
+	NamedRelation *view;
 	const char *with = "";
 	char *create;
 
+	LockTrialTask(trial, psprintf("create view %s", definition->name), definition->lockTimeout);
+	view = RelationFindOwned(definition->name, AccessShareLock);
 	if (OidIsValid(view->relid))
 	{
 		if (get_rel_relkind(view->relid) != RELKIND_VIEW)
@@ -72,17 +83,24 @@ ViewDefine(const char *name, List *fields, const char *select)
 					errmsg("%s exists, and is not a view", view->sql),
 					errhint("Give the view another name."));
 		with = AttributesWithClause(view->relid);
+		LockTrialWant(trial, view->relid, AccessExclusiveLock);
 	}
-	create = psprintf("CREATE OR REPLACE VIEW %s%s AS %s", view->sql, with, select);
+	create = psprintf("CREATE OR REPLACE VIEW %s%s AS %s", view->sql, with, definition->select);
 
-	if (OidIsValid(view->relid) && !OnlyAppends(CatalogColumns(view->relid)->fields, fields))
-		Replace(view, fields, create);
-	else
-	{
-		int level = SessionPinCatalogFirst();
+	if (OidIsValid(view->relid) &&
+		!OnlyAppends(CatalogColumns(view->relid)->fields, definition->fields))
+		Replace(trial, view, definition->fields, create);
+	else if (!LockTrialLacks(trial))
+		QueryRunCommands(create);
+	definition->sql = view->sql;
+}
 
-		QueryRun(create);
-		SessionUnpin(level);
-	}
-	return RelationFind(view->sql, NoLock, false)->relid;
+/* The fields are those of the SELECT.  Return the view. */
+Oid
+ViewDefine(const char *name, List *fields, const char *select, int lockTimeout)
+{
+	ViewDefinition definition = {name, fields, select, lockTimeout, NULL};
+
+	LockTrialRun(AttemptDefinition, &definition);
+	return RelationFind(definition.sql, NoLock, false)->relid;
 }

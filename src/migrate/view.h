@@ -7,6 +7,6 @@
 
 #include "nodes/pg_list.h"
 
-extern Oid ViewDefine(const char *name, List *fields, const char *select);
+extern Oid ViewDefine(const char *name, List *fields, const char *select, int lockTimeout);
 
 #endif /* RECONCILE_MIGRATE_VIEW_H */

@@ -147,20 +147,6 @@ PrintUniqueKey(DefinitionPrinter *printer, const Constraint *constraint)
 	PrintIndexTail(printer, NIL, "USING INDEX TABLESPACE", tablespace, NULL);
 }
 
-static char *
-OperatorSql(List *name, Oid type)
-{
-	Operator tuple = compatible_oper(NULL, name, type, type, false, -1);
-	Form_pg_operator form = (Form_pg_operator) GETSTRUCT(tuple);
-	char *sql = pstrdup(NameStr(form->oprname));
-
-	if (form->oprnamespace != PG_CATALOG_NAMESPACE)
-		sql = psprintf("OPERATOR(%s.%s)", quote_identifier(get_namespace_name(form->oprnamespace)),
-					   sql);
-	ReleaseSysCache(tuple);
-	return sql;
-}
-
 static void
 PrintExclusion(DefinitionPrinter *printer, const Constraint *constraint)
 {
@@ -174,7 +160,9 @@ PrintExclusion(DefinitionPrinter *printer, const Constraint *constraint)
 		PrintText(printer, foreach_current_index(pair) > 0 ? ", " : "");
 		type = PrintElement(printer, linitial(pair), constraint->access_method,
 							EXPR_KIND_INDEX_EXPRESSION);
-		definition->operators = lappend(definition->operators, OperatorSql(lsecond(pair), type));
+		definition->operators =
+			lappend(definition->operators,
+					SqlOperatorName(compatible_oper_opid(lsecond(pair), type, type, false)));
 		PrintText(printer, psprintf(" WITH %s", (char *) llast(definition->operators)));
 	}
 	PrintText(printer, ")");

@@ -131,7 +131,7 @@ IsLoneStar(Node *node)
 }
 
 /* The raw tree of exactly one expression. */
-static Node *
+Node *
 ExpressionParseRaw(const char *sql)
 {
 	RawStmt *raw = linitial(SessionParse(sql, RAW_PARSE_PLPGSQL_EXPR));
@@ -315,6 +315,20 @@ CastLiteral(Node *node)
 	if (IsA(node, FuncExpr) && call->args != NIL &&
 		(call->funcformat == COERCE_IMPLICIT_CAST || call->funcformat == COERCE_EXPLICIT_CAST))
 		return CastLiteral(linitial(call->args));
+	return IsA(node, Const) ? (Const *) node : NULL;
+}
+
+/* The value, below any domain, if the expression is only casts of one. */
+Const *
+ExpressionLiteral(const Expression *expression)
+{
+	Node *node = expression->node;
+
+	while (IsA(node, CoerceToDomain))
+		node = (Node *) ((CoerceToDomain *) node)->arg;
+	if (CastLiteral(node) == NULL)
+		return NULL;
+	node = (Node *) expression_planner((Expr *) node);
 	return IsA(node, Const) ? (Const *) node : NULL;
 }
 

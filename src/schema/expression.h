@@ -39,6 +39,7 @@ typedef struct Expression
 extern Scope *ScopeCreate(const NamedRelation *relation, List *fields, bool caseSensitive);
 extern Field *ScopeColumn(const Scope *scope, const char *name, TextSource source);
 
+extern Node *ExpressionParseRaw(const char *sql);
 extern Expression *ExpressionTransform(const Scope *scope, Node *raw, TextSource source,
 									   ParseExprKind kind, const DataType *type);
 extern Expression *ExpressionParse(const Scope *scope, const char *sql, TextSource source,
@@ -47,6 +48,7 @@ extern Expression *ExpressionOfField(const Scope *scope, const Field *field, con
 extern char *ExpressionKey(const Scope *scope, const char *printed, ParseExprKind kind,
 						   const DataType *type);
 extern char *ExpressionPrintStored(Node *node, Relation relation);
+extern Const *ExpressionLiteral(const Expression *expression);
 extern bool ExpressionIsNoDefault(Node *node, const DataType *type);
 extern bool ExpressionIsVolatile(const Expression *expression);
 

@@ -10,6 +10,7 @@
 #include "catalog/heap.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "port/pg_crc32c.h"
 
 #include "compat.h"
 #include "schema/explode.h"
@@ -236,6 +237,7 @@ FieldsOf(const Shape *object, bool *caseSensitive)
 		Field *field = FieldMake(member->key, TypeOf(member, caseSensitive));
 
 		field->nullable = member->count == object->count ? NULLABLE_NO : NULLABLE_YES;
+		field->onlyNull = member->count == 0;
 		fields = lappend(fields, field);
 	}
 	list_sort(fields, CompareFields);
@@ -249,20 +251,35 @@ FitsName(const char *key)
 	return key[0] != '\0' && strlen(key) < NAMEDATALEN;
 }
 
-/* The key, cut to make room for the first number that gives a name not yet taken. */
-static char *
-SubstituteName(char *key, StringMap *taken, StringMap *lastNumbers)
+/* Users' tables have this in their column names, so it must be the same on every machine. */
+static uint32
+Checksum(const char *key)
 {
-	int room = NAMEDATALEN - (int) sizeof("_999999");
-	char *stem = pnstrdup(key, pg_mbcliplen(key, (int) strlen(key), room));
-	int *first = palloc0(sizeof(int));
-	int *number = StringMapAdd(lastNumbers, NameFold(stem), first);
+	pg_crc32c crc;
+
+	INIT_CRC32C(crc);
+	COMP_CRC32C(crc, key, strlen(key));
+	FIN_CRC32C(crc);
+	return crc;
+}
+
+/*
+ * A name for a key that cannot be one.  It must be the same in every batch of a
+ * feed, whatever other keys that has, so a key that is cut gets its own hash.
+ */
+static char *
+SubstituteName(const char *key, StringMap *taken)
+{
+	int length = (int) strlen(key);
+	int number = 0;
 	char *name;
 
-	if (number == NULL)
-		number = first;
+	if (length >= NAMEDATALEN - (int) strlen("_999999"))
+		return psprintf("%.*s_%08x",
+						pg_mbcliplen(key, length, NAMEDATALEN - (int) sizeof("_12345678")), key,
+						Checksum(key));
 	do
-		name = psprintf("%s_%d", stem, ++*number);
+		name = psprintf("%s_%d", key, ++number);
 	while (StringMapAdd(taken, NameFold(name), name) != NULL);
 	return name;
 }
@@ -275,7 +292,6 @@ static void
 ReadFromColumn(List *fields, char *sourceColumn)
 {
 	StringMap *taken = StringMapCreate(list_length(fields));
-	StringMap *lastNumbers = StringMapCreate(0);
 	char *source = NameFold(sourceColumn);
 
 	StringMapAdd(taken, source, source);
@@ -287,7 +303,7 @@ ReadFromColumn(List *fields, char *sourceColumn)
 		field->from = list_make2(sourceColumn, field->name);
 		if (!FitsName(field->name) || SystemAttributeByName(field->name) != NULL ||
 			strcmp(NameFold(field->name), source) == 0)
-			field->name = SubstituteName(field->name, taken, lastNumbers);
+			field->name = SubstituteName(field->name, taken);
 	}
 }
 
@@ -311,4 +327,28 @@ InferSchema(const Inference *inference)
 					errdetail("A name has 1 to %d bytes.", NAMEDATALEN - 1),
 					errhint("infer_schema(value, source_column) gives such a key another name."));
 	return schema;
+}
+
+/*
+ * Is it a document of infer_schema(value, source_column), with nothing added?
+ * Such a document describes one batch of a feed, and is nobody's rule for the next.
+ */
+bool
+InferMadeDocument(const Schema *schema)
+{
+	JsonbValue *root = JsonRoot(schema->document);
+
+	if (!JsonIsObject(root) || JsonGet(root, "fields") == NULL ||
+		JsonContainerSize(root->val.binary.data) != 1 + schema->caseSensitive)
+		return false;
+	foreach_ptr(JsonMember, member, JsonMembers(JsonGet(root, "fields")))
+	{
+		const Field *field = list_nth(schema->fields, foreach_current_index(member));
+
+		/* Those two keys, with name and type, are all that inference gives. */
+		if (field->nullable == NULLABLE_UNSTATED || list_length(field->from) != 2 ||
+			JsonContainerSize(member->value.val.binary.data) != 4 + field->onlyNull)
+			return false;
+	}
+	return true;
 }

@@ -12,5 +12,6 @@ typedef struct Inference Inference;
 extern Inference *InferBegin(const char *sourceColumn);
 extern void InferAdd(Inference *inference, const char *sourceColumn, Jsonb *value);
 extern Schema *InferSchema(const Inference *inference);
+extern bool InferMadeDocument(const Schema *schema);
 
 #endif /* RECONCILE_INFER_H */

@@ -6,6 +6,7 @@
 
 #include "catalog/pg_collation.h"
 #include "common/string.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/formatting.h"
 #include "utils/memutils.h"
@@ -20,6 +21,28 @@ NameFold(const char *name)
 	if (pg_is_ascii(name))
 		return asc_tolower(name, strlen(name));
 	return str_tolower(name, strlen(name), DEFAULT_COLLATION_OID);
+}
+
+/*
+ * What "Order ID", "orderId" and "order_id" have in common: the name in lower
+ * case, without ASCII punctuation and blanks, no-break spaces and byte order marks.
+ */
+char *
+NameLoose(const char *name)
+{
+	bool utf8 = GetDatabaseEncoding() == PG_UTF8;
+	char *loose = NameFold(name);
+	char *end = loose;
+
+	for (const char *p = loose; *p != '\0'; p++)
+	{
+		if (utf8 && (strncmp(p, "\xC2\xA0", 2) == 0 || strncmp(p, "\xEF\xBB\xBF", 3) == 0))
+			p += pg_mblen(p) - 1;
+		else if (IS_HIGHBIT_SET(*p) || isalnum((unsigned char) *p))
+			*end++ = *p;
+	}
+	*end = '\0';
+	return loose;
 }
 
 /* The list must not change while the index is in use. */

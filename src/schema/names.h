@@ -17,6 +17,7 @@ typedef struct FieldIndex
 } FieldIndex;
 
 extern char *NameFold(const char *name);
+extern char *NameLoose(const char *name);
 
 extern FieldIndex *FieldIndexCreate(List *fields, bool caseSensitive);
 extern Field *FieldIndexExact(FieldIndex *index, const char *name);

@@ -39,9 +39,7 @@ reconcile_schema_of(PG_FUNCTION_ARGS)
 Datum
 reconcile_schema_of_query(PG_FUNCTION_ARGS)
 {
-	char *select = QueryRequireSelect(CallText(fcinfo, 0, "query"));
-
-	return Document(CatalogQuerySchema(QueryAnalyze(select)));
+	return Document(CatalogQuerySchema(QueryAnalyzeUsers(CallText(fcinfo, 0, "query"))));
 }
 
 static SqlType

@@ -63,6 +63,26 @@ SequenceComplete(const SequenceOptions *stated, Oid type)
 	return options;
 }
 
+/* Why the server would refuse these options, or NULL. */
+const char *
+SequenceContradiction(const SequenceOptions *complete, Oid type)
+{
+	const int64 *values = complete->values;
+
+	if (values[SEQUENCE_INCREMENT] == 0)
+		return "its increment is zero";
+	if (values[SEQUENCE_CACHE] < 1)
+		return "its cache is less than 1";
+	if (values[SEQUENCE_MAX] > TypeMax(type) || values[SEQUENCE_MIN] < -TypeMax(type) - 1)
+		return "its bounds are outside the column's type";
+	if (values[SEQUENCE_MIN] >= values[SEQUENCE_MAX])
+		return "its min is not less than its max";
+	if (values[SEQUENCE_START] < values[SEQUENCE_MIN] ||
+		values[SEQUENCE_START] > values[SEQUENCE_MAX])
+		return "its start is outside its bounds";
+	return NULL;
+}
+
 /*
  * Read a sequence's options.  A bigint sequence behind an integer column, as
  * in schemas that date from before PostgreSQL 10, counts as having no limit of

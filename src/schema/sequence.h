@@ -8,6 +8,7 @@
 #include "schema/schema.h"
 
 extern SequenceOptions *SequenceComplete(const SequenceOptions *stated, Oid type);
+extern const char *SequenceContradiction(const SequenceOptions *complete, Oid type);
 extern SequenceOptions *SequenceRead(Oid sequence, Oid columnType);
 extern char *SequenceOptionsSql(const SequenceOptions *options, bool all);
 extern Oid SequenceOwnedBy(Oid relid, AttrNumber attnum);

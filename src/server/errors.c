@@ -8,6 +8,7 @@
 #include "utils/resowner.h"
 
 #include "server/errors.h"
+#include "server/strings.h"
 
 /* In a PG_CATCH block, move the error out of the server's hands into context. */
 ErrorData *
@@ -38,6 +39,55 @@ ErrorBlamesInput(const ErrorData *error)
 		default:
 			return error->sqlerrcode == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
 	}
+}
+
+/* A function can raise any SQLSTATE on purpose, but these always speak of the server's state. */
+static bool
+IsAboutTheServer(int sqlstate)
+{
+	switch (ERRCODE_TO_CATEGORY(sqlstate))
+	{
+		case ERRCODE_CONNECTION_EXCEPTION:
+		case ERRCODE_TRANSACTION_ROLLBACK:
+		case ERRCODE_INSUFFICIENT_RESOURCES:
+		case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
+		case ERRCODE_OPERATOR_INTERVENTION:
+		case ERRCODE_SYSTEM_ERROR:
+		case ERRCODE_INTERNAL_ERROR:
+			return true;
+		default:
+			return sqlstate == ERRCODE_UNDEFINED_TABLE ||
+				   sqlstate == ERRCODE_INSUFFICIENT_PRIVILEGE;
+	}
+}
+
+/*
+ * Is the error of a conversion the value's fault?  Only then may on_error drop
+ * the value: any other error would recur for every row, and drop them all.
+ *
+ * Beside the classes 22 and 23, that is what a user's function raises on
+ * purpose, and the few other codes that types' parsers use.  Inside a user's
+ * function, those same codes mean that the function itself is broken.
+ */
+bool
+ErrorBlamesValue(const ErrorData *error, bool insideFunction)
+{
+	switch (ERRCODE_TO_CATEGORY(error->sqlerrcode))
+	{
+		case ERRCODE_DATA_EXCEPTION:
+		case ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION:
+		case ERRCODE_PLPGSQL_ERROR:
+			return true;
+		default:
+			break;
+	}
+	if (insideFunction)
+		return StringsSame(error->funcname, "exec_stmt_raise") &&
+			   !IsAboutTheServer(error->sqlerrcode);
+	return error->sqlerrcode == ERRCODE_SYNTAX_ERROR ||
+		   error->sqlerrcode == ERRCODE_NAME_TOO_LONG ||
+		   error->sqlerrcode == ERRCODE_FEATURE_NOT_SUPPORTED ||
+		   error->sqlerrcode == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
 }
 
 /* Throw a taken error again, with the place before its message. */

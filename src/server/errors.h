@@ -11,6 +11,7 @@ typedef bool (*ErrorsCallback)(void *arg);
 
 extern ErrorData *ErrorTake(MemoryContext context);
 extern bool ErrorBlamesInput(const ErrorData *error);
+extern bool ErrorBlamesValue(const ErrorData *error, bool insideFunction);
 NORETURN extern void ErrorThrowAt(ErrorData *error, const char *place, const char *hint);
 extern ErrorData *ErrorCatch(ErrorsCallback callback, void *arg);
 extern ErrorData *ErrorCatchInput(ErrorsCallback callback, void *arg);

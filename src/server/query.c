@@ -1,55 +1,33 @@
 /*
  * query.c
  *		Analyzing and running SQL text.
+ *
+ * In the SQL that we print, a bare name is one of pg_catalog, so it is analyzed
+ * with that schema first in the search_path.  But it runs under the session's own
+ * path, by which users' triggers and functions find their names.  SPI would
+ * analyze a statement again when the path changes, so a portal runs it instead.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "executor/spi.h"
 #include "executor/tstoreReceiver.h"
 #include "parser/analyze.h"
+#include "rewrite/rewriteHandler.h"
+#include "tcop/pquery.h"
+#include "tcop/tcopprot.h"
+#include "tcop/utility.h"
+#include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 
+#include "compat.h"
 #include "server/errors.h"
 #include "server/query.h"
 #include "server/session.h"
 
-static char *
-SelectText(const char *text)
+static Query *
+Analyze(RawStmt *raw)
 {
-	List *statements = SessionParse(text, RAW_PARSE_DEFAULT);
-	RawStmt *raw = list_length(statements) == 1 ? linitial(statements) : NULL;
-	Query *query = NULL;
-
-	if (raw != NULL && IsA(raw->stmt, SelectStmt))
-		query = QueryAnalyze(text);
-	if (query == NULL || query->commandType != CMD_SELECT || query->hasModifyingCTE)
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("expected exactly one SELECT, VALUES or TABLE statement that changes no data"));
-
-	text += raw->stmt_location;
-	return raw->stmt_len > 0 ? pnstrdup(text, raw->stmt_len) : pstrdup(text);
-}
-
-/*
- * Check a user's query, and return it in parentheses, fit to stand in FROM.
- * The line break ends a trailing comment.
- */
-char *
-QueryRequireSelect(const char *text)
-{
-	char *select;
-
-	AT_PLACE("invalid query", "Pass one query, such as 'SELECT * FROM t'.",
-			 select = SelectText(text));
-	return psprintf("(%s\n)", select);
-}
-
-/* Parse and analyze one statement. */
-Query *
-QueryAnalyze(const char *sql)
-{
-	RawStmt *raw = linitial(SessionParse(sql, RAW_PARSE_DEFAULT));
 	ParseState *pstate = make_parsestate(NULL);
 
 	/* With no text, an error has no position in SQL that the user never saw. */
@@ -57,80 +35,163 @@ QueryAnalyze(const char *sql)
 	return transformTopLevelStmt(pstate, raw);
 }
 
-static void
-CheckSpi(int code)
+static Query *
+AnalyzeSelect(const char *text)
 {
-	if (code < 0)
-		elog(ERROR, "SPI failed: %s", SPI_result_code_string(code));
+	List *statements = SessionParse(text, RAW_PARSE_DEFAULT);
+	RawStmt *raw = list_length(statements) == 1 ? linitial(statements) : NULL;
+	Query *query = NULL;
+
+	if (raw != NULL && IsA(raw->stmt, SelectStmt))
+		query = Analyze(raw);
+	if (query == NULL || query->commandType != CMD_SELECT || query->hasModifyingCTE)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("expected exactly one SELECT, VALUES or TABLE statement that changes no data"));
+	return query;
 }
 
-/* Copy what SPI returned to the caller's context, and disconnect. */
-static QueryResult
-Finish(MemoryContext context)
+/* Analyze a query that a user wrote, under the session's own search_path. */
+Query *
+QueryAnalyzeUsers(const char *text)
 {
-	QueryResult result = {SPI_processed, NULL};
+	Query *query;
 
-	if (SPI_tuptable != NULL && SPI_tuptable->numvals > 0)
+	AT_PLACE("invalid query", "Pass one query, such as 'SELECT * FROM t'.",
+			 query = AnalyzeSelect(text));
+	return query;
+}
+
+/* Analyze one statement that we printed. */
+Query *
+QueryAnalyze(const char *sql)
+{
+	int level = SessionPinCatalogFirst();
+	Query *query = Analyze(linitial(SessionParse(sql, RAW_PARSE_DEFAULT)));
+
+	SessionUnpin(level);
+	return query;
+}
+
+/* The query as QueryAnalyze reads it back in this session, with every * spelled out. */
+char *
+QueryPrint(Query *query)
+{
+	int level = SessionPinCatalogFirst();
+	char *sql;
+
+	SessionPinStyles();
+	sql = pg_get_querydef(query, false);
+	SessionUnpin(level);
+	return sql;
+}
+
+/*
+ * Plan and run what the rewriter made of a statement, and return how many rows
+ * it processed.  A SELECT may be given its snapshot; otherwise one is taken
+ * after planning, when all the locks are held.
+ */
+static uint64
+Run(List *queries, const char *sql, Snapshot snapshot, DestReceiver *destination)
+{
+	List *plans = pg_plan_queries(queries, sql, CURSOR_OPT_PARALLEL_OK, NULL);
+	Portal portal = CreateNewPortal();
+	QueryCompletion completion;
+
+	portal->visible = false;
+	PortalDefineQuery(portal, NULL, sql,
+					  plans != NIL ? CreateCommandTag(linitial(plans)) : CMDTAG_UNKNOWN, plans,
+					  NULL);
+	PortalStart(portal, NULL, 0, snapshot);
+	PortalRunAll(portal, destination, &completion);
+	PortalDrop(portal, false);
+	return completion.nprocessed;
+}
+
+/* Receives the rows of a statement, and keeps the first as text. */
+typedef struct FirstRow
+{
+	DestReceiver receiver;
+	MemoryContext context;
+	char **values;
+} FirstRow;
+
+static bool
+KeepFirstRow(TupleTableSlot *slot, DestReceiver *receiver)
+{
+	FirstRow *first = (FirstRow *) receiver;
+	TupleDesc tupdesc = slot->tts_tupleDescriptor;
+	MemoryContext previous = MemoryContextSwitchTo(first->context);
+
+	if (first->values == NULL)
 	{
-		TupleDesc tupdesc = SPI_tuptable->tupdesc;
+		HeapTuple tuple = ExecCopySlotHeapTuple(slot);
 
-		MemoryContextSwitchTo(context);
-		result.values = palloc(tupdesc->natts * sizeof(char *));
+		first->values = palloc(tupdesc->natts * sizeof(char *));
 		for (int i = 0; i < tupdesc->natts; i++)
-			result.values[i] = SPI_getvalue(SPI_tuptable->vals[0], tupdesc, i + 1);
+			first->values[i] = SPI_getvalue(tuple, tupdesc, i + 1);
 	}
-	CheckSpi(SPI_finish());
-	return result;
+	MemoryContextSwitchTo(previous);
+	return true;
 }
 
-/* Run statements as a volatile function would. */
+static QueryResult
+RunForFirstRow(const char *sql, bool fresh)
+{
+	FirstRow first = {*None_Receiver, CurrentMemoryContext, NULL};
+	Snapshot snapshot = InvalidSnapshot;
+	List *queries;
+	uint64 processed;
+
+	first.receiver.receiveSlot = KeepFirstRow;
+	CommandCounterIncrement();
+	queries = QueryRewrite(QueryAnalyze(sql));
+	if (fresh)
+		snapshot = RegisterSnapshot(GetLatestSnapshot());
+	processed = Run(queries, sql, snapshot, &first.receiver);
+	UnregisterSnapshot(snapshot);
+	CommandCounterIncrement();
+	return (QueryResult){processed, first.values};
+}
+
+/* Run one SELECT, INSERT, UPDATE or DELETE as a volatile function would. */
 QueryResult
 QueryRun(const char *sql)
 {
-	MemoryContext context = CurrentMemoryContext;
-	int level = SessionPinParsing();
-	QueryResult result;
-
-	CheckSpi(SPI_connect());
-	CheckSpi(SPI_execute(sql, false, 0));
-	result = Finish(context);
-	SessionUnpin(level);
-	return result;
+	return RunForFirstRow(sql, false);
 }
 
-/* Run one statement so that it sees all that is committed, at any isolation level. */
+/* Run one SELECT so that it sees all that is committed, at any isolation level. */
 QueryResult
 QueryRunFresh(const char *sql)
 {
-	MemoryContext context = CurrentMemoryContext;
-	int level = SessionPinParsing();
-	SPIPlanPtr plan;
-	QueryResult result;
-
-	CheckSpi(SPI_connect());
-	plan = SPI_prepare(sql, 0, NULL);
-	CheckSpi(plan == NULL ? SPI_result : 0);
-	CheckSpi(SPI_execute_snapshot(plan, NULL, NULL, GetLatestSnapshot(), InvalidSnapshot, false,
-								  true, 0));
-	result = Finish(context);
-	SessionUnpin(level);
-	return result;
+	return RunForFirstRow(sql, true);
 }
 
-/* Send a SELECT's rows to the result that InitMaterializedSRF began. */
+/* Send a SELECT's rows, by the caller's snapshot, to the result that InitMaterializedSRF began. */
 void
-QueryInto(const char *sql, ReturnSetInfo *result)
+QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result)
 {
-	SPIExecuteOptions options = {.read_only = true};
-	int level = SessionPinCatalogFirst();
+	DestReceiver *destination = CreateDestReceiver(DestTuplestore);
 
-	options.dest = CreateDestReceiver(DestTuplestore);
-	SetTuplestoreDestReceiverParams(options.dest, result->setResult,
+	SetTuplestoreDestReceiverParams(destination, result->setResult,
 									result->econtext->ecxt_per_query_memory, false, result->setDesc,
 									"conformed rows do not match the function's result type");
-	CheckSpi(SPI_connect());
-	CheckSpi(SPI_execute_extended(sql, &options));
-	CheckSpi(SPI_finish());
-	options.dest->rDestroy(options.dest);
+	Run(list_make1(rewritten), sql, GetActiveSnapshot(), destination);
+	destination->rDestroy(destination);
+}
+
+/* Run DDL and other commands.  They look up their names as they run, so the pin lasts throughout. */
+void
+QueryRunCommands(const char *sql)
+{
+	int level = SessionPinCatalogFirst();
+	int code;
+
+	SPI_connect();
+	code = SPI_execute(sql, false, 0);
+	if (code < 0)
+		elog(ERROR, "SPI failed: %s", SPI_result_code_string(code));
+	SPI_finish();
 	SessionUnpin(level);
 }

@@ -2,13 +2,15 @@
  * query.h
  *		Analyzing and running SQL text.
  */
-#ifndef RECONCILE_QUERY_H
-#define RECONCILE_QUERY_H
+#ifndef RECONCILE_SERVER_QUERY_H
+#define RECONCILE_SERVER_QUERY_H
 
 #include "nodes/execnodes.h"
+#include "nodes/parsenodes.h"
 
-extern char *QueryRequireSelect(const char *text);
+extern Query *QueryAnalyzeUsers(const char *text);
 extern Query *QueryAnalyze(const char *sql);
+extern char *QueryPrint(Query *query);
 
 /* What a statement processed, and its first row as text. */
 typedef struct QueryResult
@@ -19,6 +21,7 @@ typedef struct QueryResult
 
 extern QueryResult QueryRun(const char *sql);
 extern QueryResult QueryRunFresh(const char *sql);
-extern void QueryInto(const char *sql, ReturnSetInfo *result);
+extern void QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result);
+extern void QueryRunCommands(const char *sql);
 
-#endif /* RECONCILE_QUERY_H */
+#endif /* RECONCILE_SERVER_QUERY_H */

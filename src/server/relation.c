@@ -4,7 +4,10 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
+#include "access/sysattr.h"
 #include "catalog/objectaddress.h"
+#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
@@ -13,6 +16,7 @@
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "compat.h"
 #include "server/errors.h"
@@ -146,8 +150,9 @@ RelationFindOrLockName(const char *text)
 	return RelationFind(text, NoLock, true);
 }
 
-static void
-RequireOwner(Oid relid)
+/* A relation that is missing passes. */
+void
+RelationRequireOwner(Oid relid)
 {
 	if (OidIsValid(relid) && !object_ownercheck(RelationRelationId, relid, GetUserId()))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -161,9 +166,9 @@ RelationFindOwned(const char *text, LOCKMODE lockmode)
 {
 	NamedRelation *relation;
 
-	RequireOwner(RelationFindOrLockName(text)->relid);
+	RelationRequireOwner(RelationFindOrLockName(text)->relid);
 	relation = RelationFind(text, lockmode, true);
-	RequireOwner(relation->relid);
+	RelationRequireOwner(relation->relid);
 	return relation;
 }
 
@@ -174,4 +179,26 @@ RelationFamily(Oid relid)
 	if (!has_subclass(relid))
 		return list_make1_oid(relid);
 	return find_all_inheritors(relid, AccessShareLock, NULL);
+}
+
+/* Is the column in the partition key of the relation, or of one of its partitions? */
+bool
+RelationHasInPartitionKey(Oid relid, const char *column)
+{
+	bool found = false;
+
+	foreach_oid(member, RelationFamily(relid))
+	{
+		Relation relation;
+
+		if (found || get_rel_relkind(member) != RELKIND_PARTITIONED_TABLE)
+			continue;
+		relation = relation_open(member, AccessShareLock);
+		found = has_partition_attrs(
+			relation,
+			bms_make_singleton(get_attnum(member, column) - FirstLowInvalidHeapAttributeNumber),
+			NULL);
+		relation_close(relation, NoLock);
+	}
+	return found;
 }

@@ -26,7 +26,9 @@ extern char *RelationOwnRows(Oid relid);
 extern NamedRelation *RelationFind(const char *text, LOCKMODE lockmode, bool missingOk);
 extern void RelationLockName(const NamedRelation *relation);
 extern NamedRelation *RelationFindOrLockName(const char *text);
+extern void RelationRequireOwner(Oid relid);
 extern NamedRelation *RelationFindOwned(const char *text, LOCKMODE lockmode);
 extern List *RelationFamily(Oid relid);
+extern bool RelationHasInPartitionKey(Oid relid, const char *column);
 
 #endif /* RECONCILE_RELATION_H */

@@ -33,18 +33,12 @@ SessionPinParsing(void)
 	return level;
 }
 
-/*
- * What the server prints from now on is the same in every session, and reads
- * back the same in any: names outside pg_catalog come out qualified.
- */
+/* Values print with all their digits, and in styles that read back alike in any session. */
 int
-SessionPinPrinting(void)
+SessionPinStyles(void)
 {
 	int level = SessionPinParsing();
-	long offset;
 
-	if (strcmp(namespace_search_path, "pg_catalog") != 0)
-		SessionSet("search_path", "pg_catalog");
 	if (DateStyle != USE_ISO_DATES)
 		SessionSet("datestyle", "ISO");
 	if (IntervalStyle != INTSTYLE_POSTGRES)
@@ -53,6 +47,21 @@ SessionPinPrinting(void)
 		SessionSet("extra_float_digits", "1");
 	if (bytea_output != BYTEA_OUTPUT_HEX)
 		SessionSet("bytea_output", "hex");
+	return level;
+}
+
+/*
+ * What the server prints from now on is the same in every session, and reads
+ * back the same in any: names outside pg_catalog come out qualified.
+ */
+int
+SessionPinPrinting(void)
+{
+	int level = SessionPinStyles();
+	long offset;
+
+	if (strcmp(namespace_search_path, "pg_catalog") != 0)
+		SessionSet("search_path", "pg_catalog");
 	if (quote_all_identifiers)
 		SessionSet("quote_all_identifiers", "off");
 	if (!pg_get_timezone_offset(session_timezone, &offset) || offset != 0)

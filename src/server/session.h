@@ -12,6 +12,7 @@
 #include "parser/parser.h"
 
 extern int SessionPinParsing(void);
+extern int SessionPinStyles(void);
 extern int SessionPinPrinting(void);
 extern int SessionPinCatalogFirst(void);
 extern char *SessionCatalogFirstPath(void);

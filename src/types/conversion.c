@@ -17,6 +17,7 @@
 #include "server/json.h"
 #include "types/conversion.h"
 #include "types/lattice.h"
+#include "types/sentinel.h"
 
 /* Does it print the same under all settings, and as itself? */
 static bool
@@ -39,15 +40,6 @@ OnlyChangesZone(SqlType from, SqlType to)
 	return CastIsSafe(CastClassify(from, to)) && !TimestampTimestampTzRequiresRewrite();
 }
 
-static bool
-ReadsText(SqlType type)
-{
-	SqlType element = SqlTypeElement(SqlTypeBase(type));
-
-	return SqlTypeIsString(type) || SqlTypeIsJson(type) ||
-		   (OidIsValid(element.oid) && ReadsText(element));
-}
-
 /* Does a plain cast do it, with no chance of failing? */
 bool
 ConversionIsCast(const Conversion *conversion)
@@ -59,9 +51,10 @@ ConversionIsCast(const Conversion *conversion)
 	CastKind kind;
 
 	if (conversion->nested != NULL || to.oid == RECORDOID || to.oid == RECORDARRAYOID ||
-		(options->nullIf != NIL && ReadsText(from)))
+		conversion->jsonPath != NIL || SentinelsPossible(from, options->nullIf))
 		return false;
-	if (length >= 0 && SqlTypeIsString(from) && (options->cut || options->truncate == length))
+	if (length >= 0 && SqlTypeIsString(from) && !CastIsUsers(getBaseType(from.oid), to.oid) &&
+		(options->cut || options->truncate == length))
 		return true;
 	if (options->pad > 0 || options->truncate > 0)
 		return false;
@@ -69,7 +62,10 @@ ConversionIsCast(const Conversion *conversion)
 	kind = CastClassify(from, to);
 	if (kind == CAST_TO_TEXT)
 		return PrintsPlainly(from);
-	return CastIsSafe(kind) || ((options->exact || options->cut) && OnlyChangesZone(from, to));
+
+	/* The SQL of a read is cached, and may next run under another time zone. */
+	return CastIsSafe(kind) ||
+		   (!conversion->reading && (options->exact || options->cut) && OnlyChangesZone(from, to));
 }
 
 static char *
@@ -86,6 +82,14 @@ OptionsSql(const Conversion *conversion)
 		JsonAddBool(&json, "nullOnError", true);
 	if (options->exact)
 		JsonAddBool(&json, "exact", true);
+	if (options->exact && conversion->reading)
+		JsonAddBool(&json, "reading", true);
+	if (options->verbatim)
+		JsonAddBool(&json, "verbatim", true);
+	if (options->dateOrder != DATES_SESSION)
+		JsonAddString(&json, "dateOrder", SettingValueName(SETTING_DATE_ORDER, options->dateOrder));
+	if (conversion->jsonPath != NIL)
+		JsonAddStrings(&json, "from", conversion->jsonPath);
 	if (options->cut)
 		JsonAddBool(&json, "cut", true);
 	if (options->truncate > 0)
@@ -102,6 +106,16 @@ OptionsSql(const Conversion *conversion)
 		JsonAddBool(&json, "checkNulls", true);
 	JsonEndObject(&json);
 	return quote_literal_cstr(JsonText(JsonRoot(JsonFinish(&json))));
+}
+
+static List *
+ReadStrings(const JsonbValue *array)
+{
+	List *strings = NIL;
+
+	foreach_ptr(JsonMember, member, JsonMembers(array))
+		strings = lappend(strings, JsonText(&member->value));
+	return strings;
 }
 
 static void
@@ -131,10 +145,16 @@ ReadOption(Conversion *conversion, const char *key, JsonbValue *value)
 	else if (strcmp(key, "checkNulls") == 0)
 		conversion->checkNulls = flag;
 	else if (strcmp(key, "nullIf") == 0 && JsonIsArray(value))
-	{
-		foreach_ptr(JsonMember, member, JsonMembers(value))
-			options->nullIf = lappend(options->nullIf, JsonText(&member->value));
-	}
+		options->nullIf = ReadStrings(value);
+	else if (strcmp(key, "from") == 0 && JsonIsArray(value) &&
+			 getBaseType(conversion->from.oid) == JSONOID)
+		conversion->jsonPath = ReadStrings(value);
+	else if (strcmp(key, "reading") == 0)
+		conversion->reading = flag;
+	else if (strcmp(key, "verbatim") == 0)
+		options->verbatim = flag;
+	else if (strcmp(key, "dateOrder") == 0)
+		options->dateOrder = SettingParse(SETTING_DATE_ORDER, JsonText(value), key);
 	else
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("invalid conversion option \"%s\"", key),
@@ -153,6 +173,7 @@ ConversionReadOptions(Conversion *conversion, Jsonb *options)
 				errhint("Let conform_sql or plan write this call."));
 	foreach_ptr(JsonMember, member, JsonMembers(root))
 		ReadOption(conversion, member->key, &member->value);
+	conversion->options.path = conversion->path;
 }
 
 /* A NULL of the type.  Casting NULL to a domain would run its constraints. */
@@ -165,8 +186,9 @@ ConversionNullSql(SqlType type, const char *typeSql)
 }
 
 /*
- * A parallel worker cannot run arbitrary casts and domain checks, nor catch
- * errors that need a subtransaction.  For those the functions have twins.
+ * A parallel worker cannot run users' domain checks, nor catch errors that need
+ * a subtransaction.  For such types the functions have twins.  Users' casts come
+ * and go under a stored call, so convert_support looks for those at each planning.
  */
 static char *
 CallSql(const char *function, const Conversion *conversion, const char *value, bool catches)

@@ -18,6 +18,8 @@ typedef struct Conversion
 	char *relation;
 	ValueOptions options;
 	bool nullOnError;
+	bool reading;	/* it serves a read or a write, not a migration */
+	List *jsonPath; /* the value is at these steps inside the json that is given */
 
 	/* To descend into fields: a document of one field, with the policies. */
 	Jsonb *nested;

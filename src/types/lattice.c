@@ -7,10 +7,14 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_cast.h"
 #include "miscadmin.h"
 #include "parser/parse_coerce.h"
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 
@@ -137,6 +141,33 @@ CastExists(Oid from, Oid to)
 	return find_coercion_pathway(to, from, COERCION_EXPLICIT, &function) != COERCION_PATH_NONE;
 }
 
+/* Has a user or an extension given these two types a cast function?  It could do anything. */
+bool
+CastIsUsers(Oid from, Oid to)
+{
+	HeapTuple tuple =
+		SearchSysCache2(CASTSOURCETARGET, ObjectIdGetDatum(from), ObjectIdGetDatum(to));
+	Form_pg_cast form;
+	bool users;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	form = (Form_pg_cast) GETSTRUCT(tuple);
+	users = form->oid >= FirstNormalObjectId && form->castmethod == COERCION_METHOD_FUNCTION;
+	ReleaseSysCache(tuple);
+	return users;
+}
+
+/* The server casts only integer from and to boolean, but flags are stored in every exact type. */
+bool
+CastIsFlag(SqlType from, SqlType to)
+{
+	SqlType other = from.oid == BOOLOID ? to : from;
+
+	return (from.oid == BOOLOID || to.oid == BOOLOID) &&
+		   (SqlTypeIsInteger(other) || other.oid == NUMERICOID);
+}
+
 /* Classify two types that are not domains. */
 static CastKind
 ClassifyBases(SqlType from, SqlType to)
@@ -147,6 +178,10 @@ ClassifyBases(SqlType from, SqlType to)
 
 	if (SqlTypeSame(from, to))
 		return CAST_WIDENING;
+
+	/* A value goes to any string type by way of text. */
+	if (CastIsUsers(from.oid, to.oid) || (SqlTypeIsString(to) && CastIsUsers(from.oid, TEXTOID)))
+		return CAST_LOSSY;
 	if (fromArray && OidIsValid(toElement.oid))
 		return CastClassify(fromElement, toElement);
 	if (SqlTypeIsString(to))
@@ -156,7 +191,7 @@ ClassifyBases(SqlType from, SqlType to)
 
 	/* Beside the server's casts, we convert these; see value.c. */
 	if (SqlTypeIsJson(from) || (SqlTypeIsJson(to) && (fromArray || type_is_rowtype(from.oid))) ||
-		(type_is_enum(from.oid) && type_is_enum(to.oid)))
+		(type_is_enum(from.oid) && type_is_enum(to.oid)) || CastIsFlag(from, to))
 		return CAST_LOSSY;
 	return CastExists(from.oid, to.oid) ? CAST_LOSSY : CAST_IMPOSSIBLE;
 }

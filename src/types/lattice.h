@@ -23,6 +23,8 @@ CastIsSafe(CastKind kind)
 	return kind <= CAST_TO_TEXT;
 }
 
+extern bool CastIsUsers(Oid from, Oid to);
+extern bool CastIsFlag(SqlType from, SqlType to);
 extern CastKind CastClassify(SqlType from, SqlType to);
 extern bool CastCommonType(SqlType a, SqlType b, SqlType *common);
 extern const char *CastKindName(CastKind kind);

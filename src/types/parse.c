@@ -7,6 +7,7 @@
 #include "catalog/pg_collation.h"
 #include "executor/executor.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -15,6 +16,7 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
+#include "types/date_order.h"
 #include "types/guard.h"
 #include "types/parse.h"
 #include "types/pattern.h"
@@ -23,6 +25,9 @@ struct ValueParser
 {
 	SqlType to;
 	bool exact;
+	bool verbatim;
+	DateOrderPolicy dateOrder; /* DATES_SESSION also where the type holds no dates */
+	const char *warnPath;	   /* set where a date that could be swapped deserves a warning */
 	FmgrInfo input;
 	Oid inputParameter;
 
@@ -77,6 +82,27 @@ PrepareParts(ValueParser *parser)
 	parser->rowOfTexts = BlessTupleDesc(tupdesc)->tdtypmod;
 }
 
+static bool
+HoldsDates(SqlType type)
+{
+	TupleDesc tupdesc;
+
+	check_stack_depth();
+	type = SqlTypeItem(type);
+	if (type_is_multirange(type.oid))
+		return HoldsDates(SqlTypeOf(get_multirange_range(type.oid)));
+	if (type_is_range(type.oid))
+		return HoldsDates(SqlTypeOf(get_range_subtype(type.oid)));
+	if (!type_is_rowtype(type.oid))
+		return SqlTypeHasDate(type);
+	tupdesc = lookup_rowtype_tupdesc_copy(type.oid, -1);
+	for (int i = 0; i < tupdesc->natts; i++)
+		if (!TupleDescAttr(tupdesc, i)->attisdropped &&
+			HoldsDates(SqlTypeOf(TupleDescAttr(tupdesc, i)->atttypid)))
+			return true;
+	return false;
+}
+
 /* The type is neither a domain nor a string type. */
 ValueParser *
 ValueParserCreate(SqlType to, const ValueOptions *options)
@@ -86,6 +112,13 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 
 	parser->to = to;
 	parser->exact = options->exact || (to.oid == CHAROID && !options->cut);
+	parser->verbatim = options->verbatim && (SqlTypeIsInteger(to) || to.oid == BOOLOID ||
+											 SqlTypeSame(to, SqlTypeOf(NUMERICOID)));
+	if (HoldsDates(to))
+	{
+		parser->dateOrder = options->dateOrder;
+		parser->warnPath = options->dateOrder == DATES_SESSION ? options->path : NULL;
+	}
 	getTypeInputInfo(to.oid, &function, &parser->inputParameter);
 	fmgr_info(function, &parser->input);
 	if (options->exact)
@@ -185,8 +218,43 @@ Guard(ValueParser *parser, char *string, Datum value)
 	if (kept && parser->to.typmod >= 0 && !GuardWithinScale(string, parser->to))
 		kept = GuardSameValue(
 			type, value, InputFunctionCall(&parser->input, string, parser->inputParameter, -1));
+	if (kept && parser->verbatim)
+		kept = strcmp(string, type != BOOLOID		? ValuePrint(type, value)
+							  : DatumGetBool(value) ? "true"
+													: "false") == 0;
 	if (!kept)
 		GuardRefuse(string, ValuePrint(type, value));
+}
+
+static inline Datum
+ParseByType(ValueParser *parser, char *string)
+{
+	Datum value =
+		InputFunctionCall(&parser->input, string, parser->inputParameter, parser->to.typmod);
+
+	if (parser->exact)
+		Guard(parser, string, value);
+	return value;
+}
+
+/* Setting DateStyle properly would cost more than the parsing, so only its variable is changed. */
+static Datum
+ParseInOrder(ValueParser *parser, char *string)
+{
+	int sessions = DateOrder;
+	Datum value;
+
+	PG_TRY();
+	{
+		DateOrder = DateOrderOf(parser->dateOrder);
+		value = ParseByType(parser, string);
+	}
+	PG_FINALLY();
+	{
+		DateOrder = sessions;
+	}
+	PG_END_TRY();
+	return value;
 }
 
 /* Blank text is NULL. */
@@ -199,13 +267,17 @@ ValueParse(ValueParser *parser, char *string, bool *isnull)
 	while (*first <= ' ' && scanner_isspace(*first))
 		first++;
 	*isnull = *first == '\0';
+	if (*isnull && parser->verbatim)
+		GuardRefuse(string, "NULL");
 	if (*isnull)
 		return (Datum) 0;
 	if (parser->format != NULL)
 		return ParseByFormat(parser, string, isnull);
+	if (parser->dateOrder != DATES_SESSION)
+		return ParseInOrder(parser, string);
 
-	value = InputFunctionCall(&parser->input, string, parser->inputParameter, parser->to.typmod);
-	if (parser->exact)
-		Guard(parser, string, value);
+	value = ParseByType(parser, string);
+	if (parser->warnPath != NULL)
+		DateOrderWarn(string, parser->warnPath, parser->to.oid, value);
 	return value;
 }

@@ -4,18 +4,24 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_collation.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/bytea.h"
 #include "utils/float.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
+#include "server/session.h"
+#include "types/lattice.h"
 #include "types/server_cast.h"
 
 struct ServerCast
@@ -23,6 +29,7 @@ struct ServerCast
 	Node *expression;
 	ExprState *state; /* made for the first value: a wide struct has many casts that none needs */
 	ExprContext *context;
+	bool users; /* it calls a cast function that is not built in */
 };
 
 /* The expression may stand for its input with a CaseTestExpr. */
@@ -48,39 +55,80 @@ Prepare(ServerCast *cast)
 	MemoryContextSwitchTo(previous);
 }
 
+static Node *
+Input(SqlType type)
+{
+	CaseTestExpr *input = makeNode(CaseTestExpr);
+
+	input->typeId = type.oid;
+	input->typeMod = type.typmod;
+	input->collation = get_typcollation(type.oid);
+	return (Node *) input;
+}
+
+/* Return NULL if there is no cast.  Set *users if it is a user's. */
+static Node *
+Coerce(Node *value, SqlType to, CoercionContext context, bool *users)
+{
+	*users |= CastIsUsers(exprType(value), to.oid);
+	return coerce_to_target_type(NULL, value, exprType(value), to.oid, to.typmod, context,
+								 COERCE_IMPLICIT_CAST, -1);
+}
+
 /*
  * Return NULL if there is no cast.  Without cut, a string or bit string that
- * is too long is an error.  Beyond CAST, this makes JSON of anything, and takes
- * an enum's label to another enum.
+ * is too long is an error.  Beyond CAST, this makes JSON of anything, takes an
+ * enum's label to another enum, and takes any exact number to and from boolean.
  */
 ServerCast *
 ServerCastCreate(SqlType from, SqlType to, bool cut)
 {
-	CaseTestExpr *input = makeNode(CaseTestExpr);
-	Node *expression = (Node *) input;
 	bool refuseLong =
 		!cut &&
 		(SqlTypeIsString(to) ? from.oid == TEXTOID : from.oid == BITOID || from.oid == VARBITOID) &&
 		to.typmod >= 0;
-
-	input->typeId = from.oid;
-	input->typeMod = from.typmod;
-	input->collation = get_typcollation(from.oid);
+	bool users = CastIsUsers(from.oid, to.oid);
+	Node *expression = Input(from);
+	ServerCast *cast;
 
 	if (SqlTypeIsJson(to) && !SqlTypeIsJson(from))
-		return ServerCastOfExpression(
-			(Node *) makeFuncExpr(to.oid == JSONBOID ? F_TO_JSONB : F_TO_JSON, to.oid,
-								  list_make1(input), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
-	if (type_is_enum(from.oid) && type_is_enum(to.oid))
-	{
-		expression = coerce_to_target_type(NULL, expression, from.oid, TEXTOID, -1,
-										   COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
-		from.oid = TEXTOID;
-	}
-	expression = coerce_to_target_type(NULL, expression, from.oid, to.oid, to.typmod,
-									   refuseLong ? COERCION_ASSIGNMENT : COERCION_EXPLICIT,
-									   COERCE_IMPLICIT_CAST, -1);
-	return expression != NULL ? ServerCastOfExpression(expression) : NULL;
+		return ServerCastOfExpression((Node *) makeFuncExpr(
+			to.oid == JSONBOID ? F_TO_JSONB : F_TO_JSON, to.oid, list_make1(expression), InvalidOid,
+			InvalidOid, COERCE_EXPLICIT_CALL));
+	if (!users && type_is_enum(from.oid) && type_is_enum(to.oid) && from.oid != to.oid)
+		expression = Coerce(expression, SqlTypeOf(TEXTOID), COERCION_EXPLICIT, &users);
+	else if (!users && CastIsFlag(from, to))
+		expression = Coerce(expression, SqlTypeOf(INT4OID), COERCION_EXPLICIT, &users);
+	expression =
+		Coerce(expression, to, refuseLong ? COERCION_ASSIGNMENT : COERCION_EXPLICIT, &users);
+	if (expression == NULL)
+		return NULL;
+	cast = ServerCastOfExpression(expression);
+	cast->users = users;
+	return cast;
+}
+
+/* The operator #> on a value of type json.  The steps are C strings. */
+ServerCast *
+ServerCastOfJsonPath(List *steps)
+{
+	ArrayBuildState *path = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+	Const *argument;
+
+	foreach_ptr(char, step, steps)
+		accumArrayResult(path, CStringGetTextDatum(step), false, TEXTOID, CurrentMemoryContext);
+	argument = makeConst(TEXTARRAYOID, -1, DEFAULT_COLLATION_OID, -1,
+						 makeArrayResult(path, CurrentMemoryContext), false, false);
+	return ServerCastOfExpression((Node *) makeFuncExpr(
+		F_JSON_EXTRACT_PATH, JSONOID, list_make2(Input(SqlTypeOf(JSONOID)), argument), InvalidOid,
+		InvalidOid, COERCE_EXPLICIT_CALL));
+}
+
+/* The cast may be NULL. */
+bool
+ServerCastIsUsers(const ServerCast *cast)
+{
+	return cast != NULL && cast->users;
 }
 
 /* The value is not NULL.  The result is allocated in the current context. */
@@ -93,6 +141,17 @@ ServerCastApply(ServerCast *cast, Datum value, bool *isnull)
 	cast->context->caseValue_datum = value;
 	cast->context->caseValue_isNull = false;
 	return ExecEvalExpr(cast->state, cast->context, isnull);
+}
+
+/* A user's function may read or change the settings, so for it they are really set. */
+static Datum
+ApplyUnderSettings(ServerCast *cast, Datum value, bool *isnull)
+{
+	int level = SessionPinStyles();
+	Datum result = ServerCastApply(cast, value, isnull);
+
+	SessionUnpin(level);
+	return result;
 }
 
 /*
@@ -108,6 +167,8 @@ ServerCastApplyPinned(ServerCast *cast, Datum value, bool *isnull)
 	int byteaStyle = bytea_output;
 	Datum result;
 
+	if (cast->users)
+		return ApplyUnderSettings(cast, value, isnull);
 	PG_TRY();
 	{
 		DateStyle = USE_ISO_DATES;

@@ -13,6 +13,8 @@ typedef struct ServerCast ServerCast;
 
 extern ServerCast *ServerCastCreate(SqlType from, SqlType to, bool cut);
 extern ServerCast *ServerCastOfExpression(Node *expression);
+extern ServerCast *ServerCastOfJsonPath(List *steps);
+extern bool ServerCastIsUsers(const ServerCast *cast);
 extern Datum ServerCastApply(ServerCast *cast, Datum value, bool *isnull);
 extern Datum ServerCastApplyPinned(ServerCast *cast, Datum value, bool *isnull);
 

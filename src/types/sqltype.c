@@ -4,8 +4,10 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_operator.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -147,6 +149,22 @@ SqlTypeName(SqlType type)
 	return format_type_extended(type.oid, type.typmod, flags);
 }
 
+/* The operator as SQL that finds it under any search_path that has pg_catalog first. */
+char *
+SqlOperatorName(Oid operator)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(OPEROID, ObjectIdGetDatum(operator));
+	Form_pg_operator form;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for operator %u", operator);
+	form = (Form_pg_operator) GETSTRUCT(tuple);
+	if (form->oprnamespace == PG_CATALOG_NAMESPACE)
+		return NameStr(form->oprname);
+	return psprintf("OPERATOR(%s.%s)", quote_identifier(get_namespace_name(form->oprnamespace)),
+					NameStr(form->oprname));
+}
+
 /* "left = right" by the type's own operator, which need not be in the search_path. */
 char *
 SqlTypeEquality(SqlType type, const char *left, const char *right)
@@ -183,6 +201,15 @@ SqlTypeElement(SqlType type)
 	return (SqlType){element, type.typmod};
 }
 
+/* The type of the single values in a column: under any domains, and inside any array. */
+SqlType
+SqlTypeItem(SqlType type)
+{
+	SqlType element = SqlTypeElement(SqlTypeBase(type));
+
+	return OidIsValid(element.oid) ? SqlTypeItem(element) : SqlTypeBase(type);
+}
+
 bool
 SqlTypeIsString(SqlType type)
 {
@@ -191,6 +218,20 @@ SqlTypeIsString(SqlType type)
 
 	get_type_category_preferred(type.oid, &category, &preferred);
 	return category == TYPCATEGORY_STRING;
+}
+
+/* Is it smallint, integer or bigint itself?  A domain over one is not. */
+bool
+SqlTypeIsInteger(SqlType type)
+{
+	return type.oid == INT2OID || type.oid == INT4OID || type.oid == INT8OID;
+}
+
+/* Is it date, timestamp or timestamptz itself? */
+bool
+SqlTypeHasDate(SqlType type)
+{
+	return type.oid == DATEOID || type.oid == TIMESTAMPOID || type.oid == TIMESTAMPTZOID;
 }
 
 bool

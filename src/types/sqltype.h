@@ -31,11 +31,15 @@ extern Oid SqlTypeOfSerial(const char *name);
 extern const char *SqlTypeSerialName(Oid oid);
 extern char *SqlTypeName(SqlType type);
 
+extern char *SqlOperatorName(Oid operator);
 extern char *SqlTypeEquality(SqlType type, const char *left, const char *right);
 
 extern SqlType SqlTypeBase(SqlType type);
 extern SqlType SqlTypeElement(SqlType type);
+extern SqlType SqlTypeItem(SqlType type);
 extern bool SqlTypeIsString(SqlType type);
+extern bool SqlTypeIsInteger(SqlType type);
+extern bool SqlTypeHasDate(SqlType type);
 extern bool SqlTypeIsNumber(SqlType type);
 extern bool SqlTypeIsJson(SqlType type);
 extern int SqlTypeCharLength(SqlType type);

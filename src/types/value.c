@@ -18,7 +18,9 @@
 #include "server/strings.h"
 #include "types/elements.h"
 #include "types/guard.h"
+#include "types/lattice.h"
 #include "types/parse.h"
+#include "types/sentinel.h"
 #include "types/server_cast.h"
 #include "types/value.h"
 
@@ -33,6 +35,7 @@ struct ValueCast
 
 	Oid domain; /* the target, if it is one */
 	void *domainState;
+	Sentinels *sentinels; /* the nullIf, where the method does not see text */
 
 	/* Each method uses some of these. */
 	ServerCast *first; /* to the text or jsonb that the method works on */
@@ -150,6 +153,16 @@ CastFromJson(ValueCast *cast, Datum value, bool *isnull)
 		return (Datum) 0;
 	if (json->type == jbvNumeric && cast->fromNumber != NULL)
 		return ValueCastApply(cast->fromNumber, NumericGetDatum(json->val.numeric), isnull);
+
+	/* The server would read the epoch 1700101010 as the digits of year, month and day. */
+	if (json->type == jbvNumeric && cast->options.format == NULL &&
+		(SqlTypeHasDate(cast->to) || cast->to.oid == TIMEOID || cast->to.oid == TIMETZOID))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_DATETIME_FORMAT),
+			errmsg("the JSON number %s does not say which %s it means", JsonText(json),
+				   SqlTypeName(cast->to)),
+			errhint(
+				"For digits such as 20260105, give the field a \"format\". For an epoch, give it a \"using\" that calls to_timestamp."));
 	if (JsonIsArray(json) && cast->element != NULL)
 	{
 		if (cast->options.exact && cast->from.oid == JSONOID &&
@@ -187,7 +200,7 @@ Survives(ValueCast *cast, Datum value, Datum result)
 		(cast->to.oid == INT4OID || cast->to.oid == INT8OID || cast->to.oid == INT2OID) &&
 		DatumGetInt32(DirectFunctionCall1(numeric_scale, value)) == 0)
 		return true;
-	if (cast->back == NULL)
+	if (cast->back == NULL || (cast->options.verbatim && CastIsFlag(cast->from, cast->to)))
 		return false;
 	result = ServerCastApply(cast->back, result, &isnull);
 	return !isnull && GuardSameValue(cast->from.oid, value, result);
@@ -210,7 +223,7 @@ PrepareFromJson(ValueCast *cast)
 {
 	SqlType element = SqlTypeElement(cast->to);
 	ValueOptions otherOptions = cast->options;
-	ValueOptions numberOptions = {0};
+	ValueOptions numberOptions = {.nullIf = cast->options.nullIf};
 
 	cast->method = CastFromJson;
 	if (cast->from.oid == JSONOID)
@@ -281,6 +294,10 @@ ValueCastCreate(SqlType from, SqlType to, const ValueOptions *options)
 	cast->domain = cast->to.oid != to.oid ? to.oid : InvalidOid;
 	cast->options = *options;
 
+	if (!SqlTypeIsString(from) && !OidIsValid(SqlTypeElement(cast->from).oid) &&
+		(!SqlTypeIsJson(from) || SqlTypeIsJson(to)))
+		cast->sentinels = SentinelsCreate(cast->from, options->nullIf);
+
 	if (SqlTypeIsJson(from) && !SqlTypeIsJson(to))
 		PrepareFromJson(cast);
 	else if (SqlTypeIsString(from) || SqlTypeIsString(to))
@@ -300,11 +317,22 @@ ValueCastCreate(SqlType from, SqlType to, const ValueOptions *options)
 Datum
 ValueCastApply(ValueCast *cast, Datum value, bool *isnull)
 {
+	if (cast->sentinels != NULL && !*isnull)
+		*isnull = SentinelsMatch(cast->sentinels, value);
 	if (!*isnull)
 		value = cast->method(cast, value, isnull);
 	if (OidIsValid(cast->domain))
 		domain_check(value, *isnull, cast->domain, &cast->domainState, GetMemoryChunkContext(cast));
 	return value;
+}
+
+/* Does any part of it, the guard included, call a user's cast?  The cast may be NULL. */
+bool
+ValueCastIsUsers(const ValueCast *cast)
+{
+	return cast != NULL && (ServerCastIsUsers(cast->first) || ServerCastIsUsers(cast->cast) ||
+							ServerCastIsUsers(cast->back) || ValueCastIsUsers(cast->element) ||
+							ValueCastIsUsers(cast->fromText) || ValueCastIsUsers(cast->fromNumber));
 }
 
 char *
@@ -318,9 +346,10 @@ ValuePrint(Oid type, Datum value)
 }
 
 /*
- * Is it one of the built-in types whose input, output and casts only compute?
- * They take no lock, pin or other resource, so their errors leave nothing for a
- * subtransaction to clean up.
+ * Is it one of the built-in types whose input, output and built-in casts only
+ * compute?  They take no lock, pin or other resource, so their errors leave
+ * nothing for a subtransaction to clean up.  A user can still add a cast between
+ * two of them, so a conversion must ask ValueCastIsUsers too.
  */
 bool
 ValueTypeIsPure(SqlType type)

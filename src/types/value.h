@@ -7,6 +7,7 @@
 
 #include "nodes/pg_list.h"
 
+#include "settings.h"
 #include "types/sqltype.h"
 
 typedef struct ValueOptions
@@ -17,12 +18,16 @@ typedef struct ValueOptions
 	int pad;	  /* pad strings to this many characters */
 	List *nullIf; /* the strings that mean NULL */
 	char *format;
+	DateOrderPolicy dateOrder;
+	bool verbatim;	  /* refuse text that a number or boolean would spell otherwise, such as 007 */
+	const char *path; /* the column to name in a warning; NULL for no warnings */
 } ValueOptions;
 
 typedef struct ValueCast ValueCast;
 
 extern ValueCast *ValueCastCreate(SqlType from, SqlType to, const ValueOptions *options);
 extern Datum ValueCastApply(ValueCast *cast, Datum value, bool *isnull);
+extern bool ValueCastIsUsers(const ValueCast *cast);
 extern char *ValuePrint(Oid type, Datum value);
 extern bool ValueTypeIsPure(SqlType type);
 

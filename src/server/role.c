@@ -14,7 +14,7 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "contract/role.h"
+#include "server/role.h"
 #include "server/session.h"
 
 /* Unless it is named last, the session's temporary schema is searched first. */

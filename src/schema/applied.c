@@ -1,0 +1,207 @@
+/*
+ * applied.c
+ *		Which "using" or "from" a column's values have been through.
+ *
+ * A document keeps its "using" after the release that needed it.  If amount * 100
+ * ran again at the next change of type, it would silently corrupt every row.  So
+ * the table reconcile.applied_expressions holds the last expression of each column.
+ *
+ * A row names its column by OID and number, so it follows renames, and means
+ * nothing once the column is dropped.  The table is read and written as the server
+ * does its catalogs: by the newest snapshot, and whatever the caller's rights.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/heapam.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "catalog/partition.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "tcop/utility.h"
+#include "utils/builtins.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "schema/applied.h"
+#include "schema/expression.h"
+#include "server/catalogs.h"
+#include "server/errors.h"
+#include "server/json.h"
+#include "server/relation.h"
+
+enum
+{
+	APPLIED_RELATION = 1,
+	APPLIED_ATTNUM,
+	APPLIED_EXPRESSION
+};
+
+/* The fixed part of a row. */
+typedef struct AppliedRow
+{
+	Oid relid;
+	AttrNumber attnum;
+} AppliedRow;
+
+static Oid
+AppliedTable(void)
+{
+	return get_relname_relid("applied_expressions", get_namespace_oid("reconcile", false));
+}
+
+/* False while the library is newer than the installed extension, which then has no such table. */
+bool
+AppliedCanBeKept(void)
+{
+	return OidIsValid(AppliedTable());
+}
+
+/* The field's "using" or "from", as an object with that one key. */
+Jsonb *
+AppliedExpression(const Field *requested)
+{
+	JsonBuilder json = {0};
+
+	JsonBeginObject(&json, NULL);
+	if (requested->usingSql != NULL)
+		JsonAddString(&json, "using", requested->usingSql);
+	else
+		JsonAddStrings(&json, "from", requested->from);
+	JsonEndObject(&json);
+	return JsonFinish(&json);
+}
+
+/* The parse tree of a "using", so that blanks and case do not count; NULL for a "from". */
+static Node *
+ParseUsing(Jsonb *expression, const char *column)
+{
+	JsonbValue *sql = JsonGet(JsonRoot(expression), "using");
+	Node *volatile tree = NULL;
+
+	if (sql != NULL)
+		AT_PLACE(psprintf("invalid \"using\" of \"%s\"", column), "Write one SQL expression.",
+				 tree = ExpressionParseRaw(JsonText(sql)));
+	return tree;
+}
+
+static bool
+SameExpression(Jsonb *a, Jsonb *b, const char *column)
+{
+	Node *tree;
+
+	if (compareJsonbContainers(&a->root, &b->root) == 0)
+		return true;
+	tree = ParseUsing(a, column);
+	return tree != NULL && equal(tree, ParseUsing(b, column));
+}
+
+/* Is the field's expression the last that the column has been through?  A parent's counts too. */
+bool
+AppliedTo(Oid relid, const char *column, const Field *requested)
+{
+	Oid table = AppliedTable();
+	AttrNumber attnum = get_attnum(relid, column);
+
+	if (!OidIsValid(table))
+		return false;
+	foreach_ptr(HeapTupleData, tuple, CatalogsScan(table, InvalidOid, APPLIED_RELATION, relid))
+	{
+		bool isnull;
+
+		if (((AppliedRow *) GETSTRUCT(tuple))->attnum == attnum)
+			return SameExpression(
+				DatumGetJsonbP(CatalogsAttribute(table, tuple, APPLIED_EXPRESSION, &isnull)),
+				AppliedExpression(requested), column);
+	}
+	return get_rel_relispartition(relid) &&
+		   AppliedTo(get_partition_parent(relid, true), column, requested);
+}
+
+/* The statement by which a plan, or its script, remembers the field's expression. */
+char *
+AppliedMarkSql(const char *table, const char *column, const Field *requested)
+{
+	return psprintf("CALL reconcile.mark_applied(%s, %s, %s)", quote_literal_cstr(table),
+					quote_literal_cstr(column),
+					quote_literal_cstr(JsonText(JsonRoot(AppliedExpression(requested)))));
+}
+
+static void
+CheckExpression(Jsonb *expression, const char *column)
+{
+	JsonbValue *root = JsonRoot(expression);
+	JsonbValue *from = JsonIsObject(root) ? JsonGet(root, "from") : NULL;
+
+	if (!JsonIsObject(root) || JB_ROOT_COUNT(expression) != 1 ||
+		(from != NULL ? !JsonIsArray(from) : ParseUsing(expression, column) == NULL))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("argument \"expression\" must have one key, \"using\" or \"from\""),
+				errhint("Write a value such as {\"using\": \"amount * 100\"}."));
+}
+
+/*
+ * Delete the column's row, and those of dropped tables.  Another transaction may
+ * be deleting the latter too; then they are left to it.
+ */
+static void
+Forget(Relation table, Oid relid, AttrNumber attnum)
+{
+	SysScanDesc scan = systable_beginscan(table, InvalidOid, false, NULL, 0, NULL);
+	HeapTuple tuple;
+
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		const AppliedRow *row = (AppliedRow *) GETSTRUCT(tuple);
+		bool own = row->relid == relid && row->attnum == attnum;
+		TM_FailureData failure;
+
+		if (own || !SearchSysCacheExists1(RELOID, ObjectIdGetDatum(row->relid)))
+			heap_delete(table, &tuple->t_self, GetCurrentCommandId(true), InvalidSnapshot, own,
+						&failure, false);
+	}
+	systable_endscan(scan);
+}
+
+/* Remember an expression for a column of the caller's table or, for NULL, forget the last one. */
+void
+AppliedMark(Oid relid, const char *column, Jsonb *expression)
+{
+	AttrNumber attnum;
+	Relation table;
+
+	PreventCommandIfReadOnly("reconcile.mark_applied");
+	RelationRequireOwner(relid);
+	LockRelationOid(relid, AccessShareLock);
+	attnum = get_attnum(relid, column);
+	if (attnum <= 0)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("%s has no column \"%s\"", RelationSql(relid), column),
+				errhint("Give the column's name as it is, without double quotes."));
+	if (expression != NULL)
+		CheckExpression(expression, column);
+
+	table = table_open(AppliedTable(), RowExclusiveLock);
+	Forget(table, relid, attnum);
+	if (expression != NULL)
+	{
+		Datum values[] = {ObjectIdGetDatum(relid), Int16GetDatum(attnum),
+						  PointerGetDatum(expression)};
+		bool nulls[APPLIED_EXPRESSION] = {false};
+
+		CatalogTupleInsert(table, heap_form_tuple(RelationGetDescr(table), values, nulls));
+	}
+	table_close(table, NoLock);
+
+	/* Cached reads of the relation have decided by the old row. */
+	CacheInvalidateRelcacheByRelid(relid);
+	CommandCounterIncrement();
+
+	/* A restore marks any number of tables in one transaction. */
+	UnlockRelationOid(relid, AccessShareLock);
+}
