@@ -351,6 +351,10 @@ def avro(type, **keys):
     return {"type": "record", "name": "r", "fields": [{"name": "a", "type": type, **keys}]}
 
 
+def flowman(**keys):
+    return {"kind": "inline", "fields": [{"name": "a", **keys}]}
+
+
 def json_schema(**keywords):
     return {"properties": {"a": keywords}}
 
@@ -388,8 +392,9 @@ DATE = {"type": "string", "format": "date"}
     (json_schema(type="object", patternProperties={"^x": {}}), {"type": "jsonb"}, "does not name"),
     (json_schema(type="object", properties={"k": {}}, default={"k": 1}),
      {"default": """'{"k": 1}'"""}, None),
-    ({"partitions": [{"name": "day"}], "schema": {"kind": "inline", "fields": [
-        {"name": "a", "type": "int"}]}}, {"type": "integer"}, "partition column"),
+    (flowman(nullable="false"), {"type": "text", "nullable": False}, None),
+    (flowman(size="12"), {"metadata": {"size": "12"}}, None),
+    ({"mergeKey": ["a"], "schema": flowman(type="int")}, {"nullable": True}, "merge key"),
 ])
 def test_rare_constructs(conn, notices, source, keys, notice):
     field, = load(conn, source)["fields"]
@@ -418,3 +423,25 @@ def test_rare_refusals(conn, source, sqlstate, words):
 def test_a_default_under_a_cast(conn, type, default, exported):
     text = dump(conn, [{"name": "a", "type": type, "default": default}], "json_schema")
     assert json.loads(text)["properties"]["a"].get("default") == exported
+
+
+def test_a_flowman_relation_is_no_json_schema(conn):
+    relation = {"kind": "deltaTable", "table": "t", "properties": {"owner": "sales"}}
+    assert types(load(conn, relation | {"schema": flowman(type="float")})) == {"a": "real"}
+    for source in relation, relation | {"schema": {"kind": "avro", "file": "t.avsc"}}:
+        assert "does not list its fields" in refusal(conn, source).message_primary
+    assert types(load(conn, {"kind": "event", "properties": {"a": DATE}})) == {"a": "date"}
+
+
+def test_flowman_partitions_are_the_last_columns(conn, notices):
+    fields = [{"name": "Day", "type": "string"}, {"name": "n", "type": "long"}]
+    partitions = [{"name": "day", "type": "date", "description": "of sale"}, {"name": "shop"}]
+    relation = {"kind": "file", "schema": {"fields": fields}, "partitions": partitions,
+                "indexes": [{"columns": ["shop"]}]}
+    document = load(conn, relation)
+    assert notices == ["partitioning is left out: day, shop",
+                       "a partition column replaces the field of its name: Day"]
+    assert document["fields"][1]["description"] == "of sale"
+    assert create(conn, document) == [
+        ("n", "bigint", True), ("day", "date", False), ("shop", "text", False)]
+    assert refusal(conn, relation | {"partitions": partitions * 2}).sqlstate == "42701"

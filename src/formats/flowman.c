@@ -9,6 +9,7 @@
 #include "formats/export.h"
 #include "formats/import.h"
 #include "formats/primitive.h"
+#include "schema/names.h"
 #include "server/relation.h"
 
 static const Spelling spellings[] = {{"string", TEXTOID},
@@ -50,17 +51,41 @@ IsInline(Tree *schema)
 	return TreeHas(schema, "kind", "inline") || TreeHas(schema, "kind", "embedded");
 }
 
+/* Plugins add kinds of relation, so one is known by what it has beside its kind. */
+static bool
+IsRelation(Tree *source)
+{
+	static const char *const keys[] = {"schema", "partitions", "table", "view", "location", "sql"};
+
+	if (!TreeIs(TreeGet(source, "kind"), TREE_STRING) || TreeGet(source, "$schema") != NULL ||
+		TreeGet(source, "type") != NULL)
+		return false;
+	for (int i = 0; i < (int) lengthof(keys); i++)
+		if (TreeGet(source, keys[i]) != NULL)
+			return true;
+	return false;
+}
+
 static bool
 Recognizes(Tree *source)
 {
-	return IsInline(source) || IsInline(TreeGet(source, "schema")) ||
+	return IsInline(source) || IsInline(TreeGet(source, "schema")) || IsRelation(source) ||
 		   TreeIs(TreeGet(source, "relations"), TREE_OBJECT);
+}
+
+/* Flowman also takes a boolean in quotes.  All of its flags on types are true by default. */
+static bool
+ReadFlag(Walk *walk, Tree *object, const char *key)
+{
+	if (TreeHas(object, key, "true") || TreeHas(object, key, "false"))
+		return TreeHas(object, key, "true");
+	return WalkBool(walk, object, key, true);
 }
 
 static DataType *
 ReadType(Walk *walk, Tree *type, bool *nullable)
 {
-	bool holdsNull = WalkBool(walk, type, "containsNull", true);
+	bool holdsNull = ReadFlag(walk, type, "containsNull");
 	char *name = WalkText(walk, type->kind == TREE_STRING ? type : WalkRequire(walk, type, "kind"));
 	DataType *key;
 
@@ -83,8 +108,26 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 static bool
 IsMetadata(const Tree *member)
 {
-	return (member->kind == TREE_NUMBER && strcmp(member->key, "size") == 0) ||
-		   (member->kind == TREE_STRING && strcmp(member->key, "format") == 0);
+	int64 size;
+
+	return (strcmp(member->key, "size") == 0 &&
+			(member->kind == TREE_NUMBER || TreeInteger(member, &size))) ||
+		   (strcmp(member->key, "format") == 0 && member->kind == TREE_STRING);
+}
+
+/*
+ * The field, or a stand-in that spells out its type.  A field without a type is
+ * a string, and YAML's "type: null" arrives as a JSON null.
+ */
+static Tree *
+WithType(Tree *source)
+{
+	if (TreeGet(source, "type") != NULL)
+		return source;
+	foreach_ptr(Tree, member, source->members)
+		if (strcmp(member->key, "type") == 0)
+			return TreeObject("type", "null");
+	return TreeObject("type", "string");
 }
 
 static void
@@ -92,7 +135,7 @@ ReadField(Walk *walk, Tree *source, Field *field)
 {
 	Tree *value = TreeGet(source, "default");
 
-	ImportType(walk, source, field, ReadType, WalkBool(walk, source, "nullable", true));
+	ImportType(walk, WithType(source), field, ReadType, ReadFlag(walk, source, "nullable"));
 	field->description = ImportDescription(walk, source, "description");
 	if (value != NULL && DefaultTypeOid(field->type) == BYTEAOID)
 		DefaultLose(walk);
@@ -134,9 +177,44 @@ ReadRelationKeys(Walk *walk, Tree *relation, Schema *schema)
 		if (index->name != NULL)
 			NameCheckLength(index->name);
 	}
-	foreach_ptr(Tree, partition, WalkArray(walk, relation, "partitions"))
-		WalkNoteAt(walk, WalkText(walk, WalkRequire(walk, partition, "name")),
-				   "a partition column is left out");
+	foreach_ptr(char, column, WalkTexts(walk, relation, "mergeKey"))
+		WalkNoteAt(walk, column, "a merge key need not be unique, so it is left out");
+}
+
+/*
+ * Add the partition columns as Flowman does: they come last, are NOT NULL, and
+ * replace the schema's fields of the same names.
+ */
+static List *
+AddPartitions(Walk *walk, Tree *relation, List *fields)
+{
+	StringMap *names = StringMapCreate(0);
+	List *partitions = NIL;
+	List *columns = NIL;
+
+	foreach_ptr(Tree, source, WalkArray(walk, relation, "partitions"))
+	{
+		Field *field = ImportEnterField(walk, WalkText(walk, WalkRequire(walk, source, "name")));
+
+		ReadField(walk, source, field);
+		field->nullable = NULLABLE_NO;
+		WalkNote(walk, NOTE_PARTITIONING);
+		WalkLeave(walk);
+		StringMapAdd(names, NameFold(field->name), field);
+		partitions = lappend(partitions, field);
+	}
+	if (partitions == NIL)
+		return fields;
+	foreach_ptr(Field, field, fields)
+	{
+		if (StringMapGet(names, NameFold(field->name)) == NULL)
+			columns = lappend(columns, field);
+		else
+			WalkNoteAt(walk, field->name, "a partition column replaces the field of its name");
+	}
+	columns = list_concat(columns, partitions);
+	ImportCheckNames(walk, columns);
+	return columns;
 }
 
 /* Flowman's own schema files are Spark's. */
@@ -159,7 +237,7 @@ Read(Walk *walk, Tree *source)
 	if (TreeGet(inner, "kind") != NULL && TreeGet(inner, "fields") == NULL)
 		WalkError(walk, "the schema does not list its fields",
 				  "If it names a file, import that file.");
-	schema = SchemaMake(ImportFields(walk, inner, ReadField));
+	schema = SchemaMake(AddPartitions(walk, relation, ImportFields(walk, inner, ReadField)));
 	schema->description = ImportDescription(walk, inner, "description");
 	if (schema->description == NULL)
 		schema->description = ImportDescription(walk, relation, "description");

@@ -8,9 +8,12 @@
 
 #define FORMAT_NAMES "spark, paimon, iceberg, flowman, avro or json_schema"
 
-/* In the order of detection: an Iceberg schema would also pass for Spark's. */
-static const Format *const formats[] = {&IcebergFormat, &PaimonFormat,	   &AvroFormat,
-										&SparkFormat,	&JsonSchemaFormat, &FlowmanFormat};
+/*
+ * In the order of detection.  An Iceberg schema would also pass for Spark's,
+ * and a Flowman relation with "properties" for a JSON Schema.
+ */
+static const Format *const formats[] = {&IcebergFormat, &PaimonFormat,	&AvroFormat,
+										&SparkFormat,	&FlowmanFormat, &JsonSchemaFormat};
 
 const Format *
 FormatNamed(const char *name)
