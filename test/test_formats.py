@@ -262,6 +262,8 @@ TOO_LARGE = {
     "chain": lambda: {"$ref": "#/d/0", "d": [{"$ref": f"#/d/{i + 1}"} for i in range(200_000)]},
     "descriptions": lambda: {"d": {"description": "x" * 2**20},
                              "properties": {f"f{i}": {"$ref": "#/d"} for i in range(5000)}},
+    "ids": lambda: {"$id": "x" * 2**20 + "/", "properties": {},
+                    "$defs": {f"d{i}": {"$id": f"d{i}"} for i in range(5000)}},
     "records": lambda: record(f=record("r0"), **{
         f"f{i}": record(f"r{i + 1}", a=f"r{i}", b=f"r{i}") for i in range(40)}),
 }
@@ -445,3 +447,40 @@ def test_flowman_partitions_are_the_last_columns(conn, notices):
     assert create(conn, document) == [
         ("n", "bigint", True), ("day", "date", False), ("shop", "text", False)]
     assert refusal(conn, relation | {"partitions": partitions * 2}).sqlstate == "42701"
+
+
+@pytest.mark.parametrize("base, id, reference", [
+    ("http://h.test/p/q.json", "n.json", "http://h.test/p/n.json"),
+    ("http://h.test/p/q.json", "http://h.test/n.json", "../../n.json#"),
+    ("http://h.test/p/q.json", "/r/n.json", "./../r/./n.json"),
+    ("http://h.test/p/q.json", "http://g.test/n", "//g.test/n"),
+    ("http://h.test/p/q.json", "q.json?v=2", "?v=2"),
+    ("http://h.test", "n", "/n"),
+    ("http://h.test/p/q.json#", "#n", "q.json#n"),
+    ("urn:example:q", "urn:example:n", "urn:example:n"),
+    ("q.json", "sub/n.json", "./q.json#/definitions/n"),
+    ("", "n.json", "./n.json")])
+@pytest.mark.parametrize("key", ["$id", "id"])
+def test_a_reference_is_resolved_as_a_uri(conn, key, base, id, reference):
+    source = {key: base, "examples": [{key: id}], "definitions": {"n": {key: id, **DATE}},
+              "properties": {"a": {"$ref": reference}, "b": {"$ref": "x/n.json"}}}
+    assert types(load(conn, source)) == {"a": "date", "b": "jsonb"}
+
+
+@pytest.mark.parametrize("key", ["$id", "id"])
+def test_a_resource_has_its_own_names(conn, key):
+    def resource(id, type):
+        return {key: id,
+                "$defs": {"v": {"$anchor": "v", "type": type}, "w": {key: "w", "type": type}},
+                "properties": {"a": {"$ref": "#v"}, "b": {"$ref": "#/$defs/v"}, "c": {"$ref": "w"}}}
+
+    source = resource("http://h.test/outer", "boolean")
+    source["properties"]["default"] = resource("inner/", "integer")
+    outer = types(load(conn, source))
+    assert types(outer.pop("default")) == dict.fromkeys("abc", "bigint")
+    assert outer == dict.fromkeys("abc", "boolean")
+
+
+def test_an_id_may_be_a_mere_label(conn):
+    source = json_schema(id="label", **{"$ref": "#/definitions/d"}) | {"definitions": {"d": DATE}}
+    assert types(load(conn, source)) == {"a": "date"}

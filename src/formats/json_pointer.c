@@ -2,12 +2,19 @@
  * json_pointer.c
  *		Following a JSON Schema "$ref" within its own file.
  *
- * An "$id" is matched as it is written, not resolved as a URI.
+ * A schema with an id is a resource.  Its id is the base URI for the ids and
+ * references inside it, and "#" there means that schema.
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "compat.h"
 #include "formats/json_pointer.h"
+#include "formats/uri.h"
+
+/* The source has no address, so this one serves as the outermost base. */
+#define SOURCE_URI "source:/"
 
 static char *
 StringAt(Tree *schema, const char *key)
@@ -17,45 +24,111 @@ StringAt(Tree *schema, const char *key)
 	return TreeIs(member, TREE_STRING) ? member->text : NULL;
 }
 
-static void
-AddNames(StringMap *index, Tree *schema)
+/* Drafts 3 and 4 have "id". */
+static char *
+IdOf(Tree *schema)
 {
-	/* Draft 4 has "id". */
-	char *id = StringAt(schema, TreeGet(schema, "$id") != NULL ? "$id" : "id");
-	char *anchor = StringAt(schema, "$anchor");
-
-	if (id != NULL)
-		StringMapAdd(index, id[0] == '#' ? id : pnstrdup(id, strcspn(id, "#")), schema);
-	if (anchor != NULL)
-		StringMapAdd(index, psprintf("#%s", anchor), schema);
-	foreach_ptr(Tree, member, schema->members)
-		if (member->members != NIL)
-			AddNames(index, member);
+	return StringAt(schema, TreeGet(schema, "$id") != NULL ? "$id" : "id");
 }
 
-/* The schemas of a file that have an id or an anchor. */
+/* An id that is only a fragment is an anchor, and begins no resource. */
+static bool
+IsResource(Tree *schema)
+{
+	char *id = IdOf(schema);
+
+	return id != NULL && id[0] != '#' && id[0] != '\0';
+}
+
+/* Resolving copies both URIs several times, and a source can make them long. */
+static char *
+Resolve(Walk *walk, const char *base, const char *reference)
+{
+	WalkSpend(walk, 4 * (strlen(base) + strlen(reference)));
+	return UriResolve(base, reference);
+}
+
+/* The index's key for an anchor. */
+static char *
+AnchorUri(Walk *walk, const char *base, const char *anchor)
+{
+	WalkSpend(walk, strlen(base));
+	return psprintf("%s#%s", base, anchor);
+}
+
+/* Does the keyword hold values, in which an "id" is only data? */
+static bool
+HoldsValues(const char *key)
+{
+	return StringsSame(key, "default") || StringsSame(key, "const") || StringsSame(key, "enum") ||
+		   StringsSame(key, "examples");
+}
+
+/* Does the keyword hold schemas by name?  Such a name may look like a keyword. */
+static bool
+HoldsNames(const char *key)
+{
+	return StringsSame(key, "properties") || StringsSame(key, "$defs") ||
+		   StringsSame(key, "definitions");
+}
+
+static void
+AddNames(Walk *walk, StringMap *index, Tree *schema, const char *base)
+{
+	char *id = IdOf(schema);
+	char *fragment = id != NULL ? strchr(id, '#') : NULL;
+	char *anchors[] = {StringAt(schema, "$anchor"), StringAt(schema, "$dynamicAnchor"),
+					   fragment != NULL ? fragment + 1 : NULL};
+
+	check_stack_depth();
+	if (IsResource(schema))
+	{
+		base = Resolve(walk, base, id);
+		StringMapAdd(index, base, schema);
+	}
+	for (int i = 0; i < (int) lengthof(anchors); i++)
+		if (anchors[i] != NULL)
+			StringMapAdd(index, AnchorUri(walk, base, anchors[i]), schema);
+	foreach_ptr(Tree, member, schema->members)
+	{
+		if (HoldsNames(member->key))
+			foreach_ptr(Tree, named, member->members)
+				AddNames(walk, index, named, base);
+		else if (member->members != NIL && !HoldsValues(member->key))
+			AddNames(walk, index, member, base);
+	}
+}
+
+/* The schemas of a file that have an id or an anchor, by their absolute URIs. */
 StringMap *
-JsonPointerIndex(Tree *root)
+JsonPointerIndex(Walk *walk, Tree *root)
 {
 	StringMap *index = StringMapCreate(0);
 
-	AddNames(index, root);
+	StringMapAdd(index, SOURCE_URI, root);
+	AddNames(walk, index, root, SOURCE_URI);
 	return index;
 }
 
-/* The schema that "#" means at this place: the nearest with an "$id", or the root. */
+/* The schema that "#" means at this place: the nearest resource, or the root. */
 static Tree *
 Resource(Walk *walk, Tree *tree)
 {
-	for (; tree->parent != NULL; tree = tree->parent)
-	{
-		char *id = StringAt(tree, "$id");
-
+	for (; tree->parent != NULL && !IsResource(tree); tree = tree->parent)
 		WalkSpend(walk, 0);
-		if (id != NULL && id[0] != '#')
-			break;
-	}
 	return tree;
+}
+
+/* The absolute URI of a resource or of the root. */
+static const char *
+BaseOf(Walk *walk, Tree *resource)
+{
+	const char *outer = SOURCE_URI;
+
+	check_stack_depth();
+	if (resource->parent != NULL)
+		outer = BaseOf(walk, Resource(walk, resource->parent));
+	return IsResource(resource) ? Resolve(walk, outer, IdOf(resource)) : outer;
 }
 
 /* Undo percent escapes. */
@@ -102,22 +175,38 @@ Step(Tree *tree, const char **pointer)
 	return list_nth(tree->members, (int) position);
 }
 
+/* The schema that a pointer or an anchor names in a resource, or NULL. */
+static Tree *
+FindFragment(Walk *walk, StringMap *index, Tree *resource, const char *fragment)
+{
+	Tree *target = resource;
+
+	if (fragment[0] != '\0' && fragment[0] != '/')
+		return StringMapGet(index, AnchorUri(walk, BaseOf(walk, resource), fragment));
+	while (target != NULL && fragment[0] == '/')
+		target = Step(target, &fragment);
+	return target;
+}
+
 /* The schema that the value of a "$ref" names; NULL if that is in another file. */
 Tree *
 JsonPointerFollow(Walk *walk, StringMap *index, Tree *reference)
 {
 	char *text = WalkText(walk, reference);
 	size_t hash = strcspn(text, "#");
-	const char *pointer = DecodeFragment(text + hash + (text[hash] == '#'));
-	Tree *target =
-		hash > 0 ? StringMapGet(index, pnstrdup(text, hash)) : Resource(walk, reference->parent);
+	const char *fragment = DecodeFragment(text + hash + (text[hash] == '#'));
+	Tree *resource = Resource(walk, reference->parent);
+	Tree *target;
 
-	if (target == NULL)
+	if (hash > 0)
+		resource = StringMapGet(index, Resolve(walk, BaseOf(walk, resource), text));
+	if (resource == NULL)
 		return NULL;
-	if (pointer[0] != '\0' && pointer[0] != '/')
-		target = StringMapGet(index, text + hash);
-	while (target != NULL && pointer[0] == '/')
-		target = Step(target, &pointer);
+	target = FindFragment(walk, index, resource, fragment);
+
+	/* Many files use "id" as a mere label, and still mean the whole file by "#". */
+	if (target == NULL && hash == 0 && TreeGet(resource, "$id") == NULL)
+		target = FindFragment(walk, index, StringMapGet(index, SOURCE_URI), fragment);
 	if (target == NULL)
 		WalkError(walk, psprintf("reference \"%s\" leads nowhere", text),
 				  "Pass the whole file, with its definitions.");

@@ -7,7 +7,7 @@
 
 #include "formats/walk.h"
 
-extern StringMap *JsonPointerIndex(Tree *root);
+extern StringMap *JsonPointerIndex(Walk *walk, Tree *root);
 extern Tree *JsonPointerFollow(Walk *walk, StringMap *index, Tree *reference);
 
 #endif /* RECONCILE_JSON_POINTER_H */

@@ -509,7 +509,7 @@ Read(Walk *walk, Tree *source)
 	Shape *shape;
 	Schema *schema;
 
-	walk->state = JsonPointerIndex(source);
+	walk->state = JsonPointerIndex(walk, source);
 	shape = GatherAll(walk, list_make1(source));
 	if (shape->opaque != NULL)
 		WalkError(walk, "the top level refers to another file, or to itself",
