@@ -394,6 +394,15 @@ DATE = {"type": "string", "format": "date"}
     (json_schema(type="object", patternProperties={"^x": {}}), {"type": "jsonb"}, "does not name"),
     (json_schema(type="object", properties={"k": {}}, default={"k": 1}),
      {"default": """'{"k": 1}'"""}, None),
+    (json_schema(type=["null", DATE], required=True), {"type": "date", "nullable": True}, None),
+    (json_schema(type=["integer", DATE]), {"type": "jsonb"}, "union"),
+    (json_schema(type="string", format="ip-address"), {"type": "inet"}, None),
+    (json_schema(type="integer", divisibleBy=2), {"type": "bigint"}, "rules"),
+    (json_schema(extends={"$ref": "other.json"}), {"type": "jsonb"}, "another file"),
+    (json_schema(type="object", unevaluatedProperties={"type": ["boolean", "null"]}),
+     {"type": {"kind": "map", "keyType": "text", "valueType": "boolean"}}, None),
+    (json_schema(**DATE) | {"if": {}, "then": {"properties": {"b": {}}}}, {"type": "date"},
+     "under a condition"),
     (flowman(nullable="false"), {"type": "text", "nullable": False}, None),
     (flowman(size="12"), {"metadata": {"size": "12"}}, None),
     ({"mergeKey": ["a"], "schema": flowman(type="int")}, {"nullable": True}, "merge key"),
@@ -484,3 +493,13 @@ def test_a_resource_has_its_own_names(conn, key):
 def test_an_id_may_be_a_mere_label(conn):
     source = json_schema(id="label", **{"$ref": "#/definitions/d"}) | {"definitions": {"d": DATE}}
     assert types(load(conn, source)) == {"a": "date"}
+
+
+@pytest.mark.parametrize("extends", [
+    {"$ref": "#/definitions/dated"}, [{}, {"$ref": "#/definitions/dated"}], "#/definitions/dated"])
+def test_extends_brings_properties(conn, extends):
+    dated = {"properties": {"day": DATE | {"required": True}},
+             "extends": {"properties": {"n": {"type": "integer"}}}}
+    source = json_schema(type="boolean") | {"extends": extends, "definitions": {"dated": dated}}
+    assert create(conn, load(conn, source)) == [
+        ("a", "boolean", True), ("day", "date", False), ("n", "bigint", True)]

@@ -3,7 +3,8 @@
  *		JSON Schema, from draft 3 to 2020-12.  Export writes 2020-12.
  *
  * A value must satisfy its schema and all that this refers to or lists under
- * allOf.  Those are first gathered into one Shape, which then gives the type.
+ * allOf, which draft 3 calls extends.  Those are first gathered into one Shape,
+ * which then gives the type.
  */
 #include "postgres.h"
 
@@ -63,6 +64,7 @@ static const Refinement refinements[] = {
 	{UUIDOID, "string", "format", "uuid"},
 	{INETOID, "string", "format", "ipv4"},
 	{INETOID, "string", "format", "ipv6"},
+	{INETOID, "string", "format", "ip-address"},
 	{INT2OID, "integer", "format", "int16"},
 	{INT4OID, "integer", "format", "int32"},
 	{INT8OID, "integer"},
@@ -82,6 +84,8 @@ static const char *const validationKeys[] = {"enum",
 											 "minimum",
 											 "maximum",
 											 "multipleOf",
+											 "divisibleBy",
+											 "disallow",
 											 "exclusiveMinimum",
 											 "exclusiveMaximum",
 											 "minItems",
@@ -122,7 +126,7 @@ Recognizes(Tree *source)
 {
 	return TreeGet(source, "$schema") != NULL || TreeGet(source, "properties") != NULL ||
 		   TreeGet(source, "$ref") != NULL || TreeGet(source, "allOf") != NULL ||
-		   TreeHas(source, "type", "object");
+		   TreeGet(source, "extends") != NULL || TreeHas(source, "type", "object");
 }
 
 static int
@@ -146,6 +150,36 @@ KindsOfValue(const Tree *value)
 																	  : kinds[value->kind];
 }
 
+/* The members of a keyword that takes one value or an array of them. */
+static List *
+OneOrMany(Tree *schema, const char *key)
+{
+	Tree *value = TreeGet(schema, key);
+
+	if (value == NULL)
+		return NIL;
+	return value->kind == TREE_ARRAY ? value->members : list_make1(value);
+}
+
+/* In draft 3, "type" may list schemas among its names.  Then it is an anyOf; else this is NIL. */
+static List *
+TypeAlternatives(Walk *walk, Tree *schema)
+{
+	Tree *type = TreeGet(schema, "type");
+	List *alternatives = NIL;
+	bool schemas = false;
+
+	if (!TreeIs(type, TREE_ARRAY))
+		return NIL;
+	foreach_ptr(Tree, member, type->members)
+		schemas |= member->kind == TREE_OBJECT;
+	foreach_ptr(Tree, member, schemas ? type->members : NIL)
+		alternatives = lappend(alternatives, member->kind == TREE_OBJECT
+												 ? member
+												 : TreeObject("type", WalkText(walk, member)));
+	return alternatives;
+}
+
 /* What "type", "enum" and "const" allow. */
 static int
 OwnKinds(Walk *walk, Tree *schema)
@@ -154,9 +188,9 @@ OwnKinds(Walk *walk, Tree *schema)
 	int named = type == NULL ? KIND_ANY : 0;
 	int listed = TreeGet(schema, "enum") == NULL ? KIND_ANY : 0;
 
-	if (type != NULL)
-		foreach_ptr(Tree, name, type->kind == TREE_ARRAY ? type->members : list_make1(type))
-			named |= KindsNamed(walk, WalkText(walk, name));
+	foreach_ptr(Tree, name, OneOrMany(schema, "type"))
+		named |= name != type && name->kind == TREE_OBJECT ? KIND_ANY
+														   : KindsNamed(walk, WalkText(walk, name));
 	foreach_ptr(Tree, value, WalkArray(walk, schema, "enum"))
 		listed |= KindsOfValue(value);
 	foreach_ptr(Tree, member, schema->members)
@@ -198,12 +232,23 @@ GatherChoices(Walk *walk, Shape *shape, List *alternatives)
 	return kinds;
 }
 
+/* Add the schema that a reference names, and return the kinds that it allows. */
+static int
+GatherReference(Walk *walk, Shape *shape, Tree *reference)
+{
+	Tree *target = JsonPointerFollow(walk, walk->state, reference);
+
+	if (target != NULL)
+		return Gather(walk, shape, target);
+	shape->opaque = "a reference to another file becomes jsonb";
+	return KIND_ANY;
+}
+
 /* Add a schema and what it refers to, and return the kinds that it allows. */
 static int
 Gather(Walk *walk, Shape *shape, Tree *schema)
 {
 	Tree *reference = TreeGet(schema, "$ref");
-	Tree *target = reference != NULL ? JsonPointerFollow(walk, walk->state, reference) : NULL;
 	int kinds;
 
 	WalkVisit(walk, schema);
@@ -217,17 +262,19 @@ Gather(Walk *walk, Shape *shape, Tree *schema)
 		shape->opaque = NOTE_RECURSION;
 		return kinds;
 	}
-	if (reference != NULL && target == NULL)
-		shape->opaque = "a reference to another file becomes jsonb";
 	if (TreeGet(schema, "$dynamicRef") != NULL || TreeGet(schema, "$recursiveRef") != NULL)
 		shape->opaque = "a dynamic reference becomes jsonb";
 
 	shape->parts = lappend(shape->parts, schema);
 	schema->expanding = true;
-	if (target != NULL)
-		kinds &= Gather(walk, shape, target);
+	if (reference != NULL)
+		kinds &= GatherReference(walk, shape, reference);
+	foreach_ptr(Tree, parent, OneOrMany(schema, "extends"))
+		kinds &= parent->kind == TREE_STRING ? GatherReference(walk, shape, parent)
+											 : Gather(walk, shape, parent);
 	foreach_ptr(Tree, part, WalkArray(walk, schema, "allOf"))
 		kinds &= Gather(walk, shape, part);
+	kinds &= GatherChoices(walk, shape, TypeAlternatives(walk, schema));
 	kinds &= GatherChoices(walk, shape, WalkArray(walk, schema, "anyOf"));
 	kinds &= GatherChoices(walk, shape, WalkArray(walk, schema, "oneOf"));
 	schema->expanding = false;
@@ -341,13 +388,25 @@ ReadProperty(Walk *walk, const Property *property, bool required)
 	return field;
 }
 
+/* The schema of the properties that an object does not name, or NULL. */
+static Tree *
+FindUnnamed(const Shape *shape)
+{
+	Tree *additional = Find(shape, "additionalProperties");
+
+	return additional != NULL ? additional : Find(shape, "unevaluatedProperties");
+}
+
 static List *
 ReadProperties(Walk *walk, const Shape *shape)
 {
 	StringMap *required = StringMapCreate(0);
-	Tree *additional = Find(shape, "additionalProperties");
+	Tree *additional = FindUnnamed(shape);
 	List *fields = NIL;
 
+	if (Find(shape, "then") != NULL || Find(shape, "else") != NULL ||
+		Find(shape, "dependentSchemas") != NULL)
+		WalkNote(walk, "properties that an object has only under a condition get no field");
 	if (shape->choices != NIL)
 		WalkNote(walk, "what an object's alternatives (anyOf, oneOf) add is left out");
 	if (Find(shape, "patternProperties") != NULL || TreeIs(additional, TREE_OBJECT))
@@ -392,7 +451,7 @@ static DataType *
 ReadNested(Walk *walk, const Shape *shape, int kinds)
 {
 	Tree *items = Find(shape, "items");
-	Tree *values = Find(shape, "additionalProperties");
+	Tree *values = FindUnnamed(shape);
 
 	if (kinds == KIND_ARRAY)
 	{
