@@ -503,3 +503,38 @@ def test_extends_brings_properties(conn, extends):
     source = json_schema(type="boolean") | {"extends": extends, "definitions": {"dated": dated}}
     assert create(conn, load(conn, source)) == [
         ("a", "boolean", True), ("day", "date", False), ("n", "bigint", True)]
+
+
+ONLY_NULL = {"name": "a", "type": "text", "nullable": True, "onlyNull": True}
+
+
+@pytest.mark.parametrize("source", [
+    spark("void"), spark("null"), spark({"type": "udt", "sqlType": "void"}),
+    iceberg("unknown", required=True), avro("null"), avro(["null"]), avro({"type": "null"}),
+    flowman(type="VOID", nullable=False), flowman(type=None), json_schema(type="null"),
+    json_schema(enum=[None]), json_schema(anyOf=[{"type": "null"}])])
+def test_a_null_type_is_marked(conn, source):
+    field, = load(conn, source)["fields"]
+    field.pop("id", None)
+    assert field == ONLY_NULL
+
+
+def test_only_the_field_of_a_null_type_is_marked(conn):
+    source = record(a="null", b=["null", "string"], c={"type": "array", "items": "null"},
+                    d=record("inner", a="null"))
+    fields = load(conn, source)["fields"]
+    assert [field["name"] for field in fields if "onlyNull" in field] == ["a"]
+    assert fields[3]["type"]["fields"] == [ONLY_NULL]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_only_null_is_exported_or_reported(conn, notices, format):
+    others = [ONLY_NULL | {"name": "b", "type": "bigint"},
+              ONLY_NULL | {"name": "c", "nullable": False},
+              ONLY_NULL | {"name": "d", "default": "'x'"}]
+    kept = format in ["spark", "flowman", "avro", "json_schema"]
+    text = dump(conn, [ONLY_NULL, *others], format)
+    assert notices == [f'"onlyNull" is not exported to {format}: {"" if kept else "a, "}b, c, d']
+    again = load(conn, text)
+    assert types(again) == {"a": "text", "b": "bigint", "c": "text", "d": "text"}
+    assert again["fields"][0].get("onlyNull", False) == kept

@@ -332,8 +332,7 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 	if (IsNull(type))
 	{
 		*nullable = true;
-		WalkNote(walk, NOTE_ALWAYS_NULL);
-		return PrimitiveMake(TEXTOID);
+		return PrimitiveNull(walk);
 	}
 	name = WalkText(walk, type->kind == TREE_STRING ? type : WalkRequire(walk, type, "type"));
 	for (const Spelling *spelling = spellings; spelling->name != NULL; spelling++)
@@ -442,7 +441,11 @@ WriteField(Walk *walk, const Field *field)
 	bool nullable = field->nullable == NULLABLE_YES;
 	List *aliases = NIL;
 
-	TreeAdd(result, "type", nullable ? WriteUnion(type, value == NULL) : type);
+	if (ExportAsNull(field))
+		type = TreeString("null");
+	else if (nullable)
+		type = WriteUnion(type, value == NULL);
+	TreeAdd(result, "type", type);
 	TreeAddString(result, "doc", field->description);
 	TreeAdd(result, "default", nullable && value == NULL ? TreeMake(TREE_NULL, "null") : value);
 	foreach_ptr(char, former, field->renamedFrom)

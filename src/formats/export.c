@@ -105,6 +105,17 @@ ExportMember(Walk *walk, const char *step, const DataType *type, TypeWriter writ
 	return member;
 }
 
+/*
+ * Should the field get the format's null type?  Not if it has been given a
+ * type, a default or NOT NULL as well, since those would be lost.
+ */
+bool
+ExportAsNull(const Field *field)
+{
+	return field->onlyNull && field->nullable == NULLABLE_YES && field->defaultSql == NULL &&
+		   field->type->sql.oid == TEXTOID;
+}
+
 /* The members of a field's "metadata", if that is an object. */
 List *
 ExportMetadata(const Field *field)

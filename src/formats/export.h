@@ -17,6 +17,7 @@ extern char *ExportSchema(const Format *format, Jsonb *document);
 
 extern void ExportFields(Walk *walk, Tree *owner, List *fields, FieldWriter write);
 extern Tree *ExportMember(Walk *walk, const char *step, const DataType *type, TypeWriter write);
+extern bool ExportAsNull(const Field *field);
 extern List *ExportMetadata(const Field *field);
 extern int ExportId(Walk *walk, int id);
 extern List *ExportKey(const Schema *schema);

@@ -35,8 +35,8 @@ static const Spelling spellings[] = {{"string", TEXTOID},
 									 {"calendarinterval", INTERVALOID},
 									 {"interval", INTERVALOID},
 									 {"duration", INTERVALOID},
-									 {"null", TEXTOID, .note = NOTE_ALWAYS_NULL},
-									 {"void", TEXTOID, .note = NOTE_ALWAYS_NULL},
+									 {"null", TEXTOID, .alwaysNull = true},
+									 {"void", TEXTOID, .alwaysNull = true},
 									 {NULL}};
 
 static const char *const kindNames[] = {
@@ -89,7 +89,6 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 	char *name = WalkText(walk, type->kind == TREE_STRING ? type : WalkRequire(walk, type, "kind"));
 	DataType *key;
 
-	*nullable |= pg_strcasecmp(name, "null") == 0 || pg_strcasecmp(name, "void") == 0;
 	if (type->kind == TREE_STRING)
 		return PrimitiveRead(walk, spellings, name);
 	if (strcmp(name, kindNames[TYPE_STRUCT]) == 0)
@@ -272,7 +271,8 @@ WriteField(Walk *walk, const Field *field)
 	Tree *result = TreeObject("name", field->name);
 	Tree *value = field->type->kind == TYPE_PRIMITIVE ? DefaultExport(field) : NULL;
 
-	TreeAdd(result, "type", WriteType(walk, field->type));
+	TreeAdd(result, "type",
+			ExportAsNull(field) ? TreeString("null") : WriteType(walk, field->type));
 	TreeAddBool(result, "nullable", field->nullable == NULLABLE_YES);
 	TreeAddString(result, "description", field->description);
 	if (value != NULL && field->type->sql.oid != BYTEAOID)

@@ -30,7 +30,7 @@ static const Spelling spellings[] = {
 	{"geometry", BYTEAOID, MODIFIER_IGNORED, .note = NOTE_SPATIAL},
 	{"geography", BYTEAOID, MODIFIER_IGNORED, .note = NOTE_SPATIAL},
 	{"variant", JSONBOID},
-	{"unknown", TEXTOID, .note = NOTE_ALWAYS_NULL},
+	{"unknown", TEXTOID, .alwaysNull = true},
 	{NULL}};
 
 static void ReadField(Walk *walk, Tree *source, Field *field);

@@ -105,7 +105,8 @@ void
 ImportType(Walk *walk, Tree *source, Field *field, TypeReader read, bool nullable)
 {
 	field->type = read(walk, WalkRequire(walk, source, "type"), &nullable);
-	field->nullable = nullable ? NULLABLE_YES : NULLABLE_NO;
+	field->onlyNull = field->type == walk->nullType;
+	field->nullable = nullable || field->onlyNull ? NULLABLE_YES : NULLABLE_NO;
 }
 
 void
@@ -122,7 +123,7 @@ ImportMember(Walk *walk, const char *step, Tree *type, TypeReader read, bool nul
 
 	WalkEnter(walk, step);
 	member = read(walk, type, &nullable);
-	if (!nullable && strcmp(step, "key") != 0)
+	if (!nullable && member != walk->nullType && strcmp(step, "key") != 0)
 		ImportNoteRequired(walk);
 	WalkLeave(walk);
 	return member;

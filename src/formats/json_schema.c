@@ -379,6 +379,7 @@ ReadProperty(Walk *walk, const Property *property, bool required)
 	MarkExpanding(property->owners, true);
 	shape = GatherAll(walk, property->schemas);
 	field->type = ReadType(walk, shape);
+	field->onlyNull = field->type == walk->nullType;
 	MarkExpanding(property->owners, false);
 	field->nullable =
 		required && shape->kinds != 0 && !(shape->kinds & KIND_NULL) ? NULLABLE_NO : NULLABLE_YES;
@@ -545,8 +546,8 @@ ReadType(Walk *walk, const Shape *shape)
 
 	NoteValidation(walk, shape);
 	if (kinds == 0)
-		WalkNote(walk, NOTE_ALWAYS_NULL);
-	if (kinds == 0 || kinds == KIND_BOOLEAN || kinds == KIND_INTEGER || kinds == KIND_NUMBER ||
+		return PrimitiveNull(walk);
+	if (kinds == KIND_BOOLEAN || kinds == KIND_INTEGER || kinds == KIND_NUMBER ||
 		kinds == KIND_STRING)
 		return ReadScalar(walk, shape, kinds);
 	if (shape->opaque != NULL)
@@ -643,7 +644,9 @@ WriteProperties(Tree *schema, List *fields)
 
 	foreach_ptr(Field, field, fields)
 	{
-		Tree *property = WriteType(field->type, field->nullable == NULLABLE_YES);
+		Tree *property = ExportAsNull(field)
+							 ? TreeObject("type", "null")
+							 : WriteType(field->type, field->nullable == NULLABLE_YES);
 
 		CHECK_FOR_INTERRUPTS();
 		TreeAddString(property, "description", field->description);

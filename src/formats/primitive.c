@@ -24,6 +24,17 @@ PrimitiveMake(Oid oid)
 	return TypeMakePrimitive(SqlTypeName(SqlTypeOf(oid)));
 }
 
+/* The type for a format's null type.  The walk remembers it, to tell it from plain text. */
+DataType *
+PrimitiveNull(Walk *walk)
+{
+	DataType *type = PrimitiveMake(TEXTOID);
+
+	WalkNote(walk, "a type that is always null becomes text");
+	walk->nullType = type;
+	return type;
+}
+
 /* char(n) or varchar(n), or text if PostgreSQL has none of that length. */
 DataType *
 PrimitiveString(Walk *walk, Oid oid, int64 length)
@@ -113,6 +124,8 @@ MakeSpelled(Walk *walk, const Spelling *spelling, const char *modifier)
 {
 	int64 numbers[2] = {spelling->implied, 0};
 
+	if (spelling->alwaysNull)
+		return modifier == NULL ? PrimitiveNull(walk) : NULL;
 	if (spelling->note != NULL)
 		WalkNote(walk, spelling->note);
 	if (spelling->modifier == MODIFIER_IGNORED)

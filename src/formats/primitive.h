@@ -12,7 +12,6 @@
 #include "schema/schema.h"
 
 #define NOTE_NANOSECONDS "PostgreSQL keeps microseconds, so nanoseconds will be rounded"
-#define NOTE_ALWAYS_NULL "a type that is always null becomes text"
 #define NOTE_BINARY_LENGTH "bytea has no length limit"
 #define NOTE_SPATIAL "a spatial type becomes bytea"
 #define NOTE_UNION "a union of several types becomes jsonb"
@@ -36,9 +35,11 @@ typedef struct Spelling
 	Modifier modifier;
 	int implied; /* the modifier where none is written; -1 if one is required */
 	const char *note;
+	bool alwaysNull; /* is it the format's null type? */
 } Spelling;
 
 extern DataType *PrimitiveMake(Oid oid);
+extern DataType *PrimitiveNull(Walk *walk);
 extern DataType *PrimitiveString(Walk *walk, Oid oid, int64 length);
 extern DataType *PrimitiveDecimal(Walk *walk, int64 precision, int64 scale);
 extern DataType *PrimitiveRead(Walk *walk, const Spelling *spellings, const char *text);

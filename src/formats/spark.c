@@ -69,8 +69,8 @@ static const Spelling spellings[] = {
 	{"interval minute to second", INTERVALOID},
 	{"interval second", INTERVALOID},
 	{"variant", JSONBOID},
-	{"void", TEXTOID, .note = NOTE_ALWAYS_NULL},
-	{"null", TEXTOID, .note = NOTE_ALWAYS_NULL},
+	{"void", TEXTOID, .alwaysNull = true},
+	{"null", TEXTOID, .alwaysNull = true},
 	{"geometry", BYTEAOID, MODIFIER_IGNORED, .note = NOTE_SPATIAL},
 	{"geography", BYTEAOID, MODIFIER_IGNORED, .note = NOTE_SPATIAL},
 	{NULL}};
@@ -129,7 +129,7 @@ IsOwnMetadata(const Tree *member)
 }
 
 static DataType *
-ReadPrimitive(Walk *walk, char *name, bool *nullable)
+ReadPrimitive(Walk *walk, char *name)
 {
 	char *collate = strstr(name, " collate ");
 
@@ -138,7 +138,6 @@ ReadPrimitive(Walk *walk, char *name, bool *nullable)
 		WalkNote(walk, NOTE_COLLATION);
 		name = pnstrdup(name, collate - name);
 	}
-	*nullable |= pg_strcasecmp(name, "void") == 0 || pg_strcasecmp(name, "null") == 0;
 	return PrimitiveRead(walk, spellings, name);
 }
 
@@ -149,7 +148,7 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 	DataType *key;
 
 	if (type->kind == TREE_STRING)
-		return ReadPrimitive(walk, WalkText(walk, type), nullable);
+		return ReadPrimitive(walk, WalkText(walk, type));
 	kind = WalkText(walk, WalkRequire(walk, type, "type"));
 	if (strcmp(kind, "struct") == 0)
 		return TypeMakeStruct(ImportFields(walk, type, ReadField));
@@ -433,7 +432,8 @@ WriteField(Walk *walk, const Field *field)
 	Tree *result = TreeObject("name", field->name);
 	Tree *metadata = TreeObject(COMMENT_KEY, field->description);
 
-	TreeAdd(result, "type", WriteType(walk, field->type));
+	TreeAdd(result, "type",
+			ExportAsNull(field) ? TreeString("void") : WriteType(walk, field->type));
 	TreeAddBool(result, "nullable", field->nullable == NULLABLE_YES);
 	TreeAdd(result, "metadata", metadata);
 	TreeAddString(metadata, DEFAULT_KEY, WriteDefault(field));

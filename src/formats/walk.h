@@ -18,10 +18,11 @@ typedef struct Walk
 	int64 effort;
 	StringMap *ids; /* those that are taken */
 	int highestId;
-	bool caseSensitive; /* do two names differ only in case? */
-	bool keysSorted;	/* has the source been through jsonb? */
-	bool quiet;			/* are notes thrown away? */
-	void *state;		/* the format's own */
+	bool caseSensitive;				 /* do two names differ only in case? */
+	bool keysSorted;				 /* has the source been through jsonb? */
+	bool quiet;						 /* are notes thrown away? */
+	const struct DataType *nullType; /* the latest that PrimitiveNull has made */
+	void *state;					 /* the format's own */
 } Walk;
 
 extern Walk *WalkMake(const char *format);
