@@ -370,7 +370,10 @@ DATE = {"type": "string", "format": "date"}
     (spark("string", __COLLATIONS={"a": "icu.en"}), {"type": "text"}, "collation"),
     (spark({"type": "udt", "sqlType": "long"}), {"type": "bigint"}, "user-defined"),
     (spark({"type": "array", "elementType": "string"}, __CHAR_VARCHAR_TYPE_STRING="array<char(2)>"),
-     {"type": "text[]"}, "lengths"),
+     {"type": "character(2)[]"}, None),
+    (spark("string", __CHAR_VARCHAR_TYPE_STRING="array<char(2)>"), {"type": "text"}, "lengths"),
+    (spark("long", __CHAR_VARCHAR_TYPE_STRING="char(2)"), {"type": "bigint"}, "lengths"),
+    (spark("string", __CHAR_VARCHAR_TYPE_STRING="char(2"), {"type": "text"}, "lengths"),
     (spark("string", CURRENT_DEFAULT="upper('x')"), {"default": None}, "default"),
     (spark("long", note={"k": "\0"}), {"metadata": None}, "u0000"),
     ([{"add": {}}, {"metaData": {"schemaString": json.dumps(spark("long"))}}],
@@ -538,3 +541,21 @@ def test_only_null_is_exported_or_reported(conn, notices, format):
     again = load(conn, text)
     assert types(again) == {"a": "text", "b": "bigint", "c": "text", "d": "text"}
     assert again["fields"][0].get("onlyNull", False) == kept
+
+
+@pytest.mark.parametrize("format", ["spark", "delta"])
+def test_lengths_go_into_the_metadata(conn, notices, format):
+    inner = {"kind": "struct", "fields": [
+        {"name": "n", "type": "numeric(5,2)"}, {"name": "a`b>", "type": "map<char(2),text>"}]}
+    fields = [{"name": "a", "type": "varchar(7)", "default": "'x'"}, {"name": "b", "type": inner},
+              {"name": "c", "type": "varchar(3)[]"}, {"name": "d", "type": "text"}]
+    exported = json.loads(dump(conn, fields, format))
+    assert notices == []
+    again = load(conn, exported)
+    assert [field["metadata"].pop("__CHAR_VARCHAR_TYPE_STRING", None)
+            for field in exported["fields"]] == [
+        "varchar(7)", "struct<n:decimal(5,2),`a``b>`:map<char(2),string>>", "array<varchar(3)>",
+        None]
+    assert "char" not in json.dumps(exported)
+    assert types(again)["a"] == "character varying(7)"
+    assert types(types(again)["b"])["a`b>"]["keyType"] == "character(2)"

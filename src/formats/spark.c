@@ -11,12 +11,12 @@
 #include "formats/export.h"
 #include "formats/import.h"
 #include "formats/primitive.h"
+#include "formats/spark_lengths.h"
 #include "server/errors.h"
 
 /* Keys of a field's metadata. */
 #define COMMENT_KEY "comment"
 #define DEFAULT_KEY "CURRENT_DEFAULT"
-#define CHAR_TYPE_KEY "__CHAR_VARCHAR_TYPE_STRING"
 #define COLLATIONS_KEY "__COLLATIONS"
 #define PARQUET_ID_KEY "parquet.field.id"
 #define DELTA_ID_KEY "delta.columnMapping.id"
@@ -265,17 +265,6 @@ ReadIdentity(Walk *walk, Tree *metadata, Field *field)
 	field->nullable = NULLABLE_NO;
 }
 
-/* Spark writes char(n) and varchar(n) as string, and the real type beside it. */
-static void
-ReadCharType(Walk *walk, const char *name, Field *field)
-{
-	if (DefaultTypeOid(field->type) == TEXTOID &&
-		(pg_strncasecmp(name, "char(", 5) == 0 || pg_strncasecmp(name, "varchar(", 8) == 0))
-		field->type = PrimitiveRead(walk, spellings, name);
-	else if (field->type->kind != TYPE_PRIMITIVE)
-		WalkNote(walk, "the lengths of strings inside a nested type are left out");
-}
-
 static void
 ReadField(Walk *walk, Tree *source, Field *field)
 {
@@ -284,11 +273,10 @@ ReadField(Walk *walk, Tree *source, Field *field)
 
 	if (TreeGet(source, "required") != NULL)
 		WalkError(walk, "the field has \"required\", as Iceberg's do", NULL);
+	SparkLengthsRestore(walk, source);
 	ImportType(walk, source, field, ReadType, WalkBool(walk, source, "nullable", true));
 	if (metadata == NULL)
 		return;
-	if (TreeGet(metadata, CHAR_TYPE_KEY) != NULL)
-		ReadCharType(walk, WalkText(walk, TreeGet(metadata, CHAR_TYPE_KEY)), field);
 	if (TreeGet(metadata, START_KEY) != NULL)
 		ReadIdentity(walk, metadata, field);
 	if (TreeGet(metadata, COLLATIONS_KEY) != NULL)
@@ -450,7 +438,11 @@ WriteField(Walk *walk, const Field *field)
 static Tree *
 Write(Walk *walk, const Schema *schema)
 {
-	return WriteType(walk, TypeMakeStruct(schema->fields));
+	Tree *result = WriteType(walk, TypeMakeStruct(schema->fields));
+
+	foreach_ptr(Tree, column, TreeGet(result, "fields")->members)
+		SparkLengthsHide(column);
+	return result;
 }
 
 const Format SparkFormat = {"spark", Recognizes, Read, Write};
