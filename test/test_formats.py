@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from psycopg.types.json import Jsonb
 
-FORMATS = ["spark", "paimon", "iceberg", "flowman", "avro", "json_schema"]
+FORMATS = ["spark", "delta", "paimon", "iceberg", "flowman", "avro", "json_schema"]
 
 
 def load(conn, source, format=None):
@@ -125,10 +125,10 @@ def test_defaults_survive_or_are_reported(conn, notices, format):
     document, = conn.execute("SELECT reconcile.schema_of('s')").fetchone()
     again = load(conn, dump(conn, document, format))
     lost, = [notice.split(": ")[1].split(", ") for notice in notices if "a default" in notice]
-    assert lost == {"spark": list("jkmno"), "paimon": list("hijkmno"), "iceberg": list("kmno"),
-                    "flowman": list("ijmno"), "avro": list("kmno"),
+    assert lost == {"spark": list("jkmno"), "paimon": list("hijkmno"), "iceberg": list("jmno"),
+                    "flowman": list("ijmno"), "avro": list("kmno"), "delta": list("jmno"),
                     "json_schema": list("imno")}[format]
-    if format == "flowman":
+    if format in ["flowman", "delta", "iceberg"]:
         wanted["k"] = '{\n  "a": [1]\n}'
     assert default_row(conn, again) == wanted | dict.fromkeys(lost)
 
@@ -559,3 +559,63 @@ def test_lengths_go_into_the_metadata(conn, notices, format):
     assert "char" not in json.dumps(exported)
     assert types(again)["a"] == "character varying(7)"
     assert types(types(again)["b"])["a`b>"]["keyType"] == "character(2)"
+
+
+@pytest.mark.parametrize("format, kept", [
+    ("spark", "abd"), ("delta", "abd"), ("paimon", "abd"), ("iceberg", "d"), ("flowman", "abd"),
+    ("avro", ""), ("json_schema", "")])
+def test_defaults_that_are_not_finite(conn, notices, format, kept):
+    columns = {"a": ("real", "NaN"), "b": ("float8", "-Infinity"), "c": ("numeric(5,2)", "NaN"),
+               "d": ("numeric", "Infinity"), "e": ("float8[]", "{1,NaN}"),
+               "f": ("date", "infinity"), "g": ("timestamptz", "9999-12-31 23:00-05")}
+    text = dump(conn, [{"name": name, "type": type, "default": f"'{value}'"}
+                       for name, (type, value) in columns.items()], format)
+    lost = [name for name in columns if name not in kept]
+    assert f"a default is not exported to {format}: {', '.join(lost)}" in notices
+    assert default_row(conn, load(conn, text)) == {
+        name: value if name in kept else None for name, (_, value) in columns.items()}
+
+
+@pytest.mark.parametrize("default, kept", [
+    ({"n": 1, "m": {"k": [2, None]}}, True), ({"n": 1.5}, False), ({"n": None}, False),
+    ({"n": 1, "x": 1}, False), ({"n": 1, "m": {"k": 2}}, False)])
+def test_a_json_schema_default_fits_its_type(conn, default, kept):
+    type = {"kind": "struct", "fields": [{"name": "n", "type": "int", "nullable": False},
+                                         {"name": "m", "type": "map<text,array<int>>"}]}
+    text = dump(conn, [{"name": "a", "type": type, "default": f"'{json.dumps(default)}'"}],
+                "json_schema")
+    assert json.loads(text)["properties"]["a"].get("default") == (default if kept else None)
+
+
+def test_delta_gets_only_what_it_can_store(conn, notices):
+    fields = [{"name": "t", "type": "time"}, {"name": "T", "type": "interval"},
+              {"name": "j k", "type": "jsonb", "metadata": {"delta.columnMapping.physicalName": 1}},
+              {"name": "s", "type": {"kind": "struct", "fields": []}}]
+    document = {"caseSensitive": True, "fields": fields}
+    text = dump(conn, document, "delta")
+    assert types(json.loads(text)) == dict.fromkeys(["t", "T_2", "j k", "s"], "string")
+    assert notices == [
+        "Spark takes this name in a Delta table only with column mapping: j k",
+        "time without time zone comes back from delta as text: t",
+        "interval comes back from delta as text: T",
+        "a name that delta does not allow gets underscores: T",
+        "jsonb comes back from delta as text: j k", "metadata is not exported to delta: j k",
+        "a nested type comes back from delta as text: s"]
+    assert list(types(json.loads(dump(conn, document, "spark"))).values())[:3] == [
+        "time(6)", "interval", "variant"]
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="without fields"):
+        dump(conn, [], "delta")
+
+
+@pytest.mark.parametrize("source, type, default", [
+    (spark("varchar(5)"), "character varying(5)", None),
+    (spark("time(6)", CURRENT_DEFAULT="TIME '10:00:00'"), "time without time zone", "'10:00:00'"),
+    (spark("interval"), "interval", None),
+    (spark("double", CURRENT_DEFAULT="'NaN'"), "double precision", "'NaN'"),
+    (iceberg("variant"), "jsonb", None),
+    (iceberg({"type": "list", "element-id": 2, "element": "int", "element-required": False},
+             **{"write-default": [1]}), "integer[]", "'{1}'"),
+    (json_schema(type="number", format="double", default="NaN"), "double precision", "'NaN'")])
+def test_what_0_1_0_exported_still_imports(conn, notices, source, type, default):
+    field, = load(conn, source, "delta" if "metadata" in str(source) else None)["fields"]
+    assert (field["type"], field.get("default"), notices) == (type, default, [])

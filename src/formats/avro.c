@@ -457,28 +457,6 @@ WriteField(Walk *walk, const Field *field)
 	return result;
 }
 
-/* Replace the names that Avro does not allow by ones that no sibling has. */
-static void
-RenameFields(Tree *fields)
-{
-	StringMap *taken = StringMapCreate(list_length(fields->members));
-	int clashes = 1;
-
-	foreach_ptr(Tree, field, fields->members)
-		StringMapAdd(taken, TreeGet(field, "name")->text, field);
-	foreach_ptr(Tree, field, fields->members)
-	{
-		Tree *name = TreeGet(field, "name");
-		char *stem;
-
-		if (IsName(name->text))
-			continue;
-		stem = name->text = MakeName(name->text);
-		while (StringMapAdd(taken, name->text, field) != NULL)
-			name->text = psprintf("%s_%d", stem, ++clashes);
-	}
-}
-
 static Tree *
 WriteRecord(Walk *walk, List *fields, const char *description)
 {
@@ -486,7 +464,7 @@ WriteRecord(Walk *walk, List *fields, const char *description)
 
 	TreeAddString(result, "doc", description);
 	ExportFields(walk, result, fields, WriteField);
-	RenameFields(TreeGet(result, "fields"));
+	ExportRenameFields(result, MakeName, true);
 	return result;
 }
 

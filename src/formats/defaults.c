@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
@@ -15,6 +16,7 @@
 
 #include "compat.h"
 #include "formats/defaults.h"
+#include "schema/names.h"
 #include "server/errors.h"
 #include "server/session.h"
 #include "types/value.h"
@@ -98,6 +100,13 @@ DefaultPrintTemporal(Oid oid, Datum value)
 	return JsonEncodeDateTime(NULL, value, oid, &utc);
 }
 
+/* Is it a date or time that other systems have?  Their years go from 1 to 9999. */
+static bool
+IsCommonTemporal(const char *text, const char *pattern)
+{
+	return StartsLike(text, pattern) && strstr(text, "BC") == NULL;
+}
+
 static Datum
 ReadDatum(SqlType type, const char *text)
 {
@@ -116,7 +125,7 @@ ReadScalar(SqlType type, const char *text)
 	TreeKind kind = KindOf(type.oid);
 	Datum value;
 
-	if (pattern != NULL && (!StartsLike(text, pattern) || strstr(text, "BC") != NULL))
+	if (pattern != NULL && !IsCommonTemporal(text, pattern))
 		return NULL;
 	value = ReadDatum(type, text);
 	if (kind == TREE_BOOLEAN)
@@ -126,8 +135,8 @@ ReadScalar(SqlType type, const char *text)
 	else if (type.oid != BPCHAROID)
 		text = ValuePrint(type.oid, value);
 
-	/* Only PostgreSQL's days have a 24:00. */
-	if (pattern != NULL && StartsLike(text, "24:"))
+	/* The change to UTC can leave those years, and only PostgreSQL's days have a 24:00. */
+	if (pattern != NULL && (!IsCommonTemporal(text, pattern) || StartsLike(text, "24:")))
 		return NULL;
 	return TreeMake(IsValidJsonNumber(text, (int) strlen(text)) ? kind : TREE_STRING, text);
 }
@@ -360,11 +369,83 @@ DefaultExport(const Field *field)
 	return TreeIs(value, TREE_NULL) ? NULL : value;
 }
 
+/*
+ * The default of a primitive field, as a scalar for the format's type "written".
+ * NULL if there is none, or if that type has no such value.
+ */
+Tree *
+DefaultExportAs(const Field *field, Oid written)
+{
+	Tree *value = field->type->kind == TYPE_PRIMITIVE ? DefaultExport(field) : NULL;
+
+	/* No format has a default for its variant, nor a decimal that is NaN. */
+	if (value == NULL || written == JSONBOID ||
+		(written == NUMERICOID && value->kind != TREE_NUMBER))
+		return NULL;
+	if (SqlTypeIsJson(field->type->sql))
+		return TreeHoldsZero(value) ? NULL : TreeString(TreePrint(value));
+	if (field->type->sql.oid == OIDOID)
+		return TreeMake(TREE_NUMBER, value->text);
+	return written == TEXTOID ? TreeString(value->text) : value;
+}
+
 /* Does it say DEFAULT NULL, which is as good as no default? */
 bool
 DefaultIsNull(const Field *field)
 {
 	return TreeIs(Export(field), TREE_NULL) && !SqlTypeIsJson(field->type->sql);
+}
+
+/* Is it the kind of JSON value that a primitive type has?  NaN and infinity are strings. */
+static bool
+IsOfKind(Oid oid, const Tree *value)
+{
+	int64 integer;
+
+	if (oid == INT2OID || oid == INT4OID || oid == INT8OID)
+		return value->kind == TREE_NUMBER && TreeInteger(value, &integer);
+	return value->kind == KindOf(oid);
+}
+
+/* Does an object have all of a struct's required fields, and nothing but its fields? */
+static bool
+FitsStruct(List *fields, Tree *object)
+{
+	FieldIndex *index = FieldIndexCreate(fields, true);
+
+	foreach_ptr(Tree, member, object->members)
+	{
+		Field *field = FieldIndexExact(index, member->key);
+
+		if (field == NULL || !DefaultFits(field->type, member))
+			return false;
+	}
+	foreach_ptr(Field, field, fields)
+		if (field->nullable == NULLABLE_NO && TreeGet(object, field->name) == NULL)
+			return false;
+	return true;
+}
+
+/*
+ * Does a value have the structure of a bound type?  The default of a nested
+ * type is jsonb to the server, which has not checked that.
+ */
+bool
+DefaultFits(const DataType *type, Tree *value)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (value->kind == TREE_NULL)
+		return true;
+	if (type->kind == TYPE_PRIMITIVE)
+		return SqlTypeIsJson(type->sql) || IsOfKind(type->sql.oid, value);
+	if (value->kind != (type->kind == TYPE_ARRAY ? TREE_ARRAY : TREE_OBJECT))
+		return false;
+	if (type->kind == TYPE_STRUCT)
+		return FitsStruct(type->fields, value);
+	foreach_ptr(Tree, member, value->members)
+		if (!DefaultFits(type->element, member))
+			return false;
+	return true;
 }
 
 /*
@@ -377,7 +458,7 @@ DefaultIsPlain(const DataType *type, const Tree *value)
 	Oid oid = DefaultTypeOid(type);
 
 	if (type->kind == TYPE_PRIMITIVE)
-		return value->kind == KindOf(oid) && oid != NUMERICOID &&
+		return IsOfKind(oid, value) && oid != NUMERICOID &&
 			   (value->kind != TREE_STRING || oid == UUIDOID || type_is_enum(oid) ||
 				SqlTypeIsString(SqlTypeOf(oid)));
 	if (type->kind == TYPE_STRUCT ||

@@ -93,6 +93,35 @@ ExportFields(Walk *walk, Tree *owner, List *fields, FieldWriter write)
 	}
 }
 
+static const char *
+NameKey(const char *name, bool caseSensitive)
+{
+	return caseSensitive ? name : NameFold(name);
+}
+
+/* Give the written "fields" names that the format allows, and numbers where those would clash. */
+void
+ExportRenameFields(Tree *owner, NameFitter fit, bool caseSensitive)
+{
+	List *fields = TreeGet(owner, "fields")->members;
+	StringMap *taken = StringMapCreate(list_length(fields));
+	int clashes = 1;
+
+	foreach_ptr(Tree, field, fields)
+		StringMapAdd(taken, NameKey(TreeGet(field, "name")->text, caseSensitive), field);
+	foreach_ptr(Tree, field, fields)
+	{
+		Tree *name = TreeGet(field, "name");
+		char *stem = fit(name->text);
+
+		name->text = stem;
+		if (StringMapGet(taken, NameKey(stem, caseSensitive)) == field)
+			continue;
+		while (StringMapAdd(taken, NameKey(name->text, caseSensitive), field) != NULL)
+			name->text = psprintf("%s_%d", stem, ++clashes);
+	}
+}
+
 /* Write the type of an "element", "key" or "value". */
 Tree *
 ExportMember(Walk *walk, const char *step, const DataType *type, TypeWriter write)

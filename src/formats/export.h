@@ -13,10 +13,14 @@
 typedef Tree *(*TypeWriter)(Walk *walk, const DataType *type);
 typedef Tree *(*FieldWriter)(Walk *walk, const Field *field);
 
+/* Gives the nearest name that a format allows. */
+typedef char *(*NameFitter)(const char *name);
+
 extern char *ExportSchema(const Format *format, Jsonb *document);
 
 extern void ExportFields(Walk *walk, Tree *owner, List *fields, FieldWriter write);
 extern Tree *ExportMember(Walk *walk, const char *step, const DataType *type, TypeWriter write);
+extern void ExportRenameFields(Tree *owner, NameFitter fit, bool caseSensitive);
 extern bool ExportAsNull(const Field *field);
 extern List *ExportMetadata(const Field *field);
 extern int ExportId(Walk *walk, int id);

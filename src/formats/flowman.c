@@ -269,15 +269,14 @@ static Tree *
 WriteField(Walk *walk, const Field *field)
 {
 	Tree *result = TreeObject("name", field->name);
-	Tree *value = field->type->kind == TYPE_PRIMITIVE ? DefaultExport(field) : NULL;
+	Tree *value = DefaultExportAs(field, PrimitiveSpelling(spellings, field->type->sql)->oid);
 
 	TreeAdd(result, "type",
 			ExportAsNull(field) ? TreeString("null") : WriteType(walk, field->type));
 	TreeAddBool(result, "nullable", field->nullable == NULLABLE_YES);
 	TreeAddString(result, "description", field->description);
 	if (value != NULL && field->type->sql.oid != BYTEAOID)
-		TreeAddString(result, "default",
-					  SqlTypeIsJson(field->type->sql) ? TreePrint(value) : value->text);
+		TreeAddString(result, "default", value->text);
 	foreach_ptr(Tree, member, ExportMetadata(field))
 		if (IsMetadata(member))
 			TreeAdd(result, member->key, member);

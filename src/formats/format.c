@@ -6,11 +6,12 @@
 
 #include "formats/format.h"
 
-#define FORMAT_NAMES "spark, paimon, iceberg, flowman, avro or json_schema"
+#define FORMAT_NAMES "spark, delta, paimon, iceberg, flowman, avro or json_schema"
 
 /*
  * In the order of detection.  An Iceberg schema would also pass for Spark's,
- * and a Flowman relation with "properties" for a JSON Schema.
+ * and a Flowman relation with "properties" for a JSON Schema.  Delta is absent,
+ * because it is read as Spark is.
  */
 static const Format *const formats[] = {&IcebergFormat, &PaimonFormat,	&AvroFormat,
 										&SparkFormat,	&FlowmanFormat, &JsonSchemaFormat};
@@ -18,8 +19,8 @@ static const Format *const formats[] = {&IcebergFormat, &PaimonFormat,	&AvroForm
 const Format *
 FormatNamed(const char *name)
 {
-	if (pg_strcasecmp(name, "delta") == 0)
-		return &SparkFormat;
+	if (pg_strcasecmp(name, DeltaFormat.name) == 0)
+		return &DeltaFormat;
 	for (int i = 0; i < (int) lengthof(formats); i++)
 		if (pg_strcasecmp(formats[i]->name, name) == 0)
 			return formats[i];

@@ -17,6 +17,7 @@ typedef struct Format
 } Format;
 
 extern const Format AvroFormat;
+extern const Format DeltaFormat;
 extern const Format FlowmanFormat;
 extern const Format IcebergFormat;
 extern const Format JsonSchemaFormat;

@@ -10,6 +10,7 @@
 #include "formats/import.h"
 #include "formats/primitive.h"
 
+/* Common readers lack variant and unknown, which came with version 3, so neither is written. */
 static const Spelling spellings[] = {
 	{"boolean", BOOLOID},
 	{"int", INT4OID},
@@ -29,7 +30,7 @@ static const Spelling spellings[] = {
 	{"fixed", BYTEAOID, MODIFIER_IGNORED, .note = NOTE_BINARY_LENGTH},
 	{"geometry", BYTEAOID, MODIFIER_IGNORED, .note = NOTE_SPATIAL},
 	{"geography", BYTEAOID, MODIFIER_IGNORED, .note = NOTE_SPATIAL},
-	{"variant", JSONBOID},
+	{"variant", JSONBOID, .onlyRead = true},
 	{"unknown", TEXTOID, .alwaysNull = true},
 	{NULL}};
 
@@ -223,25 +224,18 @@ WriteType(Walk *walk, const DataType *type)
 	return result;
 }
 
-/* A decimal is a string.  A variant can have no default, and JSON has no NaN. */
+/* A decimal is a string.  Iceberg's readers refuse a default on a nested type, and JSON has no NaN. */
 static Tree *
 WriteDefault(const Field *field)
 {
-	Tree *value = DefaultExport(field);
 	Oid oid = PrimitiveSpelling(spellings, field->type->sql)->oid;
+	Tree *value = DefaultExportAs(field, oid);
 
-	if (value == NULL)
-		return NULL;
-	if (field->type->kind != TYPE_PRIMITIVE)
-		return value->kind == TREE_ARRAY && DefaultIsPlain(field->type, value) ? value : NULL;
-	if (oid == JSONBOID ||
-		((oid == FLOAT4OID || oid == FLOAT8OID || oid == NUMERICOID) && value->kind != TREE_NUMBER))
+	if (value == NULL || ((oid == FLOAT4OID || oid == FLOAT8OID) && value->kind != TREE_NUMBER))
 		return NULL;
 	if (oid == BYTEAOID)
 		return TreeString(value->text + 2);
-	if (field->type->sql.oid == OIDOID)
-		return TreeMake(TREE_NUMBER, value->text);
-	return oid == NUMERICOID || oid == TEXTOID ? TreeString(value->text) : value;
+	return oid == NUMERICOID ? TreeString(value->text) : value;
 }
 
 static Tree *

@@ -636,6 +636,15 @@ WritePrimitive(Tree *schema, SqlType type, bool nullable)
 	WriteStringRules(schema, type, nullable);
 }
 
+/* A default must be valid under its own schema, which NaN is not for a number. */
+static Tree *
+WriteDefault(const Field *field)
+{
+	Tree *value = TypeInnermost(field->type)->sql.oid != BYTEAOID ? DefaultExport(field) : NULL;
+
+	return value != NULL && DefaultFits(field->type, value) ? value : NULL;
+}
+
 static void
 WriteProperties(Tree *schema, List *fields)
 {
@@ -650,8 +659,7 @@ WriteProperties(Tree *schema, List *fields)
 
 		CHECK_FOR_INTERRUPTS();
 		TreeAddString(property, "description", field->description);
-		if (TypeInnermost(field->type)->sql.oid != BYTEAOID)
-			TreeAdd(property, "default", DefaultExport(field));
+		TreeAdd(property, "default", WriteDefault(field));
 		TreeAdd(properties, field->name, property);
 		if (field->nullable == NULLABLE_NO)
 			required = lappend(required, field->name);

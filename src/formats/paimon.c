@@ -187,7 +187,9 @@ static char *
 WriteDefault(const Field *field)
 {
 	Oid oid = field->type->sql.oid;
-	Tree *value = TakesDefault(field->type) && oid != TIMESTAMPTZOID ? DefaultExport(field) : NULL;
+	Tree *value = TakesDefault(field->type) && oid != TIMESTAMPTZOID
+					  ? DefaultExportAs(field, PrimitiveSpelling(spellings, field->type->sql)->oid)
+					  : NULL;
 
 	if (value == NULL)
 		return NULL;

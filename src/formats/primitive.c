@@ -176,7 +176,7 @@ Fits(const Spelling *spelling, SqlType type)
 	int precision;
 	int scale;
 
-	if (spelling->oid != type.oid)
+	if (spelling->oid != type.oid || spelling->onlyRead)
 		return false;
 	if (spelling->modifier == MODIFIER_DIGITS)
 		return PrimitiveDigits(type, &precision, &scale) && precision <= MAX_FOREIGN_DIGITS;

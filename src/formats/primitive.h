@@ -35,6 +35,7 @@ typedef struct Spelling
 	Modifier modifier;
 	int implied; /* the modifier where none is written; -1 if one is required */
 	const char *note;
+	bool onlyRead;	 /* should export pass it over? */
 	bool alwaysNull; /* is it the format's null type? */
 } Spelling;
 

@@ -1,6 +1,9 @@
 /*
  * spark.c
  *		Spark's StructType as JSON, on its own or in a Delta commit.
+ *
+ * The formats spark and delta are read alike.  They differ in what is written,
+ * because a Delta table holds less than a StructType can say.
  */
 #include "postgres.h"
 
@@ -27,6 +30,11 @@
 #define EXPLICIT_KEY "delta.identity.allowExplicitInsert"
 
 #define CONSTRAINT_PREFIX "delta.constraints."
+#define MAPPING_PREFIX "delta.columnMapping."
+
+/* Spark takes these in the names of a Delta table only with column mapping. */
+#define MAPPED_CHARACTERS " ,;{}()\n\t="
+
 #define NOTE_EXPRESSION "an expression in Spark's SQL is left out"
 
 static const char *const knownKeys[] = {COMMENT_KEY,	DEFAULT_KEY,  CHAR_TYPE_KEY, COLLATIONS_KEY,
@@ -205,16 +213,28 @@ ReadUnquoted(const char *sql)
 	return TreeMake(TREE_NUMBER, pnstrdup(sql, length));
 }
 
+/* Spark's SQL has no literal for a float that is not finite, and writes this cast instead. */
+static char *
+NonFiniteSql(const char *text, Oid oid)
+{
+	return psprintf("CAST('%s' AS %s)", text, oid == FLOAT4OID ? "FLOAT" : "DOUBLE");
+}
+
 /* The value of an expression in Spark's SQL, if it is one literal. */
 static Tree *
 ReadLiteral(const char *sql, Oid oid)
 {
+	static const char *const nonFinite[] = {"NaN", "Infinity", "-Infinity"};
 	int quote = (int) strcspn(sql, "'\"");
 	int word = (int) strcspn(sql, " '\"");
 	char *text = sql[quote] != '\0' ? ReadQuoted(sql + quote) : NULL;
 
 	if (oid == JSONBOID)
 		return NULL;
+	if (oid == FLOAT4OID || oid == FLOAT8OID)
+		for (int i = 0; i < (int) lengthof(nonFinite); i++)
+			if (pg_strcasecmp(sql, NonFiniteSql(nonFinite[i], oid)) == 0)
+				return TreeString(nonFinite[i]);
 	if (text == NULL)
 		return oid != BYTEAOID ? ReadUnquoted(sql) : NULL;
 	if (word + (int) strspn(sql + word, " ") != quote)
@@ -334,17 +354,40 @@ Read(Walk *walk, Tree *source)
 	return ReadStruct(walk, source);
 }
 
+static bool
+WritesDelta(const Walk *walk)
+{
+	return strcmp(walk->format, DeltaFormat.name) == 0;
+}
+
+/* Delta has no time and no interval, and its variant needs a table feature that few writers have. */
+static SqlType
+StoredType(const Walk *walk, SqlType type)
+{
+	if (WritesDelta(walk) &&
+		(type.oid == TIMEOID || type.oid == INTERVALOID || SqlTypeIsJson(type)))
+		return SqlTypeOf(TEXTOID);
+	return type;
+}
+
 static Tree *
 WriteType(Walk *walk, const DataType *type)
 {
 	Tree *result;
 
 	if (type->kind == TYPE_PRIMITIVE)
-		return TreeString(PrimitiveWrite(spellings, type->sql));
+		return TreeString(PrimitiveWrite(spellings, StoredType(walk, type->sql)));
 	if (type->kind == TYPE_STRUCT)
 	{
+		/* Parquet, in which Delta keeps its rows, has no group without fields. */
+		if (type->fields == NIL && WritesDelta(walk))
+			return TreeString("string");
 		result = TreeObject("type", "struct");
 		ExportFields(walk, result, type->fields, WriteField);
+
+		/* Delta's names must differ by more than case. */
+		if (WritesDelta(walk))
+			ExportRenameFields(result, pstrdup, false);
 	}
 	else if (type->kind == TYPE_ARRAY)
 	{
@@ -364,16 +407,18 @@ WriteType(Walk *walk, const DataType *type)
 
 /* The default as a literal of Spark's SQL, or NULL. */
 static char *
-WriteDefault(const Field *field)
+WriteDefault(const Walk *walk, const Field *field)
 {
-	Tree *value = field->type->kind == TYPE_PRIMITIVE ? DefaultExport(field) : NULL;
-	Oid oid = PrimitiveSpelling(spellings, field->type->sql)->oid;
+	Oid oid = PrimitiveSpelling(spellings, StoredType(walk, field->type->sql))->oid;
+	Tree *value = DefaultExportAs(field, oid);
 	StringInfoData sql;
 
-	if (value == NULL || oid == JSONBOID || oid == INTERVALOID)
+	if (value == NULL || oid == INTERVALOID)
 		return NULL;
-	if (value->kind != TREE_STRING && oid != TEXTOID)
+	if (value->kind != TREE_STRING)
 		return value->text;
+	if (oid == FLOAT4OID || oid == FLOAT8OID)
+		return NonFiniteSql(value->text, oid);
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "%s'", PrimitiveSpelling(literalPrefixes, SqlTypeOf(oid))->name);
 	for (const char *next = value->text + (oid == BYTEAOID ? 2 : 0); *next != '\0'; next++)
@@ -414,6 +459,13 @@ SuitsMetadata(const Tree *value)
 	return true;
 }
 
+/* Delta refuses another table's physical names in a table that maps no columns. */
+static bool
+NeedsMapping(const Walk *walk, const Tree *member)
+{
+	return WritesDelta(walk) && strncmp(member->key, MAPPING_PREFIX, strlen(MAPPING_PREFIX)) == 0;
+}
+
 static Tree *
 WriteField(Walk *walk, const Field *field)
 {
@@ -421,28 +473,37 @@ WriteField(Walk *walk, const Field *field)
 	Tree *metadata = TreeObject(COMMENT_KEY, field->description);
 
 	TreeAdd(result, "type",
-			ExportAsNull(field) ? TreeString("void") : WriteType(walk, field->type));
+			ExportAsNull(field) && !WritesDelta(walk) ? TreeString("void")
+													  : WriteType(walk, field->type));
 	TreeAddBool(result, "nullable", field->nullable == NULLABLE_YES);
 	TreeAdd(result, "metadata", metadata);
-	TreeAddString(metadata, DEFAULT_KEY, WriteDefault(field));
+	TreeAddString(metadata, DEFAULT_KEY, WriteDefault(walk, field));
 	if (field->id != NO_ID)
 		TreeAddInteger(metadata, PARQUET_ID_KEY, field->id);
 	if (field->identity != '\0' && field->type->sql.oid == INT8OID)
 		WriteIdentity(metadata, field);
 	foreach_ptr(Tree, member, ExportMetadata(field))
-		if (IsOwnMetadata(member) && SuitsMetadata(member))
+		if (IsOwnMetadata(member) && SuitsMetadata(member) && !NeedsMapping(walk, member))
 			TreeAdd(metadata, member->key, member);
+	if (WritesDelta(walk) && strpbrk(field->name, MAPPED_CHARACTERS) != NULL)
+		WalkNote(walk, "Spark takes this name in a Delta table only with column mapping");
 	return result;
 }
 
 static Tree *
 Write(Walk *walk, const Schema *schema)
 {
-	Tree *result = WriteType(walk, TypeMakeStruct(schema->fields));
+	Tree *result;
 
+	if (schema->fields == NIL && WritesDelta(walk))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot export a schema without fields to delta"),
+				errhint("A Delta table needs at least one column."));
+	result = WriteType(walk, TypeMakeStruct(schema->fields));
 	foreach_ptr(Tree, column, TreeGet(result, "fields")->members)
 		SparkLengthsHide(column);
 	return result;
 }
 
 const Format SparkFormat = {"spark", Recognizes, Read, Write};
+const Format DeltaFormat = {"delta", Recognizes, Read, Write};
