@@ -12,6 +12,7 @@ from memory import peak_private_kb
 ROWS = int(2_000_000 * float(os.environ.get("BENCH_SCALE") or 1))
 SIZES = (ROWS // 10, ROWS)
 LOOKUPS = 1_000
+STRUCTS = ROWS * 3 // 20
 
 # Each case runs in one process, so that the ratios do not depend on idle cores.
 OPTIONS = "-c jit=off -c max_parallel_workers_per_gather=0"
@@ -54,6 +55,19 @@ TOLERANT_SCAN = "SELECT count(dirty), sum(dirty) FROM {}"
 NOT_INLINED = """
     SELECT sum(total) FROM reconcile.conform((SELECT 'orders'),
         '[{"name": "total", "type": "numeric"}]') AS t(total numeric)"""
+
+# At full scale this is one value of 300,000 structs, which is 8 MB as text.
+LARGE_VALUE = """
+    CREATE TABLE large AS
+    SELECT jsonb_agg(jsonb_build_object('a', i::text, 'b', i % 1000)) AS items
+    FROM generate_series(1, {structs}) AS i;
+    CREATE VIEW large_by_hand AS
+    SELECT (SELECT jsonb_agg(jsonb_build_object('a', (item ->> 'a')::bigint, 'b', item ->> 'b'))
+            FROM jsonb_array_elements(items) AS item) AS items
+    FROM large;
+    SELECT reconcile.create_view('large_conformed', 'large',
+        '[{{"name": "items", "type": "array<struct<a:bigint,b:text>>"}}]')"""
+LARGE_READS = {"hand-written view": "large_by_hand", "conformed view": "large_conformed"}
 
 # The loops run in the server, where no round trip hides a difference.
 LOOKUP_LOOPS = {
@@ -103,6 +117,19 @@ def report_memory() -> None:
         print(f"  {name:<20} {small:9,} kB {large:9,} kB  {large / small:.2f}x")
 
 
+def report_large_value() -> None:
+    with connect(options=OPTIONS) as connection:
+        connection.execute(LARGE_VALUE.format(structs=STRUCTS))
+        compare_queries(connection, f"one jsonb array of {STRUCTS:,} structs",
+                        "SELECT jsonb_hash_extended(items, 0) FROM {}", LARGE_READS, 3)
+    print("\nthe backend's peak private memory for that array")
+    peaks = {}
+    for name, view in LARGE_READS.items():
+        with connect(options=OPTIONS) as connection:
+            peaks[name] = peak_private_kb(connection, f"SELECT pg_column_size(items) FROM {view}")
+        print(f"  {name:<20} {peaks[name]:9,} kB  {peaks[name] / peaks['hand-written view']:.2f}x")
+
+
 def main() -> None:
     with connect(options=OPTIONS) as connection:
         for rows in SIZES:
@@ -114,6 +141,7 @@ def main() -> None:
             compare_queries(connection, f"a scan of {rows:,} rows with 1% bad values",
                             TOLERANT_SCAN, TOLERANT, 1 if rows > 1_000_000 else 5)
     report_memory()
+    report_large_value()
 
 
 if __name__ == "__main__":
