@@ -578,7 +578,7 @@ def test_defaults_that_are_not_finite(conn, notices, format, kept):
 
 @pytest.mark.parametrize("default, kept", [
     ({"n": 1, "m": {"k": [2, None]}}, True), ({"n": 1.5}, False), ({"n": None}, False),
-    ({"n": 1, "x": 1}, False), ({"n": 1, "m": {"k": 2}}, False)])
+    ({"n": 1, "x": 1}, False), ({"n": 1, "m": {"k": 2}}, False), ({"n": 2**31}, False)])
 def test_a_json_schema_default_fits_its_type(conn, default, kept):
     type = {"kind": "struct", "fields": [{"name": "n", "type": "int", "nullable": False},
                                          {"name": "m", "type": "map<text,array<int>>"}]}
@@ -619,3 +619,10 @@ def test_delta_gets_only_what_it_can_store(conn, notices):
 def test_what_0_1_0_exported_still_imports(conn, notices, source, type, default):
     field, = load(conn, source, "delta" if "metadata" in str(source) else None)["fields"]
     assert (field["type"], field.get("default"), notices) == (type, default, [])
+
+
+def test_iceberg_gets_no_two_fields_with_one_path(conn, notices):
+    fields = [{"name": "a.b", "type": "int"}, {"name": "a", "type": "struct<b:int>"}]
+    assert list(types(json.loads(dump(conn, fields, "iceberg")))) == ["a_b", "a"]
+    assert notices == ['a name that iceberg does not allow gets underscores: "a.b"']
+    assert list(types(json.loads(dump(conn, fields[:1], "iceberg")))) == ["a.b"]

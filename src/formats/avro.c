@@ -425,8 +425,10 @@ WriteDefault(const Field *field)
 {
 	Tree *value = DefaultExport(field);
 
-	if (value == NULL || DefaultIsPlain(field->type, value))
-		return value;
+	if (value == NULL)
+		return NULL;
+	if (DefaultIsPlain(field->type, value))
+		return DefaultFits(field, value) ? value : NULL;
 	if (field->type->kind != TYPE_PRIMITIVE || value->text == NULL)
 		return NULL;
 	return AvroValueWrite(field->type->sql, value);

@@ -28,6 +28,7 @@ typedef struct Attempt
 	const Field *field;
 	Tree *value;
 	char *sql;
+	bool fits;
 } Attempt;
 
 /* Nothing that it does to the session is to be kept. */
@@ -407,6 +408,22 @@ IsOfKind(Oid oid, const Tree *value)
 	return value->kind == KindOf(oid);
 }
 
+/*
+ * Is it a value of a primitive type, in a form that JSON Schema's formats have?
+ * Those lack hex, a netmask, and a duration with a sign or a fraction.
+ */
+static bool
+FitsScalar(SqlType type, const Tree *value)
+{
+	if (!IsOfKind(type.oid, value) || type.oid == BYTEAOID ||
+		(type.oid == INETOID && strchr(value->text, '/') != NULL) ||
+		(type.oid == INTERVALOID && strpbrk(value->text, "-.") != NULL))
+		return false;
+	return ReadScalar(type, value->text) != NULL;
+}
+
+static bool Fits(const DataType *type, Tree *value);
+
 /* Does an object have all of a struct's required fields, and nothing but its fields? */
 static bool
 FitsStruct(List *fields, Tree *object)
@@ -417,7 +434,7 @@ FitsStruct(List *fields, Tree *object)
 	{
 		Field *field = FieldIndexExact(index, member->key);
 
-		if (field == NULL || !DefaultFits(field->type, member))
+		if (field == NULL || !Fits(field->type, member))
 			return false;
 	}
 	foreach_ptr(Field, field, fields)
@@ -426,26 +443,42 @@ FitsStruct(List *fields, Tree *object)
 	return true;
 }
 
-/*
- * Does a value have the structure of a bound type?  The default of a nested
- * type is jsonb to the server, which has not checked that.
- */
-bool
-DefaultFits(const DataType *type, Tree *value)
+static bool
+Fits(const DataType *type, Tree *value)
 {
 	CHECK_FOR_INTERRUPTS();
 	if (value->kind == TREE_NULL)
 		return true;
 	if (type->kind == TYPE_PRIMITIVE)
-		return SqlTypeIsJson(type->sql) || IsOfKind(type->sql.oid, value);
+		return SqlTypeIsJson(type->sql) || FitsScalar(type->sql, value);
 	if (value->kind != (type->kind == TYPE_ARRAY ? TREE_ARRAY : TREE_OBJECT))
 		return false;
 	if (type->kind == TYPE_STRUCT)
 		return FitsStruct(type->fields, value);
 	foreach_ptr(Tree, member, value->members)
-		if (!DefaultFits(type->element, member))
+		if (!Fits(type->element, member))
 			return false;
 	return true;
+}
+
+static void
+CheckFit(Attempt *attempt)
+{
+	PinSettings();
+	attempt->fits = Fits(attempt->field->type, attempt->value);
+}
+
+/*
+ * Is an exported default valid as plain JSON of its field's type?  The default
+ * of a nested type is only jsonb to the server, which has not checked that.
+ */
+bool
+DefaultFits(const Field *field, Tree *value)
+{
+	Attempt attempt = {CheckFit, field, value};
+
+	ErrorCatchInput(RunAttempt, &attempt);
+	return attempt.fits;
 }
 
 /*

@@ -17,7 +17,7 @@ extern void DefaultSpend(Walk *walk, const Tree *value);
 extern Tree *DefaultExport(const Field *field);
 extern Tree *DefaultExportAs(const Field *field, Oid written);
 extern bool DefaultIsNull(const Field *field);
-extern bool DefaultFits(const DataType *type, Tree *value);
+extern bool DefaultFits(const Field *field, Tree *value);
 extern bool DefaultIsPlain(const DataType *type, const Tree *value);
 extern Oid DefaultTypeOid(const DataType *type);
 extern char *DefaultPrintTemporal(Oid oid, Datum value);

@@ -4,11 +4,14 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "compat.h"
 #include "formats/defaults.h"
 #include "formats/export.h"
 #include "formats/import.h"
 #include "formats/primitive.h"
+#include "schema/names.h"
 
 /* Common readers lack variant and unknown, which came with version 3, so neither is written. */
 static const Spelling spellings[] = {
@@ -188,6 +191,49 @@ Read(Walk *walk, Tree *source)
 	return schema;
 }
 
+/* Could a name with dots be taken for a path into one of the other fields? */
+static bool
+HasAmbiguousName(List *fields)
+{
+	FieldIndex *index = FieldIndexCreate(fields, true);
+
+	foreach_ptr(Field, field, fields)
+	{
+		char *prefix = pstrdup(field->name);
+
+		for (char *dot; (dot = strrchr(prefix, '.')) != NULL;)
+		{
+			Field *outer;
+
+			CHECK_FOR_INTERRUPTS();
+			*dot = '\0';
+			outer = FieldIndexExact(index, prefix);
+			if (outer != NULL && outer->type->kind != TYPE_PRIMITIVE)
+				return true;
+		}
+	}
+	return false;
+}
+
+static char *
+WithoutDots(const char *name)
+{
+	char *result = pstrdup(name);
+
+	for (char *dot = result; (dot = strchr(dot, '.')) != NULL;)
+		*dot = '_';
+	return result;
+}
+
+/* Iceberg finds a field by its path with dots, and refuses a schema in which two have the same. */
+static void
+WriteFields(Walk *walk, Tree *owner, List *fields)
+{
+	ExportFields(walk, owner, fields, WriteField);
+	if (HasAmbiguousName(fields))
+		ExportRenameFields(owner, WithoutDots, true);
+}
+
 static Tree *WriteType(Walk *walk, const DataType *type);
 
 static void
@@ -211,7 +257,10 @@ WriteType(Walk *walk, const DataType *type)
 		case TYPE_PRIMITIVE:
 			return TreeString(PrimitiveWrite(spellings, type->sql));
 		case TYPE_STRUCT:
-			ExportFields(walk, result, type->fields, WriteField);
+			/* Parquet has no group without fields, and pyiceberg fails on a list of them. */
+			if (type->fields == NIL)
+				return TreeString("string");
+			WriteFields(walk, result, type->fields);
 			break;
 		case TYPE_ARRAY:
 			WriteMember(walk, result, "element", type->element);
@@ -278,7 +327,7 @@ Write(Walk *walk, const Schema *schema)
 		field->id = ExportId(walk, field->id);
 	TreeAddInteger(result, "schema-id", Max(schema->version, 0));
 	TreeAdd(result, "identifier-field-ids", WriteKey(ExportKey(schema)));
-	ExportFields(walk, result, schema->fields, WriteField);
+	WriteFields(walk, result, schema->fields);
 	return result;
 }
 

@@ -640,9 +640,9 @@ WritePrimitive(Tree *schema, SqlType type, bool nullable)
 static Tree *
 WriteDefault(const Field *field)
 {
-	Tree *value = TypeInnermost(field->type)->sql.oid != BYTEAOID ? DefaultExport(field) : NULL;
+	Tree *value = DefaultExport(field);
 
-	return value != NULL && DefaultFits(field->type, value) ? value : NULL;
+	return value != NULL && DefaultFits(field, value) ? value : NULL;
 }
 
 static void
