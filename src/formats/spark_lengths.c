@@ -131,8 +131,9 @@ MatchPrimitive(Match *match, Tree *type)
 	if (*end == '(')
 	{
 		end = strchr(end, ')');
-		if (end++ == NULL)
+		if (end == NULL)
 			return false;
+		end++;
 	}
 	match->next = end + strcspn(end, ",>");
 	if (!HasLength(start) || HasLength(type->text))
