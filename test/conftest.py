@@ -12,7 +12,9 @@ from psycopg import sql
 from harness.build import CHECKOUT
 from harness.cluster import Cluster
 from harness.database import Database
+from harness.replication import LogicalReplication
 from harness.stage import staged
+from harness.waiting import Statement
 
 # libpq reads these too, and PGHOSTADDR or PGSERVICE would lead it to another server.
 for variable in [name for name in os.environ if re.match("PG[A-Z]", name)]:
@@ -78,6 +80,14 @@ def conn(db):
     return db.conn
 
 
+@pytest.fixture
+def start(db):
+    """start(connection, query) returns a Statement, once that has ended or waits for a lock."""
+    observer = db.connect()
+    with contextlib.ExitStack() as stack:
+        yield lambda connection, query: stack.enter_context(Statement(connection, query, observer))
+
+
 @pytest.fixture(scope="session")
 def require(stage):
     """require("postgres_fdw") skips the test where the server lacks that extension."""
@@ -90,11 +100,14 @@ def require(stage):
 
 @pytest.fixture
 def new_cluster(stage, require):
-    """new_cluster({setting: value}) starts a cluster that lasts until the test ends."""
+    """new_cluster({setting: value}) starts a cluster that lasts until the test ends.
+
+    new_cluster(primary=cluster) starts a hot standby of that cluster.
+    """
     with contextlib.ExitStack() as stack:
-        def start(settings=None):
+        def start(settings=None, primary=None):
             require(*re.findall(r"\w+", (settings or {}).get("shared_preload_libraries", "")))
-            cluster = stack.enter_context(Cluster(stage, settings))
+            cluster = stack.enter_context(Cluster(stage, settings, primary))
             stack.callback(fail_on_crash, cluster)
             return cluster
 
@@ -107,6 +120,13 @@ def cron_db(new_cluster, new_database):
     database = new_database(new_cluster({"shared_preload_libraries": "pg_cron"}), "postgres")
     database.conn.execute("CREATE EXTENSION pg_cron")
     return database
+
+
+@pytest.fixture
+def replication(new_cluster, new_database):
+    """Two databases with the extension, of which one can subscribe to the other's tables."""
+    cluster = new_cluster(LogicalReplication.SETTINGS)
+    return LogicalReplication(new_database(cluster), new_database(cluster))
 
 
 @pytest.fixture(scope="session")

@@ -37,12 +37,17 @@ def _die_with_parent() -> None:
 
 
 class Cluster:
-    """A context manager. The superuser is postgres, and every role connects without a password."""
+    """A context manager. The superuser is postgres, and every role connects without a password.
+
+    Given a primary, the cluster is a hot standby that begins with all that the primary has now.
+    """
 
     port = 5432
 
-    def __init__(self, stage: Stage, settings: Mapping[str, object] | None = None) -> None:
+    def __init__(self, stage: Stage, settings: Mapping[str, object] | None = None,
+                 primary: "Cluster | None" = None) -> None:
         self.stage = stage
+        self._primary = primary
         self.bindir = Path(stage.build.config("bindir"))
         self.directory = stage.private_directory()
         self.host = str(self.directory)
@@ -114,14 +119,23 @@ class Cluster:
             self._server.send_signal(signal.SIGQUIT)
             self._server.wait()
 
+    def _create_data_directory(self, data: Path) -> None:
+        if self._primary:
+            program = "pg_basebackup"
+            options = [f"--host={self._primary.host}", f"--port={self._primary.port}",
+                       "--checkpoint=fast", "--no-manifest", "--write-recovery-conf"]
+        else:
+            program = "initdb"
+            options = ["--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8"]
+        result = subprocess.run(
+            [self.bindir / program, "--no-sync", "--username=postgres", *options, "-D", data],
+            cwd=self.directory, env={"TZ": "UTC"}, capture_output=True, text=True, **server_user())
+        if result.returncode:
+            raise HarnessError(f"{program} failed:\n{result.stderr}")
+
     def _start(self) -> None:
         data = self.directory / "data"
-        initdb = subprocess.run(
-            [self.bindir / "initdb", "--no-sync", "--auth=trust", "--username=postgres",
-             "--encoding=UTF8", "--locale=C.UTF-8", data],
-            cwd=self.directory, env={"TZ": "UTC"}, capture_output=True, text=True, **server_user())
-        if initdb.returncode:
-            raise HarnessError(f"initdb failed:\n{initdb.stderr}")
+        self._create_data_directory(data)
         with open(data / "postgresql.conf", "a") as conf:
             for name, value in self._settings.items():
                 print(name, "= '" + str(value).replace("'", "''") + "'", file=conf)
