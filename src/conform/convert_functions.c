@@ -30,7 +30,7 @@ ConverterOf(FunctionCallInfo fcinfo)
 		return converter;
 	function->fn_extra = NULL;
 	if (converter != NULL)
-		MemoryContextDelete(converter->context);
+		ConverterRelease(converter);
 	function->fn_extra = ConverterFind((FuncExpr *) function->fn_expr, function->fn_mcxt);
 	return function->fn_extra;
 }
@@ -78,9 +78,15 @@ reconcile_convert_problem(PG_FUNCTION_ARGS)
 static void
 JudgeParallelSafety(PlannerInfo *root, const FuncExpr *call)
 {
-	if (root != NULL && root->glob != NULL && root->glob->parallelModeOK &&
-		IsA(lthird(call->args), Const) && ConverterFind(call, CurrentMemoryContext)->usersCast)
+	Converter *converter;
+
+	if (root == NULL || root->glob == NULL || !root->glob->parallelModeOK ||
+		!IsA(lthird(call->args), Const))
+		return;
+	converter = ConverterFind(call, CurrentMemoryContext);
+	if (converter->usersCast)
 		MarkSerial(root);
+	ConverterRelease(converter);
 }
 
 /* Planner support for both convert and convert_problem. */

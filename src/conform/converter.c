@@ -153,9 +153,18 @@ ConverterFind(const FuncExpr *call, MemoryContext context)
 	else if (*slot == NULL)
 	{
 		MemoryContextSetParent(converter->context, TopMemoryContext);
+		converter->kept = true;
 		*slot = converter;
 	}
 	return converter;
+}
+
+/* Free a converter now, unless it is a kept one. */
+void
+ConverterRelease(Converter *converter)
+{
+	if (!converter->kept)
+		MemoryContextDelete(converter->context);
 }
 
 /* As with "from" over jsonb, a missing key and JSON null are both NULL. */

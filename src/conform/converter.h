@@ -23,6 +23,7 @@ typedef struct Converter
 	bool domain;	  /* the target is one, so even NULL must be checked */
 	bool looksUp;	  /* the target is regclass or one of its kin */
 	bool spoiled;	  /* an error has left it unfit for another value */
+	bool kept;		  /* it lasts as long as the connection */
 	uint64 castsSeen; /* of a kept one: castsVersion when it was last found to be true */
 
 	/* The value at hand, which is replaced by its result. */
@@ -34,6 +35,7 @@ typedef struct Converter
 
 extern void ConverterInit(void);
 extern Converter *ConverterFind(const FuncExpr *call, MemoryContext context);
+extern void ConverterRelease(Converter *converter);
 extern ErrorData *ConverterApply(Converter *converter, Datum value, bool isnull, bool catches);
 
 #endif /* RECONCILE_CONFORM_CONVERTER_H */

@@ -182,6 +182,37 @@ AreDisjoint(Oid source, Oid target)
 	return true;
 }
 
+/*
+ * A table that release 0.1.0 created has a long JSON key under a numbered name.
+ * The key goes on filling that column, unless the number could mean another key.
+ */
+static void
+UseNumberedColumns(Schema *requested, Oid target)
+{
+	foreach_ptr(Field, field, requested->fields)
+	{
+		char *first = InferNumberedName(field, 1);
+		bool rival;
+
+		if (first == NULL || get_attnum(target, field->name) != InvalidAttrNumber ||
+			get_attnum(target, first) == InvalidAttrNumber)
+			continue;
+		rival = get_attnum(target, InferNumberedName(field, 2)) != InvalidAttrNumber;
+		foreach_ptr(Field, other, requested->fields)
+			rival |= other != field && StringsSame(InferNumberedName(other, 1), first);
+		if (rival)
+			ereport(
+				ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+				errmsg(
+					"column \"%s\" of %s could hold the key \"%s\", or another that starts alike",
+					first, RelationSql(target), (char *) lsecond(field->from)),
+				errhint(
+					"Rename each such column to the name that infer_schema gives its key; for this key, that is \"%s\".",
+					field->name));
+		field->name = first;
+	}
+}
+
 /* The request's document, bound anew: creating the target may create its types. */
 static Schema *
 Requested(const WriteRequest *request)
@@ -191,7 +222,7 @@ Requested(const WriteRequest *request)
 }
 
 /*
- * The target is NULL until it has been created or evolved.  If the feed was opened
+ * The target's schema is NULL until it has been created or evolved.  If the feed was opened
  * for that, its origin is given, and is read again under the new column types.
  */
 static Feed
@@ -215,6 +246,7 @@ OpenFeed(const Write *write, const RowSource *origin)
 		return feed;
 	}
 	feed.inferred = InferMadeDocument(requested);
+	UseNumberedColumns(requested, write->target->relid);
 	if (write->table != NULL)
 		KeepJsonValues(&feed, requested, write->table, request->evolve);
 	ApplyRequest(&feed, requested, request->arguments.onError);
@@ -392,7 +424,7 @@ WriteRows(const WriteRequest *request)
 {
 	NamedRelation *found = RelationFindOrLockName(request->target);
 	bool exists = OidIsValid(found->relid);
-	Write write = {.request = request};
+	Write write = {.request = request, .target = found};
 	WriteResult result = {0};
 	Feed feed = {0};
 

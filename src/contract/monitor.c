@@ -35,7 +35,7 @@ typedef struct Monitoring
 /*
  * A row that another transaction is changing is left to it, and so is one that
  * a later check has written.  A first check that finds all well is no news.
- * Other differences under the same status are: the table has drifted further.
+ * A further drift under the same status goes into the history, without a notification.
  */
 static const char *const recordSql =
 	"WITH found AS MATERIALIZED ("
@@ -62,7 +62,7 @@ static const char *const recordSql =
 	"SELECT count(pg_notify('reconcile_drift', jsonb_build_object("
 	"'relation', format('%I.%I', schema_name, table_name), "
 	"'status', status, 'previous', previous)::text)) "
-	"FROM changed WHERE previous IS NOT NULL OR status <> 'ok'";
+	"FROM changed WHERE status <> coalesce(previous, 'ok')";
 
 static char *
 FindingJson(const Contract *contract, const Verification *verification)

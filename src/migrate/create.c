@@ -95,12 +95,15 @@ CheckReplaceable(MigrationPlan *plan)
 
 	/* DROP TABLE takes a table out of its subscription without a word: pg_depend has no row for it. */
 	foreach_oid(member, plan->family)
-		if (CatalogsScan(SubscriptionRelRelationId, SubscriptionRelSrrelidSrsubidIndexId,
-						 Anum_pg_subscription_rel_srrelid, member) != NIL)
-			PlanRefuse(
-				plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-				psprintf("replacing it would end the subscription of %s", RelationSql(member)),
-				"Use the strategy ALTER, or take the table out of the subscription first.");
+		foreach_ptr(HeapTupleData, tuple,
+					CatalogsScan(SubscriptionRelRelationId, SubscriptionRelSrrelidSrsubidIndexId,
+								 Anum_pg_subscription_rel_srrelid, member))
+			PlanRefuse(plan, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+					   psprintf("replacing it would take %s out of subscription %s",
+								RelationSql(member),
+								get_subscription_name(
+									((Form_pg_subscription_rel) GETSTRUCT(tuple))->srsubid, false)),
+					   "Use the strategy ALTER, or take the table out of the subscription first.");
 	foreach_ptr(Field, field, actual->fields)
 		SequenceRequireUnshared(plan, field);
 	foreach_ptr(Field, field, actual->fields)

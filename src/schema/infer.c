@@ -21,6 +21,9 @@
 /* A nested object with more keys than this has data for keys, and is no struct. */
 #define MAX_STRUCT_KEYS 1000
 
+/* A longer key leaves no room in a name for a number. */
+#define MAX_NUMBERED_KEY (NAMEDATALEN - (int) sizeof("_999999"))
+
 /* The least that a field adds to a document, beside its name. */
 #define MIN_FIELD_BYTES 40
 
@@ -274,7 +277,7 @@ SubstituteName(const char *key, StringMap *taken)
 	int number = 0;
 	char *name;
 
-	if (length >= NAMEDATALEN - (int) strlen("_999999"))
+	if (length > MAX_NUMBERED_KEY)
 		return psprintf("%.*s_%08x",
 						pg_mbcliplen(key, length, NAMEDATALEN - (int) sizeof("_12345678")), key,
 						Checksum(key));
@@ -351,4 +354,19 @@ InferMadeDocument(const Schema *schema)
 			return false;
 	}
 	return true;
+}
+
+/*
+ * Release 0.1.0 numbered the keys that it had to cut, and users' tables have those
+ * names.  Return that name for a field which now has a hash; NULL for any other.
+ */
+char *
+InferNumberedName(const Field *field, int number)
+{
+	const char *key = list_length(field->from) == 2 ? lsecond(field->from) : "";
+	int length = (int) strlen(key);
+
+	if (length <= MAX_NUMBERED_KEY || strcmp(field->name, SubstituteName(key, NULL)) != 0)
+		return NULL;
+	return psprintf("%.*s_%d", pg_mbcliplen(key, length, MAX_NUMBERED_KEY), key, number);
 }

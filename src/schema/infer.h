@@ -13,5 +13,6 @@ extern Inference *InferBegin(const char *sourceColumn);
 extern void InferAdd(Inference *inference, const char *sourceColumn, Jsonb *value);
 extern Schema *InferSchema(const Inference *inference);
 extern bool InferMadeDocument(const Schema *schema);
+extern char *InferNumberedName(const Field *field, int number);
 
 #endif /* RECONCILE_INFER_H */

@@ -66,8 +66,8 @@ IsAboutTheServer(int sqlstate)
  * the value: any other error would recur for every row, and drop them all.
  *
  * Beside the classes 22 and 23, that is what a user's function raises on
- * purpose, and the few other codes that types' parsers use.  Inside a user's
- * function, those same codes mean that the function itself is broken.
+ * purpose, and the few other codes that types' parsers and our match of keys use.
+ * Inside a user's function, those same codes mean that the function itself is broken.
  */
 bool
 ErrorBlamesValue(const ErrorData *error, bool insideFunction)
@@ -86,6 +86,7 @@ ErrorBlamesValue(const ErrorData *error, bool insideFunction)
 			   !IsAboutTheServer(error->sqlerrcode);
 	return error->sqlerrcode == ERRCODE_SYNTAX_ERROR ||
 		   error->sqlerrcode == ERRCODE_NAME_TOO_LONG ||
+		   error->sqlerrcode == ERRCODE_AMBIGUOUS_COLUMN ||
 		   error->sqlerrcode == ERRCODE_FEATURE_NOT_SUPPORTED ||
 		   error->sqlerrcode == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
 }

@@ -29,10 +29,13 @@ static Query *
 Analyze(RawStmt *raw)
 {
 	ParseState *pstate = make_parsestate(NULL);
+	Query *query;
 
 	/* With no text, an error has no position in SQL that the user never saw. */
 	pstate->p_sourcetext = "";
-	return transformTopLevelStmt(pstate, raw);
+	query = transformTopLevelStmt(pstate, raw);
+	free_parsestate(pstate);
+	return query;
 }
 
 static Query *
