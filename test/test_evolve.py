@@ -183,6 +183,10 @@ def test_a_json_value_is_not_rounded_to_a_declared_type(conn):
     with pytest.raises(psycopg.DataError):
         evolve(conn, """SELECT '{"v": 1.5}'::jsonb AS body""",
                [{"name": "v", "type": "int", "from": ["body", "v"]}])
+
+
+def test_a_whole_json_column_is_not_rounded(conn):
+    conn.execute("CREATE TABLE t (v int)")
     with pytest.raises(psycopg.DataError):
         evolve(conn, "SELECT '1.5'::jsonb AS v")
 

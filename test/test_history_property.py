@@ -100,7 +100,9 @@ class History:
         if chance() < 0.2:
             new.nullable = not old.nullable
 
-        changes = (new.name, new.type) != (old.name, old.type)
+        # A rename alone runs a "using", but not a "from".
+        changes = new.type != old.type or (
+            new.name != old.name and new.formula and new.formula.reads != "body")
         tightens = old.nullable and not new.nullable
         if new.formula and changes and new.formula != old.applied:
             new.values = {id: new.formula.value(id, own) for id, own in old.values.items()}

@@ -141,12 +141,13 @@ def test_json_that_has_no_text_is_a_bad_value(conn):
 def test_a_near_name_that_leaves_a_column_null_warns(conn, name):
     conn.execute(f'CREATE TABLE s AS SELECT 1 AS "{name}", 2 AS n; '
                  "CREATE TABLE t (order_id int, n int)")
-    wanted = {"name": "order_id", "type": "int"}
+    wanted, other = {"name": "order_id", "type": "int"}, {"name": "n", "type": "int"}
     for call in ("create_view('v', 's', %s)", "conform_to_jsonb('s', %s)",
                  "write('t', 's', 'APPEND', requested => %s)"):
         with warnings(conn) as seen:
-            conn.execute(f"SELECT reconcile.{call}", [Jsonb([wanted])])
-            conn.execute(f"SELECT reconcile.{call}", [Jsonb([{**wanted, "renamedFrom": name}])])
+            conn.execute(f"SELECT reconcile.{call}", [Jsonb([wanted, other])])
+            conn.execute(f"SELECT reconcile.{call}",
+                         [Jsonb([{**wanted, "renamedFrom": name}, other])])
         assert [name in text and "order_id" in text for text in seen] == [True], call
     with warnings(conn) as seen:
         conn.execute("SELECT reconcile.write('t', 's', 'APPEND')")
