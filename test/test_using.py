@@ -163,6 +163,29 @@ def test_a_new_column_of_the_same_name_has_no_memory(cents, start_anew):
     assert column(cents.conn, "TABLE t") == [700]
 
 
+PARTITIONED = """CREATE TABLE t (id int, amount numeric) PARTITION BY LIST (id);
+                 CREATE TABLE child PARTITION OF t DEFAULT"""
+INHERITED = "CREATE TABLE t (id int, amount numeric); CREATE TABLE child () INHERITS (t)"
+
+
+@pytest.mark.parametrize("tables", [PARTITIONED, INHERITED], ids=["partition", "inheritance"])
+def test_a_child_has_been_through_the_using_of_its_parent(db, tables):
+    db.conn.execute(f"{tables}; INSERT INTO child VALUES (1, 7)")
+    by_migrate(db, field("id", "int"), field("amount", "int", using=CENTS))
+    assert read(db.conn, field("amount", "bigint", using=CENTS), source="child") == [
+        {"amount": 700}]
+
+
+def test_rows_that_a_build_has_computed_are_not_computed_again(prices):
+    """The target had the requested type from the start, so only the write has run the using."""
+    prices.conn.execute("CREATE TABLE u (amount int)")
+    for type in ("int", "bigint"):
+        prices.conn.execute("SELECT reconcile.register('u', %s, source => 't', mode => 'APPEND')",
+                            [Jsonb([field("amount", type, using=CENTS)])])
+        prices.conn.execute("SELECT reconcile.build()")
+    assert column(prices.conn, "TABLE u") == [700, 700]
+
+
 def test_a_restored_table_remembers_although_its_columns_are_renumbered(db, new_database):
     db.conn.execute("""CREATE TABLE t (gone int, amount numeric, fee numeric);
                        INSERT INTO t VALUES (0, 7, 2); ALTER TABLE t DROP gone""")
