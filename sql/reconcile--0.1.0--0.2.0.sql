@@ -74,3 +74,5 @@ END
 $$;
 
 COMMENT ON VIEW history IS 'the changes of status, and the further drifts, that monitor found';
+COMMENT ON FUNCTION export_schema(jsonb, text) IS
+	'a schema document as spark, delta, paimon, iceberg, flowman, avro or json_schema text';

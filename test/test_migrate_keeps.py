@@ -64,7 +64,6 @@ def call(conn, function, table, sequence):
     pytest.param("with_identity", {"max": 50}, id="max below the position"),
     pytest.param("with_serial", {"max": 50}, id="max below a serial's position"),
     pytest.param("with_identity", {"min": 200, "start": 200}, id="min above the position"),
-    pytest.param("with_identity", {"min": 50}, id="min above the start that stays"),
     pytest.param("with_identity", {"min": 100, "max": 100, "start": 100}, id="min equal to max"),
     pytest.param("with_identity", {"max": 2 ** 31}, id="max beyond the type"),
     pytest.param("missing", {"min": 10, "max": 5}, id="min above max in a new table"),

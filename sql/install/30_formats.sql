@@ -19,4 +19,4 @@ COMMENT ON FUNCTION import_schema(jsonb, text) IS
 CREATE FUNCTION export_schema(schema jsonb, format text) RETURNS text
 	AS 'MODULE_PATHNAME', 'reconcile_export_schema' LANGUAGE C STABLE PARALLEL UNSAFE;
 COMMENT ON FUNCTION export_schema(jsonb, text) IS
-	'a schema document as spark, paimon, iceberg, flowman, avro or json_schema text';
+	'a schema document as spark, delta, paimon, iceberg, flowman, avro or json_schema text';

@@ -258,10 +258,10 @@ WriteGuardEvolved(Conversion *conversion, bool fromJson, bool inferred)
 
 	if (CastIsSafe(CastClassify(conversion->from, conversion->to)))
 		return;
-	if (fromJson || SqlTypeIsJson(conversion->from))
-		conversion->options.exact = SqlTypeIsInteger(item) || item.oid == NUMERICOID ||
-									item.oid == BOOLOID || SqlTypeIsString(item) ||
-									type_is_rowtype(item.oid);
+	/* The nearest float, and the nearest microsecond of an instant, are what their text means. */
+	conversion->options.exact = (fromJson || SqlTypeIsJson(conversion->from)) &&
+								item.oid != FLOAT4OID && item.oid != FLOAT8OID &&
+								item.oid != TIMESTAMPTZOID && !SqlTypeIsJson(item);
 	conversion->options.exact |= CastCommonType(conversion->from, conversion->to, &common);
 	conversion->options.verbatim = conversion->options.exact && inferred;
 	if (conversion->options.exact)

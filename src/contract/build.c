@@ -17,6 +17,8 @@
 #include "conform/write.h"
 #include "contract/build.h"
 #include "migrate/apply.h"
+#include "schema/applied.h"
+#include "schema/catalog.h"
 #include "server/query.h"
 
 static int
@@ -192,6 +194,23 @@ MakeTriggersImmediate(const Contract *contract)
 		QueryRunCommands("SET CONSTRAINTS ALL IMMEDIATE");
 }
 
+/* The target now holds finished values, so no later migration may run the contract's expressions on them. */
+static void
+MarkExpressions(const Contract *contract, Oid target)
+{
+	Schema *requested = ContractSchema(contract);
+	FieldIndex *columns =
+		FieldIndexCreate(CatalogColumns(target)->fields, requested->caseSensitive);
+
+	foreach_ptr(Field, field, AppliedCanBeKept() ? requested->fields : NIL)
+	{
+		const Field *column = FieldIndexFind(columns, field->name);
+
+		if (column != NULL && FieldIsComputed(field) && !AppliedTo(target, column->name, field))
+			AppliedMark(target, column->name, AppliedExpression(field));
+	}
+}
+
 static bool
 WriteTarget(void *arg)
 {
@@ -218,6 +237,7 @@ WriteTarget(void *arg)
 	WriteLockTarget(&request);
 	ContractRelation(contract, NoLock);
 	item->written = WriteRows(&request).written;
+	MarkExpressions(contract, ContractRelation(contract, NoLock)->relid);
 	item->action = "written";
 	return true;
 }

@@ -17,7 +17,7 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
-#include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
@@ -119,8 +119,12 @@ AppliedTo(Oid relid, const char *column, const Field *requested)
 				DatumGetJsonbP(CatalogsAttribute(table, tuple, APPLIED_EXPRESSION, &isnull)),
 				AppliedExpression(requested), column);
 	}
-	return get_rel_relispartition(relid) &&
-		   AppliedTo(get_partition_parent(relid, true), column, requested);
+	foreach_ptr(HeapTupleData, tuple,
+				CatalogsScan(InheritsRelationId, InheritsRelidSeqnoIndexId,
+							 Anum_pg_inherits_inhrelid, relid))
+		if (AppliedTo(((Form_pg_inherits) GETSTRUCT(tuple))->inhparent, column, requested))
+			return true;
+	return false;
 }
 
 /* The statement by which a plan, or its script, remembers the field's expression. */
