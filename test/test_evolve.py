@@ -178,11 +178,12 @@ def test_an_inferred_value_is_stored_as_it_is_or_refused(conn):
     steps.for_each({name: (case,) for name, case in DRIFTS.items()}, check)
 
 
-def test_a_json_value_is_not_rounded_to_a_declared_type(conn):
+def test_a_declared_type_is_left_to_the_type_policy(conn):
+    """A person chose the field's type, and CAST_ALWAYS rounds to it, with or without evolve."""
     conn.execute("CREATE TABLE t (v int)")
-    with pytest.raises(psycopg.DataError):
-        evolve(conn, """SELECT '{"v": 1.5}'::jsonb AS body""",
-               [{"name": "v", "type": "int", "from": ["body", "v"]}])
+    evolve(conn, """SELECT '{"v": 1.5}'::jsonb AS body""",
+           [{"name": "v", "type": "int", "from": ["body", "v"]}])
+    assert rows(conn) == [{"v": 2}]
 
 
 def test_a_whole_json_column_is_not_rounded(conn):

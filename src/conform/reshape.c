@@ -118,6 +118,43 @@ ScratchContext(void)
 }
 
 static Datum
+JsonCopyInto(MemoryContext context, JsonbValue *value)
+{
+	MemoryContext previous = MemoryContextSwitchTo(context);
+	Jsonb *copy = JsonbValueToJsonb(value);
+
+	MemoryContextSwitchTo(previous);
+	return PointerGetDatum(copy);
+}
+
+/* From a JSON array to another.  Each result goes straight into it, and the source stays packed. */
+static Datum
+ReshapeJsonArray(Reshaper *node, const JsonbValue *array)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(array->val.binary.data);
+	MemoryContext scratch = ScratchContext();
+	JsonBuilder result = {0};
+	JsonbIteratorToken token;
+	JsonbValue element;
+
+	JsonBeginArray(&result, NULL);
+	while ((token = JsonbIteratorNext(&iterator, &element, true)) != WJB_DONE)
+	{
+		bool isnull;
+		Datum value;
+
+		if (token != WJB_ELEM)
+			continue;
+		isnull = element.type == jbvNull;
+		value = ReshapeElement(node, scratch, JsonCopyInto(scratch, &element), &isnull);
+		JsonAddJsonb(&result, NULL, isnull ? NULL : DatumGetJsonbP(value));
+	}
+	MemoryContextDelete(scratch);
+	JsonEndArray(&result);
+	return PointerGetDatum(JsonFinish(&result));
+}
+
+static Datum
 ReshapeArray(Reshaper *node, Datum value, bool *isnull)
 {
 	MemoryContext scratch;
@@ -129,6 +166,8 @@ ReshapeArray(Reshaper *node, Datum value, bool *isnull)
 
 		if (!ReshaperAccepts(node, json, JsonIsArray(json)))
 			return value;
+		if (node->toJson)
+			return ReshapeJsonArray(node, json);
 		elements = ElementsOfJson(json);
 	}
 	else
@@ -166,8 +205,7 @@ ReshapeMap(Reshaper *node, Datum value, bool *isnull)
 		if (node->cast != NULL)
 			ValueCastApply(node->cast, item, &null);
 		null = false;
-		item = ReshapeElement(node, scratch, PointerGetDatum(JsonbValueToJsonb(&member->value)),
-							  &null);
+		item = ReshapeElement(node, scratch, JsonCopyInto(scratch, &member->value), &null);
 		JsonAddJsonb(&result, member->key, null ? NULL : DatumGetJsonbP(item));
 	}
 	MemoryContextDelete(scratch);

@@ -63,8 +63,8 @@ PlanColumn(Alteration *alteration, const ColumnWork *work, Oid child, const Fiel
 	if (converted != NULL || (ColumnRestatesDefault(work) && HasOwnDefault(work, own)))
 		commands = lappend(commands, psprintf("ALTER COLUMN %s SET DEFAULT %s", FieldSql(own),
 											  converted != NULL ? converted : own->defaultSql));
-	else if (ColumnRestatesDefault(work) && !work->change->expressionChanged &&
-			 own->defaultSql == NULL)
+	else if (ColumnRestatesDefault(work) && own->defaultSql == NULL && actual->defaultSql != NULL &&
+			 FieldValueSource(work->change->final) == SOURCE_DEFAULT)
 		commands = lappend(commands, psprintf("ALTER COLUMN %s DROP DEFAULT", FieldSql(own)));
 	if (commands != NIL)
 		PlanAddOn(plan, child,
