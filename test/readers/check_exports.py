@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from test_formats import avro, dump, iceberg, json_schema, load, spark
+from formats.test_formats import avro, dump, iceberg, json_schema, load, spark
 
 FORMATS = ["delta", "iceberg", "avro", "json_schema"]
 

@@ -5,9 +5,9 @@ import json
 import psycopg
 import pytest
 
-from migration import catalog, changes, steps
-from migration.changes import CHANGES, RETYPES
-from migration.tables import PRELUDE
+from migrate.support import catalog, changes, steps
+from migrate.support.changes import CHANGES, RETYPES
+from migrate.support.tables import PRELUDE
 
 shapes = pytest.mark.parametrize("partitioned", [False, True], ids=["plain", "partitioned"])
 

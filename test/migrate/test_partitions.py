@@ -4,7 +4,7 @@ from collections import namedtuple
 
 import pytest
 
-from migration import catalog, steps
+from migrate.support import catalog, steps
 
 # The partition t_deep is two levels down, and its columns are in another order.
 TABLES = """

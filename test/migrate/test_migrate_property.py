@@ -12,9 +12,9 @@ from contextlib import nullcontext
 import psycopg
 import pytest
 
-from migration import catalog, steps
-from migration.pairs import make_pair, reset
-from migration.tables import PRELUDE
+from migrate.support import catalog, steps
+from migrate.support.pairs import make_pair, reset
+from migrate.support.tables import PRELUDE
 
 FIRST = int(os.environ.get("RECONCILE_SEED", 0))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("RECONCILE_ROUNDS", 15)))

@@ -6,7 +6,7 @@ from collections import namedtuple
 import psycopg
 import pytest
 
-from migration import steps
+from migrate.support import steps
 
 # Each defines checked(i), which returns i, but fails for 2 and 3.
 Checker = namedtuple("Checker", "definition sqlstate")

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from psycopg.types.json import Jsonb
 
-from migration import steps
+from migrate.support import steps
 
 BAD = object()
 

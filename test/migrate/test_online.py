@@ -3,9 +3,9 @@
 import psycopg
 import pytest
 
-from migration import catalog, changes, steps
-from migration.changes import CHANGES, alter, on_integer
-from migration.tables import PRELUDE
+from migrate.support import catalog, changes, steps
+from migrate.support.changes import CHANGES, alter, on_integer
+from migrate.support.tables import PRELUDE
 
 shapes = pytest.mark.parametrize("partitioned", [False, True], ids=["plain", "partitioned"])
 

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from psycopg.types.json import Jsonb
 
-from migration import steps
+from migrate.support import steps
 
 
 def evolve(conn, query, requested=None):

@@ -5,7 +5,7 @@ from collections import namedtuple
 
 import pytest
 
-from migration import steps
+from migrate.support import steps
 
 # Each side is a script that is run on the bare table t, whose one row is (1, 1, 1).
 Change = namedtuple("Change", "before after")

@@ -1,0 +1,1 @@
+"""These tests check what counts as a difference between a table and a document."""

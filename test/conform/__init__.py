@@ -1,0 +1,1 @@
+"""These tests check conformed reads: their rows, their query plans and their views."""

@@ -1,0 +1,1 @@
+"""These tests check the registry of contracts, and their checks and builds."""

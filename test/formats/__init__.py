@@ -1,0 +1,1 @@
+"""These tests check the import and export of other systems' schema formats."""

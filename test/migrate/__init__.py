@@ -1,0 +1,1 @@
+"""These tests check that the steps of a migration lead to the requested table."""

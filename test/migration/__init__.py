@@ -1,1 +1,0 @@
-"""What the migration tests share: random tables, and judges that ask only the server."""

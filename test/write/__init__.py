@@ -1,0 +1,1 @@
+"""These tests check writes, and how they evolve their target."""
