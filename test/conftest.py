@@ -1,4 +1,4 @@
-"""Fixtures for the pytest suite. See docs/development.md."""
+"""Provides the fixtures of the pytest suite, which docs/development.md lists."""
 
 import contextlib
 import os

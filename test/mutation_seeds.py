@@ -1,4 +1,6 @@
-"""Valid inputs for test_mutation.py to spoil, and the odd values that it puts into them."""
+"""Holds the valid inputs that test_mutation.py spoils, and the odd values that it puts in."""
+
+from harness.documents import field, struct
 
 TABLES = """
     CREATE TYPE mood AS ENUM ('sad', 'ok');
@@ -14,14 +16,6 @@ TABLES = """
         (1, 'a@b', '1.5', '02.01.2026', '{"user": {"id": 7}, "tags": [1], "by": {"1": 2}}',
          (1, 'x'), ARRAY[(2, 'y'), NULL]::pair[], 'ok', 1.25),
         (2, NULL, 'n/a', NULL, 'null', NULL, '{}', NULL, NULL)"""
-
-
-def field(name, type, **keys):
-    return {"name": name, "type": type, **keys}
-
-
-def struct(*fields, **keys):
-    return {"kind": "struct", "fields": list(fields), **keys}
 
 
 ID = field("id", "bigint", nullable=False, identity="by default", sequence={"start": 5, "cache": 2})

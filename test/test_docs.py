@@ -1,13 +1,15 @@
-"""Runs the examples in README.md and docs/. The conventions are in docs/development.md."""
+"""Tests the examples in README.md and docs/. The conventions are in docs/development.md."""
 
 import dataclasses
 import re
 import subprocess
 import textwrap
+from typing import NamedTuple
 
 import pytest
 
 from harness.build import CHECKOUT
+from harness.cases import each_case
 
 FENCE = re.compile(r"^ *(`{3,})(\w*).*\n((?s:.*?))^ *\1 *$", re.M)
 MARK = re.compile(r"^ *<!-- ((?:page|block) .*?) -->$", re.M)
@@ -129,15 +131,29 @@ def test_blocks_share_a_session_and_go_on_after_an_expected_error(run_page):
              + markdown("SELECT :n AS n;", " n\n---\n 7\n(1 row)"))
 
 
-@pytest.mark.parametrize("text, message", [
-    (markdown("SELECT 1 AS n;", " n\n---\n 2\n(1 row)"), "line 1 printed"),
-    (markdown("SELECT 1;") + markdown("SELECT 1 / 0;"), "line 5 failed"),
-    (markdown("SELECT 1;", "ERROR:  division by zero"), "line 1 printed"),
-    ("<!-- page needs luck -->\n" + markdown("SELECT 1;"), "unknown mark"),
-], ids=["output", "error", "no error", "mark"])
-def test_a_wrong_page_fails(run_page, text, message):
-    with pytest.raises(AssertionError, match=message):
-        run_page(text)
+class WrongPage(NamedTuple):
+    """A page, and the words with which its test fails."""
+
+    text: str
+    message: str
+
+
+WRONG_PAGES = {
+    "output": WrongPage(
+        text=markdown("SELECT 1 AS n;", " n\n---\n 2\n(1 row)"), message="line 1 printed"),
+    "error": WrongPage(
+        text=markdown("SELECT 1;") + markdown("SELECT 1 / 0;"), message="line 5 failed"),
+    "no error": WrongPage(
+        text=markdown("SELECT 1;", "ERROR:  division by zero"), message="line 1 printed"),
+    "mark": WrongPage(
+        text="<!-- page needs luck -->\n" + markdown("SELECT 1;"), message="unknown mark"),
+}
+
+
+@each_case(WRONG_PAGES)
+def test_a_wrong_page_fails(run_page, case):
+    with pytest.raises(AssertionError, match=case.message):
+        run_page(case.text)
 
 
 def test_marks_provide_shards_and_pg_cron(run_page):

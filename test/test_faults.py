@@ -1,4 +1,4 @@
-"""Faults of 0.1.0 with their right results, from the shared cases/faults.json."""
+"""Tests the faults of 0.1.0 against their right results, from the shared cases/faults.json."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The promises of the harness that the other tests rely on."""
+"""Tests the promises of the harness that the other tests rely on."""
 
 import os
 import signal

@@ -1,12 +1,15 @@
-"""The limits on a document, tried in backends whose memory and time are capped."""
+"""Tests the limits on a document, in backends whose memory and time are capped."""
 
 import json
 import resource
 import subprocess
+from collections.abc import Callable
+from typing import NamedTuple
 
 import psycopg
 import pytest
 
+from harness.cases import each_case
 from harness.stage import server_user
 
 MAX_BYTES = 16 * 2**20
@@ -97,15 +100,26 @@ def large(size):
     return column("jsonb", description="x" * size)
 
 
-@pytest.mark.parametrize("make, at, past", [
-    (wide, MAX_FIELDS, MAX_FIELDS + 1),
-    (deep, MAX_DEPTH, MAX_DEPTH + 1),
-    (deep_string, MAX_DEPTH, MAX_DEPTH + 1),
-    (large, MAX_BYTES - 1000, MAX_BYTES),
-], ids=["fields", "depth", "depth of a type string", "bytes"])
-def test_at_and_past_each_limit(conn, make, at, past):
-    assert outcomes(conn, make(at)) == dict.fromkeys(CALLS, "ok")
-    assert outcomes(conn, make(past)) == dict.fromkeys(CALLS, "limit")
+class Limit(NamedTuple):
+    """make(size) gives a document. The size at is still accepted, and the size past is not."""
+
+    make: Callable
+    at: int
+    past: int
+
+
+LIMITS = {
+    "fields": Limit(make=wide, at=MAX_FIELDS, past=MAX_FIELDS + 1),
+    "depth": Limit(make=deep, at=MAX_DEPTH, past=MAX_DEPTH + 1),
+    "depth of a type string": Limit(make=deep_string, at=MAX_DEPTH, past=MAX_DEPTH + 1),
+    "bytes": Limit(make=large, at=MAX_BYTES - 1000, past=MAX_BYTES),
+}
+
+
+@each_case(LIMITS)
+def test_at_and_past_each_limit(conn, case):
+    assert outcomes(conn, case.make(case.at)) == dict.fromkeys(CALLS, "ok")
+    assert outcomes(conn, case.make(case.past)) == dict.fromkeys(CALLS, "limit")
 
 
 @pytest.mark.parametrize("document", [
@@ -220,6 +234,27 @@ def test_an_update_does_not_hang_on_a_source_that_looks_like_one_row(conn):
         'k', 'SELECT id, 1 AS v FROM ids() AS id', 'UPDATE')""").fetchone() == (40_000,)
 
 
+class LongCall(NamedTuple):
+    """The call reads the column s of the source as this type."""
+
+    call: str
+    source: str
+    type: str
+
+
+LONG_CALLS = {
+    "read of many rows": LongCall(
+        call="conform_to_jsonb(%s, %s, on_error => 'skip')", source="endless", type="int"),
+    "read of a long array": LongCall(
+        call="conform_to_jsonb(%s, %s, on_error => 'null')", source="lists", type="slow[]"),
+    "rejects": LongCall(call="rejects(%s, %s)", source="endless", type="slow"),
+    "preflight": LongCall(call="preflight(%s, %s, 'STRICT')", source="lists", type="slow[]"),
+    "write": LongCall(
+        call="write('new', %s, 'APPEND', requested => %s, on_error => 'skip')", source="endless",
+        type="int"),
+}
+
+
 def test_long_loops_can_be_cancelled(conn):
     """Each would run for minutes. Catching bad values must not catch the cancellation too."""
     conn.execute("""
@@ -228,14 +263,9 @@ def test_long_loops_can_be_cancelled(conn):
         CREATE TABLE lists AS SELECT array_fill('1'::text, '{50000}') AS s,
                                      to_jsonb(array_fill(1, '{50000}')) AS j;
         SET statement_timeout = '100ms'""")
-    for call, source, type in [
-            ("conform_to_jsonb(%s, %s, on_error => 'skip')", "endless", "int"),
-            ("conform_to_jsonb(%s, %s, on_error => 'null')", "lists", "slow[]"),
-            ("rejects(%s, %s)", "endless", "slow"),
-            ("preflight(%s, %s, 'STRICT')", "lists", "slow[]"),
-            ("write('new', %s, 'APPEND', requested => %s, on_error => 'skip')", "endless", "int")]:
-        assert outcome(conn, f"SELECT * FROM reconcile.{call}", source,
-                       json.dumps(column(type))).startswith("57014"), call
+    for name, case in LONG_CALLS.items():
+        assert outcome(conn, f"SELECT * FROM reconcile.{case.call}", case.source,
+                       json.dumps(column(case.type))).startswith("57014"), name
 
 
 def test_work_on_a_large_document_can_be_cancelled(conn):

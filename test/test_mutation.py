@@ -1,4 +1,4 @@
-"""Spoiled input gets an answer or a proper error: no crash, no internal error, no hang.
+"""Tests that spoiled input gets an answer or a proper error: no crash, internal error or hang.
 
 $RECONCILE_ROUNDS is the number of inputs per test. Input n is the same in every run.
 """
@@ -14,7 +14,7 @@ import psycopg
 import pytest
 
 import mutation_seeds as seeds
-from mutation_seeds import field
+from harness.documents import field
 
 ROUNDS = int(os.environ.get("RECONCILE_ROUNDS") or 40)
 QUERY_CANCELED = "57014"

@@ -1,4 +1,4 @@
-"""The files that name the release agree with the extension."""
+"""Tests that the files that name the release agree with the extension."""
 
 import json
 import re

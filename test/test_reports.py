@@ -1,4 +1,4 @@
-"""Faults that users met in other schema tools. Most are in the shared cases/reports.json."""
+"""Tests faults that users met in other schema tools. Most are in the shared cases/reports.json."""
 
 import json
 

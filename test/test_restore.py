@@ -1,4 +1,4 @@
-"""A dump restores a materialized view that reads another one through a late-binding view."""
+"""Tests that a dump restores materialized views that are stacked through late-binding views."""
 
 import pytest
 

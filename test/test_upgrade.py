@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored stays readable, and updating it gives the same as a new installation.
+"""Tests that what 0.1.0 stored stays readable, and that an update equals a new installation.
 
 test/upgrade/0.1.0/README.md says how the stored database and the expected results were made.
 """

@@ -6,7 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 
@@ -18,21 +18,29 @@ SCALE = float(os.environ.get("BENCH_SCALE", 1))
 ROWS = int(2_000_000 * SCALE)
 CALLS = max(1, int(500 * SCALE))
 
-# A column: its old type, its value in row i, and its new type.
+
+class Retype(NamedTuple):
+    """A column's old type, its value in row i, and its new type."""
+
+    old: str
+    value: str
+    new: str
+
+
 WIDENED = {
-    "a": ("integer", "i", "bigint"),
-    "b": ("smallint", "i % 1000", "integer"),
-    "c": ("numeric(8,2)", "i % 1000 / 4.0", "numeric(14,4)"),
-    "d": ("real", "i % 1000", "double precision"),
-    "e": ("varchar(20)", "'row ' || i", "text"),
+    "a": Retype(old="integer", value="i", new="bigint"),
+    "b": Retype(old="smallint", value="i % 1000", new="integer"),
+    "c": Retype(old="numeric(8,2)", value="i % 1000 / 4.0", new="numeric(14,4)"),
+    "d": Retype(old="real", value="i % 1000", new="double precision"),
+    "e": Retype(old="varchar(20)", value="'row ' || i", new="text"),
 }
 # The server would round or cut these without a word, so the migration checks each value.
 GUARDED = {
-    "a": ("bigint", "i", "integer"),
-    "b": ("numeric", "i % 1000", "integer"),
-    "c": ("text", "(i % 1000 / 4.0)::numeric(8,2)", "numeric(8,2)"),
-    "d": ("timestamp", "date '2020-01-01' + i % 1000", "date"),
-    "e": ("text", "'row ' || i", "varchar(20)"),
+    "a": Retype(old="bigint", value="i", new="integer"),
+    "b": Retype(old="numeric", value="i % 1000", new="integer"),
+    "c": Retype(old="text", value="(i % 1000 / 4.0)::numeric(8,2)", new="numeric(8,2)"),
+    "d": Retype(old="timestamp", value="date '2020-01-01' + i % 1000", new="date"),
+    "e": Retype(old="text", value="'row ' || i", new="varchar(20)"),
 }
 
 CATALOG_QUERY = """
@@ -54,7 +62,7 @@ def rolled_back(connection: Connection, statement: str) -> None:
         connection.execute(statement)
 
 
-def rewrite(connection: Connection, title: str, columns: dict[str, tuple[str, str, str]]) -> None:
+def rewrite(connection: Connection, title: str, columns: dict[str, Retype]) -> None:
     values = ", ".join(f"({value})::{old} AS {name}" for name, (old, value, _) in columns.items())
     connection.execute(f"CREATE TABLE big AS SELECT {values} FROM generate_series(1, {ROWS}) AS i")
     connection.execute("VACUUM FREEZE big")

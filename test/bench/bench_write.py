@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from typing import NamedTuple
 
 from common import compare, connect
 from memory import peak_private_kb
@@ -29,16 +30,31 @@ UPSERT = f"""{INSERT} ON CONFLICT (id) DO UPDATE
     SET email = excluded.email, quantity = excluded.quantity, total = excluded.total"""
 WRITE = "SELECT * FROM reconcile.write('{1}', 'feed_{0}', '%s', on_error => '%s')"
 
-# The target, whether it has rows before, the sizes, and the cases.
+
+class Comparison(NamedTuple):
+    """The statements write to the target at each size. A filled target has rows before."""
+
+    target: str
+    filled: bool
+    sizes: tuple[int, ...]
+    statements: dict[str, str]
+
+
 COMPARISONS = {
-    "APPEND": ("orders", False, SIZES, {
-        "INSERT ... SELECT": INSERT, "write": WRITE % ("APPEND", "error")}),
-    "OVERWRITE": ("orders", True, SIZES[:1], {
-        "DELETE, INSERT ... SELECT": f"DELETE FROM {{1}}; {INSERT}",
-        "write": WRITE % ("OVERWRITE", "error"),
-        "write, on_error => 'skip'": WRITE % ("OVERWRITE", "skip")}),
-    "UPDATE": ("keyed", True, SIZES[:1], {
-        "INSERT ... ON CONFLICT": UPSERT, "write": WRITE % ("UPDATE", "error")}),
+    "APPEND": Comparison(
+        target="orders", filled=False, sizes=SIZES,
+        statements={
+            "INSERT ... SELECT": INSERT, "write": WRITE % ("APPEND", "error")}),
+    "OVERWRITE": Comparison(
+        target="orders", filled=True, sizes=SIZES[:1],
+        statements={
+            "DELETE, INSERT ... SELECT": f"DELETE FROM {{1}}; {INSERT}",
+            "write": WRITE % ("OVERWRITE", "error"),
+            "write, on_error => 'skip'": WRITE % ("OVERWRITE", "skip")}),
+    "UPDATE": Comparison(
+        target="keyed", filled=True, sizes=SIZES[:1],
+        statements={
+            "INSERT ... ON CONFLICT": UPSERT, "write": WRITE % ("UPDATE", "error")}),
 }
 
 

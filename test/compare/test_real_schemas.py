@@ -1,4 +1,7 @@
-"""No false differences on whole schemas: ours, and each schemas/*.sql of the shared data."""
+"""Tests that whole schemas show no false differences.
+
+The schemas are application.sql and each schemas/*.sql of the sample files.
+"""
 
 import re
 from pathlib import Path

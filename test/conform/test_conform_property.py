@@ -1,4 +1,7 @@
-"""Properties of conformed reads, on seeded random tables, requests and policies."""
+"""Tests that every way to read gives the same rows, and that no row goes unaccounted for.
+
+The tables, requests and policies are random, with fixed seeds.
+"""
 
 import json
 import os

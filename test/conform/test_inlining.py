@@ -1,4 +1,9 @@
-"""The planner replaces a conforming call by its SELECT, and keeps such plans honest."""
+"""Tests that the planner replaces a conforming call by its SELECT.
+
+A cached plan of that kind must also follow every change to what it was made from.
+"""
+
+from typing import Any, NamedTuple
 
 import pytest
 from psycopg import errors
@@ -74,11 +79,19 @@ def rows(conn, query):
     return conn.execute(query).fetchall()
 
 
+class Scan(NamedTuple):
+    """A node of a query plan that reads something."""
+
+    kind: str
+    table: str | None
+    index_name: str | None = None
+
+
 def scans(conn, query):
     """The kind, table and index of each node of the plan that reads something."""
     def walk(node):
         if "Relation Name" in node or "Function Name" in node:
-            yield (node["Node Type"], node.get("Relation Name"), node.get("Index Name"))
+            yield Scan(node["Node Type"], node.get("Relation Name"), node.get("Index Name"))
         for child in node.get("Plans", []):
             yield from walk(child)
 
@@ -89,7 +102,7 @@ def plan_text(conn, query):
     return "\n".join(line for line, in rows(conn, f"EXPLAIN {query}"))
 
 
-KEY_LOOKUP = [("Index Scan", "t", "t_pkey")]
+KEY_LOOKUP = [Scan(kind="Index Scan", table="t", index_name="t_pkey")]
 
 
 def test_stands_wherever_a_view_can(conn):
@@ -116,7 +129,7 @@ def test_json_functions_are_inlined_too(conn):
     for function in ["conform_to_jsonb", "rejects"]:
         query = f"""SELECT c FROM reconcile.{function}('t', '[{{"name": "s", "type": "int"}}]',
                     type_policy => 'CAST_ALWAYS') c"""
-        assert scans(conn, query) == [("Seq Scan", "t", None)]
+        assert scans(conn, query) == [Scan(kind="Seq Scan", table="t")]
 
 
 def test_routines_cursors_and_merge(conn):
@@ -144,22 +157,39 @@ def test_partitions_are_pruned(conn):
                     CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1);
                     CREATE TABLE p2 PARTITION OF p FOR VALUES IN (2)""")
     assert scans(conn, "SELECT * FROM reconcile.conform_as(NULL::shape, 'p') WHERE id = 2") == \
-        [("Seq Scan", "p2", None)]
+        [Scan(kind="Seq Scan", table="p2")]
+
+
+class Fallback(NamedTuple):
+    """A query whose call cannot be inlined, and its one row."""
+
+    query: str
+    row: tuple
+
+
+LISTED = CALL.replace("AS c(", "AS (")
+FALLBACKS = {
+    "WITH ORDINALITY": Fallback(
+        query=f"SELECT count(*), max(ordinality) FROM ROWS FROM ({LISTED}) WITH ORDINALITY",
+        row=(3000, 3000)),
+    "beside another function": Fallback(
+        query=f"SELECT sum(n), count(i) FROM ROWS FROM ({LISTED}, generate_series(1, 2)) "
+              "r(id, n, s, i)",
+        row=(3000 * 3001, 2)),
+    "conform_as of a column": Fallback(
+        query="SELECT count(*), min(s) FROM sources, reconcile.conform_as(NULL::shape, column1)",
+        row=(6000, "é1")),
+    "conform of a column": Fallback(
+        query="SELECT count(*), min(s) FROM sources, " + CALL.replace("'t'", "column1"),
+        row=(6000, "é1")),
+}
 
 
 def test_falls_back_where_it_cannot_be_inlined(conn):
     conn.execute("CREATE TABLE sources AS VALUES ('t'), ('late')")
-    listed = CALL.replace("AS c(", "AS (")
-    for query, expected in [
-        (f"SELECT count(*), max(ordinality) FROM ROWS FROM ({listed}) WITH ORDINALITY",
-         (3000, 3000)),
-        (f"SELECT sum(n), count(i) FROM ROWS FROM ({listed}, generate_series(1, 2)) "
-         "r(id, n, s, i)", (3000 * 3001, 2)),
-        ("SELECT count(*), min(s) FROM sources, reconcile.conform_as(NULL::shape, column1)",
-         (6000, "é1")),
-        ("SELECT count(*), min(s) FROM sources, " + CALL.replace("'t'", "column1"), (6000, "é1")),
-    ]:
-        assert ("Function Scan" in plan_text(conn, query), rows(conn, query)) == (True, [expected])
+    for name, case in FALLBACKS.items():
+        assert "Function Scan" in plan_text(conn, case.query), name
+        assert rows(conn, case.query) == [case.row], name
 
 
 def test_stable_argument_is_not_frozen(conn):
@@ -189,21 +219,37 @@ def test_constant_fallback_is_not_priced_for_jit(conn):
     assert rows(conn, f"EXPLAIN (FORMAT JSON) {query}")[0][0][0]["Plan"]["Total Cost"] < 100000
 
 
+class Stage(NamedTuple):
+    """A change that builds on those before it, and what the read then gives."""
+
+    change: str
+    expected: Any
+
+
+SOURCE_STAGES = {
+    "unchanged": Stage(change="SELECT", expected=(7, 14, "é7")),
+    "column renamed": Stage(change="ALTER TABLE t RENAME s TO former", expected=(7, 14, None)),
+    "column added": Stage(change="ALTER TABLE t ADD s text DEFAULT 'new'", expected=(7, 14, "ne")),
+    "type changed": Stage(
+        change="DROP VIEW plain; ALTER TABLE t ALTER n TYPE text USING n + 1",
+        expected=(7, 15, "ne")),
+    "table swapped": Stage(
+        change="ALTER TABLE t RENAME TO old; CREATE TABLE t AS SELECT '7' AS id, 1 AS n",
+        expected=(7, 1, None)),
+    "view in its place": Stage(
+        change="DROP TABLE t; CREATE VIEW t AS SELECT 7 AS id", expected=(7, None, None)),
+    "view replaced": Stage(
+        change="CREATE OR REPLACE VIEW t AS SELECT 7 AS id, 2 AS n", expected=(7, 2, None)),
+}
+
+
 def test_cached_plan_follows_the_source(conn, db):
     reader = db.connect()
     reader.execute(f"PREPARE q AS SELECT * FROM {CALL} WHERE id = 7")
-    for change, expected in [
-        ("SELECT", (7, 14, "é7")),
-        ("ALTER TABLE t RENAME s TO former", (7, 14, None)),
-        ("ALTER TABLE t ADD s text DEFAULT 'new'", (7, 14, "ne")),
-        ("DROP VIEW plain; ALTER TABLE t ALTER n TYPE text USING n + 1", (7, 15, "ne")),
-        ("ALTER TABLE t RENAME TO old; CREATE TABLE t AS SELECT '7' AS id, 1 AS n", (7, 1, None)),
-        ("DROP TABLE t; CREATE VIEW t AS SELECT 7 AS id", (7, None, None)),
-        ("CREATE OR REPLACE VIEW t AS SELECT 7 AS id, 2 AS n", (7, 2, None)),
-    ]:
-        conn.execute(change)
-        assert rows(reader, "EXECUTE q") == [expected], change
-        assert rows(reader, f"SELECT * FROM {CALL} WHERE id = 7") == [expected], change
+    for name, case in SOURCE_STAGES.items():
+        conn.execute(case.change)
+        assert rows(reader, "EXECUTE q") == [case.expected], name
+        assert rows(reader, f"SELECT * FROM {CALL} WHERE id = 7") == [case.expected], name
 
 
 def test_cached_plan_follows_the_settings(conn):
@@ -226,20 +272,27 @@ def test_cached_plan_follows_the_search_path(conn):
     assert rows(conn, "EXECUTE q") == [(1,)]
 
 
+DEFINITION_STAGES = {
+    "unchanged": Stage(change="SELECT", expected=2),
+    "function replaced": Stage(
+        change="CREATE OR REPLACE FUNCTION step(int) RETURNS int IMMUTABLE RETURN $1 + 2",
+        expected=3),
+    "check added to the domain": Stage(
+        change="ALTER DOMAIN amount ADD CHECK (VALUE > 5)", expected=None),
+    "domain replaced": Stage(
+        change="DROP DOMAIN amount; CREATE DOMAIN amount AS text", expected="3"),
+}
+
+
 def test_cached_plan_follows_what_the_document_names(conn):
     conn.execute("""
         CREATE DOMAIN amount AS int;
         CREATE FUNCTION step(int) RETURNS int IMMUTABLE RETURN $1 + 1;
         PREPARE q AS SELECT * FROM reconcile.conform_to_jsonb('keys',
           '[{"name": "a", "type": "amount", "using": "step(k)"}]', on_error => 'null') LIMIT 1""")
-    for change, expected in [
-        ("SELECT", 2),
-        ("CREATE OR REPLACE FUNCTION step(int) RETURNS int IMMUTABLE RETURN $1 + 2", 3),
-        ("ALTER DOMAIN amount ADD CHECK (VALUE > 5)", None),
-        ("DROP DOMAIN amount; CREATE DOMAIN amount AS text", "3"),
-    ]:
-        conn.execute(change)
-        assert rows(conn, "EXECUTE q") == [({"a": expected},)], change
+    for name, case in DEFINITION_STAGES.items():
+        conn.execute(case.change)
+        assert rows(conn, "EXECUTE q") == [({"a": case.expected},)], name
 
 
 def test_unstable_literal_is_read_again(conn):

@@ -1,8 +1,12 @@
-"""A late-binding read follows the session's settings, needs no JIT, and notices a cycle."""
+"""Tests that a late-binding read follows the settings, needs no JIT, and notices a cycle."""
+
+from typing import NamedTuple
 
 import psycopg
 import pytest
 from psycopg import errors
+
+from harness.cases import each_case
 
 FIELDS = """'[{"name": "id", "type": "bigint"}]'"""
 
@@ -46,13 +50,25 @@ def plans(conn):
 CALL = f"SELECT max(id + 0) FROM reconcile.conform($1, {FIELDS}) AS t(id bigint)"
 
 
-@pytest.mark.parametrize("setup, query", [
-    pytest.param(f"CREATE FUNCTION f(text) RETURNS bigint LANGUAGE sql AS $${CALL}$$",
-                 "SELECT f('t')", id="SQL function"),
-    pytest.param(f"PREPARE q(text) AS {CALL}", "EXECUTE q('t')", id="prepared statement")])
-def test_a_parameter_is_no_reason_for_jit(conn, plans, setup, query):
-    conn.execute(f"{setup}; SET plan_cache_mode = force_generic_plan")
-    small = plans(query)
+class Parameterized(NamedTuple):
+    """The setup puts CALL where its source is a parameter, and the query runs it."""
+
+    setup: str
+    query: str
+
+
+PARAMETERIZED = {
+    "SQL function": Parameterized(
+        setup=f"CREATE FUNCTION f(text) RETURNS bigint LANGUAGE sql AS $${CALL}$$",
+        query="SELECT f('t')"),
+    "prepared statement": Parameterized(setup=f"PREPARE q(text) AS {CALL}", query="EXECUTE q('t')"),
+}
+
+
+@each_case(PARAMETERIZED)
+def test_a_parameter_is_no_reason_for_jit(conn, plans, case):
+    conn.execute(f"{case.setup}; SET plan_cache_mode = force_generic_plan")
+    small = plans(case.query)
     assert "Function Scan on conform" in small
     assert "JIT:" not in small
 

@@ -1,38 +1,54 @@
-"""Real CSV files, loaded as text: conformed, migrated, and checked against Python's reading."""
+"""Tests reads and migrations of real CSV files, which are loaded as text.
+
+The expected values are what Python reads from the same files.
+"""
 
 import csv
 import json
 import re
 from collections import Counter
+from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
+from typing import NamedTuple
 
 import pytest
 from psycopg import errors, sql
 
-# The fields that are not plain text, with Python's way to read each.
-CODE = ({"type": "char(2)", "nullable": False}, str)
-KEY = ({"type": "bigint", "nullable": False}, int)
-INTEGER = ({"type": "integer"}, int)
-NUMERIC = ({"type": "numeric"}, Decimal)
-FLOAT = ({"type": "double precision"}, float)
+
+class Typed(NamedTuple):
+    """The keys of a field, and Python's way to read its text."""
+
+    keys: dict
+    read: Callable
+
+
+TEXT = Typed({"type": "text"}, str)
+CODE = Typed({"type": "char(2)", "nullable": False}, str)
+KEY = Typed({"type": "bigint", "nullable": False}, int)
+INTEGER = Typed({"type": "integer"}, int)
+NUMERIC = Typed({"type": "numeric"}, Decimal)
+FLOAT = Typed({"type": "double precision"}, float)
+
+# These are the fields of each file that are not plain text.
 FILES = {
     "countries.csv": {
         "id": KEY, "code": CODE, "continent": CODE,
-        "keywords": ({"type": "text[]", "using": "string_to_array(keywords, ',')"},
-                     lambda text: text.split(","))},
+        "keywords": Typed({"type": "text[]", "using": "string_to_array(keywords, ',')"},
+                          lambda text: text.split(","))},
     "regions.csv": {
         "id": KEY, "continent": CODE, "iso_country": CODE,
-        "local_code": ({"type": "varchar(8)"}, str)},
+        "local_code": Typed({"type": "varchar(8)"}, str)},
     "navaids.first3000.csv": {
         "id": KEY, "iso_country": CODE, "frequency_khz": INTEGER, "elevation_ft": INTEGER,
         "dme_frequency_khz": INTEGER, "latitude_deg": FLOAT, "longitude_deg": NUMERIC,
-        "magnetic_variation_deg": ({"type": "numeric(6,3)"}, Decimal),
-        "usageType": ({"type": "varchar(8)"}, str)},
+        "magnetic_variation_deg": Typed({"type": "numeric(6,3)"}, Decimal),
+        "usageType": Typed({"type": "varchar(8)"}, str)},
     "currency-codes.csv": {
-        "AlphabeticCode": ({"type": "char(3)"}, str), "NumericCode": ({"type": "smallint"}, int),
-        "MinorUnit": ({"type": "smallint", "nullIf": ["-"]},
-                      lambda text: None if text == "-" else int(text))},
+        "AlphabeticCode": Typed({"type": "char(3)"}, str),
+        "NumericCode": Typed({"type": "smallint"}, int),
+        "MinorUnit": Typed({"type": "smallint", "nullIf": ["-"]},
+                           lambda text: None if text == "-" else int(text))},
 }
 
 
@@ -54,7 +70,7 @@ def bag(rows):
 @pytest.mark.parametrize("name", FILES)
 def test_typed_view_then_migration(conn, shared, name):
     records = load(conn, shared / "data" / name)
-    fields = {key: FILES[name].get(key, ({"type": "text"}, str)) for key in records[0]}
+    fields = {key: FILES[name].get(key, TEXT) for key in records[0]}
     document = json.dumps([{"name": key, **keys} for key, (keys, _) in fields.items()])
     expected = [{key: read(record[key]) if record[key] else None
                  for key, (_, read) in fields.items()} for record in records]

@@ -1,4 +1,4 @@
-"""A conformed view over a table whose partitions live in two other clusters."""
+"""Tests a conformed view over a table whose partitions live in two other clusters."""
 
 import json
 import re

@@ -1,9 +1,13 @@
-"""Views of conformed rows, and the privileges and row policies of every way to read."""
+"""Tests views of conformed rows, and the privileges and row policies of every way to read."""
 
 import json
+from typing import NamedTuple
 
 import pytest
 from psycopg import errors
+
+from harness.cases import each_case
+from harness.queries import column
 
 FIELDS = [{"name": "id", "type": "int"}, {"name": "total", "type": "numeric(6,2)"},
           {"name": "Note", "type": "varchar(3)", "renamedFrom": "memo"}]
@@ -22,42 +26,60 @@ def create_view(conn, name="v", source="t", fields=FIELDS, options=""):
                         [name, source, json.dumps(fields)]).fetchone()[0]
 
 
-def column(conn, query):
-    return [value for value, in conn.execute(query)]
-
-
 def contents(conn, view="public.v"):
     return column(conn, f"SELECT (v.*)::text FROM {view} v ORDER BY 1")
+
+
+class Stage(NamedTuple):
+    """A change that builds on those before it, and the row that the view then shows."""
+
+    change: str
+    row: str
+
+
+SOURCE_STAGES = {
+    "unchanged": Stage(change="SELECT", row="(1,2.50,abc)"),
+    "types changed": Stage(
+        change="ALTER TABLE t ALTER total TYPE float8 USING 3, ALTER id TYPE bigint",
+        row="(1,3.00,abc)"),
+    "collation changed": Stage(
+        change='ALTER TABLE t ALTER memo TYPE text COLLATE "C"', row="(1,3.00,abc)"),
+    "columns renamed and added": Stage(
+        change="ALTER TABLE t RENAME memo TO note; ALTER TABLE t ADD more int", row="(1,3.00,abc)"),
+    "column dropped": Stage(change="ALTER TABLE t DROP total", row="(1,,abc)"),
+    "table swapped": Stage(
+        change="""CREATE TABLE new AS SELECT '2' AS "ID", 4 AS total;
+                  ALTER TABLE t RENAME TO old; ALTER TABLE new RENAME TO t""",
+        row="(2,4.00,)"),
+    "table made anew": Stage(
+        change="DROP TABLE t; CREATE TABLE t AS SELECT 'x' AS memo", row="(,,x)"),
+}
 
 
 def test_late_binding_view_outlives_its_source(conn, db):
     assert [create_view(conn)] == column(conn, "SELECT 'v'::regclass::oid")
     reader = db.connect()
     reader.execute("PREPARE q AS SELECT v::text FROM v")
-    for change, expected in [
-        ("SELECT", "(1,2.50,abc)"),
-        ("ALTER TABLE t ALTER total TYPE float8 USING 3, ALTER id TYPE bigint", "(1,3.00,abc)"),
-        ('ALTER TABLE t ALTER memo TYPE text COLLATE "C"', "(1,3.00,abc)"),
-        ("ALTER TABLE t RENAME memo TO note; ALTER TABLE t ADD more int", "(1,3.00,abc)"),
-        ("ALTER TABLE t DROP total", "(1,,abc)"),
-        ("""CREATE TABLE new AS SELECT '2' AS "ID", 4 AS total;
-            ALTER TABLE t RENAME TO old; ALTER TABLE new RENAME TO t""", "(2,4.00,)"),
-        ("DROP TABLE t; CREATE TABLE t AS SELECT 'x' AS memo", "(,,x)"),
-    ]:
-        conn.execute(change)
-        assert column(reader, "EXECUTE q") == contents(conn) == [expected], change
+    for name, case in SOURCE_STAGES.items():
+        conn.execute(case.change)
+        assert column(reader, "EXECUTE q") == contents(conn) == [case.row], name
     conn.execute("DROP TABLE t")
     with pytest.raises(errors.UndefinedTable, match="public.t"):
         reader.execute("EXECUTE q")
 
 
+LENIENT_STAGES = {
+    "requested column widened": Stage(change="ALTER id TYPE bigint", row="(abcd,1,2.5)"),
+    "other column retyped": Stage(change="ALTER total TYPE numeric USING 3", row="(abcd,1,3)"),
+    "columns dropped and added": Stage(change="DROP memo, ADD more int", row="(,1,3)"),
+}
+
+
 def test_view_keeps_its_shape_under_lenient_policies(conn):
     create_view(conn, fields=[{"name": "id", "type": "bigint"}], options=", 'IGNORE', 'IGNORE'")
-    for change, expected in [("ALTER id TYPE bigint", "(abcd,1,2.5)"),
-                             ("ALTER total TYPE numeric USING 3", "(abcd,1,3)"),
-                             ("DROP memo, ADD more int", "(,1,3)")]:
-        conn.execute(f"ALTER TABLE t {change}")
-        assert contents(conn) == [expected]
+    for name, case in LENIENT_STAGES.items():
+        conn.execute(f"ALTER TABLE t {case.change}")
+        assert contents(conn) == [case.row], name
     conn.execute("ALTER TABLE t ALTER id TYPE numeric USING 1.5")
     with pytest.raises(errors.DataError, match='"id"'):
         contents(conn)
@@ -132,6 +154,20 @@ def test_only_a_plain_view_depends_locks_and_updates(conn, db):
     assert conn.execute("UPDATE plain SET id = 2").rowcount == 1
 
 
+class Shape(NamedTuple):
+    """The fields with which the view is replaced, and the row that it then shows."""
+
+    fields: list
+    row: str
+
+
+SHAPES = {
+    "one more field": Shape(fields=FIELDS + [{"name": "more", "type": "int"}], row="(1,2.50,abc,)"),
+    "reversed": Shape(fields=FIELDS[::-1], row="(abc,2.50,1)"),
+    "one field of another type": Shape(fields=[{"name": "id", "type": "bigint"}], row="(1)"),
+}
+
+
 @pytest.mark.parametrize("late_binding", [True, False])
 def test_replacing_with_another_shape(conn, db, late_binding):
     options = f", late_binding => {late_binding}"
@@ -147,13 +183,11 @@ def test_replacing_with_another_shape(conn, db, late_binding):
                         WHERE attrelid = c.oid AND attname = 'id'))::text
                FROM pg_class c WHERE relname = 'v'"""
     before = column(conn, facts)
-    for fields, expected in [(FIELDS + [{"name": "more", "type": "int"}], "(1,2.50,abc,)"),
-                             (FIELDS[::-1], "(abc,2.50,1)"),
-                             ([{"name": "id", "type": "bigint"}], "(1)")]:
-        assert [create_view(conn, fields=fields, options=options)] == \
+    for name, case in SHAPES.items():
+        assert [create_view(conn, fields=case.fields, options=options)] == \
             column(conn, "SELECT 'v'::regclass::oid")
-        assert contents(db.connect("reader")) == [expected]
-        assert (contents(conn, "above"), column(conn, facts)) == (["(1)"], before)
+        assert contents(db.connect("reader")) == [case.row], name
+        assert (contents(conn, "above"), column(conn, facts)) == (["(1)"], before), name
 
     with pytest.raises(errors.DependentObjectsStillExist, match="above"):
         create_view(conn, fields=FIELDS[1:], options=options)
@@ -253,19 +287,34 @@ def test_row_policies_follow_the_role(conn, ann):
     assert_denied(conn, ALL_READS)
 
 
-@pytest.mark.parametrize("source, barrier", [
-    ("t", """ALTER TABLE t ENABLE ROW LEVEL SECURITY; GRANT SELECT ON t TO ann;
-             CREATE POLICY own ON t USING (memo = current_user)"""),
-    ("own", """CREATE VIEW own WITH (security_barrier) AS SELECT * FROM t WHERE memo = current_user;
-               GRANT SELECT ON own TO ann"""),
-], ids=["policy", "view"])
-def test_hidden_rows_reach_no_expression(conn, ann, source, barrier):
-    conn.execute(barrier)
+class Barrier(NamedTuple):
+    """The setup hides from ann all rows of the source but her own."""
+
+    source: str
+    setup: str
+
+
+BARRIERS = {
+    "policy": Barrier(
+        source="t",
+        setup="""ALTER TABLE t ENABLE ROW LEVEL SECURITY; GRANT SELECT ON t TO ann;
+                 CREATE POLICY own ON t USING (memo = current_user)"""),
+    "view": Barrier(
+        source="own",
+        setup="""CREATE VIEW own WITH (security_barrier) AS
+                     SELECT * FROM t WHERE memo = current_user;
+                 GRANT SELECT ON own TO ann"""),
+}
+
+
+@each_case(BARRIERS)
+def test_hidden_rows_reach_no_expression(conn, ann, case):
+    conn.execute(case.setup)
     seen = set()
     ann.add_notice_handler(lambda notice: seen.add(notice.message_primary))
     ann.execute("""CREATE FUNCTION tell(text) RETURNS text COST 0.0001 STABLE LANGUAGE plpgsql
                    AS $$ BEGIN RAISE NOTICE '%', $1; RETURN $1; END $$""")
     fields = """'[{"name": "x", "type": "text", "using": "tell(memo)", "nullable": false}]'"""
-    assert column(ann, f"""SELECT x FROM reconcile.conform('{source}', {fields}, on_error => 'skip')
-                           c(x text) WHERE tell(x) <> ''""") == ["ann"]
+    assert column(ann, f"""SELECT x FROM reconcile.conform('{case.source}', {fields},
+                           on_error => 'skip') c(x text) WHERE tell(x) <> ''""") == ["ann"]
     assert seen == {"ann"}

@@ -1,4 +1,4 @@
-"""Contracts under pg_cron, across dump and restore, and in large numbers."""
+"""Tests contracts under pg_cron, across dump and restore, and in large numbers."""
 
 import json
 import time

@@ -1,18 +1,18 @@
-"""Who may see and change a contract, and whose rights it runs with."""
+"""Tests who may see and change a contract, and whose rights it runs with."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import psycopg
 import pytest
 from psycopg.errors import InsufficientPrivilege, UndefinedObject
 
+from harness.cases import each_case
+from harness.queries import column
+
 DOC = """'[{"name": "id", "type": "integer"}]'"""
 VIEWS = ["contracts", "status", "history"]
-
-
-def column(conn, query):
-    return [value for value, in conn.execute(query)]
 
 
 @pytest.fixture
@@ -103,18 +103,31 @@ def run_in_check(alice, body):
         ALTER TABLE hers ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY""")
 
 
-@pytest.mark.parametrize("body, message", [
-    ("RAISE 'run as %', current_user", "run as alice"),
-    ("PERFORM FROM pg_authid", "permission denied"),
-    ("RESET ROLE", 'cannot set parameter "role"'),
-    ("SET SESSION AUTHORIZATION postgres", 'cannot set parameter "session_authorization"'),
-    ("CREATE TEMP TABLE pg_class ()", "security-restricted"),
-    ("RAISE query_canceled", "query_canceled"),
-])
-def test_a_superusers_monitor_runs_the_contract_as_its_owner(conn, alice, body, message):
+class Hook(NamedTuple):
+    """Code of the contract's owner, and the words with which it fails the check."""
+
+    body: str
+    message: str
+
+
+HOOKS = {
+    "names its user": Hook(body="RAISE 'run as %', current_user", message="run as alice"),
+    "reads a closed catalog": Hook(body="PERFORM FROM pg_authid", message="permission denied"),
+    "resets the role": Hook(body="RESET ROLE", message='cannot set parameter "role"'),
+    "sets the session user": Hook(
+        body="SET SESSION AUTHORIZATION postgres",
+        message='cannot set parameter "session_authorization"'),
+    "makes a temporary table": Hook(
+        body="CREATE TEMP TABLE pg_class ()", message="security-restricted"),
+    "feigns a cancel": Hook(body="RAISE query_canceled", message="query_canceled"),
+}
+
+
+@each_case(HOOKS)
+def test_a_superusers_monitor_runs_the_contract_as_its_owner(conn, alice, case):
     conn.execute("CREATE TABLE later (); SELECT reconcile.register('later')")
-    run_in_check(alice, body)
-    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match=message):
+    run_in_check(alice, case.body)
+    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match=case.message):
         conn.execute("CALL reconcile.monitor()")
     assert column(conn, "SELECT status FROM reconcile.status ORDER BY relation") == ["error", "ok"]
 

@@ -1,4 +1,4 @@
-"""Users' casts, domain checks and triggers that run inside a conversion, and raise errors there."""
+"""Tests users' casts, domain checks and triggers that run inside a conversion and may fail."""
 
 import json
 from collections import namedtuple
@@ -6,7 +6,7 @@ from collections import namedtuple
 import psycopg
 import pytest
 
-from migrate.support import steps
+from harness.cases import for_each
 
 # Each defines checked(i), which returns i, but fails for 2 and 3.
 Checker = namedtuple("Checker", "definition sqlstate")
@@ -33,24 +33,27 @@ TO_DATE = """
         RETURN date '2025-12-31' + checked(i);
     CREATE CAST (int AS date) WITH FUNCTION to_day(int)"""
 TARGETS = {
-    "cast": Target(TO_DATE, "int", "date", ["2026-01-01", "2026-01-04"], False),
+    "cast": Target(
+        definition=TO_DATE, source="int", type="date", results=["2026-01-01", "2026-01-04"],
+        from_json=False),
     "cast to text": Target(
-        """CREATE FUNCTION spell(i int) RETURNS text LANGUAGE plpgsql STRICT
-               AS $$BEGIN RETURN repeat('I', checked(i)); END$$;
-           CREATE CAST (int AS text) WITH FUNCTION spell(int)""",
-        "int", "text", ["I", "IIII"], False),
+        definition="""CREATE FUNCTION spell(i int) RETURNS text LANGUAGE plpgsql STRICT
+                          AS $$BEGIN RETURN repeat('I', checked(i)); END$$;
+                      CREATE CAST (int AS text) WITH FUNCTION spell(int)""",
+        source="int", type="text", results=["I", "IIII"], from_json=False),
     "cast to an enum": Target(
-        """CREATE TYPE rank AS ENUM ('a', 'b', 'c', 'd');
-           CREATE FUNCTION to_rank(i int) RETURNS rank LANGUAGE plpgsql STRICT
-               AS $$BEGIN RETURN (enum_range(NULL::rank))[checked(i)]; END$$;
-           CREATE CAST (int AS rank) WITH FUNCTION to_rank(int)""",
-        "int", "rank", ["a", "d"], False),
-    "domain": Target("CREATE DOMAIN good AS bigint CHECK (checked(VALUE::int) > 0)",
-                     "int", "good", [1, 4], True),
+        definition="""CREATE TYPE rank AS ENUM ('a', 'b', 'c', 'd');
+                      CREATE FUNCTION to_rank(i int) RETURNS rank LANGUAGE plpgsql STRICT
+                          AS $$BEGIN RETURN (enum_range(NULL::rank))[checked(i)]; END$$;
+                      CREATE CAST (int AS rank) WITH FUNCTION to_rank(int)""",
+        source="int", type="rank", results=["a", "d"], from_json=False),
+    "domain": Target(
+        definition="CREATE DOMAIN good AS bigint CHECK (checked(VALUE::int) > 0)", source="int",
+        type="good", results=[1, 4], from_json=True),
     "domain over an enum": Target(
-        """CREATE TYPE digit AS ENUM ('1', '2', '3', '4');
-           CREATE DOMAIN good AS digit CHECK (checked(VALUE::text::int) > 0)""",
-        "text", "good", ["1", "4"], True),
+        definition="""CREATE TYPE digit AS ENUM ('1', '2', '3', '4');
+                      CREATE DOMAIN good AS digit CHECK (checked(VALUE::text::int) > 0)""",
+        source="text", type="good", results=["1", "4"], from_json=True),
 }
 
 # A shape puts the value x into the source's column, and wraps a result in the same way.
@@ -67,6 +70,8 @@ SHAPES = {
     "inside JSON": Shape("jsonb_build_array(jsonb_build_object('f', x))", "array<struct<f:{}>>",
                          lambda value: [{"f": value}], json=True),
 }
+
+Pairing = namedtuple("Pairing", "checker shape")
 
 SESSION = "SELECT current_user, current_setting('work_mem'), current_setting('search_path')"
 
@@ -149,16 +154,17 @@ def test_a_failing_function_makes_a_bad_value_on_every_route(db, target):
     user.add_notice_handler(lambda notice: notice.severity_nonlocalized == "WARNING"
                             and warnings.append(notice.message_primary))
 
-    def check(checker, shape):
+    def check(pairing):
+        checker, shape = pairing
         define(db.conn, checker, target)
         check_every_route(user, checker, target, shape)
         assert user.execute(SESSION).fetchone() == session
 
     # Every function meets a scalar, and every shape a function in each language.
-    steps.for_each({f"{checker}, {shape}": (CHECKERS[checker], SHAPES[shape])
-                    for checker in CHECKERS for shape in SHAPES
-                    if (shape == "scalar" or checker in ("sql with a query", "definer"))
-                    and (target.from_json or not SHAPES[shape].json)}, check)
+    for_each({f"{checker}, {shape}": Pairing(CHECKERS[checker], SHAPES[shape])
+              for checker in CHECKERS for shape in SHAPES
+              if (shape == "scalar" or checker in ("sql with a query", "definer"))
+              and (target.from_json or not SHAPES[shape].json)}, check)
     # The server warns of each resource that a caught error has leaked.
     assert warnings == []
 
@@ -181,7 +187,8 @@ NOT_THE_VALUES_FAULT = {
 def test_other_errors_are_never_taken_for_bad_values(db, name):
     user, target = db.create_role("loader"), TARGETS[name]
 
-    def check(checker, shape):
+    def check(pairing):
+        checker, shape = pairing
         define(db.conn, checker, target)
         document = create_source(user, target, shape)
         user.execute(f"SELECT reconcile.migrate('t', {document}); INSERT INTO t VALUES (0)")
@@ -193,9 +200,9 @@ def test_other_errors_are_never_taken_for_bad_values(db, name):
             assert sqlstate(user, f"SELECT reconcile.{call}") == checker.sqlstate, call
         assert values(user, "t") == {0: None}
 
-    steps.for_each({f"{error}, {shape}": (checker, SHAPES[shape])
-                    for error, checker in NOT_THE_VALUES_FAULT.items()
-                    for shape in ("scalar", "array of composites")}, check)
+    for_each({f"{error}, {shape}": Pairing(checker, SHAPES[shape])
+              for error, checker in NOT_THE_VALUES_FAULT.items()
+              for shape in ("scalar", "array of composites")}, check)
 
 
 def test_what_a_failing_function_wrote_is_undone(conn):

@@ -1,14 +1,15 @@
-"""Single values that must not change without a word: numbers, flags, null markers and dates."""
+"""Tests that numbers, flags, null markers and dates never change silently in a conversion."""
 
 import json
 from collections import namedtuple
-from contextlib import contextmanager
 from datetime import date
 
 import psycopg
 import pytest
 from psycopg.types.json import Jsonb
 
+from harness.cases import for_each
+from harness.queries import messages
 from migrate.support import steps
 
 BAD = object()
@@ -37,20 +38,7 @@ def check_cases(conn, cases, **policies):
         rows = conn.execute("SELECT to_jsonb(t) FROM t").fetchall()
         assert rows == expected, f"wrote {rows}"
 
-    steps.for_each({name: (case,) for name, case in cases.items()}, check)
-
-
-@contextmanager
-def warnings(conn):
-    texts = []
-
-    def collect(notice):
-        if notice.severity_nonlocalized == "WARNING":
-            texts.append(f"{notice.message_primary} {notice.message_detail} {notice.message_hint}")
-
-    conn.add_notice_handler(collect)
-    yield texts
-    conn.remove_notice_handler(collect)
+    for_each(cases, check)
 
 
 def in_json(text, type, result, column="jsonb", **keys):
@@ -144,12 +132,12 @@ def test_a_near_name_that_leaves_a_column_null_warns(conn, name):
     wanted, other = {"name": "order_id", "type": "int"}, {"name": "n", "type": "int"}
     for call in ("create_view('v', 's', %s)", "conform_to_jsonb('s', %s)",
                  "write('t', 's', 'APPEND', requested => %s)"):
-        with warnings(conn) as seen:
+        with messages(conn, "WARNING") as seen:
             conn.execute(f"SELECT reconcile.{call}", [Jsonb([wanted, other])])
             conn.execute(f"SELECT reconcile.{call}",
                          [Jsonb([{**wanted, "renamedFrom": name}, other])])
         assert [name in text and "order_id" in text for text in seen] == [True], call
-    with warnings(conn) as seen:
+    with messages(conn, "WARNING") as seen:
         conn.execute("SELECT reconcile.write('t', 's', 'APPEND')")
     assert len(seen) == 1
 
@@ -184,7 +172,7 @@ def test_date_order_holds_on_every_route(db, conn, given):
             CREATE TABLE migrated AS TABLE s; CREATE TABLE scripted AS TABLE s""")
         style = conn.execute("SHOW DateStyle").fetchone()
         document = "'" + dated(order if given == "document" else None) + "'"
-        with warnings(conn) as seen:
+        with messages(conn, "WARNING") as seen:
             conn.execute(f"""
                 SELECT reconcile.migrate('migrated', {document}, 'STRICT');
                 SELECT reconcile.write('written', 's', 'APPEND', requested => {document});
@@ -200,7 +188,7 @@ def test_date_order_holds_on_every_route(db, conn, given):
         assert seen == []
         assert conn.execute("SHOW DateStyle").fetchone() == style
 
-    steps.for_each({order: (order,) for order in ORDERS}, check)
+    for_each({order: order for order in ORDERS}, check)
 
 
 def test_date_order_holds_inside_other_values(conn):
@@ -268,7 +256,7 @@ def test_a_swappable_date_warns_once_for_a_statement_and_column(conn):
     for statement in (read, read, "SELECT reconcile.write('t', 's', 'APPEND')",
                       "SELECT reconcile.write('t', 's', 'APPEND', on_error => 'skip')",
                       "SELECT reconcile.migrate('s', reconcile.schema_of('t'), 'STRICT')"):
-        with warnings(conn) as seen:
+        with messages(conn, "WARNING") as seen:
             conn.execute(statement)
         assert sorted(("first_day" in text, "last_seen" in text) for text in seen) == [
             (False, True), (True, False)], statement

@@ -1,26 +1,22 @@
-"""import_schema and export_schema: sample files, round trips, defaults, limits and bad input."""
+"""Tests import_schema and export_schema.
+
+The cases are sample files, round trips, defaults, limits and bad input.
+"""
 
 import copy
 import json
 import random
 import re
+from typing import Any, NamedTuple
 
 import psycopg
 import pytest
 from psycopg.types.json import Jsonb
 
+from formats.sources import avro, dump, flowman, iceberg, json_schema, load, paimon, spark
+from harness.cases import each_case
+
 FORMATS = ["spark", "delta", "paimon", "iceberg", "flowman", "avro", "json_schema"]
-
-
-def load(conn, source, format=None):
-    text = source if isinstance(source, str) else json.dumps(source)
-    query = "SELECT reconcile.import_schema(%s::text, %s::text)"
-    return conn.execute(query, [text, format]).fetchone()[0]
-
-
-def dump(conn, document, format):
-    query = "SELECT reconcile.export_schema(%s, %s)"
-    return conn.execute(query, [Jsonb(document), format]).fetchone()[0]
 
 
 def create(conn, document):
@@ -161,16 +157,27 @@ def test_a_source_cannot_choose_a_type(conn, type):
             f'at "a": unknown type "{type}"')
 
 
+class Default(NamedTuple):
+    """A column's type, and its default as the source or the document spells it."""
+
+    type: Any
+    value: Any
+
+
+AVRO_DEFAULTS = {
+    "a": Default({"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": 2},
+                 "\xff\x00"),
+    "b": Default({"type": "int", "logicalType": "date"}, 365),
+    "c": Default({"type": "long", "logicalType": "local-timestamp-millis"}, -1),
+    "d": Default("bytes", "\x00\x01\xe9"),
+    "e": Default({"type": "array", "items": "int"}, [1, 2]),
+}
+
+
 def test_avro_encodes_defaults(conn):
-    values = {
-        "a": ({"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": 2}, "\xff\x00"),
-        "b": ({"type": "int", "logicalType": "date"}, 365),
-        "c": ({"type": "long", "logicalType": "local-timestamp-millis"}, -1),
-        "d": ("bytes", "\x00\x01\xe9"),
-        "e": ({"type": "array", "items": "int"}, [1, 2])}
-    source = record(**{name: type for name, (type, _) in values.items()})
+    source = record(**{name: default.type for name, default in AVRO_DEFAULTS.items()})
     for field in source["fields"]:
-        field["default"] = values[field["name"]][1]
+        field["default"] = AVRO_DEFAULTS[field["name"]].value
     assert default_row(conn, load(conn, source)) == {
         "a": -2.56, "b": "1971-01-01", "c": "1969-12-31T23:59:59.999", "d": "\\x0001e9",
         "e": [1, 2]}
@@ -336,107 +343,177 @@ def test_damaged_sources_get_no_internal_error(conn):
                 assert dump(conn, imported, rng.choice(FORMATS))
 
 
-def spark(type, **metadata):
-    return {"type": "struct", "fields": [{"name": "a", "type": type, "metadata": metadata}]}
-
-
-def paimon(type):
-    return {"highestFieldId": 0, "primaryKeys": [], "fields": [{"name": "a", "type": type}]}
-
-
-def iceberg(type, **keys):
-    return {"type": "struct", "fields": [{"id": 1, "name": "a", "required": False, "type": type,
-                                          **keys}]}
-
-
-def avro(type, **keys):
-    return {"type": "record", "name": "r", "fields": [{"name": "a", "type": type, **keys}]}
-
-
-def flowman(**keys):
-    return {"kind": "inline", "fields": [{"name": "a", **keys}]}
-
-
-def json_schema(**keywords):
-    return {"properties": {"a": keywords}}
-
-
 NANOS = {"type": "long", "logicalType": "local-timestamp-nanos"}
 DATE = {"type": "string", "format": "date"}
 
 
-@pytest.mark.parametrize("source, keys, notice", [
-    (spark("string collate UTF8_LCASE"), {"type": "text"}, "collation"),
-    (spark("string", __COLLATIONS={"a": "icu.en"}), {"type": "text"}, "collation"),
-    (spark({"type": "udt", "sqlType": "long"}), {"type": "bigint"}, "user-defined"),
-    (spark({"type": "array", "elementType": "string"}, __CHAR_VARCHAR_TYPE_STRING="array<char(2)>"),
-     {"type": "character(2)[]"}, None),
-    (spark("string", __CHAR_VARCHAR_TYPE_STRING="array<char(2)>"), {"type": "text"}, "lengths"),
-    (spark("long", __CHAR_VARCHAR_TYPE_STRING="char(2)"), {"type": "bigint"}, "lengths"),
-    (spark("string", __CHAR_VARCHAR_TYPE_STRING="char(2"), {"type": "text"}, "lengths"),
-    (spark("string", CURRENT_DEFAULT="upper('x')"), {"default": None}, "default"),
-    (spark("long", note={"k": "\0"}), {"metadata": None}, "u0000"),
-    ([{"add": {}}, {"metaData": {"schemaString": json.dumps(spark("long"))}}],
-     {"type": "bigint"}, None),
-    ({"schemaString": json.dumps(spark("long"))}, {"type": "bigint"}, None),
-    (json.dumps(json.dumps(spark("long"))), {"type": "bigint"}, None),
-    (paimon({"type": "MULTISET", "element": "STRING"}),
-     {"type": {"kind": "map", "keyType": "text", "valueType": "integer"}}, "multiset"),
-    (paimon("VARCHAR(20000000)"), {"type": "text"}, "length"),
-    (paimon("DECIMAL(2000, 1)"), {"type": "numeric"}, "digits"),
-    (iceberg("int", **{"initial-default": 1, "write-default": 2}), {"default": "2"}, "initial"),
-    (avro({"type": "long", "logicalType": "timestamp-micros", "adjust-to-utc": False}),
-     {"type": "timestamp without time zone"}, None),
-    (avro(NANOS, default=1_500_000_000), {"default": "'1970-01-01T00:00:01.5'"}, "nanoseconds"),
-    (avro({"type": "int", "logicalType": "time-millis"}, default=-1), {"default": None}, "default"),
-    ([{"type": "fixed", "name": "f", "size": 2}, avro("f")], {"type": "bytea"}, "the last"),
-    (json_schema(type="integer", maximum=2 ** 64), {"type": "numeric"}, "rules"),
-    (json_schema(type="string", required=True), {"nullable": False}, None),
-    (json_schema(anyOf=[DATE, DATE]), {"type": "date"}, None),
-    (json_schema(**{"$dynamicRef": "#node"}), {"type": "jsonb"}, "dynamic"),
-    (json_schema(type="object", patternProperties={"^x": {}}), {"type": "jsonb"}, "does not name"),
-    (json_schema(type="object", properties={"k": {}}, default={"k": 1}),
-     {"default": """'{"k": 1}'"""}, None),
-    (json_schema(type=["null", DATE], required=True), {"type": "date", "nullable": True}, None),
-    (json_schema(type=["integer", DATE]), {"type": "jsonb"}, "union"),
-    (json_schema(type="string", format="ip-address"), {"type": "inet"}, None),
-    (json_schema(type="integer", divisibleBy=2), {"type": "bigint"}, "rules"),
-    (json_schema(extends={"$ref": "other.json"}), {"type": "jsonb"}, "another file"),
-    (json_schema(type="object", unevaluatedProperties={"type": ["boolean", "null"]}),
-     {"type": {"kind": "map", "keyType": "text", "valueType": "boolean"}}, None),
-    (json_schema(**DATE) | {"if": {}, "then": {"properties": {"b": {}}}}, {"type": "date"},
-     "under a condition"),
-    (flowman(nullable="false"), {"type": "text", "nullable": False}, None),
-    (flowman(size="12"), {"metadata": {"size": "12"}}, None),
-    ({"mergeKey": ["a"], "schema": flowman(type="int")}, {"nullable": True}, "merge key"),
-])
-def test_rare_constructs(conn, notices, source, keys, notice):
-    field, = load(conn, source)["fields"]
-    assert {key: field.get(key) for key in keys} == keys
-    assert any(notice in text for text in notices) if notice else notices == []
+class Construct(NamedTuple):
+    """The imported field has these keys. A notice has these words, or else there is none."""
+
+    source: Any
+    keys: dict
+    notice: str | None = None
 
 
-@pytest.mark.parametrize("source, sqlstate, words", [
-    (avro({"type": "fixed", "name": "f"}), "22023", "no size"),
-    (paimon("DECIMAL(0, 0)"), "22023", "no digits"),
-    ({"$ref": "other.json"}, "22023", "another file"),
-    ({"properties": {"a\0": {}}}, "22P05", "u0000"),
-    ({"relations": {"r": {}}}, "22023", "no relation"),
-    (paimon("INT") | {"primaryKeys": ["a"] * 33}, "54011", "32 columns"),
-])
-def test_rare_refusals(conn, source, sqlstate, words):
-    diagnostics = refusal(conn, source)
-    assert diagnostics.sqlstate == sqlstate
-    assert words in diagnostics.message_primary
+RARE_CONSTRUCTS = {
+    "spark collation in the type": Construct(
+        source=spark("string collate UTF8_LCASE"), keys={"type": "text"}, notice="collation"),
+    "spark collation in the metadata": Construct(
+        source=spark("string", __COLLATIONS={"a": "icu.en"}), keys={"type": "text"},
+        notice="collation"),
+    "spark user-defined type": Construct(
+        source=spark({"type": "udt", "sqlType": "long"}), keys={"type": "bigint"},
+        notice="user-defined"),
+    "spark lengths in an array": Construct(
+        source=spark({"type": "array", "elementType": "string"},
+                     __CHAR_VARCHAR_TYPE_STRING="array<char(2)>"),
+        keys={"type": "character(2)[]"}),
+    "spark lengths of another shape": Construct(
+        source=spark("string", __CHAR_VARCHAR_TYPE_STRING="array<char(2)>"), keys={"type": "text"},
+        notice="lengths"),
+    "spark lengths on a number": Construct(
+        source=spark("long", __CHAR_VARCHAR_TYPE_STRING="char(2)"), keys={"type": "bigint"},
+        notice="lengths"),
+    "spark lengths cut short": Construct(
+        source=spark("string", __CHAR_VARCHAR_TYPE_STRING="char(2"), keys={"type": "text"},
+        notice="lengths"),
+    "spark default that is a call": Construct(
+        source=spark("string", CURRENT_DEFAULT="upper('x')"), keys={"default": None},
+        notice="default"),
+    "spark NUL in the metadata": Construct(
+        source=spark("long", note={"k": "\0"}), keys={"metadata": None}, notice="u0000"),
+    "delta list of actions": Construct(
+        source=[{"add": {}}, {"metaData": {"schemaString": json.dumps(spark("long"))}}],
+        keys={"type": "bigint"}),
+    "delta metadata alone": Construct(
+        source={"schemaString": json.dumps(spark("long"))}, keys={"type": "bigint"}),
+    "spark schema as a JSON string": Construct(
+        source=json.dumps(json.dumps(spark("long"))), keys={"type": "bigint"}),
+    "paimon multiset": Construct(
+        source=paimon({"type": "MULTISET", "element": "STRING"}),
+        keys={"type": {"kind": "map", "keyType": "text", "valueType": "integer"}},
+        notice="multiset"),
+    "paimon overlong varchar": Construct(
+        source=paimon("VARCHAR(20000000)"), keys={"type": "text"}, notice="length"),
+    "paimon overlong decimal": Construct(
+        source=paimon("DECIMAL(2000, 1)"), keys={"type": "numeric"}, notice="digits"),
+    "iceberg initial and write defaults": Construct(
+        source=iceberg("int", **{"initial-default": 1, "write-default": 2}), keys={"default": "2"},
+        notice="initial"),
+    "avro timestamp not adjusted to UTC": Construct(
+        source=avro({"type": "long", "logicalType": "timestamp-micros", "adjust-to-utc": False}),
+        keys={"type": "timestamp without time zone"}),
+    "avro default in nanoseconds": Construct(
+        source=avro(NANOS, default=1_500_000_000), keys={"default": "'1970-01-01T00:00:01.5'"},
+        notice="nanoseconds"),
+    "avro negative time as default": Construct(
+        source=avro({"type": "int", "logicalType": "time-millis"}, default=-1),
+        keys={"default": None}, notice="default"),
+    "avro list of schemas": Construct(
+        source=[{"type": "fixed", "name": "f", "size": 2}, avro("f")], keys={"type": "bytea"},
+        notice="the last"),
+    "json_schema maximum beyond bigint": Construct(
+        source=json_schema(type="integer", maximum=2 ** 64), keys={"type": "numeric"},
+        notice="rules"),
+    "json_schema required as a flag": Construct(
+        source=json_schema(type="string", required=True), keys={"nullable": False}),
+    "json_schema anyOf of one type": Construct(
+        source=json_schema(anyOf=[DATE, DATE]), keys={"type": "date"}),
+    "json_schema dynamic reference": Construct(
+        source=json_schema(**{"$dynamicRef": "#node"}), keys={"type": "jsonb"}, notice="dynamic"),
+    "json_schema pattern properties": Construct(
+        source=json_schema(type="object", patternProperties={"^x": {}}), keys={"type": "jsonb"},
+        notice="does not name"),
+    "json_schema default of an object": Construct(
+        source=json_schema(type="object", properties={"k": {}}, default={"k": 1}),
+        keys={"default": """'{"k": 1}'"""}),
+    "json_schema null or a schema as type": Construct(
+        source=json_schema(type=["null", DATE], required=True),
+        keys={"type": "date", "nullable": True}),
+    "json_schema union of a name and a schema": Construct(
+        source=json_schema(type=["integer", DATE]), keys={"type": "jsonb"}, notice="union"),
+    "json_schema ip-address": Construct(
+        source=json_schema(type="string", format="ip-address"), keys={"type": "inet"}),
+    "json_schema divisibleBy": Construct(
+        source=json_schema(type="integer", divisibleBy=2), keys={"type": "bigint"}, notice="rules"),
+    "json_schema extends another file": Construct(
+        source=json_schema(extends={"$ref": "other.json"}), keys={"type": "jsonb"},
+        notice="another file"),
+    "json_schema unevaluated properties": Construct(
+        source=json_schema(type="object", unevaluatedProperties={"type": ["boolean", "null"]}),
+        keys={"type": {"kind": "map", "keyType": "text", "valueType": "boolean"}}),
+    "json_schema conditional properties": Construct(
+        source=json_schema(**DATE) | {"if": {}, "then": {"properties": {"b": {}}}},
+        keys={"type": "date"}, notice="under a condition"),
+    "flowman nullable as a string": Construct(
+        source=flowman(nullable="false"), keys={"type": "text", "nullable": False}),
+    "flowman size": Construct(source=flowman(size="12"), keys={"metadata": {"size": "12"}}),
+    "flowman merge key": Construct(
+        source={"mergeKey": ["a"], "schema": flowman(type="int")}, keys={"nullable": True},
+        notice="merge key"),
+}
 
 
-@pytest.mark.parametrize("type, default, exported", [
-    ("bigint", "'7'::integer", 7), ("double precision", "0.1::real", None),
-    ("integer", "NULL", None), ("text", "'a'::character varying", "a"),
-    ("text", "1::integer", None)])
-def test_a_default_under_a_cast(conn, type, default, exported):
-    text = dump(conn, [{"name": "a", "type": type, "default": default}], "json_schema")
-    assert json.loads(text)["properties"]["a"].get("default") == exported
+@each_case(RARE_CONSTRUCTS)
+def test_rare_constructs(conn, notices, case):
+    field, = load(conn, case.source)["fields"]
+    assert {key: field.get(key) for key in case.keys} == case.keys
+    assert any(case.notice in text for text in notices) if case.notice else notices == []
+
+
+class Refusal(NamedTuple):
+    """The import fails with this SQLSTATE, and with these words in its message."""
+
+    source: Any
+    sqlstate: str
+    words: str
+
+
+RARE_REFUSALS = {
+    "avro fixed without a size": Refusal(
+        source=avro({"type": "fixed", "name": "f"}), sqlstate="22023", words="no size"),
+    "paimon decimal without digits": Refusal(
+        source=paimon("DECIMAL(0, 0)"), sqlstate="22023", words="no digits"),
+    "json_schema root in another file": Refusal(
+        source={"$ref": "other.json"}, sqlstate="22023", words="another file"),
+    "json_schema NUL in a name": Refusal(
+        source={"properties": {"a\0": {}}}, sqlstate="22P05", words="u0000"),
+    "flowman module without a relation": Refusal(
+        source={"relations": {"r": {}}}, sqlstate="22023", words="no relation"),
+    "paimon key of 33 columns": Refusal(
+        source=paimon("INT") | {"primaryKeys": ["a"] * 33}, sqlstate="54011", words="32 columns"),
+}
+
+
+@each_case(RARE_REFUSALS)
+def test_rare_refusals(conn, case):
+    diagnostics = refusal(conn, case.source)
+    assert diagnostics.sqlstate == case.sqlstate
+    assert case.words in diagnostics.message_primary
+
+
+class CastDefault(NamedTuple):
+    """A field's type and default, and the default in its JSON Schema, if that has one."""
+
+    type: str
+    default: str
+    exported: Any
+
+
+CAST_DEFAULTS = {
+    "integer as bigint": CastDefault(type="bigint", default="'7'::integer", exported=7),
+    "real as double precision": CastDefault(
+        type="double precision", default="0.1::real", exported=None),
+    "NULL": CastDefault(type="integer", default="NULL", exported=None),
+    "varchar as text": CastDefault(type="text", default="'a'::character varying", exported="a"),
+    "integer as text": CastDefault(type="text", default="1::integer", exported=None),
+}
+
+
+@each_case(CAST_DEFAULTS)
+def test_a_default_under_a_cast(conn, case):
+    text = dump(conn, [{"name": "a", "type": case.type, "default": case.default}], "json_schema")
+    assert json.loads(text)["properties"]["a"].get("default") == case.exported
 
 
 def test_a_flowman_relation_is_no_json_schema(conn):
@@ -461,21 +538,40 @@ def test_flowman_partitions_are_the_last_columns(conn, notices):
     assert refusal(conn, relation | {"partitions": partitions * 2}).sqlstate == "42701"
 
 
-@pytest.mark.parametrize("base, id, reference", [
-    ("http://h.test/p/q.json", "n.json", "http://h.test/p/n.json"),
-    ("http://h.test/p/q.json", "http://h.test/n.json", "../../n.json#"),
-    ("http://h.test/p/q.json", "/r/n.json", "./../r/./n.json"),
-    ("http://h.test/p/q.json", "http://g.test/n", "//g.test/n"),
-    ("http://h.test/p/q.json", "q.json?v=2", "?v=2"),
-    ("http://h.test", "n", "/n"),
-    ("http://h.test/p/q.json#", "#n", "q.json#n"),
-    ("urn:example:q", "urn:example:n", "urn:example:n"),
-    ("q.json", "sub/n.json", "./q.json#/definitions/n"),
-    ("", "n.json", "./n.json")])
+class Reference(NamedTuple):
+    """In a document whose own id is base, the reference leads to the definition with this id."""
+
+    base: str
+    id: str
+    reference: str
+
+
+REFERENCES = {
+    "absolute reference to a relative id": Reference(
+        base="http://h.test/p/q.json", id="n.json", reference="http://h.test/p/n.json"),
+    "more parents than the path has": Reference(
+        base="http://h.test/p/q.json", id="http://h.test/n.json", reference="../../n.json#"),
+    "dot segments": Reference(
+        base="http://h.test/p/q.json", id="/r/n.json", reference="./../r/./n.json"),
+    "another host": Reference(
+        base="http://h.test/p/q.json", id="http://g.test/n", reference="//g.test/n"),
+    "only a query": Reference(base="http://h.test/p/q.json", id="q.json?v=2", reference="?v=2"),
+    "base without a path": Reference(base="http://h.test", id="n", reference="/n"),
+    "id that is a fragment": Reference(
+        base="http://h.test/p/q.json#", id="#n", reference="q.json#n"),
+    "URN": Reference(base="urn:example:q", id="urn:example:n", reference="urn:example:n"),
+    "pointer under a relative base": Reference(
+        base="q.json", id="sub/n.json", reference="./q.json#/definitions/n"),
+    "empty base": Reference(base="", id="n.json", reference="./n.json"),
+}
+
+
+@each_case(REFERENCES)
 @pytest.mark.parametrize("key", ["$id", "id"])
-def test_a_reference_is_resolved_as_a_uri(conn, key, base, id, reference):
-    source = {key: base, "examples": [{key: id}], "definitions": {"n": {key: id, **DATE}},
-              "properties": {"a": {"$ref": reference}, "b": {"$ref": "x/n.json"}}}
+def test_a_reference_is_resolved_as_a_uri(conn, key, case):
+    source = {key: case.base, "examples": [{key: case.id}],
+              "definitions": {"n": {key: case.id, **DATE}},
+              "properties": {"a": {"$ref": case.reference}, "b": {"$ref": "x/n.json"}}}
     assert types(load(conn, source)) == {"a": "date", "b": "jsonb"}
 
 
@@ -499,7 +595,8 @@ def test_an_id_may_be_a_mere_label(conn):
 
 
 @pytest.mark.parametrize("extends", [
-    {"$ref": "#/definitions/dated"}, [{}, {"$ref": "#/definitions/dated"}], "#/definitions/dated"])
+    {"$ref": "#/definitions/dated"}, [{}, {"$ref": "#/definitions/dated"}], "#/definitions/dated"],
+    ids=["schema", "list", "URI"])
 def test_extends_brings_properties(conn, extends):
     dated = {"properties": {"day": DATE | {"required": True}},
              "extends": {"properties": {"n": {"type": "integer"}}}}
@@ -510,14 +607,25 @@ def test_extends_brings_properties(conn, extends):
 
 ONLY_NULL = {"name": "a", "type": "text", "nullable": True, "onlyNull": True}
 
+NULL_TYPES = {
+    "spark void": spark("void"),
+    "spark null": spark("null"),
+    "spark user-defined void": spark({"type": "udt", "sqlType": "void"}),
+    "iceberg unknown": iceberg("unknown", required=True),
+    "avro null": avro("null"),
+    "avro union of null": avro(["null"]),
+    "avro null as an object": avro({"type": "null"}),
+    "flowman void": flowman(type="VOID", nullable=False),
+    "flowman type of null": flowman(type=None),
+    "json_schema null": json_schema(type="null"),
+    "json_schema enum of null": json_schema(enum=[None]),
+    "json_schema anyOf of null": json_schema(anyOf=[{"type": "null"}]),
+}
 
-@pytest.mark.parametrize("source", [
-    spark("void"), spark("null"), spark({"type": "udt", "sqlType": "void"}),
-    iceberg("unknown", required=True), avro("null"), avro(["null"]), avro({"type": "null"}),
-    flowman(type="VOID", nullable=False), flowman(type=None), json_schema(type="null"),
-    json_schema(enum=[None]), json_schema(anyOf=[{"type": "null"}])])
-def test_a_null_type_is_marked(conn, source):
-    field, = load(conn, source)["fields"]
+
+@each_case(NULL_TYPES)
+def test_a_null_type_is_marked(conn, case):
+    field, = load(conn, case)["fields"]
     field.pop("id", None)
     assert field == ONLY_NULL
 
@@ -561,30 +669,71 @@ def test_lengths_go_into_the_metadata(conn, notices, format):
     assert types(types(again)["b"])["a`b>"]["keyType"] == "character(2)"
 
 
-@pytest.mark.parametrize("format, kept", [
-    ("spark", "abd"), ("delta", "abd"), ("paimon", "abd"), ("iceberg", "d"), ("flowman", "abd"),
-    ("avro", ""), ("json_schema", "")])
-def test_defaults_that_are_not_finite(conn, notices, format, kept):
-    columns = {"a": ("real", "NaN"), "b": ("float8", "-Infinity"), "c": ("numeric(5,2)", "NaN"),
-               "d": ("numeric", "Infinity"), "e": ("float8[]", "{1,NaN}"),
-               "f": ("date", "infinity"), "g": ("timestamptz", "9999-12-31 23:00-05")}
+NOT_FINITE = {
+    "a": Default("real", "NaN"),
+    "b": Default("float8", "-Infinity"),
+    "c": Default("numeric(5,2)", "NaN"),
+    "d": Default("numeric", "Infinity"),
+    "e": Default("float8[]", "{1,NaN}"),
+    "f": Default("date", "infinity"),
+    "g": Default("timestamptz", "9999-12-31 23:00-05"),
+}
+
+
+class Kept(NamedTuple):
+    """The format keeps the defaults of these columns of NOT_FINITE."""
+
+    format: str
+    columns: str
+
+
+KEPT = {
+    "spark": Kept(format="spark", columns="abd"),
+    "delta": Kept(format="delta", columns="abd"),
+    "paimon": Kept(format="paimon", columns="abd"),
+    "iceberg": Kept(format="iceberg", columns="d"),
+    "flowman": Kept(format="flowman", columns="abd"),
+    "avro": Kept(format="avro", columns=""),
+    "json_schema": Kept(format="json_schema", columns=""),
+}
+
+
+@each_case(KEPT)
+def test_defaults_that_are_not_finite(conn, notices, case):
     text = dump(conn, [{"name": name, "type": type, "default": f"'{value}'"}
-                       for name, (type, value) in columns.items()], format)
-    lost = [name for name in columns if name not in kept]
-    assert f"a default is not exported to {format}: {', '.join(lost)}" in notices
+                       for name, (type, value) in NOT_FINITE.items()], case.format)
+    lost = [name for name in NOT_FINITE if name not in case.columns]
+    assert f"a default is not exported to {case.format}: {', '.join(lost)}" in notices
     assert default_row(conn, load(conn, text)) == {
-        name: value if name in kept else None for name, (_, value) in columns.items()}
+        name: value if name in case.columns else None
+        for name, (_, value) in NOT_FINITE.items()}
 
 
-@pytest.mark.parametrize("default, kept", [
-    ({"n": 1, "m": {"k": [2, None]}}, True), ({"n": 1.5}, False), ({"n": None}, False),
-    ({"n": 1, "x": 1}, False), ({"n": 1, "m": {"k": 2}}, False), ({"n": 2**31}, False)])
-def test_a_json_schema_default_fits_its_type(conn, default, kept):
+class StructDefault(NamedTuple):
+    """A struct's default, and whether the export keeps it."""
+
+    default: dict
+    kept: bool
+
+
+STRUCT_DEFAULTS = {
+    "fitting": StructDefault(default={"n": 1, "m": {"k": [2, None]}}, kept=True),
+    "fraction for an integer": StructDefault(default={"n": 1.5}, kept=False),
+    "null for a required field": StructDefault(default={"n": None}, kept=False),
+    "unknown field": StructDefault(default={"n": 1, "x": 1}, kept=False),
+    "number for an array": StructDefault(default={"n": 1, "m": {"k": 2}}, kept=False),
+    "integer out of range": StructDefault(default={"n": 2**31}, kept=False),
+}
+
+
+@each_case(STRUCT_DEFAULTS)
+def test_a_json_schema_default_fits_its_type(conn, case):
     type = {"kind": "struct", "fields": [{"name": "n", "type": "int", "nullable": False},
                                          {"name": "m", "type": "map<text,array<int>>"}]}
-    text = dump(conn, [{"name": "a", "type": type, "default": f"'{json.dumps(default)}'"}],
+    text = dump(conn, [{"name": "a", "type": type, "default": f"'{json.dumps(case.default)}'"}],
                 "json_schema")
-    assert json.loads(text)["properties"]["a"].get("default") == (default if kept else None)
+    exported = json.loads(text)["properties"]["a"].get("default")
+    assert exported == (case.default if case.kept else None)
 
 
 def test_delta_gets_only_what_it_can_store(conn, notices):
@@ -607,18 +756,38 @@ def test_delta_gets_only_what_it_can_store(conn, notices):
         dump(conn, [], "delta")
 
 
-@pytest.mark.parametrize("source, type, default", [
-    (spark("varchar(5)"), "character varying(5)", None),
-    (spark("time(6)", CURRENT_DEFAULT="TIME '10:00:00'"), "time without time zone", "'10:00:00'"),
-    (spark("interval"), "interval", None),
-    (spark("double", CURRENT_DEFAULT="'NaN'"), "double precision", "'NaN'"),
-    (iceberg("variant"), "jsonb", None),
-    (iceberg({"type": "list", "element-id": 2, "element": "int", "element-required": False},
-             **{"write-default": [1]}), "integer[]", "'{1}'"),
-    (json_schema(type="number", format="double", default="NaN"), "double precision", "'NaN'")])
-def test_what_0_1_0_exported_still_imports(conn, notices, source, type, default):
-    field, = load(conn, source, "delta" if "metadata" in str(source) else None)["fields"]
-    assert (field["type"], field.get("default"), notices) == (type, default, [])
+class OldExport(NamedTuple):
+    """A source as 0.1.0 exported it, and the type and default that it imports as."""
+
+    source: dict
+    type: str
+    default: str | None = None
+
+
+OLD_EXPORTS = {
+    "spark varchar": OldExport(source=spark("varchar(5)"), type="character varying(5)"),
+    "spark time with a default": OldExport(
+        source=spark("time(6)", CURRENT_DEFAULT="TIME '10:00:00'"), type="time without time zone",
+        default="'10:00:00'"),
+    "spark interval": OldExport(source=spark("interval"), type="interval"),
+    "spark NaN": OldExport(
+        source=spark("double", CURRENT_DEFAULT="'NaN'"), type="double precision", default="'NaN'"),
+    "iceberg variant": OldExport(source=iceberg("variant"), type="jsonb"),
+    "iceberg list with a default": OldExport(
+        source=iceberg({"type": "list", "element-id": 2, "element": "int",
+                        "element-required": False}, **{"write-default": [1]}),
+        type="integer[]", default="'{1}'"),
+    "json_schema NaN": OldExport(
+        source=json_schema(type="number", format="double", default="NaN"), type="double precision",
+        default="'NaN'"),
+}
+
+
+@each_case(OLD_EXPORTS)
+def test_what_0_1_0_exported_still_imports(conn, notices, case):
+    format = "delta" if "metadata" in str(case.source) else None
+    field, = load(conn, case.source, format)["fields"]
+    assert (field["type"], field.get("default"), notices) == (case.type, case.default, [])
 
 
 def test_iceberg_gets_no_two_fields_with_one_path(conn, notices):

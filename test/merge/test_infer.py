@@ -1,4 +1,4 @@
-"""Properties of infer_schema, on seeded random JSON objects."""
+"""Tests the properties of infer_schema on random JSON objects, with fixed seeds."""
 
 import json
 import random

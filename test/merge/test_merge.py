@@ -1,4 +1,4 @@
-"""Properties of merging, on seeded random schemas."""
+"""Tests the properties of merging on random schemas, with fixed seeds."""
 
 import itertools
 import random

@@ -1,4 +1,4 @@
-"""Random tables go through several releases, and always hold what a simple model holds.
+"""Tests that random tables hold what a simple model holds, through several releases.
 
 Each release edits the document of the one before, so a `using` stays in it until it is replaced.
 $RECONCILE_ROUNDS is the number of tables, and $RECONCILE_SEED the first one's seed.
@@ -6,7 +6,6 @@ $RECONCILE_ROUNDS is the number of tables, and $RECONCILE_SEED the first one's s
 
 import copy
 import json
-import os
 import random
 import re
 from collections import Counter
@@ -15,8 +14,9 @@ from dataclasses import dataclass, field
 import psycopg
 import pytest
 
-FIRST = int(os.environ.get("RECONCILE_SEED", 0))
-SEEDS = range(FIRST, FIRST + int(os.environ.get("RECONCILE_ROUNDS", 20)))
+from harness.cases import seed_range
+
+SEEDS = seed_range(rounds=20)
 RELEASES = 8
 RESTORED_BEFORE = 4
 

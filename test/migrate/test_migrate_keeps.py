@@ -1,9 +1,13 @@
-"""The grants, defaults and sequences that a migration has to carry over to a changed column."""
+"""Tests that a migration carries grants, defaults and sequences over to a changed column."""
 
 import json
+from typing import Any, NamedTuple
 
 import pytest
 from psycopg import errors
+
+from harness.cases import each_case
+from harness.queries import value
 
 GRANTS = """
     SELECT NULL, grantor::regrole::text, grantee::regrole::text, privilege_type, is_grantable
@@ -31,17 +35,31 @@ def test_build_keeps_what_a_third_role_granted_on_a_rebuilt_view(db, conn, build
     assert set(conn.execute(GRANTS)) == before
 
 
-@pytest.mark.parametrize("old, default, new, stored", [
-    pytest.param("mood", "'glad'", "text", "glad", id="text"),
-    pytest.param("mood", "'glad'", "varchar(8)", "glad", id="varchar"),
-    pytest.param("mood[]", "'{glad,sad}'", "text[]", ["glad", "sad"], id="array")])
-def test_a_kept_default_lets_go_of_its_enum(conn, old, default, new, stored):
+class EnumDefault(NamedTuple):
+    """A column with a default changes its type. A new row then gets the stored value."""
+
+    old: str
+    default: str
+    new: str
+    stored: Any
+
+
+ENUM_DEFAULTS = {
+    "text": EnumDefault(old="mood", default="'glad'", new="text", stored="glad"),
+    "varchar": EnumDefault(old="mood", default="'glad'", new="varchar(8)", stored="glad"),
+    "array": EnumDefault(
+        old="mood[]", default="'{glad,sad}'", new="text[]", stored=["glad", "sad"]),
+}
+
+
+@each_case(ENUM_DEFAULTS)
+def test_a_kept_default_lets_go_of_its_enum(conn, case):
     conn.execute(f"""CREATE TYPE mood AS ENUM ('glad', 'sad');
-                     CREATE TABLE t (feeling {old} DEFAULT {default})""")
-    request = json.dumps([{"name": "feeling", "type": new, "using": f"feeling::{new}"}])
+                     CREATE TABLE t (feeling {case.old} DEFAULT {case.default})""")
+    request = json.dumps([{"name": "feeling", "type": case.new, "using": f"feeling::{case.new}"}])
     conn.execute("SELECT reconcile.migrate('t', %s, 'RELAXED')", [request])
     conn.execute("DROP TYPE mood")
-    assert conn.execute("INSERT INTO t DEFAULT VALUES RETURNING feeling").fetchone() == (stored,)
+    assert value(conn, "INSERT INTO t DEFAULT VALUES RETURNING feeling") == case.stored
 
 
 @pytest.fixture
@@ -60,17 +78,29 @@ def call(conn, function, table, sequence):
     return conn.execute(f"SELECT * FROM reconcile.{function}(%s, %s)", [table, json.dumps(request)])
 
 
-@pytest.mark.parametrize("table, sequence", [
-    pytest.param("with_identity", {"max": 50}, id="max below the position"),
-    pytest.param("with_serial", {"max": 50}, id="max below a serial's position"),
-    pytest.param("with_identity", {"min": 200, "start": 200}, id="min above the position"),
-    pytest.param("with_identity", {"min": 100, "max": 100, "start": 100}, id="min equal to max"),
-    pytest.param("with_identity", {"max": 2 ** 31}, id="max beyond the type"),
-    pytest.param("missing", {"min": 10, "max": 5}, id="min above max in a new table"),
-    pytest.param("missing", {"start": 20, "max": 10}, id="start above max in a new table")])
-def test_plan_refuses_sequence_bounds_that_cannot_be_set(counters, table, sequence):
+class Bounds(NamedTuple):
+    """The options that a request gives the sequence of a table's id."""
+
+    table: str
+    sequence: dict
+
+
+IMPOSSIBLE_BOUNDS = {
+    "max below the position": Bounds(table="with_identity", sequence={"max": 50}),
+    "max below a serial's position": Bounds(table="with_serial", sequence={"max": 50}),
+    "min above the position": Bounds(table="with_identity", sequence={"min": 200, "start": 200}),
+    "min equal to max": Bounds(
+        table="with_identity", sequence={"min": 100, "max": 100, "start": 100}),
+    "max beyond the type": Bounds(table="with_identity", sequence={"max": 2 ** 31}),
+    "min above max in a new table": Bounds(table="missing", sequence={"min": 10, "max": 5}),
+    "start above max in a new table": Bounds(table="missing", sequence={"start": 20, "max": 10}),
+}
+
+
+@each_case(IMPOSSIBLE_BOUNDS)
+def test_plan_refuses_sequence_bounds_that_cannot_be_set(counters, case):
     with pytest.raises(errors.InvalidParameterValue):
-        call(counters, "plan", table, sequence)
+        call(counters, "plan", case.table, case.sequence)
 
 
 def test_sequence_bounds_may_touch_the_position(counters):

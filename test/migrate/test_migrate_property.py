@@ -1,23 +1,24 @@
-"""For random tables A and B, every way to migrate A to schema_of(B) ends with B, or with A.
+"""Tests that every way to migrate a random table A to schema_of(B) ends with B, or with A.
 
 The judge is the catalog, and a copy of the rows made by hand. $RECONCILE_ROUNDS is the number of
 pairs, and $RECONCILE_SEED the first one's seed.
 """
 
-import os
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import nullcontext
+from typing import NamedTuple
 
 import psycopg
 import pytest
 
+from harness.cases import seed_range
 from migrate.support import catalog, steps
 from migrate.support.pairs import make_pair, reset
 from migrate.support.tables import PRELUDE
 
-FIRST = int(os.environ.get("RECONCILE_SEED", 0))
-SEEDS = range(FIRST, FIRST + int(os.environ.get("RECONCILE_ROUNDS", 15)))
+SEEDS = seed_range(rounds=15)
 
 
 class Refused(Exception):
@@ -52,8 +53,21 @@ def by_first_steps(db, pair, online):
             db.conn.execute(step.sql)
 
 
-ROUTES = [(by_migrate, False), (by_script, False), (by_steps, False),
-          (by_script, True), (by_steps, True), (by_first_steps, True)]
+class Route(NamedTuple):
+    """A way to run a migration, and whether its plan is the online one."""
+
+    run: Callable
+    online: bool
+
+
+ROUTES = [
+    Route(by_migrate, online=False),
+    Route(by_script, online=False),
+    Route(by_steps, online=False),
+    Route(by_script, online=True),
+    Route(by_steps, online=True),
+    Route(by_first_steps, online=True),
+]
 
 
 def justify(conn, pair, online, error):

@@ -1,8 +1,11 @@
-"""Online plans: they block no writer for long, and planning again finishes an interrupted one."""
+"""Tests that an online plan blocks no writer for long, and can be finished after a break."""
+
+from typing import NamedTuple
 
 import psycopg
 import pytest
 
+from harness.cases import each_case, for_each
 from migrate.support import catalog, changes, steps
 from migrate.support.changes import CHANGES, alter, on_integer
 from migrate.support.tables import PRELUDE
@@ -53,8 +56,8 @@ def test_no_step_scans_while_it_blocks_writers(conn, partitioned):
             assert not step.scan or step.lock == "ShareUpdateExclusiveLock", step.sql
 
     # Putting back an incoming foreign key is the documented exception.
-    steps.for_each({name: (change,) for name, change in SLOW.items()
-                    if changes.DOWN not in change.setup}, check)
+    for_each({name: change for name, change in SLOW.items()
+              if changes.DOWN not in change.setup}, check)
 
 
 @shapes
@@ -69,7 +72,7 @@ def test_planning_again_after_each_step_finishes_the_job(conn, partitioned):
             assert conn.execute(UNIQUE).fetchone()[0] >= unique, f"no key after {rest[0].sql}"
         catalog.assert_same(catalog.definition(conn), goal.definition)
 
-    steps.for_each({name: (change,) for name, change in SLOW.items()}, check)
+    for_each(SLOW, check)
 
 
 @shapes
@@ -83,7 +86,7 @@ def test_an_interrupted_plan_leaves_nothing_behind(conn, partitioned, way):
             run(conn, steps.plan(conn, new.document, online=True)[:done])
             finish(conn, new if way == "plain plan" else old, online=way != "plain plan")
 
-    steps.for_each({name: (CHANGES[name],) for name in (
+    for_each({name: CHANGES[name] for name in (
         "add a key on a nullable column", "redefine an index", "add a foreign key")}, check)
 
 
@@ -104,18 +107,31 @@ def test_a_cancelled_concurrent_step_is_done_again(db, conn, partitioned, name):
         finish(conn, goal)
 
 
+class Obstacle(NamedTuple):
+    """The row stops the script of this entry of CHANGES, with this SQLSTATE."""
+
+    change: str
+    row: str
+    sqlstate: str
+
+
+OBSTACLES = {
+    "NULL": Obstacle(change="NOT NULL", row="(2, NULL)", sqlstate="23514"),
+    "failed check": Obstacle(change="add a check", row="(2, 0)", sqlstate="23514"),
+    "missing parent": Obstacle(change="add a foreign key", row="(2, 77)", sqlstate="23503"),
+    "duplicate key": Obstacle(change="add a primary key", row="(2, 0)", sqlstate="23505"),
+}
+
+
 @shapes
-@pytest.mark.parametrize("name, row, sqlstate", [
-    ("NOT NULL", "(2, NULL)", "23514"), ("add a check", "(2, 0)", "23514"),
-    ("add a foreign key", "(2, 77)", "23503"), ("add a primary key", "(2, 0)", "23505")])
-def test_a_script_that_a_row_stops_goes_on_once_the_row_is_gone(db, conn, partitioned, name, row,
-                                                                sqlstate):
-    goal, _ = start(conn, CHANGES[name], partitioned)
-    conn.execute(f"INSERT INTO t VALUES {row}")
+@each_case(OBSTACLES)
+def test_a_script_that_a_row_stops_goes_on_once_the_row_is_gone(db, conn, partitioned, case):
+    goal, _ = start(conn, CHANGES[case.change], partitioned)
+    conn.execute(f"INSERT INTO t VALUES {case.row}")
     script, = conn.execute("SELECT reconcile.plan_sql('t', %s::jsonb, 'STRICT', online => true)",
                            [goal.document]).fetchone()
     result = db.run("psql", "-X", "-q", "-v", "VERBOSITY=sqlstate", input=script, check=False)
-    assert result.returncode == 3 and result.stderr.split()[-1] == sqlstate
+    assert result.returncode == 3 and result.stderr.split()[-1] == case.sqlstate
     assert not conn.execute("SELECT reconcile.matches('t', %s::jsonb, 'STRICT')",
                             [goal.document]).fetchone()[0]
     conn.execute("DELETE FROM t WHERE a IS DISTINCT FROM id")

@@ -1,10 +1,14 @@
-"""What an application meets between the steps of an online plan, and what a plan says it locks."""
+"""Tests what an application meets between the steps of an online plan.
+
+The reasons of the steps must also name every other table that they lock.
+"""
 
 import itertools
 from collections import namedtuple
 
 import pytest
 
+from harness.cases import for_each
 from migrate.support import steps
 
 # Each side is a script that is run on the bare table t, whose one row is (1, 1, 1).
@@ -131,8 +135,8 @@ def test_an_insert_that_fares_alike_before_and_after_does_so_throughout(conn, pa
                 raise AssertionError(f"{min(state - ever)} is accepted {where}")
 
     conn.execute(PRELUDE)
-    steps.for_each({name: (Change(change.after, change.before) if backwards else change,)
-                    for name, change in CHANGES.items()}, check_change)
+    for_each({name: Change(change.after, change.before) if backwards else change
+              for name, change in CHANGES.items()}, check_change)
 
 
 KEY = alter("ADD CONSTRAINT k PRIMARY KEY (a)")
@@ -176,4 +180,4 @@ def test_the_reasons_name_every_other_table_that_is_locked(conn, online):
 
     conn.execute(PRELUDE)
     changes = REACH_OTHER_TABLES | ({} if online else REWRITE_AND_REACH_OTHER_TABLES)
-    steps.for_each({name: (change,) for name, change in changes.items()}, check_change)
+    for_each(changes, check_change)

@@ -1,9 +1,10 @@
-"""What a partition has of its own outlasts a migration of its parent."""
+"""Tests that what a partition has of its own outlasts a migration of its parent."""
 
 from collections import namedtuple
 
 import pytest
 
+from harness.cases import for_each
 from migrate.support import catalog, steps
 
 # The partition t_deep is two levels down, and its columns are in another order.
@@ -114,8 +115,8 @@ def test_partitions_end_as_if_they_had_been_made_that_way(db, apply):
         catalog.assert_same(state(db.conn), expected)
         assert steps.plan(db.conn, document) == []
 
-    steps.for_each({name: (change,) for name, change in CHANGES.items()
-                    if not (change.rewrites and apply is online)}, check)
+    for_each({name: change for name, change in CHANGES.items()
+              if not (change.rewrites and apply is online)}, check)
 
 
 def test_a_published_partition_can_be_updated_after_an_evolving_write(conn):

@@ -1,16 +1,13 @@
-"""When `using`, `from` and `compute` run, and when they are passed over."""
-
-from contextlib import contextmanager
+"""Tests when `using`, `from` and `compute` run, and when they are passed over."""
 
 import psycopg
 import pytest
 from psycopg.types.json import Jsonb
 
+from harness.documents import field
+from harness.queries import column, messages
+
 CENTS = "amount * 100"
-
-
-def field(name, type, **keys):
-    return {"name": name, "type": type, **keys}
 
 
 def by_migrate(db, *fields, table="t"):
@@ -27,26 +24,8 @@ def by_script(db, *fields, table="t"):
 routes = pytest.mark.parametrize("apply", [by_migrate, by_script])
 
 
-def column(conn, query, *arguments):
-    return [value for value, in conn.execute(query, arguments or None)]
-
-
 def read(conn, *fields, source="t"):
     return column(conn, "SELECT reconcile.conform_to_jsonb(%s, %s)", source, Jsonb(fields))
-
-
-@contextmanager
-def messages(conn, severity):
-    """Collects the messages of that severity, each with its detail and hint."""
-    texts = []
-
-    def collect(notice):
-        if notice.severity_nonlocalized == severity:
-            texts.append(f"{notice.message_primary} {notice.message_detail} {notice.message_hint}")
-
-    conn.add_notice_handler(collect)
-    yield texts
-    conn.remove_notice_handler(collect)
 
 
 @pytest.fixture

@@ -1,10 +1,12 @@
-"""A plan's lock, rewrite, scan and bytes, against what the server does in each step."""
+"""Tests each step's predicted lock, rewrite, scan and bytes against what the server does."""
 
 import json
+from typing import NamedTuple
 
 import psycopg
 import pytest
 
+from harness.cases import each_case, for_each
 from migrate.support import catalog, changes, steps
 from migrate.support.changes import CHANGES, RETYPES
 from migrate.support.tables import PRELUDE
@@ -57,26 +59,39 @@ def drops_expressions_in_subpartitions(conn):
 @pytest.mark.parametrize("online", [False, True], ids=["at once", "online"])
 def test_each_kind_of_change(db, conn, partitioned, online):
     writer = db.connect() if online else None
-    cases = {name: (conn, writer, change, partitioned) for name, change in CHANGES.items()
+    cases = {name: change for name, change in CHANGES.items()
              if change.partitionable or not partitioned}
     if partitioned and not drops_expressions_in_subpartitions(conn):
         del cases["stop generating"]
-    steps.for_each(cases, check)
+    for_each(cases, lambda change: check(conn, writer, change, partitioned))
 
 
-@pytest.mark.parametrize("partitioned, retypes", [(False, RETYPES), (True, RETYPES[::6])],
-                         ids=["plain", "partitioned"])
-def test_type_changes_under_indexes_and_constraints(conn, partitioned, retypes):
-    steps.for_each({f"{old} to {new}, {name}": (conn, None, change, partitioned)
-                    for old, new, value in retypes
-                    for name, change in changes.retypes(old, new, value).items()}, check)
+@shapes
+def test_type_changes_under_indexes_and_constraints(conn, partitioned):
+    retypes = RETYPES[::6] if partitioned else RETYPES
+    cases = {f"{old} to {new}, {name}": change for old, new, value in retypes
+             for name, change in changes.retypes(old, new, value).items()}
+    for_each(cases, lambda change: check(conn, None, change, partitioned))
 
 
-@pytest.mark.parametrize("zone, rewrites", [("UTC", False), ("Europe/Berlin", True)])
-def test_adding_a_time_zone_is_free_only_in_utc(conn, zone, rewrites):
-    conn.execute("SELECT set_config('timezone', %s, false)", [zone])
+class Zone(NamedTuple):
+    """The session's time zone, and whether the change rewrites the table there."""
+
+    name: str
+    rewrites: bool
+
+
+ZONES = {
+    "UTC": Zone(name="UTC", rewrites=False),
+    "Berlin": Zone(name="Europe/Berlin", rewrites=True),
+}
+
+
+@each_case(ZONES)
+def test_adding_a_time_zone_is_free_only_in_utc(conn, case):
+    conn.execute("SELECT set_config('timezone', %s, false)", [case.name])
     change = changes.retypes("timestamp", "timestamptz", "202#-01-01")["bare"]
-    assert [step.rewrite for step in check(conn, None, change, False)] == [rewrites]
+    assert [step.rewrite for step in check(conn, None, change, False)] == [case.rewrites]
 
 
 @shapes
@@ -137,7 +152,7 @@ def test_allow_rewrite_refuses_just_what_would_rewrite(conn):
             steps.migrate(conn, goal.document, allow_drop=True)
             assert conn.execute(file).fetchone() != old_file
 
-    steps.for_each({name: (change,) for name, change in CHANGES.items()}, refuses_or_keeps_the_file)
+    for_each(CHANGES, refuses_or_keeps_the_file)
 
 
 @pytest.mark.parametrize("objects", [

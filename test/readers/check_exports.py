@@ -1,4 +1,4 @@
-"""Exports are opened by deltalake, pyiceberg, fastavro and jsonschema.
+"""Tests that deltalake, pyiceberg, fastavro and jsonschema can open the exports.
 
 `.ci/run readers` installs those and runs this file. Its name keeps it out of `make test`.
 """
@@ -7,10 +7,13 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
-from formats.test_formats import avro, dump, iceberg, json_schema, load, spark
+from formats.sources import avro, dump, iceberg, json_schema, load, spark
+from harness.cases import each_case
+from harness.documents import struct
 
 FORMATS = ["delta", "iceberg", "avro", "json_schema"]
 
@@ -38,6 +41,8 @@ VALUES = {
     "map<integer,text>": ['{"1": "a"}'], "map<text,mood>": ['{"a": "glad"}', '{"a": "cross"}'],
     "map<text,varchar(1)>": ['{"a": "long"}'], "map<text,uuid>": ['{"a": "none"}'],
     "struct<a:integer,b:text>": ["{}", '{"a": 1, "b": null}', '{"c": 1}', "[]"]}
+
+DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
 
 NAMES = ["a b", "a_b", "a.b", "a", "A", "1", "é", "É", "名前", 'q"`\'', "x,;{}()=\n\t", "null",
          "type", "properties", "$ref", "$id", "Row", "n" * 63]
@@ -73,20 +78,29 @@ def opened(conn, format, documents):
     return {name: result["fields"] for name, result in seen.items()}
 
 
-def struct(fields):
-    return {"kind": "struct", "fields": fields}
-
-
 def with_default(type, value, name="a", **keys):
     return {"name": name, "type": type, "default": "'" + value.replace("'", "''") + "'", **keys}
 
 
-@pytest.mark.parametrize("format, source", [
-    ("delta", spark("time(6)")), ("iceberg", iceberg("variant")),
-    ("avro", avro("int", default="x")), ("json_schema", json_schema(type="number", default="NaN")
-                                         | {"$schema": "http://json-schema.org/draft-07/schema#"})])
-def test_the_reader_can_refuse(format, source):
-    assert "refused" in read(format, {"bad": json.dumps(source)})["bad"]
+class Invalid(NamedTuple):
+    """A source that the format's reader does not accept."""
+
+    format: str
+    source: dict
+
+
+INVALID = {
+    "time in delta": Invalid(format="delta", source=spark("time(6)")),
+    "variant in iceberg": Invalid(format="iceberg", source=iceberg("variant")),
+    "string default of an avro int": Invalid(format="avro", source=avro("int", default="x")),
+    "NaN in json_schema": Invalid(
+        format="json_schema", source=json_schema(type="number", default="NaN") | DRAFT_7),
+}
+
+
+@each_case(INVALID)
+def test_the_reader_can_refuse(case):
+    assert "refused" in read(case.format, {"bad": json.dumps(case.source)})["bad"]
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -96,10 +110,10 @@ def test_every_type_in_every_place(conn, format):
         WHERE typnamespace = 'pg_catalog'::regnamespace AND typtype IN ('b', 'r', 'm')
             AND typarray <> 0""").fetchall()
     documents = {}
-    for type in [*VALUES, *(name for name, in built_in), struct([])]:
+    for type in [*VALUES, *(name for name, in built_in), struct()]:
         places = [type, {"kind": "array", "elementType": type},
                   {"kind": "map", "keyType": "text", "valueType": type},
-                  struct([{"name": "x", "type": type, "nullable": False}])]
+                  struct({"name": "x", "type": type, "nullable": False})]
         documents[str(type)] = [{"name": f"c{i}", "type": place} for i, place in enumerate(places)]
     for key in ["integer", "date", "time", "varchar(3)", "uuid", "numeric(5,2)", "boolean"]:
         documents[f"key {key}"] = [{"name": "c0", "type": f"map<{key},array<struct<x:{key}>>>"}]
@@ -114,7 +128,7 @@ def test_a_default_is_read_or_reported(conn, format):
         for value in values:
             documents[f"{type} {value}"] = [
                 with_default(type, value), with_default(type, value, "b", nullable=False),
-                {"name": "c", "type": struct([with_default(type, value)])}]
+                {"name": "c", "type": struct(with_default(type, value))}]
     seen = opened(conn, format, documents)
     notices = []
     conn.add_notice_handler(lambda notice: notices.append(notice.message_primary))
@@ -125,18 +139,31 @@ def test_a_default_is_read_or_reported(conn, format):
         assert (seen[name]["a"]["default"] is None) == reported, name
 
 
-@pytest.mark.parametrize("format, wanted", [
-    ("delta", [("decimal(5,2)", "-1.50"), ("timestamp", "TIMESTAMP '2020-01-02T01:04:00+00:00'"),
-               ("string", "'10:00:00'"), ("string", "'1'")]),
-    ("iceberg", [("decimal(5, 2)", "-1.50"), ("timestamptz", "2020-01-02 01:04:00+00:00"),
-                 ("time", "10:00:00"), ("string", "1")])])
-def test_the_reader_sees_what_was_meant(conn, format, wanted):
+class Seen(NamedTuple):
+    """A field's type and default, as a reader prints them."""
+
+    type: str
+    default: str
+
+
+SEEN = {
+    "delta": [
+        Seen("decimal(5,2)", "-1.50"), Seen("timestamp", "TIMESTAMP '2020-01-02T01:04:00+00:00'"),
+        Seen("string", "'10:00:00'"), Seen("string", "'1'")],
+    "iceberg": [
+        Seen("decimal(5, 2)", "-1.50"), Seen("timestamptz", "2020-01-02 01:04:00+00:00"),
+        Seen("time", "10:00:00"), Seen("string", "1")],
+}
+
+
+@pytest.mark.parametrize("format", SEEN)
+def test_the_reader_sees_what_was_meant(conn, format):
     columns = {"numeric(5,2)": "-1.5", "timestamptz": "2020-01-02 03:04+02", "time": "10:00",
                "jsonb": "1"}
     document = [with_default(type, value, f"c{i}")
                 for i, (type, value) in enumerate(columns.items())]
     fields = opened(conn, format, {"table": document})["table"]
-    assert [(field["type"], field["default"]) for field in fields.values()] == wanted
+    assert [Seen(field["type"], field["default"]) for field in fields.values()] == SEEN[format]
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -144,7 +171,7 @@ def test_names_and_keys(conn, format):
     odd = [{"name": name, "type": "varchar(2)"} for name in NAMES]
     tables = {
         "names": odd,
-        "nested names": [{"name": name, "type": struct(odd)} for name in NAMES],
+        "nested names": [{"name": name, "type": struct(*odd)} for name in NAMES],
         "dotted path": [{"name": "a.b", "type": "int"}, {"name": "a", "type": "struct<b:int>"}],
         "only null": [{"name": "a", "type": "text", "onlyNull": True}],
         "identity": [{"name": "a", "type": "bigint", "identity": "always", "id": 0},

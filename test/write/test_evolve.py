@@ -1,4 +1,4 @@
-"""What an evolving write does to its target, and inference over several batches."""
+"""Tests what an evolving write does to its target, and which values it refuses."""
 
 import json
 from collections import namedtuple
@@ -7,7 +7,8 @@ import psycopg
 import pytest
 from psycopg.types.json import Jsonb
 
-from migrate.support import steps
+from harness.cases import for_each
+from harness.events import infer_from_events
 
 
 def evolve(conn, query, requested=None):
@@ -15,15 +16,8 @@ def evolve(conn, query, requested=None):
                  [query, requested and Jsonb(requested)])
 
 
-def infer(conn, *events):
-    """Puts the events in the table landing, and returns their document."""
-    conn.execute("DROP TABLE IF EXISTS landing; CREATE TABLE landing (body jsonb)")
-    conn.execute("INSERT INTO landing SELECT unnest(%s::jsonb[])", [list(map(json.dumps, events))])
-    return conn.execute("SELECT reconcile.infer_schema(body, 'body') FROM landing").fetchone()[0]
-
-
 def load(conn, *events):
-    evolve(conn, "TABLE landing", infer(conn, *events))
+    evolve(conn, "TABLE landing", infer_from_events(conn, *events))
 
 
 def rows(conn):
@@ -58,7 +52,7 @@ def test_a_column_widens_so_that_nothing_is_cut(conn):
         evolve(conn, f"SELECT {case.value} AS v")
         assert rows(conn) == [{"v": case.stored}]
 
-    steps.for_each({name: (case,) for name, case in WIDENINGS.items()}, check)
+    for_each(WIDENINGS, check)
 
 
 Fixed = namedtuple("Fixed", "table fits changes")
@@ -85,7 +79,7 @@ def test_a_column_that_may_not_widen_refuses_a_value_that_would_change(conn):
             pass
         assert (types(conn), len(rows(conn))) == (before, 1), rows(conn)
 
-    steps.for_each({name: (case,) for name, case in FIXED.items()}, check)
+    for_each(FIXED, check)
 
 
 def test_fields_are_added_inside_composites_at_any_depth(conn):
@@ -132,7 +126,8 @@ def test_only_a_declared_not_null_reaches_a_new_table(conn):
     evolve(conn, "SELECT 1 AS id", [{"name": "id", "type": "int", "nullable": False}])
     assert required(conn) == {"id"}
     conn.execute("DROP TABLE t")
-    evolve(conn, "TABLE landing", {**infer(conn, {"id": 1, "name": "a"}), "primaryKey": ["id"]})
+    inferred = infer_from_events(conn, {"id": 1, "name": "a"})
+    evolve(conn, "TABLE landing", {**inferred, "primaryKey": ["id"]})
     assert required(conn) == {"id", "name"}
 
 
@@ -175,7 +170,7 @@ def test_an_inferred_value_is_stored_as_it_is_or_refused(conn):
             assert case.stored is REFUSED and error.sqlstate[:2] in ("22", "42"), error
         assert rows(conn) == ([] if case.stored is REFUSED else [{"v": case.stored}]), rows(conn)
 
-    steps.for_each({name: (case,) for name, case in DRIFTS.items()}, check)
+    for_each(DRIFTS, check)
 
 
 def test_a_declared_type_is_left_to_the_type_policy(conn):
@@ -190,39 +185,3 @@ def test_a_whole_json_column_is_not_rounded(conn):
     conn.execute("CREATE TABLE t (v int)")
     with pytest.raises(psycopg.DataError):
         evolve(conn, "SELECT '1.5'::jsonb AS v")
-
-
-@pytest.mark.parametrize("stem", ["k" * 63, "é" * 32], ids=["ASCII", "multibyte"])
-def test_the_name_for_a_long_key_depends_on_the_key_alone(conn, stem):
-    def names(*keys):
-        return {field["from"][1]: field["name"]
-                for field in infer(conn, dict.fromkeys(keys, 1))["fields"]}
-
-    keys = [stem + ending for ending in ("a", "b", "c")]
-    together = names(*keys)
-    assert len(set(together.values())) == 3
-    assert all(len(name.encode()) <= 63 for name in together.values())
-    for key in keys:
-        assert names(key, "other")[key] == together[key]
-
-
-def test_a_key_that_was_only_null_gives_way_in_merges(conn):
-    def v(document):
-        return next(field for field in document["fields"] if field["name"] == "v")
-
-    def merges(base, incoming):
-        return map(v, conn.execute(
-            """SELECT reconcile.merge_schemas(%(base)s, %(incoming)s),
-                      (SELECT reconcile.merge_schemas_agg(d)
-                       FROM (VALUES (%(base)s), (%(incoming)s)) AS documents (d))""",
-            {"base": Jsonb(base), "incoming": Jsonb(incoming)}).fetchone())
-
-    empty, typed = infer(conn, {"v": None}), infer(conn, {"v": None}, {"v": 1})
-    mixed = infer(conn, {"v": "a"}, {"v": 1})
-    assert [v(document).get("onlyNull") for document in (empty, typed, mixed)] == [True, None, None]
-    for field in (*merges(empty, typed), *merges(typed, empty)):
-        assert (field["type"], field.get("onlyNull")) == ("integer", None)
-    for field in merges(empty, empty):
-        assert field["onlyNull"] is True
-    for field in merges(empty, mixed):
-        assert (field["type"], field.get("onlyNull")) == ("jsonb", None)

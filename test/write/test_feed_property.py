@@ -1,4 +1,4 @@
-"""Random JSON feeds are inferred and written batch by batch, and no stored value is another one.
+"""Tests that no value changes when a random JSON feed is inferred and written in batches.
 
 The model is the list of the events that were accepted. In a calm feed each key keeps to one kind of
 value, and no batch may be refused. $RECONCILE_ROUNDS is the number of feeds of each sort, and
@@ -6,7 +6,6 @@ $RECONCILE_SEED the first one's seed.
 """
 
 import json
-import os
 import random
 from collections import Counter
 from decimal import Decimal
@@ -14,8 +13,9 @@ from decimal import Decimal
 import psycopg
 import pytest
 
-FIRST = int(os.environ.get("RECONCILE_SEED", 0))
-SEEDS = range(FIRST, FIRST + int(os.environ.get("RECONCILE_ROUNDS", 25)))
+from harness.cases import seed_range
+
+SEEDS = seed_range(rounds=25)
 BATCHES = 6
 
 # The landing table has the columns "line" and "body" itself, and no column can be named xmin.

@@ -1,7 +1,8 @@
-"""One change of each kind, made by hand. The table that results is what a test then requests."""
+"""Lists one change of each kind in plain SQL. A test requests the table that results from it."""
 
 import json
 from collections import namedtuple
+from typing import NamedTuple
 
 from . import catalog
 from .pairs import reset
@@ -36,19 +37,42 @@ CARRIED = {
                     "ALTER TABLE down ADD FOREIGN KEY (id, a) REFERENCES t (id, a)",
 }
 
+
+class Retype(NamedTuple):
+    """A column's type before and after, and its value, in which # is the row's number."""
+
+    old: str
+    new: str
+    value: str
+
+
 RETYPES = [
-    ("varchar(10)", "varchar(20)", "v#"), ("varchar(10)", "text", "v#"), ("text", "varchar", "v#"),
-    ("text", 'text COLLATE "C"', "v#"), ("varchar(20)", "varchar(10)", "v#"),
-    ("char(4)", "char(8)", "v#"), ("lib.label", "text", "v#"), ("varchar(10)", "lib.label", "v#"),
-    ("int", "bigint", "#"), ("int", "lib.amount", "#"), ("lib.positive", "int", "#"),
-    ("int", "lib.positive", "#"), ("numeric(8,2)", "numeric(12,2)", "#.5"),
-    ("numeric(8,2)", "numeric(12,4)", "#.5"), ("numeric(8,2)", "numeric", "#.5"),
-    ("timestamp", "timestamptz", "202#-01-01"), ("timestamptz", "timestamp", "202#-01-01"),
-    ("timestamp(0)", "timestamp(3)", "202#-01-01"), ("timestamp(3)", "timestamptz", "202#-01-01"),
-    ("timestamp", "timestamp(6)", "202#-01-01"), ("interval(0)", "interval", "# days"),
-    ("cidr", "inet", "10.0.0.#"), ("varbit(8)", "varbit(16)", "x#"),
-    ("varchar(10)[]", "varchar(20)[]", "{v#}"), ("varchar(10)[]", "text[]", "{v#}"),
-    ("varchar(10)[]", "varchar[]", "{v#}"),
+    Retype("varchar(10)", "varchar(20)", "v#"),
+    Retype("varchar(10)", "text", "v#"),
+    Retype("text", "varchar", "v#"),
+    Retype("text", 'text COLLATE "C"', "v#"),
+    Retype("varchar(20)", "varchar(10)", "v#"),
+    Retype("char(4)", "char(8)", "v#"),
+    Retype("lib.label", "text", "v#"),
+    Retype("varchar(10)", "lib.label", "v#"),
+    Retype("int", "bigint", "#"),
+    Retype("int", "lib.amount", "#"),
+    Retype("lib.positive", "int", "#"),
+    Retype("int", "lib.positive", "#"),
+    Retype("numeric(8,2)", "numeric(12,2)", "#.5"),
+    Retype("numeric(8,2)", "numeric(12,4)", "#.5"),
+    Retype("numeric(8,2)", "numeric", "#.5"),
+    Retype("timestamp", "timestamptz", "202#-01-01"),
+    Retype("timestamptz", "timestamp", "202#-01-01"),
+    Retype("timestamp(0)", "timestamp(3)", "202#-01-01"),
+    Retype("timestamp(3)", "timestamptz", "202#-01-01"),
+    Retype("timestamp", "timestamp(6)", "202#-01-01"),
+    Retype("interval(0)", "interval", "# days"),
+    Retype("cidr", "inet", "10.0.0.#"),
+    Retype("varbit(8)", "varbit(16)", "x#"),
+    Retype("varchar(10)[]", "varchar(20)[]", "{v#}"),
+    Retype("varchar(10)[]", "text[]", "{v#}"),
+    Retype("varchar(10)[]", "varchar[]", "{v#}"),
 ]
 
 KEY = alter("ADD CONSTRAINT k PRIMARY KEY (id)")

@@ -6,8 +6,6 @@ from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import psycopg
-import pytest
 from psycopg.rows import namedtuple_row
 
 Cost = namedtuple("Cost", "lock rewrite scan")
@@ -113,18 +111,6 @@ def run_checked(conn, writer, steps):
             f"predicted {step.lock}, rewrite={step.rewrite}, scan={step.scan}, "
             f"but saw {cost}: {step.sql}")
     return sum(step.rewrite for step in steps)
-
-
-def for_each(cases, check):
-    """Calls check(*arguments) for each {name: arguments}, and fails with all that failed."""
-    failures = []
-    for name, arguments in cases.items():
-        try:
-            check(*arguments)
-        except (AssertionError, psycopg.Error) as error:
-            failures.append(f"=== {name}: {error}")
-    if failures:
-        pytest.fail("\n".join(failures), pytrace=False)
 
 
 def show(steps):

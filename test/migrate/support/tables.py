@@ -1,8 +1,9 @@
-"""Random tables, and random changes to them."""
+"""Makes random tables, and random changes to them."""
 
 import copy
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 PRELUDE = """
     CREATE SCHEMA lib;
@@ -20,28 +21,40 @@ PRELUDE = """
 INTEGERS = ["smallint", "integer", "bigint"]
 STRINGS = ["text", "varchar", "varchar(10)", "varchar(60)", "char(4)", "lib.label"]
 
-# A family: its types, and its value in row number #.
+
+class Family(NamedTuple):
+    """Types that can all hold one value, in which # is the row's number."""
+
+    types: list
+    value: str
+
+
 FAMILIES = {
-    "integer": (INTEGERS, "#"),
-    "number": (INTEGERS + ["numeric", "numeric(8,2)", "numeric(12,2)", "numeric(12,4)", "real",
-                           "double precision", "lib.amount", "lib.positive"], "#"),
-    "fraction": (["numeric", "numeric(8,2)", "numeric(6,1)", "double precision"], "#.25"),
-    "string": (STRINGS, "v#"),
-    "moment": (["date", "timestamp", "timestamp(0)", "timestamp(3)", "timestamptz",
-                "timestamptz(3)"], "202#-01-02"),
-    "time": (["time", "time(0)", "time(3)"], "0#:30"),
-    "interval": (["interval", "interval(2)"], "# days"),
-    "json": (["json", "jsonb"], '{"k": #}'),
-    "numbers": (["integer[]", "bigint[]", "numeric[]"], "{#,NULL}"),
-    "strings": (["text[]", "varchar(10)[]", "varchar(20)[]"], "{v#}"),
-    "address": (["inet", "cidr"], "10.0.0.#/32"),
-    "bits": (["varbit", "varbit(16)", "varbit(32)"], "x#"),
-    "uuid": (["uuid"], "00000000-0000-0000-0000-00000000000#"),
-    "bytes": (["bytea"], r"\x0#"),
-    "enum": (["lib.mood"], "v#"),
-    "range": (["int4range"], "[#0,#5)"),
-    "pair": (["lib.pair"], "(#,)"),
-    "boolean": (["boolean"], "true"),
+    "integer": Family(types=INTEGERS, value="#"),
+    "number": Family(
+        types=INTEGERS + ["numeric", "numeric(8,2)", "numeric(12,2)", "numeric(12,4)", "real",
+                          "double precision", "lib.amount", "lib.positive"],
+        value="#"),
+    "fraction": Family(
+        types=["numeric", "numeric(8,2)", "numeric(6,1)", "double precision"], value="#.25"),
+    "string": Family(types=STRINGS, value="v#"),
+    "moment": Family(
+        types=["date", "timestamp", "timestamp(0)", "timestamp(3)", "timestamptz",
+               "timestamptz(3)"],
+        value="202#-01-02"),
+    "time": Family(types=["time", "time(0)", "time(3)"], value="0#:30"),
+    "interval": Family(types=["interval", "interval(2)"], value="# days"),
+    "json": Family(types=["json", "jsonb"], value='{"k": #}'),
+    "numbers": Family(types=["integer[]", "bigint[]", "numeric[]"], value="{#,NULL}"),
+    "strings": Family(types=["text[]", "varchar(10)[]", "varchar(20)[]"], value="{v#}"),
+    "address": Family(types=["inet", "cidr"], value="10.0.0.#/32"),
+    "bits": Family(types=["varbit", "varbit(16)", "varbit(32)"], value="x#"),
+    "uuid": Family(types=["uuid"], value="00000000-0000-0000-0000-00000000000#"),
+    "bytes": Family(types=["bytea"], value=r"\x0#"),
+    "enum": Family(types=["lib.mood"], value="v#"),
+    "range": Family(types=["int4range"], value="[#0,#5)"),
+    "pair": Family(types=["lib.pair"], value="(#,)"),
+    "boolean": Family(types=["boolean"], value="true"),
 }
 COMMON = ["integer", "number", "string"] * 4 + ["moment"] * 2 + list(FAMILIES)
 SERIALS = dict(zip(INTEGERS, ["smallserial", "serial", "bigserial"]))
@@ -76,7 +89,7 @@ class Column:
     sparse: bool = False
 
     def value(self, row):
-        return "'" + FAMILIES[self.family][1].replace("#", str(row)) + "'"
+        return "'" + FAMILIES[self.family].value.replace("#", str(row)) + "'"
 
     @property
     def generated(self):
@@ -202,7 +215,8 @@ class Generator:
 
     def add_column(self, table):
         key, family = self.number(), self.choice(COMMON)
-        column = Column(self.choice(NAMES).format(key), family, self.choice(FAMILIES[family][0]))
+        column = Column(self.choice(NAMES).format(key), family,
+                        self.choice(FAMILIES[family].types))
         if self.chance(0.1):
             column.type = "text"
         column.source = self.source(table, key, column)
@@ -227,7 +241,7 @@ class Generator:
 
     def retype(self, table):
         _, column = self.pick(table)
-        column.type = self.choice(FAMILIES[column.family][0] * 3 + ["text"] +
+        column.type = self.choice(FAMILIES[column.family].types * 3 + ["text"] +
                                   ["lib.mood"] * (column.family == "string"))
         if column.type not in STRINGS:
             column.collation = ""
