@@ -9,7 +9,7 @@ ifneq (,$(filter-out $(STANDALONE),$(or $(MAKECMDGOALS),all)))
 top := $(dir $(firstword $(MAKEFILE_LIST)))
 
 MODULE_big = $(EXTENSION)
-OBJS = $(patsubst $(top)%.c,%.o,$(sort $(wildcard $(top)src/*.c $(top)src/*/*.c)))
+OBJS = $(patsubst $(top)%.c,%.o,$(sort $(wildcard $(top)src/*.c $(top)src/*/*.c $(top)src/*/*/*.c)))
 DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
 DATA = $(filter-out $(DATA_built),$(patsubst $(top)%,%,$(wildcard $(top)sql/$(EXTENSION)--*.sql)))
 EXTRA_CLEAN = $(OBJS:.o=.d) exports.map build

@@ -6,9 +6,9 @@
 
 #include "fmgr.h"
 
-#include "conform/call.h"
-#include "conform/converter.h"
-#include "conform/marks.h"
+#include "conform/query_cache.h"
+#include "convert/converter.h"
+#include "server/marks.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;

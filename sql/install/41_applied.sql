@@ -9,9 +9,10 @@ CREATE TABLE applied_expressions (
 );
 COMMENT ON TABLE applied_expressions IS 'internal: the last expression applied to each column';
 
-CREATE PROCEDURE mark_applied(relation regclass, column_name text, expression jsonb)
+CREATE PROCEDURE mark_applied(relation regclass, column_name text, expression jsonb,
+		once boolean = false)
 	AS 'MODULE_PATHNAME', 'reconcile_mark_applied' LANGUAGE C;
-COMMENT ON PROCEDURE mark_applied(regclass, text, jsonb) IS
+COMMENT ON PROCEDURE mark_applied(regclass, text, jsonb, boolean) IS
 	'remember that a column''s values have been through a "using" or "from"';
 
 -- A publication of all tables includes this one, but its OIDs mean nothing on a subscriber.

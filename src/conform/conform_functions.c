@@ -11,7 +11,9 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
-#include "conform/late.h"
+#include "conform/conform_call.h"
+#include "conform/late_rewrite.h"
+#include "conform/select.h"
 #include "conform/view.h"
 #include "server/call.h"
 #include "server/query.h"

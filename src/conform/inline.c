@@ -25,9 +25,11 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
-#include "conform/call.h"
-#include "conform/late.h"
-#include "conform/marks.h"
+#include "conform/conform_call.h"
+#include "conform/late_rewrite.h"
+#include "conform/query_cache.h"
+#include "server/marks.h"
+#include "types/sqltype.h"
 
 PG_FUNCTION_INFO_V1(reconcile_conform_support);
 

@@ -1,17 +1,263 @@
 /*
  * projection.c
  *		The policies applied to the Diff, as the columns of a SELECT.
+ *
+ * The fields of a composite are known while planning, so they are judged here.
+ * Those of JSON are not: convert/reshape.c checks them row by row.
+ *
+ * Warnings are only collected here.  Whoever was given the document emits them, once,
+ * since a write builds its Projection twice and a query may come from a cache.
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "conform/projection.h"
-#include "schema/catalog.h"
+#include "diff/field_diff.h"
+#include "schema/applied.h"
+#include "schema/catalog_columns.h"
 #include "server/errors.h"
-#include "server/query.h"
+#include "server/json.h"
+
+static void
+NoteMismatch(Projection *projection, const char *path, const char *problem)
+{
+	projection->mismatches =
+		lappend(projection->mismatches, psprintf("column \"%s\" %s", path, problem));
+}
+
+/* What the policies make of the fields of a composite source. */
+typedef struct Survey
+{
+	bool changes; /* the result differs from the source */
+	bool loses;	  /* a composite result could not hold all that is to be kept */
+} Survey;
+
+static void
+SurveyMember(Projection *projection, const RowPolicies *policies, const FieldDiff *member,
+			 Survey *survey)
+{
+	ValueOptions resize = {0};
+	Verdict verdict;
+	SqlType to;
+
+	check_stack_depth();
+	if (member->actual == NULL || member->requested == NULL)
+	{
+		verdict = member->actual == NULL ? PolicyForMissing(policies) : PolicyForExtra(policies);
+		if (verdict == VERDICT_ERROR)
+			NoteMismatch(projection, member->path,
+						 member->actual == NULL ? "is missing" : "is not requested");
+		survey->changes |= verdict == VERDICT_CONFORM;
+		survey->loses |= verdict == VERDICT_LEAVE && member->requested == NULL;
+		return;
+	}
+
+	survey->changes |= member->renamed;
+	foreach_ptr(FieldDiff, inner, member->members)
+		SurveyMember(projection, policies, inner, survey);
+	if (member->descends)
+		return;
+
+	to = member->requested->type->sql;
+	if (PolicyDecide(policies, member->actual->type->sql, &to, member->cast, &resize) ==
+		VERDICT_ERROR)
+		NoteMismatch(projection, member->path,
+					 psprintf("is %s, not %s", TypeSql(member->actual->type),
+							  TypeSql(member->requested->type)));
+	survey->changes |=
+		!SqlTypeSame(to, member->actual->type->sql) || resize.pad > 0 || resize.truncate > 0;
+	survey->loses |= !CastIsSafe(member->cast) && resize.truncate == 0;
+}
+
+/* Reading cannot create or alter a composite type, so it must be as requested. */
+static bool
+CheckComposite(Projection *projection, const DataType *type, const char *path)
+{
+	const DataType *composite = TypeInnermost(type);
+	int before = list_length(projection->mismatches);
+
+	if (composite->kind != TYPE_STRUCT || TypeLivesInJson(type))
+		return true;
+	if (TypeIsUncreated(type))
+	{
+		NoteMismatch(projection, path,
+					 psprintf("needs type %s, which does not exist", composite->name));
+		return false;
+	}
+	foreach_ptr(FieldDiff, member,
+				DiffFields(CatalogType(composite->sql)->fields, composite->fields,
+						   projection->policies.caseSensitive, DiffMemberPath(type, path)))
+	{
+		if (member->requested == NULL)
+			continue;
+		if (member->actual == NULL ? PolicyForMissing(&projection->policies) == VERDICT_CONFORM
+								   : !member->descends && member->cast != CAST_IDENTICAL &&
+										 PolicyForType(&projection->policies,
+													   CastIsSafe(member->cast)) == VERDICT_CONFORM)
+			NoteMismatch(
+				projection, member->path,
+				psprintf("is not as requested in type %s, which only a migration can alter",
+						 composite->name));
+		else if (member->descends)
+			CheckComposite(projection, member->requested->type, member->path);
+	}
+	return list_length(projection->mismatches) == before;
+}
+
+/* Has a field inside a key that acts on values whatever their type? */
+static bool
+LooksAtValues(const DataType *type, OnError onError)
+{
+	foreach_ptr(Field, field, type->fields)
+		if (field->nullIf != NIL || (onError == ON_ERROR_SKIP && field->nullable == NULLABLE_NO) ||
+			(TypeLivesInJson(type) && field->renamedFrom != NIL) ||
+			LooksAtValues(field->type, onError))
+			return true;
+	return type->element != NULL && LooksAtValues(type->element, onError);
+}
+
+/*
+ * Does a column with a nested requested type take that type?  If forced, it
+ * does whatever the type policy says.
+ */
+static Verdict
+DecideNested(Projection *projection, const FieldDiff *diff, bool forced)
+{
+	const DataType *wanted = diff->requested->type;
+	RowPolicies policies = projection->policies;
+	int before = list_length(projection->mismatches);
+	Survey survey = {false, !diff->descends};
+	Verdict verdict;
+
+	if (forced)
+		policies.types = TYPES_CAST_ALWAYS;
+	foreach_ptr(FieldDiff, member, diff->members)
+		SurveyMember(projection, &policies, member, &survey);
+	if (list_length(projection->mismatches) > before)
+		return VERDICT_LEAVE;
+
+	if (diff->cast == CAST_IDENTICAL)
+	{
+		bool ignores = policies.columns == COLUMNS_IGNORE && policies.types == TYPES_IGNORE &&
+					   policies.chars == CHARS_IGNORE;
+
+		CheckComposite(projection, wanted, diff->path);
+		return (TypeLivesInJson(wanted) && !ignores) || LooksAtValues(wanted, projection->onError)
+				   ? VERDICT_CONFORM
+				   : VERDICT_LEAVE;
+	}
+
+	/* JSON holds whatever the policies make of a composite's fields. */
+	if (diff->descends && TypeLivesInJson(wanted))
+		return survey.changes || PolicyForType(&policies, true) == VERDICT_CONFORM ? VERDICT_CONFORM
+																				   : VERDICT_LEAVE;
+
+	verdict = PolicyForType(&policies, !survey.loses);
+	if (verdict == VERDICT_CONFORM && diff->cast == CAST_IMPOSSIBLE)
+		return VERDICT_ERROR;
+	return verdict == VERDICT_CONFORM && !CheckComposite(projection, wanted, diff->path)
+			   ? VERDICT_LEAVE
+			   : verdict;
+}
+
+static void
+AddWarning(Projection *projection, char *message, const char *hint)
+{
+	/* A late-binding view warned when it was created, and its readers can change nothing. */
+	if (!projection->keepsShape)
+		projection->warnings = lappend(projection->warnings,
+									   list_make2(makeString(message), makeString(pstrdup(hint))));
+}
+
+void
+ProjectionWarn(List *warnings)
+{
+	foreach_node(List, warning, warnings)
+		ereport(WARNING, errcode(ERRCODE_WARNING), errmsg_internal("%s", strVal(linitial(warning))),
+				errhint("%s", strVal(lsecond(warning))));
+}
+
+/* A view stores the server's print of a "using", and beside it the text that a migration knows. */
+static bool
+WasApplied(const Projection *projection, const FieldDiff *diff)
+{
+	Field *written = FieldCopy(diff->requested);
+	JsonbValue *metadata = written->metadata != NULL ? JsonRoot(written->metadata) : NULL;
+	const char *column;
+	Oid relid;
+
+	if (projection->keepsShape && metadata != NULL && JsonIsObject(metadata) &&
+		JsonGet(metadata, WRITTEN_USING) != NULL)
+		written->usingSql = JsonText(JsonGet(metadata, WRITTEN_USING));
+	return RowSourceOrigin(projection->source, diff->actual, &relid, &column) &&
+		   AppliedTo(relid, column, written);
+}
+
+/*
+ * Does the field's value come from its "compute", "using" or "from"?  The last two
+ * are passed over once the source has the finished column, so that one document
+ * serves before and after the source is migrated.
+ */
+static bool
+RunsExpression(Projection *projection, const Scope *scope, const FieldDiff *diff)
+{
+	const Field *requested = diff->requested;
+	bool path = requested->from != NIL;
+	bool differs;
+
+	if (!FieldIsComputed(requested) || diff->actual == NULL)
+		return FieldIsComputed(requested) || requested->computeSql != NULL;
+	if (path)
+	{
+		const Field *column = FieldIndexFind(scope->columns, linitial(requested->from));
+
+		if (column != NULL && column != diff->actual)
+			return true;
+	}
+	differs = diff->cast != CAST_IDENTICAL || diff->renamed;
+	if (differs && !WasApplied(projection, diff))
+		return true;
+
+	AddWarning(projection,
+			   psprintf("the \"%s\" of \"%s\" does not run: %s", path ? "from" : "using",
+						diff->path,
+						differs ? "a migration has applied it to the source's column"
+								: "the source has a column of that name and type"),
+			   "For an expression that always runs, write \"compute\".");
+	return false;
+}
+
+/* Warn of each added column that the source has under a near spelling, which nothing requests. */
+static void
+NoteNearNames(Projection *projection, List *diffs)
+{
+	StringMap *extras = NULL;
+
+	foreach_ptr(OutputColumn, column, projection->columns)
+	{
+		const Field *near;
+
+		if (column->supply != NULL)
+			continue;
+		if (extras == NULL)
+		{
+			extras = StringMapCreate(0);
+			foreach_ptr(FieldDiff, diff, diffs)
+				if (diff->requested == NULL)
+					StringMapAdd(extras, NameLoose(diff->actual->name), diff->actual);
+		}
+		near = StringMapGet(extras, NameLoose(column->field->name));
+		if (near != NULL)
+			AddWarning(projection,
+					   psprintf("column \"%s\" gets no values from the source, which has \"%s\"",
+								column->field->name, near->name),
+					   "If they are the same column, give the field \"renamedFrom\".");
+	}
+}
 
 static const char *const onErrorNames[] = {"error", "null", "skip"};
 
@@ -30,54 +276,6 @@ const char *
 OnErrorName(OnError onError)
 {
 	return onErrorNames[onError];
-}
-
-/* The relation stays locked for reading. */
-RowSource *
-RowSourceOfRelation(const char *name)
-{
-	RowSource *source = palloc0(sizeof(RowSource));
-
-	source->relation = RelationFind(name, AccessShareLock, false);
-	source->sql = source->relation->sql;
-	source->fields = CatalogColumns(source->relation->relid)->fields;
-	if (get_rel_relkind(source->relation->relid) == RELKIND_COMPOSITE_TYPE)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("%s is a composite type, which has no rows", source->sql),
-				errhint("Name a table, view or foreign table."));
-	return source;
-}
-
-static RowSource *
-RowSourceOfAnalyzed(Query *query)
-{
-	RowSource *source = palloc0(sizeof(RowSource));
-
-	source->fields = CatalogQuerySchema(query)->fields;
-	source->query = QueryPrint(query);
-	source->sql = psprintf("(%s) source", source->query);
-	return source;
-}
-
-RowSource *
-RowSourceOfQuery(const char *query)
-{
-	return RowSourceOfAnalyzed(QueryAnalyzeUsers(query));
-}
-
-/* The source after a change of the tables that it reads.  A * in a query gets no new columns. */
-RowSource *
-RowSourceAgain(const RowSource *source)
-{
-	return source->query != NULL ? RowSourceOfAnalyzed(QueryAnalyze(source->query))
-								 : RowSourceOfRelation(source->sql);
-}
-
-void
-ProjectionMismatch(Projection *projection, const char *path, const char *problem)
-{
-	projection->mismatches =
-		lappend(projection->mismatches, psprintf("column \"%s\" %s", path, problem));
 }
 
 static OutputColumn *
@@ -112,13 +310,13 @@ AddConverted(Projection *projection, const FieldDiff *diff, Supply *supply, bool
 
 	if (computed)
 		policies.types = TYPES_CAST_ALWAYS;
-	verdict = nested ? ProjectionDecideNested(projection, diff, computed)
+	verdict = nested ? DecideNested(projection, diff, computed)
 					 : PolicyDecide(&policies, from, &to, diff->cast, &resize);
 	if (verdict == VERDICT_ERROR)
-		ProjectionMismatch(projection, diff->path,
-						   psprintf(diff->cast == CAST_IMPOSSIBLE ? "is %s, which has no cast to %s"
-																  : "is %s, not %s",
-									SqlTypeName(from), TypeSql(requested->type)));
+		NoteMismatch(projection, diff->path,
+					 psprintf(diff->cast == CAST_IMPOSSIBLE ? "is %s, which has no cast to %s"
+															: "is %s, not %s",
+							  SqlTypeName(from), TypeSql(requested->type)));
 	if (verdict != VERDICT_CONFORM)
 		to = from;
 
@@ -174,11 +372,10 @@ AddMissing(Projection *projection, const FieldDiff *diff)
 	Verdict verdict = PolicyForMissing(&projection->policies);
 
 	if (verdict == VERDICT_ERROR)
-		ProjectionMismatch(projection, diff->path, "is missing");
+		NoteMismatch(projection, diff->path, "is missing");
 	else if (verdict == VERDICT_CONFORM && TypeIsUncreated(requested->type))
-		ProjectionMismatch(
-			projection, diff->path,
-			psprintf("needs type %s, which does not exist", TypeSql(requested->type)));
+		NoteMismatch(projection, diff->path,
+					 psprintf("needs type %s, which does not exist", TypeSql(requested->type)));
 	else if (verdict == VERDICT_CONFORM)
 		AddColumn(projection, requested, requested->name, requested->type->sql, InvalidOid)
 			->filler = FillerSql(diff);
@@ -197,7 +394,7 @@ AddExtra(Projection *projection, const FieldDiff *diff, List *consumed)
 	else if (list_member_ptr(consumed, actual))
 		return;
 	else if (verdict == VERDICT_ERROR)
-		ProjectionMismatch(projection, diff->path, "is not requested");
+		NoteMismatch(projection, diff->path, "is not requested");
 	else
 		projection->removed = lappend(projection->removed, actual->name);
 }
@@ -237,7 +434,7 @@ ProjectionBuild(const RowSource *source, const Schema *requested, RowPolicies po
 	{
 		if (diff->requested == NULL)
 			AddExtra(projection, diff, consumed);
-		else if (ProjectionRunsExpression(projection, scope, diff))
+		else if (RunsExpression(projection, scope, diff))
 		{
 			Supply *supply = SupplyComputed(scope, diff->requested, diff->requested->type);
 
@@ -263,8 +460,7 @@ ProjectionBuild(const RowSource *source, const Schema *requested, RowPolicies po
 				"Change the request, or choose other policies than %s for columns and %s for types.",
 				SettingValueName(SETTING_OUTPUT_COLUMN_POLICY, policies.columns),
 				SettingValueName(SETTING_OUTPUT_TYPE_POLICY, policies.types)));
-	ProjectionNoteNearNames(projection, diffs);
-	projection->condition = SelectCondition(projection);
+	NoteNearNames(projection, diffs);
 	return projection;
 }
 

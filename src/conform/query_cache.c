@@ -15,9 +15,8 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "conform/call.h"
+#include "conform/query_cache.h"
 #include "server/query.h"
-#include "server/session.h"
 
 #define MAX_CACHE_BYTES (8 * 1024 * 1024)
 #define MAX_CACHE_ENTRIES 128

@@ -8,7 +8,8 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
-#include "conform/projection.h"
+#include "conform/select.h"
+#include "types/collation.h"
 
 /* The collation that the value has before any COLLATE. */
 static Oid

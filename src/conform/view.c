@@ -10,12 +10,15 @@
 #include "utils/builtins.h"
 
 #include "compat.h"
-#include "conform/late.h"
+#include "conform/late_reads.h"
+#include "conform/select.h"
 #include "conform/view.h"
-#include "migrate/view.h"
+#include "migrate/objects/view_steps.h"
+#include "plan/plan.h"
+#include "run/runner.h"
 #include "schema/bind.h"
-#include "schema/document.h"
-#include "server/errors.h"
+#include "schema/document_read.h"
+#include "schema/document_write.h"
 #include "server/json.h"
 
 /* A "using" that does not run now may not parse, and then stays as it is. */
@@ -86,20 +89,43 @@ LateBindingSelect(const ConformCall *call, const Projection *projection)
 		OnErrorName(projection->onError), SelectColumnList(projection));
 }
 
+typedef struct ViewRequest
+{
+	const char *name;
+	List *fields;
+	const char *select;
+	int lockTimeout;
+	const NamedRelation *view; /* as the last attempt found it */
+} ViewRequest;
+
+static MigrationPlan *
+PlanView(void *arg)
+{
+	ViewRequest *request = arg;
+	MigrationPlan *plan = PlanCreate(false, request->lockTimeout);
+
+	request->view = RelationFindOwned(request->name, AccessShareLock);
+	ViewPlan(plan, request->view, request->fields, request->select);
+	PlanOrder(plan);
+	return plan;
+}
+
 /* Create or replace the view, and return it. */
 Oid
 ConformCreateView(const char *name, const ConformCall *call, bool lateBinding)
 {
 	Projection *projection = ConformCallProject(call);
 	Oid existing = RelationFind(name, NoLock, true)->relid;
+	ViewRequest request = {name, ProjectionFields(projection)};
 
 	if (existing == projection->source->relation->relid)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("%s cannot be both the view and its source", projection->source->sql),
 				errhint("Give the view another name."));
 	LateRefuseCycle(projection->source->relation->relid, existing);
-	return ViewDefine(
-		name, ProjectionFields(projection),
-		lateBinding ? LateBindingSelect(call, projection) : SelectSql(projection),
-		SettingResolve(SETTING_LOCK_TIMEOUT, NULL, &DocumentRead(call->requested)->policies));
+	request.select = lateBinding ? LateBindingSelect(call, projection) : SelectSql(projection);
+	request.lockTimeout =
+		SettingResolve(SETTING_LOCK_TIMEOUT, NULL, &DocumentRead(call->requested)->policies);
+	RunnerApply(psprintf("create view %s", name), request.lockTimeout, PlanView, &request);
+	return RelationFind(request.view->sql, NoLock, false)->relid;
 }

@@ -2,11 +2,11 @@
  * view.h
  *		Views of conformed rows.
  */
-#ifndef RECONCILE_CONFORM_VIEW_H
-#define RECONCILE_CONFORM_VIEW_H
+#ifndef RECONCILE_VIEW_H
+#define RECONCILE_VIEW_H
 
-#include "conform/call.h"
+#include "conform/conform_call.h"
 
 extern Oid ConformCreateView(const char *name, const ConformCall *call, bool lateBinding);
 
-#endif /* RECONCILE_CONFORM_VIEW_H */
+#endif /* RECONCILE_VIEW_H */

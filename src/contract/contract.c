@@ -10,7 +10,7 @@
 
 #include "compat.h"
 #include "contract/contract.h"
-#include "schema/document.h"
+#include "schema/document_read.h"
 #include "server/json.h"
 #include "server/role.h"
 

@@ -30,36 +30,11 @@ typedef struct Contract
 	bool creatable;		 /* does the document say enough to create it again? */
 } Contract;
 
-typedef void (*ContractVisitor)(const Contract *contract, void *arg);
-
-/* contract.c */
 extern ContractName ContractNameMake(const char *schema, const char *table);
 extern Jsonb *ContractFreezePolicies(const Policies *policies);
 extern Schema *ContractSchema(const Contract *contract);
 extern ErrorData *ContractRun(const Contract *contract, ErrorsCallback callback, void *arg);
 extern void ContractRunOrFail(const Contract *contract, ErrorsCallback callback, void *arg);
 extern NamedRelation *ContractRelation(const Contract *contract, LOCKMODE lockmode);
-
-/* store.c */
-extern Contract *StoreFind(const char *relation);
-extern Contract *StoreFindByName(const ContractName *name);
-extern List *StoreList(void);
-extern void StoreVisit(List *schemas, ContractVisitor visitor, void *arg);
-extern Jsonb *StoreDocument(const char *relation, int version);
-extern char *StoreOwner(const ContractName *name);
-extern int StoreSave(const Contract *contract, bool ownsTable);
-extern void StoreRemove(const char *relation);
-
-/* register.c */
-typedef struct Registration
-{
-	const char *relation;
-	Jsonb *requested; /* this and the rest may be NULL */
-	const char *source;
-	const char *mode;
-	Jsonb *partition;
-} Registration;
-
-extern int ContractRegister(const Registration *given);
 
 #endif /* RECONCILE_CONTRACT_H */

@@ -12,7 +12,12 @@
 
 #include "compat.h"
 #include "contract/build.h"
+#include "contract/build_item.h"
+#include "contract/contract.h"
+#include "contract/monitor.h"
+#include "contract/register.h"
 #include "contract/registry.h"
+#include "contract/store.h"
 #include "contract/verify.h"
 #include "server/call.h"
 #include "server/role.h"

@@ -5,10 +5,11 @@
 #include "postgres.h"
 
 #include "compat.h"
-#include "conform/write.h"
-#include "contract/build.h"
+#include "contract/dirty.h"
 #include "contract/registry.h"
 #include "schema/catalog.h"
+#include "schema/catalog_columns.h"
+#include "write/partition.h"
 
 #define SAME_TARGET "schema_name = $2::name AND table_name = $3::name AND owner = $4::name"
 

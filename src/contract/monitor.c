@@ -11,7 +11,10 @@
 #include "utils/timestamp.h"
 
 #include "compat.h"
+#include "contract/contract.h"
+#include "contract/monitor.h"
 #include "contract/registry.h"
+#include "contract/store.h"
 #include "contract/verify.h"
 #include "server/json.h"
 #include "server/strings.h"

@@ -7,9 +7,13 @@
 #include "miscadmin.h"
 
 #include "compat.h"
-#include "conform/late.h"
-#include "contract/build.h"
+#include "conform/late_reads.h"
+#include "contract/build_item.h"
+#include "contract/contract.h"
+#include "contract/schedule.h"
+#include "server/relation.h"
 #include "server/strings.h"
+#include "settings.h"
 
 typedef struct DependencySearch
 {

@@ -11,8 +11,9 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
-#include "contract/contract.h"
 #include "contract/registry.h"
+#include "contract/store.h"
+#include "server/call.h"
 #include "server/json.h"
 #include "server/strings.h"
 

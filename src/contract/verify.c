@@ -10,15 +10,18 @@
 #include "tcop/tcopprot.h"
 #include "utils/lsyscache.h"
 
+#include "compare/compare.h"
+#include "compare/comparison.h"
 #include "compat.h"
-#include "conform/late.h"
-#include "conform/write.h"
+#include "conform/late_reads.h"
+#include "conform/late_rewrite.h"
 #include "contract/verify.h"
-#include "migrate/compare.h"
 #include "schema/bind.h"
 #include "server/json.h"
 #include "server/query.h"
 #include "server/session.h"
+#include "server/strings.h"
+#include "write/partition.h"
 
 typedef struct Check
 {

@@ -15,10 +15,6 @@ typedef struct Verification
 	char *problem;		/* for people; NULL if there is none */
 } Verification;
 
-/* verify.c */
 extern Verification VerifyContract(const Contract *contract);
-
-/* monitor.c */
-extern char *MonitorContracts(List *schemas);
 
 #endif /* RECONCILE_VERIFY_H */

@@ -33,6 +33,7 @@ Claim(Matcher *matcher, FieldPair *pair, Field *actual)
 	if (actual == NULL)
 		return;
 	pair->actual = actual;
+	pair->position = FieldIndexPosition(matcher->actual, actual);
 	*ClaimOf(matcher, actual) = pair;
 }
 
@@ -119,6 +120,7 @@ MatchFields(List *actual, List *requested, bool caseSensitive, const char *path)
 		if (matcher.claims[foreach_current_index(field)] == NULL)
 		{
 			next->actual = field;
+			next->position = foreach_current_index(field);
 			pairs = lappend(pairs, next++);
 		}
 	}

@@ -12,6 +12,7 @@ typedef struct FieldPair
 {
 	Field *actual;
 	Field *requested;
+	int position; /* of actual in its list */
 	bool renamed; /* they met through renamedFrom */
 } FieldPair;
 

@@ -19,7 +19,6 @@
 #include "schema/names.h"
 #include "server/errors.h"
 #include "server/session.h"
-#include "types/value.h"
 
 /* A conversion, with its arguments and result.  A value that its type refuses gives none. */
 typedef struct Attempt
@@ -134,7 +133,7 @@ ReadScalar(SqlType type, const char *text)
 	if (pattern != NULL)
 		text = DefaultPrintTemporal(type.oid, value);
 	else if (type.oid != BPCHAROID)
-		text = ValuePrint(type.oid, value);
+		text = SqlTypePrint(type.oid, value);
 
 	/* The change to UTC can leave those years, and only PostgreSQL's days have a 24:00. */
 	if (pattern != NULL && (!IsCommonTemporal(text, pattern) || StartsLike(text, "24:")))
@@ -321,7 +320,7 @@ ExportArray(SqlType type, const char *text)
 	while (array_iterate(iterator, &value, &isnull))
 		if (TreeAdd(values, NULL,
 					isnull ? TreeMake(TREE_NULL, "null")
-						   : ExportScalar(element, ValuePrint(element.oid, value))) == NULL)
+						   : ExportScalar(element, SqlTypePrint(element.oid, value))) == NULL)
 			return NULL;
 
 	/* No format has dimensions or a lower bound. */

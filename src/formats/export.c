@@ -9,7 +9,7 @@
 #include "compat.h"
 #include "formats/export.h"
 #include "schema/bind.h"
-#include "schema/catalog.h"
+#include "schema/catalog_columns.h"
 #include "schema/names.h"
 #include "server/json.h"
 

@@ -10,7 +10,7 @@
 
 #include "compat.h"
 #include "formats/import.h"
-#include "schema/document.h"
+#include "schema/document_write.h"
 #include "schema/names.h"
 #include "server/errors.h"
 #include "server/relation.h"

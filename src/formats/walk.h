@@ -7,6 +7,7 @@
 #define RECONCILE_WALK_H
 
 #include "formats/tree.h"
+#include "schema/schema.h"
 
 typedef struct Walk
 {

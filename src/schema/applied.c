@@ -19,6 +19,8 @@
 #include "catalog/indexing.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
@@ -101,39 +103,99 @@ SameExpression(Jsonb *a, Jsonb *b, const char *column)
 	return tree != NULL && equal(tree, ParseUsing(b, column));
 }
 
-/* Is the field's expression the last that the column has been through?  A parent's counts too. */
-bool
-AppliedTo(Oid relid, const char *column, const Field *requested)
+/* The expression that is remembered for the column itself, or NULL. */
+static Jsonb *
+OwnExpression(Oid relid, AttrNumber attnum)
 {
 	Oid table = AppliedTable();
-	AttrNumber attnum = get_attnum(relid, column);
+	bool isnull;
 
-	if (!OidIsValid(table))
-		return false;
-	foreach_ptr(HeapTupleData, tuple, CatalogsScan(table, InvalidOid, APPLIED_RELATION, relid))
-	{
-		bool isnull;
-
+	foreach_ptr(HeapTupleData, tuple,
+				OidIsValid(table) ? CatalogsScan(table, InvalidOid, APPLIED_RELATION, relid) : NIL)
 		if (((AppliedRow *) GETSTRUCT(tuple))->attnum == attnum)
-			return SameExpression(
-				DatumGetJsonbP(CatalogsAttribute(table, tuple, APPLIED_EXPRESSION, &isnull)),
-				AppliedExpression(requested), column);
-	}
+			return DatumGetJsonbP(CatalogsAttribute(table, tuple, APPLIED_EXPRESSION, &isnull));
+	return NULL;
+}
+
+/* The column of another relation that a view's column only passes on; NULL if it computes its value. */
+static const TargetEntry *
+ViewOrigin(Oid view, AttrNumber attnum)
+{
+	Relation relation = relation_open(view, AccessShareLock);
+	const TargetEntry *entry =
+		copyObjectImpl(get_tle_by_resno(get_view_query(relation)->targetList, attnum));
+
+	relation_close(relation, NoLock);
+	return entry != NULL && OidIsValid(entry->resorigtbl) && entry->resorigcol > 0 ? entry : NULL;
+}
+
+/*
+ * The last expression that a column's values have been through, or NULL.  A child
+ * has been through its parent's, and a view shows the values of its table.
+ */
+Jsonb *
+AppliedLast(Oid relid, const char *column)
+{
+	AttrNumber attnum = get_attnum(relid, column);
+	Jsonb *expression = attnum > 0 ? OwnExpression(relid, attnum) : NULL;
+	const TargetEntry *origin;
+
+	check_stack_depth();
+	if (expression != NULL || attnum <= 0)
+		return expression;
+	if (get_rel_relkind(relid) == RELKIND_VIEW && (origin = ViewOrigin(relid, attnum)) != NULL)
+		return AppliedLast(origin->resorigtbl,
+						   get_attname(origin->resorigtbl, origin->resorigcol, false));
 	foreach_ptr(HeapTupleData, tuple,
 				CatalogsScan(InheritsRelationId, InheritsRelidSeqnoIndexId,
 							 Anum_pg_inherits_inhrelid, relid))
-		if (AppliedTo(((Form_pg_inherits) GETSTRUCT(tuple))->inhparent, column, requested))
-			return true;
+		if (expression == NULL)
+			expression = AppliedLast(((Form_pg_inherits) GETSTRUCT(tuple))->inhparent, column);
+	return expression;
+}
+
+/* Is the field's expression the last that the column has been through? */
+bool
+AppliedTo(Oid relid, const char *column, const Field *requested)
+{
+	Jsonb *last = AppliedLast(relid, column);
+
+	return last != NULL && SameExpression(last, AppliedExpression(requested), column);
+}
+
+/* Take the names out of a parse tree's column references, and collect them. */
+static bool
+TakeNames(Node *node, void *names)
+{
+	if (node == NULL)
+		return false;
+	if (!IsA(node, ColumnRef))
+		return raw_expression_tree_walker(node, TakeNames, names);
+	*(List **) names = lappend(*(List **) names, llast(((ColumnRef *) node)->fields));
+	((ColumnRef *) node)->fields = NIL;
 	return false;
 }
 
-/* The statement by which a plan, or its script, remembers the field's expression. */
-char *
-AppliedMarkSql(const char *table, const char *column, const Field *requested)
+/*
+ * Could the field's "using" be the remembered one, brought up to date after a rename?
+ * That is so if it reads this column, and differs only in names that no longer exist.
+ */
+bool
+AppliedUnderOtherNames(Oid relid, const char *column, const Field *requested)
 {
-	return psprintf("CALL reconcile.mark_applied(%s, %s, %s)", quote_literal_cstr(table),
-					quote_literal_cstr(column),
-					quote_literal_cstr(JsonText(JsonRoot(AppliedExpression(requested)))));
+	Jsonb *last = AppliedLast(relid, column);
+	Node *old = last != NULL ? ParseUsing(last, column) : NULL;
+	Node *new = old != NULL ? ParseUsing(AppliedExpression(requested), column) : NULL;
+	List *oldNames = NIL;
+	List *newNames = NIL;
+	bool gone = false;
+
+	TakeNames(old, &oldNames);
+	TakeNames(new, &newNames);
+	foreach_ptr(Node, name, oldNames)
+		gone |= IsA(name, String) && get_attnum(relid, strVal(name)) == InvalidAttrNumber;
+	return gone && new != NULL &&equal(old, new) &&
+		   list_member(newNames, makeString(pstrdup(column)));
 }
 
 static void
@@ -172,12 +234,16 @@ Forget(Relation table, Oid relid, AttrNumber attnum)
 	systable_endscan(scan);
 }
 
-/* Remember an expression for a column of the caller's table or, for NULL, forget the last one. */
+/*
+ * Remember an expression for a column of the caller's table or, for NULL, forget the last one.
+ * With once, it must not be the last one already: that stops a script which is run again.
+ */
 void
-AppliedMark(Oid relid, const char *column, Jsonb *expression)
+AppliedMark(Oid relid, const char *column, Jsonb *expression, bool once)
 {
 	AttrNumber attnum;
 	Relation table;
+	Jsonb *last;
 
 	PreventCommandIfReadOnly("reconcile.mark_applied");
 	RelationRequireOwner(relid);
@@ -189,6 +255,12 @@ AppliedMark(Oid relid, const char *column, Jsonb *expression)
 				errhint("Give the column's name as it is, without double quotes."));
 	if (expression != NULL)
 		CheckExpression(expression, column);
+	if (once && expression != NULL && (last = OwnExpression(relid, attnum)) != NULL &&
+		SameExpression(last, expression, column))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("column \"%s\" of %s has been through this expression already", column,
+					   RelationSql(relid)),
+				errhint("This script has run before. Roll back, and plan again."));
 
 	table = table_open(AppliedTable(), RowExclusiveLock);
 	Forget(table, relid, attnum);

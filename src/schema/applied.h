@@ -2,15 +2,16 @@
  * applied.h
  *		Which "using" or "from" a column's values have been through.
  */
-#ifndef RECONCILE_SCHEMA_APPLIED_H
-#define RECONCILE_SCHEMA_APPLIED_H
+#ifndef RECONCILE_APPLIED_H
+#define RECONCILE_APPLIED_H
 
 #include "schema/schema.h"
 
 extern bool AppliedCanBeKept(void);
-extern bool AppliedTo(Oid relid, const char *column, const Field *requested);
 extern Jsonb *AppliedExpression(const Field *requested);
-extern char *AppliedMarkSql(const char *table, const char *column, const Field *requested);
-extern void AppliedMark(Oid relid, const char *column, Jsonb *expression);
+extern Jsonb *AppliedLast(Oid relid, const char *column);
+extern bool AppliedTo(Oid relid, const char *column, const Field *requested);
+extern bool AppliedUnderOtherNames(Oid relid, const char *column, const Field *requested);
+extern void AppliedMark(Oid relid, const char *column, Jsonb *expression, bool once);
 
-#endif /* RECONCILE_SCHEMA_APPLIED_H */
+#endif /* RECONCILE_APPLIED_H */

@@ -13,12 +13,16 @@
 
 #include "compat.h"
 #include "schema/bind.h"
-#include "schema/catalog.h"
-#include "schema/document.h"
+#include "schema/catalog_columns.h"
+#include "schema/document_read.h"
 #include "schema/names.h"
 #include "server/errors.h"
 #include "server/relation.h"
+#include "server/strings.h"
+#include "types/collation.h"
 #include "types/pattern.h"
+#include "types/pattern_number.h"
+#include "types/pattern_time.h"
 
 #define TYPE_HINT \
 	"Use a PostgreSQL type such as bigint, text or numeric(12,2), with its schema if that is not in the search_path."
@@ -55,7 +59,7 @@ BindPrimitive(DataType *type, const char *path, Binder *binder)
 
 	AT_PLACE(psprintf("invalid type of \"%s\"", path), TYPE_HINT, sql = SqlTypeResolve(name));
 	*type = *CatalogTypeAt(sql, 0, &binder->fieldCount);
-	type->serial = SqlTypeSerialName(sql.oid) != NULL && OidIsValid(SqlTypeOfSerial(name));
+	type->serial = SqlTypeIsInteger(sql) && OidIsValid(SqlTypeOfSerial(name));
 }
 
 static void
@@ -136,8 +140,7 @@ CheckFormat(const Field *field, const char *path)
 {
 	SqlType type = SqlTypeBase(TypeInnermost(field->type)->sql);
 
-	if (!SqlTypeIsNumber(type) && type.oid != DATEOID && type.oid != TIMEOID &&
-		type.oid != TIMESTAMPOID && type.oid != TIMESTAMPTZOID)
+	if (!PatternCanRead(type))
 		Refuse(path, psprintf("has a format, which type %s does not take", TypeSql(field->type)),
 			   "A format is for dates, times, timestamps and numbers.");
 	AT_PLACE(psprintf("invalid \"format\" of \"%s\"", path), NULL,
@@ -163,7 +166,7 @@ CheckKeys(const Field *field, const char *path, Container container)
 		Refuse(path,
 			   "is not a column, so it cannot have generated, identity, using, compute or from",
 			   "Put the key on the column that holds it.");
-	if (identity && SqlTypeSerialName(field->type->sql.oid) == NULL)
+	if (identity && !SqlTypeIsInteger(field->type->sql))
 		Refuse(path, psprintf("is an identity, which type %s cannot be", TypeSql(field->type)),
 			   "Use smallint, integer or bigint.");
 	if (identity && field->nullable == NULLABLE_YES)

@@ -1,172 +1,35 @@
 /*
  * catalog.c
- *		The Schema tree of a relation, a type or a query's result.
+ *		The whole Schema of a relation, from the catalog.
+ *
+ * The relation stays locked for reading, so its columns hold still.  Its indexes may
+ * not: DROP INDEX CONCURRENTLY can remove one while it is being read.
  */
 #include "postgres.h"
 
 #include "access/relation.h"
 #include "catalog/dependency.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_description.h"
+#include "catalog/pg_index.h"
+#include "catalog/pg_opclass.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
+#include "utils/syscache.h"
 
 #include "compat.h"
 #include "schema/catalog.h"
+#include "schema/catalog_columns.h"
 #include "schema/expression.h"
+#include "schema/names.h"
 #include "schema/sequence.h"
 #include "server/catalogs.h"
-#include "server/relation.h"
 #include "server/session.h"
-
-static Schema *ReadComposite(Oid relid, int depth, int *fieldCount);
-
-/*
- * The tree of a type at this depth, adding its fields to the count: composites
- * can hold each other many times over.  A domain is a primitive.
- */
-DataType *
-CatalogTypeAt(SqlType sql, int depth, int *fieldCount)
-{
-	SqlType element = SqlTypeElement(sql);
-	DataType *type;
-
-	SchemaCheckDepth(depth);
-	if (OidIsValid(element.oid))
-		type = TypeMakeArray(CatalogTypeAt(element, depth + 1, fieldCount));
-	else if (get_typtype(sql.oid) == TYPTYPE_COMPOSITE)
-	{
-		type =
-			TypeMakeStruct(ReadComposite(get_typ_typrelid(sql.oid), depth + 1, fieldCount)->fields);
-		type->name = SqlTypeName(sql);
-	}
-	else
-		type = palloc0(sizeof(DataType));
-	type->sql = sql;
-	return type;
-}
-
-DataType *
-CatalogType(SqlType sql)
-{
-	int fieldCount = 0;
-
-	return CatalogTypeAt(sql, 0, &fieldCount);
-}
-
-static Field *
-BoundField(const char *name, DataType *type, Oid collation)
-{
-	Field *field = FieldMake(name, type);
-
-	field->collationOid = collation;
-	if (OidIsValid(collation) && collation != get_typcollation(type->sql.oid))
-		field->collation = CollationName(collation);
-	return field;
-}
-
-/* A bound field that has only a name, a type and a collation. */
-Field *
-CatalogField(const char *name, SqlType type, Oid collation)
-{
-	return BoundField(name, CatalogType(type), collation);
-}
-
-static Relation
-OpenRelation(Oid relid)
-{
-	Relation relation = try_relation_open(relid, AccessShareLock);
-
-	if (relation == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("relation with OID %u does not exist", relid));
-	switch (relation->rd_rel->relkind)
-	{
-		case RELKIND_RELATION:
-		case RELKIND_PARTITIONED_TABLE:
-		case RELKIND_FOREIGN_TABLE:
-		case RELKIND_VIEW:
-		case RELKIND_MATVIEW:
-		case RELKIND_COMPOSITE_TYPE:
-			return relation;
-		default:
-			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-					errmsg("%s has no schema to compare", RelationSql(relid)),
-					errdetail_relkind_not_supported(relation->rd_rel->relkind),
-					errhint("Name a table, view, foreign table or composite type."));
-	}
-}
-
-/* Read the columns; *byAttnum finds them by number, with NULL for dropped ones. */
-static Schema *
-ReadColumns(Relation relation, Field ***byAttnum, int depth, int *fieldCount)
-{
-	TupleDesc tupdesc = RelationGetDescr(relation);
-	Schema *schema = SchemaMake(NIL);
-
-	schema->relid = RelationGetRelid(relation);
-	schema->relkind = relation->rd_rel->relkind;
-	*byAttnum = palloc0((tupdesc->natts + 1) * sizeof(Field *));
-	for (int i = 0; i < tupdesc->natts; i++)
-	{
-		Form_pg_attribute attribute = TupleDescAttr(tupdesc, i);
-		Field *field;
-
-		if (attribute->attisdropped)
-			continue;
-		SchemaCheckFieldCount(++*fieldCount);
-		field = BoundField(
-			NameStr(attribute->attname),
-			CatalogTypeAt((SqlType){attribute->atttypid, attribute->atttypmod}, depth, fieldCount),
-			attribute->attcollation);
-		field->nullable = attribute->attnotnull ? NULLABLE_NO : NULLABLE_YES;
-		field->attnum = attribute->attnum;
-		field->inherited = attribute->attinhcount > 0;
-		(*byAttnum)[field->attnum] = field;
-		schema->fields = lappend(schema->fields, field);
-	}
-	return schema;
-}
-
-static void
-ReadDescriptions(Schema *schema, Relation relation, Field **byAttnum)
-{
-	foreach_ptr(HeapTupleData, tuple,
-				CatalogsScan(DescriptionRelationId, DescriptionObjIndexId,
-							 Anum_pg_description_objoid, schema->relid))
-	{
-		Form_pg_description form = (Form_pg_description) GETSTRUCT(tuple);
-		bool isnull;
-		char *description;
-
-		if (form->classoid != RelationRelationId)
-			continue;
-		description = TextDatumGetCString(CatalogsAttribute(
-			DescriptionRelationId, tuple, Anum_pg_description_description, &isnull));
-		if (form->objsubid == 0)
-			schema->description = description;
-		else if (form->objsubid > 0 && form->objsubid <= RelationGetNumberOfAttributes(relation) &&
-				 byAttnum[form->objsubid] != NULL)
-			byAttnum[form->objsubid]->description = description;
-	}
-}
-
-/* The attributes of a composite type have no nullability to state. */
-static Schema *
-ReadComposite(Oid relid, int depth, int *fieldCount)
-{
-	Relation relation = OpenRelation(relid);
-	Field **byAttnum;
-	Schema *schema = ReadColumns(relation, &byAttnum, depth, fieldCount);
-
-	ReadDescriptions(schema, relation, byAttnum);
-	foreach_ptr(Field, field, schema->fields)
-		field->nullable = NULLABLE_UNSTATED;
-	relation_close(relation, NoLock);
-	return schema;
-}
 
 /* The sequence, if the expression is just nextval of one. */
 static Oid
@@ -190,12 +53,12 @@ DetectSerial(Oid relid, Field *field, Node *expression)
 	Oid table;
 	int32 column;
 
-	if (OidIsValid(sequence) && SqlTypeSerialName(field->type->sql.oid) != NULL &&
+	if (OidIsValid(sequence) && SqlTypeIsInteger(field->type->sql) &&
 		sequenceIsOwned(sequence, DEPENDENCY_AUTO, &table, &column) && table == relid &&
-		column == field->attnum)
+		column == field->stored->attnum)
 	{
 		field->type->serial = true;
-		field->sequenceOid = sequence;
+		field->stored->sequenceOid = sequence;
 	}
 }
 
@@ -214,8 +77,8 @@ ReadValueSources(Schema *schema, Relation relation, Field **byAttnum)
 
 		if (generated == '\0')
 		{
-			field->nullDefault = ExpressionIsNoDefault(expression, field->type);
-			if (!field->nullDefault)
+			field->stored->nullDefault = ExpressionIsNoDefault(expression, field->type);
+			if (!field->stored->nullDefault)
 				field->defaultSql = deparse_expression(expression, NIL, false, false);
 			DetectSerial(schema->relid, field, expression);
 			continue;
@@ -226,27 +89,261 @@ ReadValueSources(Schema *schema, Relation relation, Field **byAttnum)
 
 	foreach_ptr(Field, field, schema->fields)
 	{
-		field->identity = TupleDescAttr(tupdesc, field->attnum - 1)->attidentity;
+		field->identity = TupleDescAttr(tupdesc, field->stored->attnum - 1)->attidentity;
 		if (field->identity != '\0')
-			field->sequenceOid = SequenceOwnedBy(schema->relid, field->attnum);
-		if (OidIsValid(field->sequenceOid))
-			field->sequence = SequenceRead(field->sequenceOid, field->type->sql.oid);
+			field->stored->sequenceOid = SequenceOwnedBy(schema->relid, field->stored->attnum);
+		if (OidIsValid(field->stored->sequenceOid))
+			field->sequence = SequenceRead(field->stored->sequenceOid, field->type->sql.oid);
 	}
+}
+
+/* The names of an index's key columns; NIL if one is an expression. */
+static List *
+KeyColumns(Form_pg_index form)
+{
+	List *names = NIL;
+
+	for (int i = 0; i < form->indnkeyatts; i++)
+	{
+		if (form->indkey.values[i] == 0)
+			return NIL;
+		names = lappend(names, get_attname(form->indrelid, form->indkey.values[i], false));
+	}
+	return names;
+}
+
+/* A copy of the index's row; NULL if DROP INDEX CONCURRENTLY has just removed it. */
+static Form_pg_index
+IndexForm(Oid index)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index));
+
+	return HeapTupleIsValid(tuple) ? (Form_pg_index) GETSTRUCT(tuple) : NULL;
+}
+
+List *
+CatalogIndexColumns(Oid index)
+{
+	Form_pg_index form = IndexForm(index);
+
+	return form != NULL ? KeyColumns(form) : NIL;
+}
+
+/* Keep the definition only where the columns do not say it all. */
+static void
+SetDefinition(TableObject *object, char *definition)
+{
+	if (object->columns != NIL && strcmp(TableObjectText(object), definition) == 0)
+		return;
+	object->definition = definition;
+	if (object->kind != OBJECT_KIND_PRIMARY_KEY)
+		object->columns = NIL;
+}
+
+/* The part of CREATE INDEX from USING on; a quoted name may hold that word too. */
+static char *
+IndexDefinition(Oid index)
+{
+	char *sql = CatalogsPrint(pg_get_indexdef, index);
+	bool quoted = false;
+
+	for (; *sql != '\0'; sql++)
+	{
+		if (*sql == '"')
+			quoted = !quoted;
+		else if (!quoted && strncmp(sql, " USING ", strlen(" USING ")) == 0)
+			return sql + 1;
+	}
+	elog(ERROR, "unexpected definition of index %u", index);
+}
+
+static bool
+HasDefaultClass(Oid index, int position, Oid type)
+{
+	HeapTuple tuple =
+		SearchSysCache1(CLAOID, ObjectIdGetDatum(get_index_column_opclass(index, position)));
+	Form_pg_opclass class;
+	bool usual;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	class = (Form_pg_opclass) GETSTRUCT(tuple);
+	usual = class->opcmethod == BTREE_AM_OID && class->opcdefault &&
+			class->opcintype == (type == VARCHAROID ? TEXTOID : type);
+	ReleaseSysCache(tuple);
+	return usual;
+}
+
+/* Is it sure to be just a btree of its columns?  Most are, and printing is what a check pays for. */
+static bool
+IsPlainIndex(Form_pg_index form, Relation table)
+{
+	HeapTuple index = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(form->indexrelid));
+	HeapTuple class = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(form->indexrelid));
+	oidvector *collations;
+	int2vector *options;
+	bool isnull;
+	bool plain;
+
+	if (!HeapTupleIsValid(index) || !HeapTupleIsValid(class))
+		return false;
+	collations = (oidvector *) DatumGetPointer(
+		SysCacheGetAttr(INDEXRELID, index, Anum_pg_index_indcollation, &isnull));
+	options = (int2vector *) DatumGetPointer(
+		SysCacheGetAttr(INDEXRELID, index, Anum_pg_index_indoption, &isnull));
+	plain = form->indnatts == form->indnkeyatts && !form->indnullsnotdistinct &&
+			heap_attisnull(index, Anum_pg_index_indpred, NULL) &&
+			heap_attisnull(class, Anum_pg_class_reloptions, NULL);
+	for (int i = 0; plain && i < form->indnkeyatts; i++)
+	{
+		Form_pg_attribute column =
+			TupleDescAttr(RelationGetDescr(table), form->indkey.values[i] - 1);
+
+		plain = options->values[i] == 0 && collations->values[i] == column->attcollation &&
+				HasDefaultClass(form->indexrelid, i + 1, column->atttypid);
+	}
+
+	return plain;
+}
+
+static TableObject *
+ReadIndex(Form_pg_index form, Relation table)
+{
+	TableObject *object = palloc0(sizeof(TableObject));
+
+	object->kind = OBJECT_KIND_INDEX;
+	object->relid = form->indrelid;
+	object->indexOid = form->indexrelid;
+	object->columns = KeyColumns(form);
+	if (object->columns == NIL || !IsPlainIndex(form, table))
+		SetDefinition(object, IndexDefinition(form->indexrelid));
+	object->name = get_rel_name(form->indexrelid);
+	object->unique = form->indisunique;
+	object->invalid = !form->indisvalid;
+	object->inherited = get_rel_relispartition(form->indexrelid);
+	return object;
+}
+
+static TableObject *
+ReadConstraint(HeapTuple tuple, Relation table)
+{
+	Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(tuple);
+	TableObject *object = palloc0(sizeof(TableObject));
+
+	object->kind =
+		form->contype == CONSTRAINT_PRIMARY ? OBJECT_KIND_PRIMARY_KEY : OBJECT_KIND_CONSTRAINT;
+	object->name = NameStr(form->conname);
+	object->relid = form->conrelid;
+	object->constraintOid = form->oid;
+	object->contype = form->contype;
+	object->invalid = !form->convalidated;
+	object->inherited = form->coninhcount > 0;
+	if (form->contype != CONSTRAINT_FOREIGN && OidIsValid(form->conindid))
+	{
+		object->indexOid = form->conindid;
+		object->invalid = !get_index_isvalid(form->conindid);
+	}
+	if (form->contype == CONSTRAINT_PRIMARY)
+	{
+		Form_pg_index index = IndexForm(form->conindid);
+
+		/* Nearly every table has a key that needs no printing. */
+		object->columns = CatalogIndexColumns(form->conindid);
+		if (index != NULL && index->indnatts == index->indnkeyatts && !index->indisexclusion &&
+			!form->condeferrable)
+			return object;
+	}
+	if (form->contype == CONSTRAINT_CHECK && form->convalidated && !form->connoinherit)
+	{
+		bool isnull;
+		Datum tree =
+			CatalogsAttribute(ConstraintRelationId, tuple, Anum_pg_constraint_conbin, &isnull);
+
+		/* The same text, without naming every column of a wide table. */
+		object->definition = psprintf(
+			"CHECK (%s)", ExpressionPrintStored(stringToNode(TextDatumGetCString(tree)), table));
+	}
+	else
+		SetDefinition(object, CatalogsPrint(pg_get_constraintdef, form->oid));
+	return object;
+}
+
+/* A foreign key to a partitioned table has a clone for each referenced partition. */
+static bool
+IsClone(Form_pg_constraint form)
+{
+	return form->contype == CONSTRAINT_FOREIGN && OidIsValid(form->conparentid) &&
+		   CatalogsConstraint(form->conparentid)->conrelid == form->conrelid;
+}
+
+/* A NOT NULL that is NOT VALID says nothing about the rows that are there. */
+static void
+MarkUnvalidatedNotNull(Schema *schema, HeapTuple tuple)
+{
+	bool isnull;
+	ArrayType *key = DatumGetArrayTypeP(
+		CatalogsAttribute(ConstraintRelationId, tuple, Anum_pg_constraint_conkey, &isnull));
+
+	foreach_ptr(Field, field, schema->fields)
+	{
+		if (field->stored->attnum == *(int16 *) ARR_DATA_PTR(key))
+		{
+			field->nullable = field->type->serial ? NULLABLE_YES : NULLABLE_UNSTATED;
+			field->stored->notNullUnvalidated = true;
+		}
+	}
+}
+
+static int
+CompareNames(const ListCell *a, const ListCell *b)
+{
+	return strcmp(((TableObject *) lfirst(a))->name, ((TableObject *) lfirst(b))->name);
+}
+
+/* They are sorted by name, so that the document is the same after dump and restore. */
+static void
+ReadObjects(Schema *schema, Relation relation)
+{
+	List *indexes = RelationGetIndexList(relation);
+
+	foreach_ptr(HeapTupleData, tuple, CatalogsConstraints(schema->relid))
+	{
+		Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(tuple);
+		TableObject *object;
+
+		if (form->contype == CONTYPE_NOT_NULL && !form->convalidated)
+			MarkUnvalidatedNotNull(schema, tuple);
+		if (form->contype == CONTYPE_NOT_NULL || form->contype == CONSTRAINT_TRIGGER ||
+			IsClone(form))
+			continue;
+		object = ReadConstraint(tuple, relation);
+		indexes = list_delete_oid(indexes, object->indexOid);
+		schema->objects = lappend(schema->objects, object);
+	}
+	foreach_oid(index, indexes)
+	{
+		Form_pg_index form = IndexForm(index);
+
+		if (form != NULL)
+			schema->objects = lappend(schema->objects, ReadIndex(form, relation));
+	}
+	list_sort(schema->objects, CompareNames);
+	memset(schema->managesObjects, true, sizeof(schema->managesObjects));
 }
 
 /* Everything that a document can say about a relation, which stays locked for reading. */
 Schema *
 CatalogSchema(Oid relid)
 {
-	Relation relation = OpenRelation(relid);
+	Relation relation = CatalogOpenRelation(relid);
 	int level = SessionPinPrinting();
 	Field **byAttnum;
 	int fieldCount = 0;
-	Schema *schema = ReadColumns(relation, &byAttnum, 0, &fieldCount);
+	Schema *schema = CatalogReadColumns(relation, &byAttnum, 0, &fieldCount);
 
-	ReadDescriptions(schema, relation, byAttnum);
+	CatalogReadDescriptions(schema, relation, byAttnum);
 	ReadValueSources(schema, relation, byAttnum);
-	CatalogReadObjects(schema, relation);
+	ReadObjects(schema, relation);
 	if (schema->relkind == RELKIND_PARTITIONED_TABLE)
 		schema->partitionBy = CatalogsPrint(pg_get_partkeydef, relid);
 	schema->managesPartitioning = true;
@@ -255,47 +352,5 @@ CatalogSchema(Oid relid)
 
 	SessionUnpin(level);
 	relation_close(relation, NoLock);
-	return schema;
-}
-
-/* Only the names, types, collations and nullability of a relation's columns. */
-Schema *
-CatalogColumns(Oid relid)
-{
-	Relation relation = OpenRelation(relid);
-	Field **byAttnum;
-	int fieldCount = 0;
-	Schema *schema = ReadColumns(relation, &byAttnum, 0, &fieldCount);
-
-	schema->caseSensitive = FieldsNeedCase(schema->fields);
-	relation_close(relation, NoLock);
-	return schema;
-}
-
-/* The columns of an analyzed query. */
-Schema *
-CatalogQuerySchema(const Query *query)
-{
-	Schema *schema = SchemaMake(NIL);
-
-	foreach_node(TargetEntry, entry, query->targetList)
-	{
-		Node *value = (Node *) entry->expr;
-		SqlType type = {exprType(value), exprTypmod(value)};
-		Field *field;
-
-		if (entry->resjunk)
-			continue;
-		if (get_typtype(type.oid) == TYPTYPE_PSEUDO)
-			ereport(ERROR, errcode(ERRCODE_INDETERMINATE_DATATYPE),
-					errmsg("column \"%s\" of the query has the pseudo-type %s", entry->resname,
-						   SqlTypeName(type)),
-					errhint("Cast it to a type that a column can have."));
-		field = CatalogField(entry->resname, type, exprCollation(value));
-		field->nullable = NULLABLE_YES;
-		schema->fields = lappend(schema->fields, field);
-	}
-	FieldsRefuseDuplicates(schema->fields, true, "in the query");
-	schema->caseSensitive = FieldsNeedCase(schema->fields);
 	return schema;
 }

@@ -37,33 +37,16 @@ typedef struct Definition
 	bool matchFull;
 } Definition;
 
-/* definition.c */
+extern char *DefinitionOptionsSql(List *options);
+extern Constraint *DefinitionRawConstraint(const char *sql);
 extern Definition *DefinitionParse(const Scope *scope, const TableObject *object,
 								   TextSource source);
-extern char *DefinitionKey(const Scope *scope, ObjectKind kind, const Definition *definition);
 extern Definition *DefinitionStoredAs(const Scope *scope, ObjectKind kind,
 									  const Definition *definition, char *tablespace,
 									  List *keyOptions);
+extern char *DefinitionKey(const Scope *scope, ObjectKind kind, const Definition *definition);
 extern Definition *DefinitionOfPartitioning(const Scope *scope, const char *sql, TextSource source);
 extern bool DefinitionHasIndex(const Definition *definition);
 extern bool DefinitionIdentifiesRows(const Definition *definition);
-
-/* definition_parts.c */
-typedef struct DefinitionPrinter
-{
-	const Scope *scope;
-	TextSource source;
-	Definition *definition;
-	char *tablespace; /* for an index that names none */
-	List *keyOptions; /* for a key that has none */
-} DefinitionPrinter;
-
-extern void PrintText(DefinitionPrinter *printer, const char *sql);
-extern void PrintColumns(DefinitionPrinter *printer, List *names, bool areKeys,
-						 const char *beforeLast, const char *afterLast);
-extern char *PrintExpression(DefinitionPrinter *printer, Node *raw, ParseExprKind kind);
-extern Oid PrintElement(DefinitionPrinter *printer, const IndexElem *element, const char *method,
-						ParseExprKind kind);
-extern char *PrintOptions(List *options);
 
 #endif /* RECONCILE_DEFINITION_H */

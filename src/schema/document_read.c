@@ -10,9 +10,11 @@
 #include "catalog/pg_attribute.h"
 
 #include "compat.h"
-#include "schema/document.h"
+#include "schema/document_read.h"
 #include "schema/place.h"
+#include "schema/type_string.h"
 #include "server/errors.h"
+#include "server/json.h"
 
 /* Each enum numbers the list of keys that follows it. */
 enum

@@ -11,7 +11,8 @@
 #include "miscadmin.h"
 
 #include "compat.h"
-#include "schema/document.h"
+#include "schema/document_read.h"
+#include "schema/document_write.h"
 #include "server/json.h"
 
 static void WriteField(JsonBuilder *json, const Field *field);

@@ -11,8 +11,10 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
-#include "schema/document.h"
+#include "schema/document_read.h"
+#include "schema/document_write.h"
 #include "schema/explode.h"
+#include "schema/schema.h"
 #include "server/call.h"
 
 PG_FUNCTION_INFO_V1(reconcile_explode);

@@ -20,7 +20,7 @@
 #include "utils/ruleutils.h"
 
 #include "compat.h"
-#include "schema/catalog.h"
+#include "schema/catalog_columns.h"
 #include "schema/expression.h"
 #include "server/errors.h"
 #include "server/session.h"
@@ -44,8 +44,8 @@ ScopeCreate(const NamedRelation *relation, List *fields, bool caseSensitive)
 	scope->columns = FieldIndexCreate(fields, caseSensitive);
 	scope->byCurrentName = StringMapCreate(0);
 	foreach_ptr(Field, field, fields)
-		if (field->currentName != NULL)
-			StringMapAdd(scope->byCurrentName, field->currentName, field);
+		if (FieldIsRenamed(field))
+			StringMapAdd(scope->byCurrentName, FieldCurrentName(field), field);
 	return scope;
 }
 

@@ -11,6 +11,7 @@
 
 #include "compat.h"
 #include "schema/place.h"
+#include "server/json.h"
 #include "server/strings.h"
 
 /* A longer key is no misspelling of ours. */

@@ -5,8 +5,6 @@
 #ifndef RECONCILE_PLACE_H
 #define RECONCILE_PLACE_H
 
-#include "server/json.h"
-
 /* A value in a document, and the way to it.  Its text is made only for an error. */
 typedef struct Place
 {

@@ -51,7 +51,14 @@ FieldCopy(const Field *field)
 char *
 FieldCurrentName(const Field *field)
 {
-	return field->currentName != NULL ? field->currentName : field->name;
+	return field->stored != NULL ? field->stored->name : field->name;
+}
+
+/* Does a migration give the column another name than it has now? */
+bool
+FieldIsRenamed(const Field *field)
+{
+	return strcmp(FieldCurrentName(field), field->name) != 0;
 }
 
 /* An identity or serial is NOT NULL unless the field says otherwise. */

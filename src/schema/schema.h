@@ -13,7 +13,7 @@
 #include "utils/jsonb.h"
 
 #include "settings.h"
-#include "types/collation.h"
+#include "types/sqltype.h"
 
 #define MAX_DOCUMENT_BYTES (16 * 1024 * 1024)
 #define MAX_DOCUMENT_DEPTH 64
@@ -70,6 +70,18 @@ typedef struct SequenceOptions
 	int64 values[NUM_SEQUENCE_OPTIONS];
 } SequenceOptions;
 
+/* What only the catalog can say of a column. */
+typedef struct StoredColumn
+{
+	char *name;
+	AttrNumber attnum;
+	bool inherited;
+	Oid sequenceOid; /* of the serial or identity */
+	bool notNullUnvalidated;
+	bool nullDefault; /* it has a DEFAULT NULL, which counts as none */
+} StoredColumn;
+
+/* A column, or a member of a struct.  The members before "bound" are the keys of a document's field. */
 typedef struct Field
 {
 	char *name;
@@ -94,14 +106,12 @@ typedef struct Field
 
 	/* bound */
 	Oid collationOid;
-	char *currentName; /* if a migration renames it: the name until then */
 
-	/* from the catalog */
-	AttrNumber attnum;
-	bool inherited;
-	Oid sequenceOid; /* of the serial or identity */
-	bool notNullUnvalidated;
-	bool nullDefault; /* it has a DEFAULT NULL, which counts as none */
+	/*
+	 * The existing column that this field describes, or that a migration turns into
+	 * it; NULL in a request.  The two names differ while a rename is still to come.
+	 */
+	StoredColumn *stored;
 } Field;
 
 typedef enum ObjectKind
@@ -158,6 +168,7 @@ extern Schema *SchemaMake(List *fields);
 extern Field *FieldMake(const char *name, DataType *type);
 extern Field *FieldCopy(const Field *field);
 extern char *FieldCurrentName(const Field *field);
+extern bool FieldIsRenamed(const Field *field);
 extern bool FieldIsNotNull(const Field *field);
 extern const char *FieldSql(const Field *field);
 extern DataType *TypeMakePrimitive(const char *name);
@@ -169,12 +180,9 @@ extern TableObject *SchemaPrimaryKey(const Schema *schema);
 extern char *TableObjectText(const TableObject *object);
 extern const char *ObjectKindName(ObjectKind kind);
 extern char *PathAppend(const char *path, const char *name);
-
 extern void SchemaCheckBytes(Size bytes);
 extern void SchemaCheckDepth(int depth);
 extern void SchemaCheckFieldCount(int count);
-
-/* Of bound types. */
 extern bool TypeIsUncreated(const DataType *type);
 extern bool TypeLivesInJson(const DataType *type);
 extern const DataType *TypeInnermost(const DataType *type);

@@ -1,23 +1,29 @@
 /*
  * schema_functions.c
- *		schema_of, schema_of_query and cast_kind.
+ *		schema_of, schema_of_query, cast_kind and mark_applied.
  */
 #include "postgres.h"
 
 #include "utils/builtins.h"
 
+#include "schema/applied.h"
 #include "schema/bind.h"
 #include "schema/catalog.h"
-#include "schema/document.h"
+#include "schema/catalog_columns.h"
+#include "schema/document_write.h"
+#include "schema/schema.h"
+#include "schema/type_string.h"
 #include "server/call.h"
 #include "server/errors.h"
 #include "server/query.h"
 #include "server/session.h"
 #include "types/lattice.h"
+#include "types/sqltype.h"
 
 PG_FUNCTION_INFO_V1(reconcile_schema_of);
 PG_FUNCTION_INFO_V1(reconcile_schema_of_query);
 PG_FUNCTION_INFO_V1(reconcile_cast_kind);
+PG_FUNCTION_INFO_V1(reconcile_mark_applied);
 
 static Datum
 Document(const Schema *schema)
@@ -62,4 +68,13 @@ reconcile_cast_kind(PG_FUNCTION_ARGS)
 	SqlType target = TypeArgument(fcinfo, 1, "target");
 
 	PG_RETURN_TEXT_P(cstring_to_text(CastKindName(CastClassify(source, target))));
+}
+
+Datum
+reconcile_mark_applied(PG_FUNCTION_ARGS)
+{
+	CallRequire(fcinfo, 0, "relation");
+	AppliedMark(PG_GETARG_OID(0), CallText(fcinfo, 1, "column_name"), CallOptionalJsonb(fcinfo, 2),
+				CallBool(fcinfo, 3, "once"));
+	PG_RETURN_VOID();
 }

@@ -9,6 +9,7 @@
 #include "catalog/pg_depend.h"
 #include "catalog/pg_sequence.h"
 #include "lib/stringinfo.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -130,6 +131,13 @@ SequenceOptionsSql(const SequenceOptions *options, bool all)
 			appendStringInfo(&sql, " %s " INT64_FORMAT, keywords[i], options->values[i]);
 	}
 	return sql.data;
+}
+
+/* The default of a serial column, for the sequence with this SQL name. */
+char *
+SequenceNextvalSql(const char *sequence)
+{
+	return psprintf("nextval(%s::regclass)", quote_literal_cstr(sequence));
 }
 
 /* The sequence that a column owns, if any; that of its identity comes first. */

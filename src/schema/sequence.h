@@ -11,6 +11,7 @@ extern SequenceOptions *SequenceComplete(const SequenceOptions *stated, Oid type
 extern const char *SequenceContradiction(const SequenceOptions *complete, Oid type);
 extern SequenceOptions *SequenceRead(Oid sequence, Oid columnType);
 extern char *SequenceOptionsSql(const SequenceOptions *options, bool all);
+extern char *SequenceNextvalSql(const char *sequence);
 extern Oid SequenceOwnedBy(Oid relid, AttrNumber attnum);
 
 #endif /* RECONCILE_SEQUENCE_H */

@@ -9,7 +9,7 @@
 
 #include "parser/scansup.h"
 
-#include "schema/document.h"
+#include "schema/type_string.h"
 
 typedef struct TypeScanner
 {

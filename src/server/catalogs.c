@@ -7,11 +7,11 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "catalog/objectaddress.h"
-
 #include "catalog/pg_depend.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "compat.h"
 #include "server/catalogs.h"
@@ -77,6 +77,17 @@ Form_pg_class
 CatalogsClass(Oid relid)
 {
 	return (Form_pg_class) GETSTRUCT(CatalogsRow(RelationRelationId, relid));
+}
+
+/* A copy of a column's row of pg_attribute. */
+HeapTuple
+CatalogsColumn(Oid relid, AttrNumber attnum)
+{
+	HeapTuple tuple = SearchSysCacheCopyAttNum(relid, attnum);
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for attribute %d of relation %u", attnum, relid);
+	return tuple;
 }
 
 Form_pg_constraint

@@ -18,6 +18,7 @@ extern List *CatalogsScan(Oid catalog, Oid index, AttrNumber column, Oid value);
 extern Datum CatalogsAttribute(Oid catalog, HeapTuple tuple, AttrNumber column, bool *isnull);
 extern HeapTuple CatalogsRow(Oid catalog, Oid oid);
 extern Form_pg_class CatalogsClass(Oid relid);
+extern HeapTuple CatalogsColumn(Oid relid, AttrNumber attnum);
 extern Form_pg_constraint CatalogsConstraint(Oid oid);
 extern List *CatalogsNamedLike(Oid catalog, Oid index, AttrNumber column, const char *prefix);
 extern List *CatalogsDependents(Oid classId, Oid objectId, int subId);

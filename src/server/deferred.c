@@ -3,7 +3,9 @@
  *		Running a table's deferred constraint checks early.
  *
  * The server alters no table while checks of its rows are still waiting for the
- * commit, as they are after an earlier write in the same transaction.
+ * commit, as they are after an earlier write in the same transaction.  Only SET
+ * CONSTRAINTS runs them.  That goes by name, so it also reaches the constraints of
+ * other tables in the schema that have the same one.
  */
 #include "postgres.h"
 
@@ -12,38 +14,62 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 
 #include "compat.h"
 #include "server/catalogs.h"
 #include "server/deferred.h"
 
-/* The names of the deferrable constraints that have a trigger on the relation. */
+/* The OIDs of the deferrable constraints that have a trigger on the relation. */
 static List *
-ConstraintNames(Oid relid, bool initiallyDeferred)
+DeferrableConstraints(Oid relid, bool initiallyDeferred)
 {
 	Relation relation = relation_open(relid, AccessShareLock);
-	List *names = NIL;
+	List *constraints = NIL;
 
 	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
 	{
 		const Trigger *trigger = &relation->trigdesc->triggers[i];
-		Form_pg_constraint form;
 
-		if (!trigger->tgdeferrable || trigger->tginitdeferred != initiallyDeferred)
-			continue;
-		form = CatalogsConstraint(trigger->tgconstraint);
-		names = lappend(names, makeRangeVar(get_namespace_name(form->connamespace),
-											NameStr(form->conname), -1));
+		if (trigger->tgdeferrable && trigger->tginitdeferred == initiallyDeferred)
+			constraints = list_append_unique_oid(constraints, trigger->tgconstraint);
 	}
 	relation_close(relation, NoLock);
-	return names;
+	return constraints;
+}
+
+/* Are all the constraints that have this one's name in its schema declared as it is? */
+static bool
+NamesakesAgree(Form_pg_constraint form)
+{
+	foreach_ptr(HeapTupleData, tuple,
+				CatalogsScan(ConstraintRelationId, InvalidOid, Anum_pg_constraint_connamespace,
+							 form->connamespace))
+	{
+		Form_pg_constraint other = (Form_pg_constraint) GETSTRUCT(tuple);
+
+		if (strcmp(NameStr(other->conname), NameStr(form->conname)) == 0 &&
+			(!other->condeferrable || other->condeferred != form->condeferred))
+			return false;
+	}
+	return true;
+}
+
+static void
+SetConstraint(Form_pg_constraint form, bool deferred)
+{
+	ConstraintsSetStmt *set = makeNode(ConstraintsSetStmt);
+
+	set->constraints = list_make1(
+		makeRangeVar(get_namespace_name(form->connamespace), NameStr(form->conname), -1));
+	set->deferred = deferred;
+	AfterTriggerSetState(set);
 }
 
 /*
- * Run the waiting checks, and leave their constraints deferred as they were.
- * The server does not tell which a session has deferred, so those that are not
- * INITIALLY DEFERRED are touched only if checks are still waiting without them.
+ * Run the waiting checks.  The server does not tell which constraints a session has
+ * deferred, so one is deferred again only where that is sure: it is INITIALLY
+ * DEFERRED, or running its checks has left none waiting.  Any other stays immediate,
+ * which at worst reports a violation sooner.
  *
  * In restricted mode nothing is done: the session's triggers must not run as
  * another role.
@@ -51,18 +77,17 @@ ConstraintNames(Oid relid, bool initiallyDeferred)
 void
 DeferredRunNow(Oid relid)
 {
-	if (InSecurityRestrictedOperation())
+	if (InSecurityRestrictedOperation() || !AfterTriggerPendingOnRel(relid))
 		return;
-	for (int initially = 1; initially >= 0 && AfterTriggerPendingOnRel(relid); initially--)
+	foreach_oid(
+		oid, list_concat(DeferrableConstraints(relid, true), DeferrableConstraints(relid, false)))
 	{
-		ConstraintsSetStmt *set = makeNode(ConstraintsSetStmt);
+		Form_pg_constraint form = CatalogsConstraint(oid);
 
-		/* An empty list would mean ALL. */
-		set->constraints = ConstraintNames(relid, initially);
-		if (set->constraints == NIL)
-			continue;
-		AfterTriggerSetState(set);
-		set->deferred = true;
-		AfterTriggerSetState(set);
+		if (!AfterTriggerPendingOnRel(relid))
+			return;
+		SetConstraint(form, false);
+		if ((form->condeferred || !AfterTriggerPendingOnRel(relid)) && NamesakesAgree(form))
+			SetConstraint(form, true);
 	}
 }

@@ -46,7 +46,7 @@ struct LockTrial
 {
 	LockTrialAttempt attempt;
 	void *arg;
-	TimestampTz start;
+	TimestampTz start; /* moves on by the time that attempts work, so that only waits count */
 	int round;
 	Task task;	 /* the one at hand */
 	List *locks; /* WantedLocks; the one that was busy last time comes first */
@@ -153,9 +153,11 @@ RunAttempt(void *arg)
 {
 	LockTrial *trial = arg;
 	int level = SessionPinParsing();
+	TimestampTz locked;
 
 	trial->lacks = false;
 	TakeLocks(trial);
+	locked = GetCurrentTimestamp();
 	foreach_ptr(WantedLock, lock, trial->locks)
 	{
 		LockTrialTask(trial, lock->task.name, lock->task.timeout);
@@ -163,6 +165,7 @@ RunAttempt(void *arg)
 			DeferredRunNow(lock->relid);
 	}
 	trial->attempt(trial, trial->arg);
+	trial->start += GetCurrentTimestamp() - locked;
 	SessionUnpin(level);
 	return !trial->lacks;
 }

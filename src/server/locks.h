@@ -2,8 +2,8 @@
  * locks.h
  *		Taking the locks that a piece of work needs, when only trying it tells which.
  */
-#ifndef RECONCILE_SERVER_LOCKS_H
-#define RECONCILE_SERVER_LOCKS_H
+#ifndef RECONCILE_LOCKS_H
+#define RECONCILE_LOCKS_H
 
 #include "storage/lockdefs.h"
 
@@ -17,4 +17,4 @@ extern void LockTrialAgain(LockTrial *trial);
 extern bool LockTrialLacks(const LockTrial *trial);
 extern bool LockFamilyIfFree(Oid relid, LOCKMODE mode);
 
-#endif /* RECONCILE_SERVER_LOCKS_H */
+#endif /* RECONCILE_LOCKS_H */

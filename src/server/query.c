@@ -138,17 +138,38 @@ KeepFirstRow(TupleTableSlot *slot, DestReceiver *receiver)
 	return true;
 }
 
+/* The placeholder has the query's columns, with their types, so all that reads it stays true. */
+static bool
+FillPlaceholder(Node *node, void *query)
+{
+	RangeTblEntry *entry = (RangeTblEntry *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, FillPlaceholder, query, QTW_EXAMINE_RTES_AFTER);
+	if (!IsA(node, RangeTblEntry))
+		return expression_tree_walker(node, FillPlaceholder, query);
+	if (entry->rtekind == RTE_SUBQUERY && strcmp(entry->eref->aliasname, QUERY_PLACEHOLDER) == 0)
+		entry->subquery = copyObjectImpl(query);
+	return false;
+}
+
 static QueryResult
-RunForFirstRow(const char *sql, bool fresh)
+RunForFirstRow(const char *sql, Query *inner, bool fresh)
 {
 	FirstRow first = {*None_Receiver, CurrentMemoryContext, NULL};
 	Snapshot snapshot = InvalidSnapshot;
+	Query *query;
 	List *queries;
 	uint64 processed;
 
 	first.receiver.receiveSlot = KeepFirstRow;
 	CommandCounterIncrement();
-	queries = QueryRewrite(QueryAnalyze(sql));
+	query = QueryAnalyze(sql);
+	if (inner != NULL)
+		FillPlaceholder((Node *) query, inner);
+	queries = QueryRewrite(query);
 	if (fresh)
 		snapshot = RegisterSnapshot(GetLatestSnapshot());
 	processed = Run(queries, sql, snapshot, &first.receiver);
@@ -161,14 +182,21 @@ RunForFirstRow(const char *sql, bool fresh)
 QueryResult
 QueryRun(const char *sql)
 {
-	return RunForFirstRow(sql, false);
+	return RunForFirstRow(sql, NULL, false);
+}
+
+/* The same, with an analyzed query, which may be NULL, in place of the subquery QUERY_PLACEHOLDER. */
+QueryResult
+QueryRunOver(const char *sql, Query *inner)
+{
+	return RunForFirstRow(sql, inner, false);
 }
 
 /* Run one SELECT so that it sees all that is committed, at any isolation level. */
 QueryResult
 QueryRunFresh(const char *sql)
 {
-	return RunForFirstRow(sql, true);
+	return RunForFirstRow(sql, NULL, true);
 }
 
 /* Send a SELECT's rows, by the caller's snapshot, to the result that InitMaterializedSRF began. */

@@ -2,15 +2,14 @@
  * query.h
  *		Analyzing and running SQL text.
  */
-#ifndef RECONCILE_SERVER_QUERY_H
-#define RECONCILE_SERVER_QUERY_H
+#ifndef RECONCILE_QUERY_H
+#define RECONCILE_QUERY_H
 
 #include "nodes/execnodes.h"
 #include "nodes/parsenodes.h"
 
-extern Query *QueryAnalyzeUsers(const char *text);
-extern Query *QueryAnalyze(const char *sql);
-extern char *QueryPrint(Query *query);
+/* The alias of the subquery that QueryRunOver replaces. */
+#define QUERY_PLACEHOLDER "reconcile query"
 
 /* What a statement processed, and its first row as text. */
 typedef struct QueryResult
@@ -19,9 +18,13 @@ typedef struct QueryResult
 	char **values; /* NULL if it returned no row */
 } QueryResult;
 
+extern Query *QueryAnalyzeUsers(const char *text);
+extern Query *QueryAnalyze(const char *sql);
+extern char *QueryPrint(Query *query);
 extern QueryResult QueryRun(const char *sql);
+extern QueryResult QueryRunOver(const char *sql, Query *inner);
 extern QueryResult QueryRunFresh(const char *sql);
 extern void QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result);
 extern void QueryRunCommands(const char *sql);
 
-#endif /* RECONCILE_SERVER_QUERY_H */
+#endif /* RECONCILE_QUERY_H */

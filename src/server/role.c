@@ -10,6 +10,7 @@
 
 #include "access/htup_details.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/syscache.h"
 
@@ -60,4 +61,11 @@ RoleActsFor(Oid member, const char *owner)
 	Oid role = get_role_oid(owner, true);
 
 	return OidIsValid(role) ? has_privs_of_role(member, role) : superuser_arg(member);
+}
+
+/* The role as in GRANT, where it may be PUBLIC. */
+const char *
+RoleSql(Oid role)
+{
+	return role == ACL_ID_PUBLIC ? "PUBLIC" : quote_identifier(GetUserNameFromId(role, false));
 }

@@ -17,5 +17,6 @@ extern RoleSwitch RoleBecome(Oid role, const char *searchPath);
 extern void RoleRestore(RoleSwitch saved);
 extern Oid RoleOwning(Oid relid);
 extern bool RoleActsFor(Oid member, const char *owner);
+extern const char *RoleSql(Oid role);
 
 #endif /* RECONCILE_ROLE_H */

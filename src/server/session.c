@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "catalog/pg_collation.h"
 #include "miscadmin.h"
 #include "pgtime.h"
 #include "utils/builtins.h"
@@ -119,4 +120,25 @@ SessionParse(const char *sql, RawParseMode mode)
 
 	SessionUnpin(level);
 	return statements;
+}
+
+/* Call a function that reads a time, in a zone where every local time exists. */
+Datum
+SessionReadInUtc(PGFunction reader, Datum string, Datum second)
+{
+	pg_tz *zone = session_timezone;
+	Datum result;
+
+	PG_TRY();
+	{
+		session_timezone = pg_tzset("GMT");
+		result = DirectFunctionCall3Coll(reader, DEFAULT_COLLATION_OID, string, second,
+										 Int32GetDatum(-1));
+	}
+	PG_FINALLY();
+	{
+		session_timezone = zone;
+	}
+	PG_END_TRY();
+	return result;
 }

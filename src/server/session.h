@@ -11,15 +11,15 @@
 #include "nodes/pg_list.h"
 #include "parser/parser.h"
 
+extern void SessionSet(const char *name, const char *value);
 extern int SessionPinParsing(void);
 extern int SessionPinStyles(void);
 extern int SessionPinPrinting(void);
-extern int SessionPinCatalogFirst(void);
 extern char *SessionCatalogFirstPath(void);
+extern int SessionPinCatalogFirst(void);
 extern int SessionPinLockTimeout(int milliseconds);
-extern void SessionSet(const char *name, const char *value);
 extern void SessionUnpin(int level);
-
 extern List *SessionParse(const char *sql, RawParseMode mode);
+extern Datum SessionReadInUtc(PGFunction reader, Datum string, Datum second);
 
 #endif /* RECONCILE_SESSION_H */

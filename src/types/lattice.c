@@ -27,20 +27,6 @@ static const Oid widenings[][2] = {
 	{TIMEOID, INTERVALOID}, {CIDROID, INETOID},	  {JSONBOID, JSONOID},
 };
 
-/* The digits before and after the point that an exact number can have. */
-static bool
-ExactDigits(SqlType type, int *whole, int *scale)
-{
-	*scale = 0;
-	*whole = type.oid == INT2OID ? 5 : type.oid == INT4OID ? 10 : type.oid == INT8OID ? 19 : 0;
-	if (*whole > 0)
-		return true;
-	if (!SqlTypeNumericDigits(type, whole, scale))
-		return false;
-	*whole -= *scale;
-	return true;
-}
-
 /* The most characters that a value has as text; -1 if there is no bound. */
 static int
 PrintedLength(SqlType type)
@@ -48,7 +34,7 @@ PrintedLength(SqlType type)
 	int whole;
 	int scale;
 
-	if (ExactDigits(type, &whole, &scale))
+	if (SqlTypeExactDigits(type, &whole, &scale))
 		return Max(3, 1 + Max(whole, 1) + (scale > 0 ? scale + 1 : 0));
 	switch (type.oid)
 	{
@@ -121,8 +107,8 @@ Widens(SqlType from, SqlType to)
 	int toWhole;
 	int toScale;
 
-	if (to.oid == NUMERICOID && ExactDigits(from, &fromWhole, &fromScale))
-		return !ExactDigits(to, &toWhole, &toScale) ||
+	if (to.oid == NUMERICOID && SqlTypeExactDigits(from, &fromWhole, &fromScale))
+		return !SqlTypeExactDigits(to, &toWhole, &toScale) ||
 			   (toWhole >= fromWhole && toScale >= fromScale);
 	if (from.oid == to.oid || (from.oid == BITOID && to.oid == VARBITOID))
 		return ModifierHolds(to.oid, from.typmod, to.typmod);
@@ -208,57 +194,6 @@ CastClassify(SqlType from, SqlType to)
 	if (get_typtype(to.oid) == TYPTYPE_DOMAIN && DomainHasConstraints(to.oid))
 		return Max(kind, CAST_LOSSY);
 	return kind;
-}
-
-static bool
-BothWiden(SqlType a, SqlType b, SqlType candidate, SqlType *common)
-{
-	*common = candidate;
-	return CastClassify(a, candidate) <= CAST_WIDENING &&
-		   CastClassify(b, candidate) <= CAST_WIDENING;
-}
-
-/*
- * Find the narrowest type that both widen to.  It is a string type only if
- * both are strings.
- */
-bool
-CastCommonType(SqlType a, SqlType b, SqlType *common)
-{
-	int aWhole;
-	int aScale;
-	int bWhole;
-	int bScale;
-
-	if (BothWiden(a, b, a, common) || BothWiden(a, b, b, common))
-		return true;
-	a = SqlTypeBase(a);
-	b = SqlTypeBase(b);
-	if (BothWiden(a, b, a, common) || BothWiden(a, b, b, common))
-		return true;
-
-	if (OidIsValid(SqlTypeElement(a).oid) && OidIsValid(SqlTypeElement(b).oid))
-	{
-		if (!CastCommonType(SqlTypeElement(a), SqlTypeElement(b), common))
-			return false;
-		common->oid = get_array_type(common->oid);
-		return OidIsValid(common->oid);
-	}
-	if (ExactDigits(a, &aWhole, &aScale) && ExactDigits(b, &bWhole, &bScale))
-	{
-		int scale = Max(aScale, bScale);
-		int precision = Max(aWhole, bWhole) + scale;
-
-		*common = SqlTypeOf(NUMERICOID);
-		if (precision <= NUMERIC_MAX_PRECISION)
-			common->typmod = ((precision << 16) | (scale & 0x7ff)) + VARHDRSZ;
-		return true;
-	}
-	return BothWiden(a, b, (SqlType){VARCHAROID, Max(a.typmod, b.typmod)}, common) ||
-		   BothWiden(a, b, SqlTypeOf(TEXTOID), common) ||
-		   BothWiden(a, b, SqlTypeOf(FLOAT8OID), common) ||
-		   BothWiden(a, b, SqlTypeOf(INTERVALOID), common) ||
-		   BothWiden(a, b, (SqlType){VARBITOID, Max(a.typmod, b.typmod)}, common);
 }
 
 const char *

@@ -26,7 +26,6 @@ CastIsSafe(CastKind kind)
 extern bool CastIsUsers(Oid from, Oid to);
 extern bool CastIsFlag(SqlType from, SqlType to);
 extern CastKind CastClassify(SqlType from, SqlType to);
-extern bool CastCommonType(SqlType a, SqlType b, SqlType *common);
 extern const char *CastKindName(CastKind kind);
 
 #endif /* RECONCILE_LATTICE_H */

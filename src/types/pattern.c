@@ -8,6 +8,13 @@
 
 #include "types/pattern.h"
 
+/* Are there patterns for this type, which is no domain? */
+bool
+PatternCanRead(SqlType type)
+{
+	return SqlTypeIsNumber(type) || SqlTypeHasDate(type) || type.oid == TIMEOID;
+}
+
 /* The pattern in upper case, with a double quote in place of each byte of quoted text. */
 char *
 PatternKeywords(const char *format)

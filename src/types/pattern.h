@@ -11,27 +11,10 @@
 #include "datatype/timestamp.h"
 
 #include "compat.h"
+#include "types/sqltype.h"
 
-/* pattern.c */
+extern bool PatternCanRead(SqlType type);
 extern char *PatternKeywords(const char *format);
 NORETURN extern void PatternRefuse(const char *format, const char *hint);
-
-/* pattern_number.c */
-typedef struct NumberPattern NumberPattern;
-extern NumberPattern *NumberPatternCreate(const char *format);
-extern bool NumberPatternRead(const NumberPattern *pattern, const char *string, Datum *number);
-
-/* pattern_time.c */
-typedef struct TimePattern TimePattern;
-
-typedef struct Moment
-{
-	Timestamp local;	 /* as it is written */
-	TimestampTz instant; /* the same, if the text names no zone and none is assumed */
-} Moment;
-
-extern TimePattern *TimePatternCreate(const char *format);
-extern bool TimePatternRead(const TimePattern *pattern, const char *string, bool assumeZone,
-							Moment *moment);
 
 #endif /* RECONCILE_PATTERN_H */

@@ -17,6 +17,7 @@
 #include "utils/pg_locale.h"
 
 #include "types/pattern.h"
+#include "types/pattern_number.h"
 
 #define DIGITS "0123456789"
 

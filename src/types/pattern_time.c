@@ -15,8 +15,9 @@
 #include "utils/datetime.h"
 #include "utils/formatting.h"
 
-#include "types/guard.h"
+#include "server/session.h"
 #include "types/pattern.h"
+#include "types/pattern_time.h"
 
 #define DIGITS "0123456789"
 #define NO_ZONE (-1)
@@ -235,8 +236,8 @@ TimePatternRead(const TimePattern *pattern, const char *string, bool assumeZone,
 
 	if (pattern->zoneAfter != NO_ZONE && zone == NULL)
 		return false;
-	moment->local = moment->instant =
-		DatumGetTimestamp(ReadInUtc(to_timestamp, CStringGetTextDatum(string), pattern->format));
+	moment->local = moment->instant = DatumGetTimestamp(
+		SessionReadInUtc(to_timestamp, CStringGetTextDatum(string), pattern->format));
 	if (!SameParts(pattern, string, moment->local) ||
 		!IsPlausibleYear(pattern, string, moment->local))
 		return false;

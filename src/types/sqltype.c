@@ -239,7 +239,7 @@ SqlTypeIsNumber(SqlType type)
 {
 	Oid base = getBaseType(type.oid);
 
-	return SqlTypeSerialName(base) != NULL || base == FLOAT4OID || base == FLOAT8OID ||
+	return SqlTypeIsInteger(SqlTypeOf(base)) || base == FLOAT4OID || base == FLOAT8OID ||
 		   base == NUMERICOID;
 }
 
@@ -270,5 +270,51 @@ SqlTypeNumericDigits(SqlType type, int *precision, int *scale)
 		return false;
 	*precision = bits >> 16;
 	*scale = (bits & 0x3ff) - (bits & 0x400);
+	return true;
+}
+
+/* A value as its type's output function writes it. */
+char *
+SqlTypePrint(Oid type, Datum value)
+{
+	Oid function;
+	bool varlena;
+
+	getTypeOutputInfo(type, &function, &varlena);
+	return OidOutputFunctionCall(function, value);
+}
+
+/*
+ * Is it one of the built-in types whose input, output and built-in casts only
+ * compute?  They take no lock, pin or other resource, so their errors leave
+ * nothing for a subtransaction to clean up.  A user can still add a cast between
+ * two of them, so a conversion must ask ValueCastIsUsers too.
+ */
+bool
+SqlTypeIsPure(SqlType type)
+{
+	static const Oid pure[] = {
+		BOOLOID,	  INT2OID,		  INT4OID,	   INT8OID,	 FLOAT4OID, FLOAT8OID, NUMERICOID,
+		TEXTOID,	  VARCHAROID,	  BPCHAROID,   BYTEAOID, DATEOID,	TIMEOID,   TIMETZOID,
+		TIMESTAMPOID, TIMESTAMPTZOID, INTERVALOID, UUIDOID,	 INETOID,	JSONOID,   JSONBOID};
+	Oid element = SqlTypeElement(type).oid;
+
+	for (size_t i = 0; i < lengthof(pure); i++)
+		if (pure[i] == type.oid || pure[i] == element)
+			return true;
+	return false;
+}
+
+/* The digits before and after the point that an exact number can have. */
+bool
+SqlTypeExactDigits(SqlType type, int *whole, int *scale)
+{
+	*scale = 0;
+	*whole = type.oid == INT2OID ? 5 : type.oid == INT4OID ? 10 : type.oid == INT8OID ? 19 : 0;
+	if (*whole > 0)
+		return true;
+	if (!SqlTypeNumericDigits(type, whole, scale))
+		return false;
+	*whole -= *scale;
 	return true;
 }

@@ -30,10 +30,8 @@ extern SqlType SqlTypeResolve(const char *name);
 extern Oid SqlTypeOfSerial(const char *name);
 extern const char *SqlTypeSerialName(Oid oid);
 extern char *SqlTypeName(SqlType type);
-
 extern char *SqlOperatorName(Oid operator);
 extern char *SqlTypeEquality(SqlType type, const char *left, const char *right);
-
 extern SqlType SqlTypeBase(SqlType type);
 extern SqlType SqlTypeElement(SqlType type);
 extern SqlType SqlTypeItem(SqlType type);
@@ -44,5 +42,8 @@ extern bool SqlTypeIsNumber(SqlType type);
 extern bool SqlTypeIsJson(SqlType type);
 extern int SqlTypeCharLength(SqlType type);
 extern bool SqlTypeNumericDigits(SqlType type, int *precision, int *scale);
+extern char *SqlTypePrint(Oid type, Datum value);
+extern bool SqlTypeIsPure(SqlType type);
+extern bool SqlTypeExactDigits(SqlType type, int *whole, int *scale);
 
 #endif /* RECONCILE_SQLTYPE_H */

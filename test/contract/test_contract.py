@@ -89,8 +89,10 @@ def test_one_notification_for_each_change(db, conn):
     changes = [(None, "ok"), ("ok", "drifted"), ("drifted", "missing"), ("missing", "ok")]
     assert received() == [("public.absent", None, "missing"),
                           *(("public.t", *change) for change in changes[1:])]
+    # The history also has the second added column, which left the status as it was.
     assert conn.execute("SELECT previous, status FROM reconcile.history"
-                        " WHERE relation = 'public.t' ORDER BY changed_at").fetchall() == changes
+                        " WHERE relation = 'public.t' ORDER BY changed_at").fetchall() == [
+        *changes[:2], ("drifted", "drifted"), *changes[2:]]
 
 
 def fill_registry(conn, table):

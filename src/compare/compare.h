@@ -1,0 +1,14 @@
+/*
+ * compare.h
+ *		A migration policy applied to a whole table.
+ */
+#ifndef RECONCILE_COMPARE_H
+#define RECONCILE_COMPARE_H
+
+#include "compare/comparison.h"
+
+extern Comparison *CompareTable(const NamedRelation *table, Schema *requested,
+								MigrationPolicy policy);
+extern Comparison *CompareWithNothing(const NamedRelation *table, Schema *requested);
+
+#endif /* RECONCILE_COMPARE_H */

@@ -1,0 +1,249 @@
+/*
+ * compare_columns.c
+ *		A migration policy applied to the columns.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "utils/lsyscache.h"
+
+#include "compare/compare_columns.h"
+#include "compare/compare_types.h"
+#include "compare/compare_values.h"
+#include "compat.h"
+#include "convert/supply.h"
+#include "schema/applied.h"
+
+static Oid
+OwnCollation(const Field *field)
+{
+	return field->collationOid != get_typcollation(field->type->sql.oid) ? field->collationOid
+																		 : InvalidOid;
+}
+
+static void
+CompareCollation(Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
+{
+	Field *final = change->final;
+	Oid natural = get_typcollation(final->type->sql.oid);
+	Oid own = OwnCollation(change->actual);
+
+	if (own != OwnCollation(change->requested))
+	{
+		bool required =
+			comparison->strict || (change->requested->collation != NULL && OidIsValid(natural));
+
+		CompareReportField(comparison, diff, "collation", required);
+		if (required)
+			own = OwnCollation(change->requested);
+		change->retyped |= required;
+	}
+	final->collationOid = OidIsValid(own) && OidIsValid(natural) ? own : natural;
+}
+
+/* The primary key that the table will have, or NULL. */
+static const TableObject *
+FinalPrimaryKey(const Comparison *comparison)
+{
+	const TableObject *requested = SchemaPrimaryKey(comparison->requested);
+	const TableObject *actual =
+		comparison->actual != NULL ? SchemaPrimaryKey(comparison->actual) : NULL;
+
+	if (actual == NULL)
+		return requested;
+	if (!comparison->requested->managesObjects[OBJECT_KIND_PRIMARY_KEY] ||
+		CompareIsUnmanaged(comparison, actual->name) || actual->inherited)
+		return actual;
+	return requested != NULL || comparison->strict ? requested : actual;
+}
+
+/* The final columns of the primary key. */
+static List *
+KeyColumns(Comparison *comparison)
+{
+	const TableObject *key = FinalPrimaryKey(comparison);
+	List *columns = NIL;
+
+	foreach_ptr(char, name, key != NULL ? key->columns : NIL)
+	{
+		Field *column = StringMapGet(comparison->after->byCurrentName, name);
+
+		if (column == NULL)
+			column = FieldIndexFind(comparison->after->columns, name);
+		if (column == NULL)
+			continue;
+		columns = lappend(columns, column);
+		comparison->after->primaryKey = lappend(comparison->after->primaryKey, column->name);
+	}
+	return columns;
+}
+
+static void
+CompareNullability(Comparison *comparison, ColumnChange *change, const FieldDiff *diff, bool inKey)
+{
+	bool actual = FieldIsNotNull(change->actual);
+	bool requested = FieldIsNotNull(change->requested) ||
+					 (inKey && change->requested->nullable == NULLABLE_UNSTATED);
+	bool required;
+
+	/* A NOT NULL that is NOT VALID goes only if the field says outright that NULL is allowed. */
+	if (change->actual->stored->notNullUnvalidated &&
+		change->actual->nullable == NULLABLE_UNSTATED &&
+		change->requested->nullable == NULLABLE_YES)
+	{
+		actual = true;
+		change->dropsUnvalidatedNotNull = true;
+	}
+	if (actual == requested)
+		return;
+	if (requested)
+		required = comparison->strict || inKey;
+	else
+		required = !inKey && (comparison->strict || (change->requested->nullable == NULLABLE_YES &&
+													 change->actual->identity == '\0'));
+	CompareReportField(comparison, diff, "nullable", required);
+	if (required)
+		change->final->nullable = requested ? NULLABLE_NO : NULLABLE_YES;
+}
+
+/* The first half: the name and type, which expressions need. */
+static ColumnChange *
+CompareShape(Comparison *comparison, const FieldDiff *diff)
+{
+	ColumnChange *change = palloc0(sizeof(ColumnChange));
+	Field *actual = diff->actual;
+	Field *requested = diff->requested;
+
+	change->actual = actual;
+	change->path = diff->path;
+	if (actual == NULL)
+	{
+		change->requested = requested;
+		change->final = FieldCopy(requested);
+		change->final->nullable = FieldIsNotNull(requested) ? NULLABLE_NO : NULLABLE_YES;
+		CompareReportField(comparison, diff, "missing", true);
+		CompareComposites(comparison, NULL, requested->type, diff->path);
+		return change;
+	}
+
+	change->final = FieldCopy(actual);
+	if (CompareIsUnmanaged(comparison, actual->name) ||
+		(requested != NULL && CompareIsUnmanaged(comparison, requested->name)))
+		return change;
+	if (requested == NULL)
+	{
+		CompareReportField(comparison, diff, "extra", comparison->strict);
+		if (comparison->strict)
+			change->final = NULL;
+		return change;
+	}
+
+	change->requested = requested;
+	if (diff->renamed)
+	{
+		change->final->name = requested->name;
+		CompareReportField(comparison, diff, "renamed", true);
+	}
+	CompareColumnType(comparison, change, diff);
+	CompareCollation(comparison, change, diff);
+	return change;
+}
+
+/*
+ * An expression runs for a column that is new, retyped or renamed, but never a
+ * second time.  Where the column only becomes NOT NULL, it fills just the NULLs.
+ */
+static void
+DecideExpression(const Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
+{
+	const Field *actual = change->actual;
+	const Field *requested = change->requested;
+	bool due = actual == NULL || change->cast != CAST_IDENTICAL ||
+			   (diff->renamed && requested->from == NIL);
+	bool forbidsNull = actual != NULL && FieldIsNotNull(change->final) && !FieldIsNotNull(actual);
+	bool applied;
+
+	change->needsCompute = due && requested->computeSql != NULL;
+	if (!FieldIsComputed(requested) || (!due && !forbidsNull))
+		return;
+	applied = actual != NULL && AppliedTo(comparison->table->relid, actual->name, requested);
+	change->applied = applied;
+	change->computed = due && !applied;
+	change->perhapsApplied =
+		change->computed && actual != NULL && !diff->renamed &&
+		AppliedUnderOtherNames(comparison->table->relid, actual->name, requested);
+	change->fillsNulls = forbidsNull && !change->computed &&
+						 (!applied || SupplyIfPossible(comparison->before, requested) != NULL);
+	change->passedOver = due && applied;
+
+	/* RELAXED took the requested type only because the expression would get there. */
+	change->unresolved |= change->passedOver && !comparison->strict && !CastIsSafe(change->cast);
+}
+
+/* The second half, once all final columns are known. */
+static void
+CompareDetails(Comparison *comparison, ColumnChange *change, const FieldDiff *diff, bool inKey)
+{
+	Field *actual = change->actual;
+	Field *requested = change->requested;
+
+	if (actual != NULL && requested != NULL)
+	{
+		CompareNullability(comparison, change, diff, inKey);
+		if (!CompareDescription(actual->description, requested->description))
+		{
+			bool required = comparison->strict || requested->description != NULL;
+
+			CompareReportField(comparison, diff, "description", required);
+			if (required)
+				change->final->description = requested->description;
+		}
+	}
+	if (inKey)
+		change->final->nullable = NULLABLE_NO;
+	if (requested == NULL)
+		return;
+
+	CompareValueSource(comparison, change, diff);
+	if (comparison->actual != NULL)
+		DecideExpression(comparison, change, diff);
+}
+
+void
+CompareColumns(Comparison *comparison)
+{
+	const Schema *requested = comparison->requested;
+	List *diffs = NIL;
+	List *finals = NIL;
+	List *key;
+
+	if (list_length(requested->fields) > MaxHeapAttributeNumber)
+		ereport(ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
+				errmsg("a table can have at most %d columns", MaxHeapAttributeNumber),
+				errhint("Group some of the fields in a struct."));
+
+	comparison->sameColumns = true;
+	foreach_ptr(FieldDiff, diff,
+				DiffFields(comparison->actual != NULL ? comparison->actual->fields : NIL,
+						   requested->fields, requested->caseSensitive, NULL))
+	{
+		ColumnChange *change;
+
+		if (diff->actual == NULL && comparison->actual != NULL &&
+			CompareIsUnmanaged(comparison, diff->requested->name))
+			continue;
+		change = CompareShape(comparison, diff);
+		diffs = lappend(diffs, diff);
+		comparison->columns = lappend(comparison->columns, change);
+		if (change->final != NULL)
+			finals = lappend(finals, change->final);
+		if (change->final == NULL || FieldIsRenamed(change->final) || change->retyped)
+			comparison->sameColumns = false;
+	}
+
+	comparison->after = ScopeCreate(comparison->table, finals, requested->caseSensitive);
+	key = KeyColumns(comparison);
+	foreach_ptr(ColumnChange, change, comparison->columns)
+		CompareDetails(comparison, change, list_nth(diffs, foreach_current_index(change)),
+					   list_member_ptr(key, change->final));
+}

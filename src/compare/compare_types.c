@@ -1,0 +1,176 @@
+/*
+ * compare_types.c
+ *		A migration policy applied to a column's type, and inside composite types.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "compare/compare_types.h"
+#include "compat.h"
+#include "convert/supply.h"
+#include "schema/catalog_columns.h"
+#include "types/common.h"
+
+/* A struct without a name matches any composite type, as it matches any jsonb. */
+static bool
+SameStorage(const FieldDiff *diff)
+{
+	return diff->cast == CAST_IDENTICAL ||
+		   (diff->descends && TypeInnermost(diff->requested->type)->name == NULL);
+}
+
+/* The type that the policy gives two different types; NULL if RELAXED finds none. */
+static DataType *
+ChooseType(const Comparison *comparison, const FieldDiff *diff)
+{
+	DataType *actual = diff->actual->type;
+	DataType *requested = diff->requested->type;
+	SqlType common;
+	CommonChoice choice;
+
+	if (comparison->strict)
+		return requested;
+
+	/* The lattice cannot look into structs, nor at a type that does not exist yet; the Diff has. */
+	if (diff->descends || TypeIsUncreated(requested))
+		choice = CastIsSafe(diff->cast) ? COMMON_SECOND : COMMON_NONE;
+	else
+		choice = CommonType(actual->sql, requested->sql,
+							(CommonRule){.textHolds = true, .invents = true}, &common);
+	if (choice == COMMON_EITHER || choice == COMMON_FIRST)
+		return actual;
+	if (choice == COMMON_SECOND || (choice == COMMON_NONE && CastIsSafe(diff->cast)))
+		return requested;
+	if (choice == COMMON_THIRD)
+		return CatalogType(common);
+	return FieldIsComputed(diff->requested) ? requested : NULL;
+}
+
+void
+CompareColumnType(Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
+{
+	DataType *actual = diff->actual->type;
+	DataType *requested = diff->requested->type;
+	DataType *chosen;
+
+	if (SameStorage(diff))
+	{
+		if (diff->descends)
+			CompareComposites(comparison, actual, requested, diff->path);
+		return;
+	}
+
+	chosen = ChooseType(comparison, diff);
+	CompareReportField(comparison, diff, "type", chosen != actual);
+	if (chosen == actual)
+		return;
+	change->retyped = true;
+	change->unresolved = chosen == NULL;
+	if (chosen == NULL || chosen == requested)
+	{
+		change->cast = diff->cast;
+		change->final->type = requested;
+		CompareComposites(comparison, NULL, requested, diff->path);
+	}
+	else
+	{
+		change->cast = CAST_WIDENING;
+		change->final->type = chosen;
+	}
+}
+
+static void
+Decide(Comparison *comparison, const DataType *composite, const FieldDiff *diff, const char *change,
+	   bool required)
+{
+	const char *name = (diff->actual != NULL ? diff->actual : diff->requested)->name;
+	AttributeChange *attribute;
+
+	CompareReportField(comparison, diff, change, required);
+	if (!required)
+		return;
+
+	/* Several columns may have the type. */
+	foreach_ptr(AttributeChange, other, comparison->attributes)
+		if (other->composite->sql.oid == composite->sql.oid && strcmp(other->change, change) == 0 &&
+			strcmp(
+				(other->diff->actual != NULL ? other->diff->actual : other->diff->requested)->name,
+				name) == 0)
+			return;
+	attribute = palloc(sizeof(AttributeChange));
+	*attribute = (AttributeChange){composite, diff, change};
+	comparison->attributes = lappend(comparison->attributes, attribute);
+}
+
+/* An attribute has no nullability or default, so those keys are not compared. */
+static void
+CompareAttribute(Comparison *comparison, const DataType *composite, const FieldDiff *diff)
+{
+	const Field *actual = diff->actual;
+	const Field *requested = diff->requested;
+
+	if (requested == NULL)
+	{
+		Decide(comparison, composite, diff, "extra", comparison->strict);
+		return;
+	}
+	if (actual == NULL)
+	{
+		CompareComposites(comparison, NULL, requested->type, diff->path);
+		Decide(comparison, composite, diff, "missing", true);
+		return;
+	}
+
+	if (!SameStorage(diff))
+		Decide(comparison, composite, diff, "type", ChooseType(comparison, diff) != actual->type);
+	else if (diff->descends)
+		CompareComposites(comparison, actual->type, requested->type, diff->path);
+	else if (actual->collationOid != requested->collationOid)
+		Decide(comparison, composite, diff, "collation",
+			   comparison->strict || requested->collation != NULL);
+	if (diff->renamed)
+		Decide(comparison, composite, diff, "renamed", true);
+	if (!CompareDescription(actual->description, requested->description))
+		Decide(comparison, composite, diff, "description",
+			   comparison->strict || requested->description != NULL);
+}
+
+static void
+NoteNewType(Comparison *comparison, const DataType *type, const char *path)
+{
+	foreach_ptr(DataType, other, comparison->newTypes)
+		if (strcmp(other->name, type->name) == 0)
+			return;
+	foreach_ptr(Field, field, type->fields)
+		CompareComposites(comparison, NULL, field->type, PathAppend(path, field->name));
+	comparison->newTypes = lappend(comparison->newTypes, unconstify(DataType *, type));
+}
+
+/*
+ * Compare the composite type inside a requested type with the existing one.
+ * If that is NULL, it is the type of the requested name, which may be missing.
+ */
+void
+CompareComposites(Comparison *comparison, const DataType *existing, const DataType *requested,
+				  const char *path)
+{
+	const DataType *wanted = TypeInnermost(requested);
+	const DataType *composite;
+
+	check_stack_depth();
+	if (wanted->kind != TYPE_STRUCT || (existing == NULL && TypeLivesInJson(requested)))
+		return;
+	path = DiffMemberPath(requested, path);
+	if (existing == NULL && TypeIsUncreated(wanted))
+	{
+		NoteNewType(comparison, wanted, path);
+		return;
+	}
+
+	composite = existing != NULL ? TypeInnermost(existing) : CatalogType(wanted->sql);
+	foreach_ptr(
+		FieldDiff, member,
+		DiffFields(composite->fields, wanted->fields, comparison->requested->caseSensitive, path))
+		CompareAttribute(comparison, composite, member);
+}

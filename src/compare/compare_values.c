@@ -1,0 +1,191 @@
+/*
+ * compare_values.c
+ *		A migration policy applied to a column's default, serial, identity or
+ *		generation expression.  A column has at most one of them.
+ */
+#include "postgres.h"
+
+#include "compare/compare_values.h"
+#include "compat.h"
+#include "schema/sequence.h"
+#include "server/errors.h"
+
+/* Give the final field the value source of another, which may be NULL for none. */
+static void
+Adopt(Field *final, const Field *source, const Expression *expression)
+{
+	ValueSource kind = FieldValueSource(source);
+	DataType *type = palloc(sizeof(DataType));
+	const Field none = {0};
+
+	if (source == NULL)
+		source = &none;
+	*type = *final->type;
+	type->serial = kind == SOURCE_SERIAL && SqlTypeIsInteger(type->sql);
+	final->type = type;
+	final->defaultSql =
+		expression != NULL && kind == SOURCE_DEFAULT ? expression->sql : source->defaultSql;
+	final->generatedSql =
+		expression != NULL && kind == SOURCE_GENERATED ? expression->sql : source->generatedSql;
+	final->virtual = source->virtual;
+	final->identity = source->identity;
+	final->sequence = source->sequence;
+}
+
+typedef struct KeyComparison
+{
+	const Scope *scope;
+	const char *a;
+	const char *b;
+	ParseExprKind kind;
+	const DataType *type;
+	bool same;
+} KeyComparison;
+
+static bool
+CompareKeys(void *arg)
+{
+	KeyComparison *keys = arg;
+
+	keys->same = strcmp(ExpressionKey(keys->scope, keys->a, keys->kind, keys->type),
+						ExpressionKey(keys->scope, keys->b, keys->kind, keys->type)) == 0;
+	return true;
+}
+
+/* Compare two printed expressions.  The actual one may not fit the final columns. */
+static bool
+SameExpression(const Comparison *comparison, const Field *final, const char *actual,
+			   const char *requested, bool generated)
+{
+	KeyComparison keys = {
+		comparison->after, actual,
+		requested,		   generated ? EXPR_KIND_GENERATED_COLUMN : EXPR_KIND_COLUMN_DEFAULT,
+		final->type,	   false};
+
+	if (actual == NULL || requested == NULL || strcmp(actual, requested) == 0)
+		return StringsSame(actual, requested);
+	ErrorCatchInput(CompareKeys, &keys);
+	return keys.same;
+}
+
+/* RELAXED adds and changes a value source, but takes none away, and makes nothing NOT NULL. */
+static bool
+RelaxedAdopts(const ColumnChange *change, ValueSource actual, ValueSource requested)
+{
+	bool integer = SqlTypeIsInteger(change->final->type->sql);
+
+	if (requested == actual)
+		return true;
+	if (actual == SOURCE_IDENTITY || actual == SOURCE_GENERATED)
+		return false;
+	return requested == SOURCE_DEFAULT || (requested == SOURCE_SERIAL && integer) ||
+		   (requested == SOURCE_IDENTITY && integer && FieldIsNotNull(change->final));
+}
+
+/* Both have a sequence.  Under RELAXED, the options that are not stated stay. */
+static void
+CompareSequence(Comparison *comparison, ColumnChange *change, const FieldDiff *diff, bool adopts)
+{
+	const SequenceOptions *actual = change->actual->sequence;
+	SequenceOptions *requested =
+		SequenceComplete(change->requested->sequence, change->actual->type->sql.oid);
+	bool differs = false;
+	bool required = false;
+
+	for (int i = 0; i < NUM_SEQUENCE_OPTIONS; i++)
+	{
+		if (actual->values[i] != requested->values[i])
+		{
+			differs = true;
+			required |= adopts && (comparison->strict || requested->given[i]);
+		}
+		if (!comparison->strict && !requested->given[i] && actual->given[i])
+		{
+			requested->given[i] = true;
+			requested->values[i] = actual->values[i];
+		}
+	}
+	if (differs)
+		CompareReportField(comparison, diff, "sequence", required);
+	if (adopts)
+		change->final->sequence = requested;
+	change->sequenceChanged = required;
+}
+
+/* Can the two texts be taken as equal without parsing them? */
+static bool
+SameText(const Comparison *comparison, const ColumnChange *change)
+{
+	const Field *actual = change->actual;
+	const Field *requested = change->requested;
+
+	if (actual == NULL || change->retyped)
+		return false;
+	if (requested->generatedSql != NULL)
+		return comparison->sameColumns &&
+			   StringsSame(actual->generatedSql, requested->generatedSql);
+	return StringsSame(actual->defaultSql, requested->defaultSql);
+}
+
+static void
+CompareWithActual(Comparison *comparison, ColumnChange *change, const FieldDiff *diff,
+				  Field *wanted)
+{
+	const Field *actual = change->actual;
+	ValueSource has = FieldValueSource(actual);
+	ValueSource wants = FieldValueSource(wanted);
+	bool adopts = comparison->strict || RelaxedAdopts(change, has, wants);
+	bool sameDefault =
+		wants == SOURCE_SERIAL ||
+		SameExpression(comparison, wanted, actual->defaultSql, wanted->defaultSql, false);
+	bool sameGenerated =
+		SameExpression(comparison, wanted, actual->generatedSql, wanted->generatedSql, true);
+
+	/* A dump spells a serial as an integer whose default is nextval of its sequence. */
+	if (has == SOURCE_SERIAL && wants == SOURCE_DEFAULT && sameDefault)
+	{
+		Adopt(change->final, actual, NULL);
+		return;
+	}
+
+	if (wants == SOURCE_SERIAL && has != SOURCE_SERIAL && diff->cast == CAST_IDENTICAL)
+		CompareReportField(comparison, diff, "type", adopts);
+	else if (wants == SOURCE_SERIAL ? has != SOURCE_SERIAL : !sameDefault)
+		CompareReportField(comparison, diff, "default", adopts);
+	if (actual->identity != wanted->identity)
+		CompareReportField(comparison, diff, "identity", adopts);
+	if (!sameGenerated)
+		CompareReportField(comparison, diff, "generated", adopts);
+	else if (actual->virtual != wanted->virtual)
+		CompareReportField(comparison, diff, "virtual",
+						   adopts && (comparison->strict || wanted->virtual));
+
+	Adopt(change->final, adopts ? wanted : actual, NULL);
+	change->final->virtual |= !comparison->strict && actual->virtual;
+	change->expressionChanged = adopts && (has != wants || !sameDefault || !sameGenerated ||
+										   actual->virtual != change->final->virtual);
+	if (actual->sequence != NULL && (wants == SOURCE_SERIAL || wants == SOURCE_IDENTITY))
+		CompareSequence(comparison, change, diff, adopts);
+}
+
+void
+CompareValueSource(Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
+{
+	const Field *requested = change->requested;
+	ValueSource kind = FieldValueSource(requested);
+	Expression *expression = NULL;
+	Field *wanted;
+
+	if (kind == SOURCE_NONE && FieldValueSource(change->actual) == SOURCE_NONE)
+		return;
+	if ((kind == SOURCE_DEFAULT || kind == SOURCE_GENERATED) && !SameText(comparison, change))
+		expression = ExpressionOfField(comparison->after, requested, change->final->type);
+	if (kind == SOURCE_DEFAULT && expression != NULL &&
+		ExpressionIsNoDefault(expression->node, change->final->type))
+		requested = NULL;
+
+	wanted = change->actual != NULL ? FieldCopy(change->final) : change->final;
+	Adopt(wanted, requested, expression);
+	if (change->actual != NULL)
+		CompareWithActual(comparison, change, diff, wanted);
+}

@@ -1,0 +1,90 @@
+/*
+ * conform_call.c
+ *		From a call's arguments to its SELECT, for the planner and the executor alike.
+ */
+#include "postgres.h"
+
+#include "utils/lsyscache.h"
+
+#include "conform/conform_call.h"
+#include "conform/late_reads.h"
+#include "conform/pick.h"
+#include "conform/select.h"
+#include "schema/bind.h"
+#include "schema/catalog_columns.h"
+#include "server/call.h"
+#include "server/session.h"
+
+/* rejects() has no on_error argument.  It lists the rows that 'skip' would drop, so that is the default here. */
+RowArguments
+RowArgumentsUnpack(FunctionCallInfo fcinfo, int first)
+{
+	RowArguments arguments = {.onError = ON_ERROR_SKIP};
+	int count = (int) lengthof(arguments.policies);
+
+	for (int i = 0; i < count; i++)
+		arguments.policies[i] = CallOptionalText(fcinfo, first + i);
+	if (PG_NARGS() > first + count)
+		arguments.onError = OnErrorParse(CallText(fcinfo, first + count, "on_error"));
+	return arguments;
+}
+
+ConformCall *
+ConformCallUnpack(FunctionCallInfo fcinfo, CallKind kind)
+{
+	ConformCall *call = palloc0(sizeof(ConformCall));
+	int first = kind == CALL_CONFORM_AS ? 1 : 0;
+
+	call->kind = kind;
+	call->source = CallRelation(fcinfo, first, "source");
+	call->requested =
+		kind == CALL_CONFORM_AS ? CallOptionalJsonb(fcinfo, 2) : CallJsonb(fcinfo, 1, "requested");
+	call->arguments = RowArgumentsUnpack(fcinfo, first + 2);
+	if (kind != CALL_CONFORM_AS)
+		return call;
+
+	call->rowType = get_fn_expr_argtype(fcinfo->flinfo, 0);
+	if (get_typtype(call->rowType) != TYPTYPE_COMPOSITE)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("argument \"shape\" must be of a table's or a composite type"),
+				errhint("Pass a NULL of that type, such as NULL::orders."));
+	return call;
+}
+
+Projection *
+ConformCallProject(const ConformCall *call)
+{
+	Schema *requested = call->requested != NULL ? BindRequest(call->source, call->requested)
+												: CatalogColumns(get_typ_typrelid(call->rowType));
+	RowPolicies policies =
+		PolicyResolve(requested, call->kind == CALL_READ, call->arguments.policies);
+	RowSource *source = RowSourceOfRelation(call->source);
+
+	/* A view's document holds printed expressions. */
+	int level = requested->keepShape ? SessionPinCatalogFirst() : SessionPinParsing();
+	Projection *projection = ProjectionBuild(source, requested, policies, call->arguments.onError);
+
+	SessionUnpin(level);
+	projection->condition = SelectCondition(projection);
+	LateRefuseCycle(source->relation->relid, InvalidOid);
+	ProjectionWarn(projection->warnings);
+	return projection;
+}
+
+/* The columns are those that the caller lists, or those of the row type. */
+char *
+ConformCallSql(const ConformCall *call, Projection *projection, TupleDesc columns)
+{
+
+	if (call->kind == CALL_REJECTS)
+		return SelectRejectsSql(projection);
+	if (call->kind == CALL_CONFORM_TO_JSONB)
+		return psprintf("SELECT pg_catalog.to_jsonb(conformed.*) FROM (%s) conformed",
+						SelectSql(projection));
+	if (columns == NULL)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("this function must be called in FROM, with a column definition list"),
+				errhint("AS t(%s)", SelectColumnList(projection)));
+	ProjectionPick(projection, columns);
+	return SelectSql(projection);
+}

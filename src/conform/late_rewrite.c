@@ -1,0 +1,109 @@
+/*
+ * late_rewrite.c
+ *		Rewriting the SELECT of a conforming call.
+ *
+ * The call is replaced while the statement is planned, which is after the server's
+ * rewriter has run.  So its SELECT is locked and rewritten here, on its own.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "miscadmin.h"
+#include "rewrite/rewriteDefine.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/guc.h"
+#include "utils/rel.h"
+
+#include "compat.h"
+#include "conform/late_rewrite.h"
+
+static bool
+CollectEntries(Node *node, void *entries)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, CollectEntries, entries, QTW_EXAMINE_RTES_BEFORE);
+	if (!IsA(node, RangeTblEntry))
+		return expression_tree_walker(node, CollectEntries, entries);
+	if (((RangeTblEntry *) node)->rtekind == RTE_RELATION)
+		*(List **) entries = lappend(*(List **) entries, node);
+	return false;
+}
+
+/* The RangeTblEntries of the relations that a query reads, at any depth. */
+List *
+LateRangeTable(Query *query)
+{
+	List *entries = NIL;
+
+	CollectEntries((Node *) query, &entries);
+	return entries;
+}
+
+/*
+ * A dump fills its materialized views in the order of their dependencies, and
+ * so may fill one before another that it reads through a late-binding view.
+ * Dumps turn check_function_bodies off, and REFRESH runs in restricted mode.
+ */
+static bool
+IsRestoring(void)
+{
+	return !check_function_bodies && InSecurityRestrictedOperation();
+}
+
+/* A subquery has no system columns, such as ctid, and cannot be sampled. */
+static bool
+NeedsStorage(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, NeedsStorage, context, 0);
+	return IsA(node, TableSampleClause) || (IsA(node, Var) && ((Var *) node)->varattno < 0) ||
+		   expression_tree_walker(node, NeedsStorage, context);
+}
+
+/*
+ * Read the query of a materialized view that is not filled yet, as if it were a
+ * plain view.  That shows nobody more than they could see anyway: the session
+ * could fill it, and the current role could then read it.
+ */
+static void
+ReadThrough(RangeTblEntry *entry)
+{
+	Relation relation = relation_open(entry->relid, NoLock);
+	Oid owner = relation->rd_rel->relowner;
+
+	if (!RelationIsPopulated(relation) && has_privs_of_role(GetSessionUserId(), owner) &&
+		pg_class_aclcheck(entry->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
+	{
+		/* A materialized view's first rule is its query, as with REFRESH. */
+		Query *query = copyObjectImpl(linitial(relation->rd_rules->rules[0]->actions));
+		RangeTblEntry *subquery = makeNode(RangeTblEntry);
+
+		setRuleCheckAsUser((Node *) query, owner);
+		subquery->rtekind = RTE_SUBQUERY;
+		subquery->subquery = LateRewrite(query);
+		subquery->security_barrier = true;
+		subquery->alias = entry->alias;
+		subquery->eref = entry->eref;
+		subquery->inFromCl = entry->inFromCl;
+		*entry = *subquery;
+	}
+	relation_close(relation, NoLock);
+}
+
+/* Lock what an analyzed SELECT reads, and expand its views and row policies. */
+Query *
+LateRewrite(Query *query)
+{
+	check_stack_depth();
+	AcquireRewriteLocks(query, true, false);
+	query = linitial_node(Query, QueryRewrite(query));
+	foreach_ptr(RangeTblEntry, entry,
+				IsRestoring() && !NeedsStorage((Node *) query, NULL) ? LateRangeTable(query) : NIL)
+		if (entry->relkind == RELKIND_MATVIEW && entry->inFromCl)
+			ReadThrough(entry);
+	return query;
+}

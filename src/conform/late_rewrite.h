@@ -1,0 +1,11 @@
+/*
+ * late_rewrite.h
+ *		Rewriting the SELECT of a conforming call.
+ */
+#ifndef RECONCILE_LATE_REWRITE_H
+#define RECONCILE_LATE_REWRITE_H
+
+extern List *LateRangeTable(Query *query);
+extern Query *LateRewrite(Query *query);
+
+#endif /* RECONCILE_LATE_REWRITE_H */

@@ -1,0 +1,17 @@
+/*
+ * select.h
+ *		A Projection as SQL, which means the same under any search_path.
+ */
+#ifndef RECONCILE_SELECT_H
+#define RECONCILE_SELECT_H
+
+#include "conform/projection.h"
+
+extern char *SelectValue(const OutputColumn *column);
+extern char *SelectList(const Projection *projection);
+extern char *SelectCondition(const Projection *projection);
+extern char *SelectSql(const Projection *projection);
+extern char *SelectRejectsSql(const Projection *projection);
+extern char *SelectColumnList(const Projection *projection);
+
+#endif /* RECONCILE_SELECT_H */

@@ -1,0 +1,10 @@
+/*
+ * build_migrate.h
+ *		The first half of a build: migrating every relation to its contract.
+ */
+#ifndef RECONCILE_BUILD_MIGRATE_H
+#define RECONCILE_BUILD_MIGRATE_H
+
+extern void BuildMigrate(List *items);
+
+#endif /* RECONCILE_BUILD_MIGRATE_H */

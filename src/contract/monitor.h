@@ -1,0 +1,10 @@
+/*
+ * monitor.h
+ *		Checking contracts, and recording and announcing what has changed.
+ */
+#ifndef RECONCILE_MONITOR_H
+#define RECONCILE_MONITOR_H
+
+extern char *MonitorContracts(List *schemas);
+
+#endif /* RECONCILE_MONITOR_H */

@@ -1,0 +1,10 @@
+/*
+ * schedule.h
+ *		The dependencies among a build's targets, and the order that follows.
+ */
+#ifndef RECONCILE_SCHEDULE_H
+#define RECONCILE_SCHEDULE_H
+
+extern List *Schedule(List *items);
+
+#endif /* RECONCILE_SCHEDULE_H */

@@ -1,0 +1,45 @@
+/*
+ * conversion.h
+ *		The one builder of conversion expressions.
+ */
+#ifndef RECONCILE_CONVERSION_H
+#define RECONCILE_CONVERSION_H
+
+#include "utils/jsonb.h"
+
+#include "convert/value.h"
+
+typedef struct Conversion
+{
+	SqlType from;
+	SqlType to;
+	const char *toSql; /* the target's name; the type may not exist yet */
+	char *path;		   /* for errors, as is the relation, which may be NULL */
+	char *relation;
+	ValueOptions options;
+	bool nullOnError;
+	bool reading;	/* it serves a read or a write, not a migration */
+	List *jsonPath; /* the value is at these steps inside the json that is given */
+
+	/* To descend into fields: a document of one field, with the policies. */
+	Jsonb *nested;
+	bool nestedIsPure; /* SqlTypeIsPure holds for all that it meets */
+	bool checkNulls;   /* NULL in a nested field that is not nullable is an error */
+} Conversion;
+
+/* The elements of the array that ConversionProblemSql gives, from 1. */
+typedef enum ProblemPart
+{
+	PROBLEM_PATH = 1,
+	PROBLEM_VALUE,
+	PROBLEM_SQLSTATE,
+	PROBLEM_MESSAGE
+} ProblemPart;
+
+extern bool ConversionIsCast(const Conversion *conversion);
+extern char *ConversionSql(const Conversion *conversion, const char *value);
+extern char *ConversionProblemSql(const Conversion *conversion, const char *value);
+extern char *ConversionNullSql(SqlType type, const char *typeSql);
+extern void ConversionReadOptions(Conversion *conversion, Jsonb *options);
+
+#endif /* RECONCILE_CONVERSION_H */

@@ -1,0 +1,114 @@
+/*
+ * convert_functions.c
+ *		reconcile.convert and its kin: what a conversion expression calls for each row.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/pathnodes.h"
+#include "nodes/supportnodes.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "convert/conversion.h"
+#include "convert/converter.h"
+#include "convert/elements.h"
+#include "convert/reshape.h"
+#include "server/json.h"
+#include "server/marks.h"
+#include "types/sqltype.h"
+
+PG_FUNCTION_INFO_V1(reconcile_convert);
+PG_FUNCTION_INFO_V1(reconcile_convert_problem);
+PG_FUNCTION_INFO_V1(reconcile_convert_support);
+
+static inline Converter *
+ConverterOf(FunctionCallInfo fcinfo)
+{
+	FmgrInfo *function = fcinfo->flinfo;
+	Converter *converter = function->fn_extra;
+
+	if (converter != NULL && !converter->spoiled)
+		return converter;
+	function->fn_extra = NULL;
+	if (converter != NULL)
+		ConverterRelease(converter);
+	function->fn_extra = ConverterFind((FuncExpr *) function->fn_expr, function->fn_mcxt);
+	return function->fn_extra;
+}
+
+Datum
+reconcile_convert(PG_FUNCTION_ARGS)
+{
+	Converter *converter = ConverterOf(fcinfo);
+
+	if (ConverterApply(converter, PG_GETARG_DATUM(0), PG_ARGISNULL(0),
+					   converter->conversion.nullOnError) != NULL)
+	{
+		/* The bad value becomes NULL, unless a domain forbids that too. */
+		converter = ConverterOf(fcinfo);
+		ConverterApply(converter, (Datum) 0, true, false);
+	}
+	fcinfo->isnull = converter->isnull;
+	return converter->isnull ? (Datum) 0 : converter->value;
+}
+
+/* The ProblemParts of a value that does not convert, or NULL. */
+Datum
+reconcile_convert_problem(PG_FUNCTION_ARGS)
+{
+	Converter *converter = ConverterOf(fcinfo);
+	ErrorData *error = ConverterApply(converter, PG_GETARG_DATUM(0), PG_ARGISNULL(0), true);
+	const Trace *trace = &converter->trace;
+	Datum parts[PROBLEM_MESSAGE] = {0};
+	bool nulls[PROBLEM_MESSAGE] = {false};
+
+	if (error == NULL)
+		PG_RETURN_NULL();
+	parts[PROBLEM_PATH - 1] = CStringGetTextDatum(trace->path);
+	parts[PROBLEM_SQLSTATE - 1] = CStringGetTextDatum(unpack_sql_state(error->sqlerrcode));
+	parts[PROBLEM_MESSAGE - 1] = CStringGetTextDatum(error->message);
+	nulls[PROBLEM_VALUE - 1] = trace->isnull;
+	if (!trace->isnull)
+		parts[PROBLEM_VALUE - 1] = CStringGetTextDatum(
+			trace->type == JSONBOID ? JsonText(JsonRoot(DatumGetJsonbP(trace->value)))
+									: SqlTypePrint(trace->type, trace->value));
+	return ElementsToArray(&(Elements){PROBLEM_MESSAGE, parts, nulls, NULL}, TEXTOID);
+}
+
+/* A user's cast may be unsafe in a worker, and may have been created after the call was stored. */
+static void
+JudgeParallelSafety(PlannerInfo *root, const FuncExpr *call)
+{
+	Converter *converter;
+
+	if (root == NULL || root->glob == NULL || !root->glob->parallelModeOK ||
+		!IsA(lthird(call->args), Const))
+		return;
+	converter = ConverterFind(call, CurrentMemoryContext);
+	if (converter->usersCast)
+		MarkSerial(root);
+	ConverterRelease(converter);
+}
+
+/* Planner support for both convert and convert_problem. */
+Datum
+reconcile_convert_support(PG_FUNCTION_ARGS)
+{
+	SupportRequestSimplify *request = (SupportRequestSimplify *) PG_GETARG_POINTER(0);
+	FuncExpr *call;
+	Node *shape;
+
+	if (!IsA(request, SupportRequestSimplify))
+		PG_RETURN_POINTER(NULL);
+	call = request->fcall;
+	JudgeParallelSafety(request->root, call);
+
+	/* Say that the result has the shape's modifier, so that it is not applied twice. */
+	shape = lsecond(call->args);
+	if (exprType(shape) != call->funcresulttype || exprTypmod(shape) < 0)
+		PG_RETURN_POINTER(NULL);
+	PG_RETURN_POINTER(makeRelabelType((Expr *) copyObject(call), call->funcresulttype,
+									  exprTypmod(shape), call->funccollid, COERCE_IMPLICIT_CAST));
+}

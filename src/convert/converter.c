@@ -1,0 +1,278 @@
+/*
+ * converter.c
+ *		Compiling a call of reconcile.convert, and running it on one value.
+ *
+ * An error can be caught only if nothing is left half done.  Where all that runs
+ * is built in and only computes, that holds anyway, and PG_TRY is enough.  Any
+ * other function may hold locks or pins, or have changed the role or a setting,
+ * so then each value gets a subtransaction.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "parser/parse_coerce.h"
+#include "utils/builtins.h"
+#include "utils/datum.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "convert/converter.h"
+#include "server/errors.h"
+
+/*
+ * Compiling would add a tenth to a prepared key lookup, so the first pure
+ * converters that a connection meets are kept.  They are never freed, because
+ * statements in progress point to them.
+ */
+#define KEPT_SLOTS 256
+#define MAX_KEPT_OPTIONS_BYTES 1024
+
+static Converter *kept[KEPT_SLOTS];
+
+/* Counts the changes to pg_cast, the one catalog that can make a pure converter untrue. */
+static uint64 castsVersion = 0;
+
+static void
+OnCastChange(Datum arg, int cache, uint32 hash)
+{
+	castsVersion++;
+}
+
+void
+ConverterInit(void)
+{
+	CacheRegisterSyscacheCallback(CASTSOURCETARGET, OnCastChange, (Datum) 0);
+}
+
+static void
+CompileParts(Converter *converter)
+{
+	const Conversion *conversion = &converter->conversion;
+	SqlType item = SqlTypeItem(conversion->to);
+
+	converter->domain = get_typtype(conversion->to.oid) == TYPTYPE_DOMAIN;
+	converter->looksUp = item.oid != INT4OID && IsBinaryCoercible(item.oid, OIDOID);
+	if (conversion->jsonPath != NIL)
+		converter->pick = ServerCastOfJsonPath(conversion->jsonPath);
+	if (conversion->nested != NULL)
+	{
+		converter->reshaper = ReshaperCreate(conversion, &converter->trace);
+		converter->usersCast = ReshaperIsUsers(converter->reshaper);
+		converter->pure = ReshaperIsPure(converter->reshaper);
+	}
+	else
+	{
+		converter->cast = ValueCastCreate(conversion->from, conversion->to, &conversion->options);
+		converter->usersCast = ValueCastIsUsers(converter->cast);
+		converter->pure =
+			SqlTypeIsPure(SqlTypeBase(conversion->from)) && SqlTypeIsPure(conversion->to);
+	}
+	converter->pure &= !converter->usersCast;
+}
+
+static Converter *
+Compile(SqlType from, SqlType to, Jsonb *options, MemoryContext parent)
+{
+	MemoryContext context =
+		AllocSetContextCreate(parent, "reconcile converter", ALLOCSET_START_SMALL_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(context);
+	Converter *converter = palloc0(sizeof(Converter));
+
+	if (get_typtype(from.oid) == TYPTYPE_PSEUDO || get_typtype(to.oid) == TYPTYPE_PSEUDO)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("cannot convert from or to a pseudo-type"),
+				errhint("Cast the argument to a type that a column can have."));
+	converter->context = context;
+	converter->castsSeen = castsVersion;
+	converter->conversion.from = from;
+	converter->conversion.to = to;
+	converter->options = DatumGetJsonbPCopy(PointerGetDatum(options));
+	ConversionReadOptions(&converter->conversion, converter->options);
+	CompileParts(converter);
+	MemoryContextSwitchTo(previous);
+	return converter;
+}
+
+/* The "nullIf" of a date is read while compiling, by the session's settings of that moment. */
+static bool
+MayBeKept(const Converter *converter)
+{
+	const Conversion *conversion = &converter->conversion;
+
+	return converter->pure && converter->cast != NULL && SqlTypeIsPure(conversion->from) &&
+		   VARSIZE(converter->options) <= MAX_KEPT_OPTIONS_BYTES &&
+		   (conversion->options.nullIf == NIL || SqlTypeIsString(conversion->from) ||
+			SqlTypeIsJson(conversion->from));
+}
+
+static SqlType
+ArgumentType(const FuncExpr *call, int n)
+{
+	return (SqlType){exprType(list_nth(call->args, n)), exprTypmod(list_nth(call->args, n))};
+}
+
+/* The converter for a call.  It lasts at least as long as the context. */
+Converter *
+ConverterFind(const FuncExpr *call, MemoryContext context)
+{
+	Const *constant = call != NULL && IsA(call, FuncExpr) ? lthird(call->args) : NULL;
+	Converter *converter;
+	Converter **slot;
+	Jsonb *options;
+	SqlType from;
+	SqlType to;
+	bool same;
+
+	if (constant == NULL || !IsA(constant, Const) || constant->constisnull)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("conversion options must be a constant"),
+				errhint("Let conform_sql or plan write this call."));
+	from = ArgumentType(call, 0);
+	to = ArgumentType(call, 1);
+	options = DatumGetJsonbP(constant->constvalue);
+
+	slot = &kept[(hash_bytes((unsigned char *) options, (int) VARSIZE(options)) + to.oid) %
+				 KEPT_SLOTS];
+	same = *slot != NULL && SqlTypeSame((*slot)->conversion.from, from) &&
+		   SqlTypeSame((*slot)->conversion.to, to) &&
+		   datum_image_eq(PointerGetDatum((*slot)->options), PointerGetDatum(options), false, -1);
+	if (same && (*slot)->castsSeen == castsVersion)
+		return *slot;
+
+	/* Compile in the call's context: if the options are bad, nothing is left in TopMemoryContext. */
+	converter = Compile(from, to, options, context);
+	if (!MayBeKept(converter))
+		return converter;
+
+	/* Built-in casts never change, so if the new converter is pure, the kept one is still true. */
+	if (same)
+		(*slot)->castsSeen = converter->castsSeen;
+	else if (*slot == NULL)
+	{
+		MemoryContextSetParent(converter->context, TopMemoryContext);
+		converter->kept = true;
+		*slot = converter;
+	}
+	return converter;
+}
+
+/* Free a converter now, unless it is a kept one. */
+void
+ConverterRelease(Converter *converter)
+{
+	if (!converter->kept)
+		MemoryContextDelete(converter->context);
+}
+
+/* As with "from" over jsonb, a missing key and JSON null are both NULL. */
+static void
+PickFromJson(Converter *converter)
+{
+	converter->value = ServerCastApply(converter->pick, converter->value, &converter->isnull);
+	converter->isnull =
+		converter->isnull || strcmp(TextDatumGetCString(converter->value), "null") == 0;
+	converter->trace.value = converter->value;
+	converter->trace.isnull = converter->isnull;
+}
+
+static inline void
+ConvertValue(Converter *converter)
+{
+	if (converter->pick != NULL && !converter->isnull)
+		PickFromJson(converter);
+	if (converter->cast != NULL)
+		converter->value = ValueCastApply(converter->cast, converter->value, &converter->isnull);
+	else
+		converter->value = ReshaperApply(converter->reshaper, converter->value, &converter->isnull);
+}
+
+/* SQL and every procedural language push a context of their own while a function runs. */
+static void
+NoteErrorDepth(void *arg)
+{
+	((Converter *) arg)->insideFunction = error_context_stack->arg != arg;
+}
+
+static bool
+ConvertInSubtransaction(void *converter)
+{
+	ErrorContextCallback context = {error_context_stack, NoteErrorDepth, converter};
+
+	error_context_stack = &context;
+	ConvertValue(converter);
+	error_context_stack = context.previous;
+	return true;
+}
+
+/* Take the error of a conversion that left nothing to clean up, or that the caller throws again. */
+static ErrorData *
+ConvertDirectly(Converter *converter)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ErrorData *volatile error = NULL;
+
+	PG_TRY();
+	{
+		ConvertValue(converter);
+	}
+	PG_CATCH();
+	{
+		error = ErrorTake(context);
+	}
+	PG_END_TRY();
+	return error;
+}
+
+static bool
+IsBadValue(const Converter *converter, const ErrorData *error)
+{
+	return ErrorBlamesValue(error, converter->insideFunction) ||
+		   (converter->looksUp && !converter->insideFunction && ErrorBlamesInput(error));
+}
+
+NORETURN static void
+Fail(const Converter *converter, ErrorData *error)
+{
+	const Conversion *conversion = &converter->conversion;
+	const char *hint =
+		!conversion->reading && (conversion->options.exact || conversion->options.cut)
+			? "reconcile.preflight lists such values. Correct them, give the field a \"using\" or \"nullIf\", or accept rounding and cutting with allow_lossy => true."
+			: "reconcile.rejects lists such values. Give the field a \"nullIf\", \"format\" or \"using\", or pass on_error => 'null' or 'skip'.";
+
+	ErrorThrowAt(error,
+				 psprintf("cannot convert column \"%s\"%s%s", converter->trace.path,
+						  conversion->relation != NULL ? " of " : "",
+						  conversion->relation != NULL ? conversion->relation : ""),
+				 IsBadValue(converter, error) ? hint : NULL);
+}
+
+/*
+ * Convert a value, and leave the result in the converter.  If the value is bad
+ * and catches is set, return the error; throw any other.
+ */
+ErrorData *
+ConverterApply(Converter *converter, Datum value, bool isnull, bool catches)
+{
+	ErrorData *error;
+
+	converter->value = value;
+	converter->isnull = isnull;
+	if (isnull && !converter->domain)
+		return NULL;
+
+	converter->trace =
+		(Trace){converter->conversion.path, converter->conversion.from.oid, value, isnull};
+	error = catches && !converter->pure ? ErrorCatch(ConvertInSubtransaction, converter)
+										: ConvertDirectly(converter);
+	if (error == NULL)
+		return NULL;
+
+	/* The executor's states, such as an SQL function's, cannot be used again after an error. */
+	converter->spoiled = !converter->pure;
+	if (!catches || !IsBadValue(converter, error))
+		Fail(converter, error);
+	return error;
+}

@@ -1,0 +1,23 @@
+/*
+ * guard.h
+ *		The checks that a converted value is still the same value.
+ */
+#ifndef RECONCILE_GUARD_H
+#define RECONCILE_GUARD_H
+
+#include "fmgr.h"
+
+#include "compat.h"
+#include "types/sqltype.h"
+
+/* A cut or rounded value, as opposed to one that does not convert at all. */
+#define ERRCODE_VALUE_CHANGED ERRCODE_ERROR_IN_ASSIGNMENT
+
+NORETURN extern void GuardRefuse(const char *before, const char *after);
+extern bool GuardSameValue(Oid type, Datum a, Datum b);
+extern bool GuardKeptKeys(const char *json, Datum jsonb);
+extern bool GuardKeptTime(const char *string, Oid type, Datum value);
+extern bool GuardWithinScale(const char *string, SqlType type);
+extern bool GuardKeptDigits(const char *string, const char *printed);
+
+#endif /* RECONCILE_GUARD_H */

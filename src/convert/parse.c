@@ -1,0 +1,290 @@
+/*
+ * parse.c
+ *		Reading a value from its text, by its type's input function or a format.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_collation.h"
+#include "executor/executor.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "parser/scansup.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+#include "utils/typcache.h"
+
+#include "compat.h"
+#include "convert/date_order.h"
+#include "convert/guard.h"
+#include "convert/parse.h"
+#include "types/pattern.h"
+#include "types/pattern_number.h"
+#include "types/pattern_time.h"
+
+struct ValueParser
+{
+	SqlType to;
+	bool exact;
+	bool verbatim;
+	DateOrderPolicy dateOrder; /* DATES_SESSION also where the type holds no dates */
+	const char *warnPath;	   /* set where a date that could be swapped deserves a warning */
+	FmgrInfo input;
+	Oid inputParameter;
+
+	/* For the guard, the parts of an array, row or range are read as text first. */
+	List *parts;	  /* ValueCasts from text; for an array, one from text[] */
+	int32 rowOfTexts; /* the modifier of a record type with a text for each part */
+
+	/* with a format */
+	const char *format;
+	NumberPattern *number; /* one of these two */
+	TimePattern *time;
+	ValueCast *finish; /* from what that reads to the wanted type */
+};
+
+static void
+PrepareParts(ValueParser *parser)
+{
+	const ValueOptions exact = {.exact = true};
+	SqlType to = parser->to;
+	TupleDesc tupdesc;
+
+	/* An array of boxes has another delimiter, and loses nothing. */
+	if (OidIsValid(SqlTypeElement(to).oid) && SqlTypeElement(to).oid != BOXOID)
+		parser->parts = list_make1(ValueCastCreate(SqlTypeOf(TEXTARRAYOID), to, &exact));
+	else if (type_is_range(to.oid))
+	{
+		ValueCast *bound =
+			ValueCastCreate(SqlTypeOf(TEXTOID), SqlTypeOf(get_range_subtype(to.oid)), &exact);
+
+		parser->parts = list_make2(bound, bound);
+	}
+	else if (type_is_rowtype(to.oid))
+	{
+		tupdesc = lookup_rowtype_tupdesc_copy(to.oid, -1);
+		for (int i = 0; i < tupdesc->natts; i++)
+		{
+			Form_pg_attribute attribute = TupleDescAttr(tupdesc, i);
+
+			if (!attribute->attisdropped)
+				parser->parts = lappend(
+					parser->parts,
+					ValueCastCreate(SqlTypeOf(TEXTOID),
+									(SqlType){attribute->atttypid, attribute->atttypmod}, &exact));
+		}
+	}
+	if (parser->parts == NIL || type_is_array(to.oid))
+		return;
+
+	tupdesc = CreateTemplateTupleDesc(list_length(parser->parts));
+	for (int i = 1; i <= tupdesc->natts; i++)
+		TupleDescInitEntry(tupdesc, (AttrNumber) i, NULL, TEXTOID, -1, 0);
+	parser->rowOfTexts = BlessTupleDesc(tupdesc)->tdtypmod;
+}
+
+static bool
+HoldsDates(SqlType type)
+{
+	TupleDesc tupdesc;
+
+	check_stack_depth();
+	type = SqlTypeItem(type);
+	if (type_is_multirange(type.oid))
+		return HoldsDates(SqlTypeOf(get_multirange_range(type.oid)));
+	if (type_is_range(type.oid))
+		return HoldsDates(SqlTypeOf(get_range_subtype(type.oid)));
+	if (!type_is_rowtype(type.oid))
+		return SqlTypeHasDate(type);
+	tupdesc = lookup_rowtype_tupdesc_copy(type.oid, -1);
+	for (int i = 0; i < tupdesc->natts; i++)
+		if (!TupleDescAttr(tupdesc, i)->attisdropped &&
+			HoldsDates(SqlTypeOf(TupleDescAttr(tupdesc, i)->atttypid)))
+			return true;
+	return false;
+}
+
+/* The type is neither a domain nor a string type. */
+ValueParser *
+ValueParserCreate(SqlType to, const ValueOptions *options)
+{
+	ValueParser *parser = palloc0(sizeof(ValueParser));
+	Oid function;
+
+	parser->to = to;
+	parser->exact = options->exact || (to.oid == CHAROID && !options->cut);
+	parser->verbatim = options->verbatim && (SqlTypeIsInteger(to) || to.oid == BOOLOID ||
+											 SqlTypeSame(to, SqlTypeOf(NUMERICOID)));
+	if (HoldsDates(to))
+	{
+		parser->dateOrder = options->dateOrder;
+		parser->warnPath = options->dateOrder == DATES_SESSION ? options->path : NULL;
+	}
+	getTypeInputInfo(to.oid, &function, &parser->inputParameter);
+	fmgr_info(function, &parser->input);
+	if (options->exact)
+		PrepareParts(parser);
+	if (options->format != NULL && !OidIsValid(SqlTypeElement(to).oid))
+	{
+		/* Parsing loses nothing in a float, and a time has no date to lose. */
+		ValueOptions finish = {.exact = options->exact && to.oid != FLOAT4OID &&
+										to.oid != FLOAT8OID && to.oid != TIMEOID};
+
+		/* Between these types all casts are built in, which the rest of this file relies on. */
+		if (!PatternCanRead(to))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("type %s cannot be read by a format", SqlTypeName(to)),
+					errhint("A format is for dates, times, timestamps and numbers."));
+		parser->format = options->format;
+		if (SqlTypeIsNumber(to))
+			parser->number = NumberPatternCreate(options->format);
+		else
+			parser->time = TimePatternCreate(options->format);
+		parser->finish = ValueCastCreate(SqlTypeOf(parser->number != NULL	  ? NUMERICOID
+												   : to.oid == TIMESTAMPTZOID ? TIMESTAMPTZOID
+																			  : TIMESTAMPOID),
+										 to, &finish);
+	}
+	return parser;
+}
+
+static Datum
+ParseByFormat(ValueParser *parser, const char *string, bool *isnull)
+{
+	bool zoned = parser->to.oid == TIMESTAMPTZOID;
+	Moment moment = {0};
+	Datum value = 0;
+
+	if (parser->number != NULL ? !NumberPatternRead(parser->number, string, &value)
+							   : !TimePatternRead(parser->time, string, zoned, &moment))
+		ereport(ERROR,
+				errcode(parser->number != NULL ? ERRCODE_INVALID_TEXT_REPRESENTATION
+											   : ERRCODE_INVALID_DATETIME_FORMAT),
+				errmsg("value \"%s\" does not fit the format \"%s\"", string, parser->format));
+	if (parser->number == NULL)
+	{
+		/* As without a format, a type that has no zone takes the time as it is written. */
+		value = TimestampGetDatum(zoned ? moment.instant : moment.local);
+		if (parser->exact && !zoned && moment.instant != moment.local)
+			GuardRefuse(string, SqlTypePrint(TIMESTAMPOID, value));
+	}
+	return ValueCastApply(parser->finish, value, isnull);
+}
+
+/* The text is a valid value.  A range is written as a row of two is, but for its brackets. */
+static void
+GuardParts(ValueParser *parser, const char *string)
+{
+	char *copy = pstrdup(string);
+	char *first = strpbrk(copy, "[(");
+	char *last;
+	bool isnull = false;
+	HeapTupleHeader row;
+
+	if (type_is_array(parser->to.oid))
+	{
+		ValueCastApply(linitial(parser->parts), OidInputFunctionCall(F_ARRAY_IN, copy, TEXTOID, -1),
+					   &isnull);
+		return;
+	}
+	if (first == NULL)
+		return;
+	*first = '(';
+	for (last = copy + strlen(copy) - 1; scanner_isspace(*last);)
+		last--;
+	*last = ')';
+
+	row = DatumGetHeapTupleHeader(
+		OidInputFunctionCall(F_RECORD_IN, copy, RECORDOID, parser->rowOfTexts));
+	foreach_ptr(ValueCast, part, parser->parts)
+	{
+		Datum value =
+			GetAttributeByNum(row, (AttrNumber) (foreach_current_index(part) + 1), &isnull);
+
+		if (!isnull)
+			ValueCastApply(part, value, &isnull);
+	}
+}
+
+/* Parsing is no loss, unless the type has no room for part of what the text says. */
+static void
+Guard(ValueParser *parser, char *string, Datum value)
+{
+	Oid type = parser->to.oid;
+	bool kept = GuardKeptTime(string, type, value);
+
+	if (parser->parts != NIL)
+		GuardParts(parser, string);
+	if (kept && type == JSONBOID)
+		kept = GuardKeptKeys(string, value);
+	if (kept && type == MONEYOID)
+		kept = GuardKeptDigits(string, SqlTypePrint(type, value));
+	if (kept && type == CHAROID)
+		kept = strcmp(SqlTypePrint(type, value), string) == 0;
+	if (kept && parser->to.typmod >= 0 && !GuardWithinScale(string, parser->to))
+		kept = GuardSameValue(
+			type, value, InputFunctionCall(&parser->input, string, parser->inputParameter, -1));
+	if (kept && parser->verbatim)
+		kept = strcmp(string, type != BOOLOID		? SqlTypePrint(type, value)
+							  : DatumGetBool(value) ? "true"
+													: "false") == 0;
+	if (!kept)
+		GuardRefuse(string, SqlTypePrint(type, value));
+}
+
+static inline Datum
+ParseByType(ValueParser *parser, char *string)
+{
+	Datum value =
+		InputFunctionCall(&parser->input, string, parser->inputParameter, parser->to.typmod);
+
+	if (parser->exact)
+		Guard(parser, string, value);
+	return value;
+}
+
+/* Setting DateStyle properly would cost more than the parsing, so only its variable is changed. */
+static Datum
+ParseInOrder(ValueParser *parser, char *string)
+{
+	int sessions = DateOrder;
+	Datum value;
+
+	PG_TRY();
+	{
+		DateOrder = DateOrderOf(parser->dateOrder);
+		value = ParseByType(parser, string);
+	}
+	PG_FINALLY();
+	{
+		DateOrder = sessions;
+	}
+	PG_END_TRY();
+	return value;
+}
+
+/* Blank text is NULL. */
+Datum
+ValueParse(ValueParser *parser, char *string, bool *isnull)
+{
+	const char *first = string;
+	Datum value;
+
+	while (*first <= ' ' && scanner_isspace(*first))
+		first++;
+	*isnull = *first == '\0';
+	if (*isnull && parser->verbatim)
+		GuardRefuse(string, "NULL");
+	if (*isnull)
+		return (Datum) 0;
+	if (parser->format != NULL)
+		return ParseByFormat(parser, string, isnull);
+	if (parser->dateOrder != DATES_SESSION)
+		return ParseInOrder(parser, string);
+
+	value = ParseByType(parser, string);
+	if (parser->warnPath != NULL)
+		DateOrderWarn(string, parser->warnPath, parser->to.oid, value);
+	return value;
+}

@@ -1,0 +1,156 @@
+/*
+ * policy.c
+ *		The column, type and char policies, as tables.
+ */
+#include "postgres.h"
+
+#include "utils/lsyscache.h"
+
+#include "convert/policy.h"
+
+static const struct
+{
+	Verdict extra;
+	Verdict missing;
+} columnRules[] = {
+	[COLUMNS_IGNORE] = {VERDICT_LEAVE, VERDICT_LEAVE},
+	[COLUMNS_ERROR] = {VERDICT_ERROR, VERDICT_ERROR},
+	[COLUMNS_ADD_OR_IGNORE] = {VERDICT_LEAVE, VERDICT_CONFORM},
+	[COLUMNS_ADD_OR_ERROR] = {VERDICT_ERROR, VERDICT_CONFORM},
+	[COLUMNS_REMOVE_OR_IGNORE] = {VERDICT_CONFORM, VERDICT_LEAVE},
+	[COLUMNS_REMOVE_OR_ERROR] = {VERDICT_CONFORM, VERDICT_ERROR},
+	[COLUMNS_ADD_REMOVE] = {VERDICT_CONFORM, VERDICT_CONFORM},
+};
+
+static const struct
+{
+	Verdict safe;
+	Verdict unsafe;
+} typeRules[] = {
+	[TYPES_IGNORE] = {VERDICT_LEAVE, VERDICT_LEAVE},
+	[TYPES_ERROR] = {VERDICT_ERROR, VERDICT_ERROR},
+	[TYPES_COMPATIBLE_OR_ERROR] = {VERDICT_CONFORM, VERDICT_ERROR},
+	[TYPES_COMPATIBLE_OR_IGNORE] = {VERDICT_CONFORM, VERDICT_LEAVE},
+	[TYPES_CAST_ALWAYS] = {VERDICT_CONFORM, VERDICT_CONFORM},
+};
+
+static const struct
+{
+	bool pads;
+	bool truncates;
+} charRules[] = {
+	[CHARS_IGNORE] = {false, false},
+	[CHARS_PAD] = {true, false},
+	[CHARS_TRUNCATE] = {false, true},
+	[CHARS_PAD_AND_TRUNCATE] = {true, true},
+};
+
+Verdict
+PolicyForExtra(const RowPolicies *policies)
+{
+	return columnRules[policies->columns].extra;
+}
+
+Verdict
+PolicyForMissing(const RowPolicies *policies)
+{
+	return columnRules[policies->columns].missing;
+}
+
+/* For two different types. */
+Verdict
+PolicyForType(const RowPolicies *policies, bool safe)
+{
+	return safe ? typeRules[policies->types].safe : typeRules[policies->types].unsafe;
+}
+
+/*
+ * Some values take the requested type under every type policy, as those of
+ * "from" do.  Was the policy chosen to keep values from being changed by a cast?
+ */
+bool
+PolicyForbidsRounding(const RowPolicies *policies)
+{
+	return policies->types != TYPES_CAST_ALWAYS && policies->types != TYPES_IGNORE;
+}
+
+/* The type that a string takes where it meets char(n) or varchar(n), and how it gets there. */
+static SqlType
+PolicyForChars(const RowPolicies *policies, SqlType from, SqlType to, ValueOptions *options)
+{
+	SqlType base = SqlTypeBase(to);
+	bool pads = charRules[policies->chars].pads && base.oid == BPCHAROID;
+	bool truncates = charRules[policies->chars].truncates;
+
+	if (policies->chars == CHARS_IGNORE || SqlTypeSame(from, to))
+		return from;
+	if (truncates)
+		options->truncate = SqlTypeCharLength(base);
+
+	/* The requested type does both, so it is the result only if both are wanted. */
+	if (truncates && (pads || base.oid == VARCHAROID))
+		return to;
+	if (pads)
+		options->pad = SqlTypeCharLength(base);
+	return SqlTypeOf(TEXTOID);
+}
+
+/*
+ * Apply the type and char policies to a type without fields.  *to comes in as
+ * the requested type and goes out as that of the result.
+ */
+Verdict
+PolicyDecide(const RowPolicies *policies, SqlType from, SqlType *to, CastKind kind,
+			 ValueOptions *options)
+{
+	SqlType fromItem = SqlTypeElement(from);
+	SqlType toItem = SqlTypeElement(*to);
+	bool json = SqlTypeIsJson(from);
+	bool array = OidIsValid(toItem.oid) && (json || OidIsValid(fromItem.oid));
+	Verdict verdict =
+		kind == CAST_IDENTICAL ? VERDICT_LEAVE : PolicyForType(policies, CastIsSafe(kind));
+	bool strings;
+
+	if (!array)
+	{
+		fromItem = from;
+		toItem = *to;
+	}
+	strings = !json && SqlTypeIsString(fromItem) && SqlTypeIsString(toItem);
+
+	if (SqlTypeCharLength(SqlTypeBase(toItem)) >= 0 &&
+		(strings || (json && verdict == VERDICT_CONFORM)))
+	{
+		*to = PolicyForChars(policies, json ? SqlTypeOf(TEXTOID) : fromItem, toItem, options);
+		if (array)
+			to->oid = get_array_type(to->oid);
+		return VERDICT_CONFORM;
+	}
+
+	/* One string type against another never fails a type policy. */
+	if (strings && verdict == VERDICT_ERROR)
+		verdict = CastIsSafe(kind) ? VERDICT_CONFORM : VERDICT_LEAVE;
+	if (verdict == VERDICT_CONFORM && kind == CAST_IMPOSSIBLE)
+		verdict = VERDICT_ERROR;
+	if (verdict != VERDICT_CONFORM)
+		*to = from;
+	return verdict;
+}
+
+/* The arguments are the column, type and char policies of a call; each may be NULL. */
+RowPolicies
+PolicyResolve(const Schema *requested, bool input, char *const *arguments)
+{
+	Setting first = input ? SETTING_INPUT_COLUMN_POLICY : SETTING_OUTPUT_COLUMN_POLICY;
+	Policies stated = requested->policies;
+	const Policies *policies = &stated;
+
+	/* A late-binding view keeps the policies that it was made with. */
+	if (requested->keepShape)
+		SettingsAssumeDefault(&stated, SETTING_DATE_ORDER);
+	return (RowPolicies){SettingResolve(first, arguments[0], policies),
+						 SettingResolve(first + 1, arguments[1], policies),
+						 SettingResolve(first + 2, arguments[2], policies),
+						 requested->caseSensitive,
+						 SettingResolve(SETTING_DATE_ORDER, NULL, policies)};
+}

@@ -1,0 +1,713 @@
+/*
+ * reshape.c
+ *		Converting a value that has fields: a composite, JSON, or an array of them.
+ *
+ * SQL could do this only with subqueries, which ALTER TABLE does not take, and
+ * would flatten arrays on the way.  The types inside JSON are known only row by
+ * row, so there the policies are applied to each value.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/typcache.h"
+
+#include "compat.h"
+#include "convert/elements.h"
+#include "convert/guard.h"
+#include "convert/policy.h"
+#include "convert/reshape.h"
+#include "convert/sentinel.h"
+#include "convert/server_cast.h"
+#include "diff/match.h"
+#include "schema/bind.h"
+#include "schema/catalog_columns.h"
+#include "schema/expression.h"
+#include "schema/schema.h"
+#include "server/json.h"
+#include "types/lattice.h"
+
+/* What all the nodes of one conversion share. */
+typedef struct Reshaping
+{
+	const Conversion *conversion;
+	RowPolicies policies;
+	Trace *trace;
+	bool pure;		/* it meets only types for which SqlTypeIsPure holds */
+	bool usersCast; /* ValueCastIsUsers holds for one of its casts */
+} Reshaping;
+
+typedef Datum (*ReshapeMethod)(Reshaper *node, Datum value, bool *isnull);
+
+/* One node of the requested type, over a source of a known type. */
+struct Reshaper
+{
+	ReshapeMethod method;
+	Reshaping *shared;
+	char *path;
+	const DataType *wanted;
+	bool toJson; /* the result is jsonb, not of the wanted type */
+	Oid from;
+	ValueCast *first; /* to jsonb, where the source has another shape */
+
+	ValueCast *cast;  /* of a leaf, or of a map's keys */
+	ServerCast *wrap; /* from its result to jsonb */
+	bool keepsText;	  /* a leaf's JSON string is only checked */
+	Reshaper *element;
+	int16 elementLength; /* of the element's result, as is the next */
+	bool elementByValue;
+	struct StructReshaper *members;
+};
+
+static Datum ReshapeLeaf(Reshaper *node, Datum value, bool *isnull);
+static void CompileStruct(Reshaper *node, const DataType *from);
+
+Datum
+ReshaperApply(Reshaper *node, Datum value, bool *isnull)
+{
+	CHECK_FOR_INTERRUPTS();
+	*node->shared->trace = (Trace){node->path, node->from, value, *isnull};
+	if (node->first != NULL)
+		value = ValueCastApply(node->first, value, isnull);
+	if (!*isnull && node->method != ReshapeLeaf &&
+		(node->first != NULL || node->from == JSONBOID) &&
+		JsonRoot(DatumGetJsonbP(value))->type == jbvNull)
+		*isnull = true;
+
+	/* A leaf may be of a domain, which has a say about NULL. */
+	if (*isnull)
+		return node->cast != NULL && !node->toJson ? ValueCastApply(node->cast, value, isnull)
+												   : (Datum) 0;
+	return node->method(node, value, isnull);
+}
+
+/* If a JSON value is of the wrong kind, fail, or return false to leave it as it is. */
+static bool
+Accepts(const Reshaper *node, const JsonbValue *json, bool fits)
+{
+	static const char *const kinds[] = {
+		[TYPE_STRUCT] = "an object", [TYPE_ARRAY] = "an array", [TYPE_MAP] = "an object"};
+
+	if (fits || (node->toJson && PolicyForType(&node->shared->policies, false) == VERDICT_LEAVE))
+		return fits;
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("expected %s, found a JSON %s",
+				   node->wanted->kind == TYPE_PRIMITIVE ? TypeSql(node->wanted)
+														: kinds[node->wanted->kind],
+				   JsonbTypeName(unconstify(JsonbValue *, json))));
+}
+
+static Datum
+ReshapeLeaf(Reshaper *node, Datum value, bool *isnull)
+{
+	if (node->cast != NULL)
+		value = ValueCastApply(node->cast, value, isnull);
+	return node->wrap != NULL && !*isnull ? ServerCastApplyPinned(node->wrap, value, isnull)
+										  : value;
+}
+
+/* From JSON to JSON.  A value of the kind that to_jsonb would give counts as having the type. */
+static Datum
+ReshapeJsonLeaf(Reshaper *node, Datum value, bool *isnull)
+{
+	const RowPolicies *policies = &node->shared->policies;
+	JsonbValue *json = JsonRoot(DatumGetJsonbP(value));
+	SqlType type = SqlTypeBase(node->wanted->sql);
+	bool string = SqlTypeIsString(type);
+	bool fits = json->type == (SqlTypeIsNumber(type) ? jbvNumeric
+							   : type.oid == BOOLOID ? jbvBool
+													 : jbvString);
+	Verdict verdict = PolicyForType(policies, string);
+	Datum result;
+
+	/* A string always meets the char policy. */
+	if (verdict == VERDICT_LEAVE && !(fits && string))
+		return value;
+	if (verdict == VERDICT_ERROR)
+		Accepts(node, json, fits);
+	result = ReshapeLeaf(node, value, isnull);
+	return fits && node->keepsText && !*isnull ? value : result;
+}
+
+/*
+ * Reshaping one element leaves many times its size in garbage, and an array may
+ * have millions.  So each is reshaped in a scratch context, and only its result
+ * is kept.  After an error, the caller's context takes the scratch one with it.
+ */
+static Datum
+ReshapeElement(Reshaper *node, MemoryContext scratch, Datum value, bool *isnull)
+{
+	Trace trace = *node->shared->trace;
+	MemoryContext previous = MemoryContextSwitchTo(scratch);
+
+	value = ReshaperApply(node->element, value, isnull);
+	MemoryContextSwitchTo(previous);
+	if (!*isnull)
+		value = datumCopy(value, node->elementByValue, node->elementLength);
+	MemoryContextReset(scratch);
+	*node->shared->trace = trace;
+	return value;
+}
+
+static MemoryContext
+ScratchContext(void)
+{
+	return AllocSetContextCreate(CurrentMemoryContext, "reconcile element", ALLOCSET_DEFAULT_SIZES);
+}
+
+static Datum
+JsonCopyInto(MemoryContext context, JsonbValue *value)
+{
+	MemoryContext previous = MemoryContextSwitchTo(context);
+	Jsonb *copy = JsonbValueToJsonb(value);
+
+	MemoryContextSwitchTo(previous);
+	return PointerGetDatum(copy);
+}
+
+/* From a JSON array to another.  Each result goes straight into it, and the source stays packed. */
+static Datum
+ReshapeJsonArray(Reshaper *node, const JsonbValue *array)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(array->val.binary.data);
+	MemoryContext scratch = ScratchContext();
+	JsonBuilder result = {0};
+	JsonbIteratorToken token;
+	JsonbValue element;
+
+	JsonBeginArray(&result, NULL);
+	while ((token = JsonbIteratorNext(&iterator, &element, true)) != WJB_DONE)
+	{
+		bool isnull;
+		Datum value;
+
+		if (token != WJB_ELEM)
+			continue;
+		isnull = element.type == jbvNull;
+		value = ReshapeElement(node, scratch, JsonCopyInto(scratch, &element), &isnull);
+		JsonAddJsonb(&result, NULL, isnull ? NULL : DatumGetJsonbP(value));
+	}
+	MemoryContextDelete(scratch);
+	JsonEndArray(&result);
+	return PointerGetDatum(JsonFinish(&result));
+}
+
+static Datum
+ReshapeArray(Reshaper *node, Datum value, bool *isnull)
+{
+	MemoryContext scratch;
+	Elements elements;
+
+	if (node->first != NULL || node->from == JSONBOID)
+	{
+		JsonbValue *json = JsonRoot(DatumGetJsonbP(value));
+
+		if (!Accepts(node, json, JsonIsArray(json)))
+			return value;
+		if (node->toJson)
+			return ReshapeJsonArray(node, json);
+		elements = ElementsOfJson(json);
+	}
+	else
+		elements = ElementsOfArray(value);
+
+	scratch = ScratchContext();
+	for (int i = 0; i < elements.count; i++)
+		elements.values[i] = ReshapeElement(node, scratch, elements.values[i], &elements.nulls[i]);
+	MemoryContextDelete(scratch);
+	if (!node->toJson)
+		return ElementsToArray(&elements, node->wanted->element->sql.oid);
+	return ServerCastApply(node->wrap, ElementsToArray(&elements, JSONBOID), isnull);
+}
+
+/* Keys stay as they are written, but must be of the key's type. */
+static Datum
+ReshapeMap(Reshaper *node, Datum value, bool *isnull)
+{
+	JsonbValue *json = JsonRoot(DatumGetJsonbP(value));
+	JsonBuilder result = {0};
+	MemoryContext scratch;
+	char *keyPath;
+
+	if (!Accepts(node, json, JsonIsObject(json)))
+		return value;
+	scratch = ScratchContext();
+	keyPath = PathAppend(node->path, "key");
+	JsonBeginObject(&result, NULL);
+	foreach_ptr(JsonMember, member, JsonMembers(json))
+	{
+		bool null = false;
+		Datum item = CStringGetTextDatum(member->key);
+
+		*node->shared->trace = (Trace){keyPath, TEXTOID, item, false};
+		if (node->cast != NULL)
+			ValueCastApply(node->cast, item, &null);
+		null = false;
+		item = ReshapeElement(node, scratch, JsonCopyInto(scratch, &member->value), &null);
+		JsonAddJsonb(&result, member->key, null ? NULL : DatumGetJsonbP(item));
+	}
+	MemoryContextDelete(scratch);
+	JsonEndObject(&result);
+	return PointerGetDatum(JsonFinish(&result));
+}
+
+static ValueCast *
+CreateCast(Reshaping *shared, SqlType from, SqlType to, const ValueOptions *options)
+{
+	ValueCast *cast = ValueCastCreate(from, to, options);
+
+	shared->usersCast |= ValueCastIsUsers(cast);
+	return cast;
+}
+
+static void
+CompileLeaf(Reshaper *node, SqlType from, const Field *field)
+{
+	Reshaping *shared = node->shared;
+	RowPolicies policies = shared->policies;
+	ValueOptions options = {.exact = shared->conversion->options.exact,
+							.cut = shared->conversion->options.cut,
+							.nullIf = field->nullIf,
+							.format = field->format,
+							.dateOrder = shared->conversion->options.dateOrder,
+							.path = node->path};
+	SqlType to = node->wanted->sql;
+	bool dynamic = node->toJson && from.oid == JSONBOID;
+
+	node->method = ReshapeLeaf;
+	if (SqlTypeIsJson(to) && dynamic)
+	{
+		if (options.nullIf != NIL)
+			node->cast = CreateCast(shared, from, from, &options);
+		return;
+	}
+
+	/* An attribute has its type whatever the policy says. */
+	if (dynamic || !node->toJson)
+		policies.types = TYPES_CAST_ALWAYS;
+	if (PolicyDecide(&policies, from, &to, CastClassify(from, to), &options) == VERDICT_ERROR)
+		ereport(ERROR, errcode(ERRCODE_CANNOT_COERCE),
+				errmsg("field \"%s\" is %s, not %s", node->path, SqlTypeName(from),
+					   TypeSql(node->wanted)));
+	if (!node->toJson)
+	{
+		to = node->wanted->sql;
+		if (options.exact)
+			options.truncate = 0;
+		options.exact |= PolicyForbidsRounding(&shared->policies) &&
+						 !SqlTypeIsString(SqlTypeItem(to)) && !CastIsSafe(CastClassify(from, to));
+	}
+	if (dynamic)
+	{
+		node->method = ReshapeJsonLeaf;
+		node->keepsText = !SqlTypeIsString(to) && !SqlTypeIsNumber(to) && field->format == NULL;
+		options.exact |= shared->policies.types != TYPES_CAST_ALWAYS && !SqlTypeIsString(to);
+	}
+
+	if (!SqlTypeSame(from, to) || options.pad > 0 || options.truncate > 0 ||
+		SentinelsPossible(from, options.nullIf))
+		node->cast = CreateCast(shared, from, to, &options);
+	if (node->toJson && to.oid != JSONBOID)
+		node->wrap = ServerCastCreate(SqlTypeBase(to), SqlTypeOf(JSONBOID), false);
+	shared->pure &= SqlTypeIsPure(from) && SqlTypeIsPure(to);
+}
+
+/* The field gives the leaves their nullIf and format. */
+static Reshaper *
+Compile(Reshaping *shared, const DataType *from, const Field *field, const DataType *wanted,
+		bool toJson, char *path)
+{
+	Reshaper *node = palloc0(sizeof(Reshaper));
+	bool fromJson = SqlTypeIsJson(from->sql);
+
+	check_stack_depth();
+	*node = (Reshaper){.shared = shared,
+					   .path = path,
+					   .wanted = wanted,
+					   .toJson = toJson || TypeLivesInJson(wanted),
+					   .from = from->sql.oid};
+	/* A migration does not look into JSON: any jsonb matches. */
+	if (TypeLivesInJson(wanted) && !shared->conversion->reading &&
+		(shared->conversion->options.exact || shared->conversion->options.cut))
+	{
+		wanted = node->wanted = CatalogType(wanted->sql);
+		node->toJson = toJson;
+	}
+	if (wanted->kind == TYPE_PRIMITIVE || (TypeInnermost(wanted)->kind == TYPE_PRIMITIVE &&
+										   !TypeLivesInJson(wanted) && !(fromJson && toJson)))
+	{
+		CompileLeaf(node, from->sql, field);
+		return node;
+	}
+
+	if (from->kind != wanted->kind && from->sql.oid != JSONBOID)
+	{
+		ValueOptions options = {.exact = shared->conversion->options.exact,
+								.nullIf = field->nullIf};
+
+		node->first = CreateCast(shared, from->sql, SqlTypeOf(JSONBOID), &options);
+		shared->pure &= SqlTypeIsPure(from->sql);
+		from = CatalogType(SqlTypeOf(JSONBOID));
+	}
+	if (wanted->kind == TYPE_STRUCT)
+		CompileStruct(node, from);
+	else if (wanted->kind == TYPE_ARRAY)
+	{
+		node->method = ReshapeArray;
+		node->element = Compile(shared, from->kind == TYPE_ARRAY ? from->element : from, field,
+								wanted->element, node->toJson, PathAppend(path, "element"));
+		node->wrap = ServerCastCreate(SqlTypeOf(JSONBARRAYOID), SqlTypeOf(JSONBOID), false);
+	}
+	else
+	{
+		node->method = ReshapeMap;
+		node->element =
+			Compile(shared, from, field, wanted->element, true, PathAppend(path, "value"));
+		if (wanted->key->kind == TYPE_PRIMITIVE && !SqlTypeIsString(wanted->key->sql) &&
+			PolicyForType(&shared->policies, false) != VERDICT_LEAVE)
+			node->cast =
+				CreateCast(shared, SqlTypeOf(TEXTOID), wanted->key->sql,
+						   &(ValueOptions){.dateOrder = shared->conversion->options.dateOrder});
+		shared->pure &= SqlTypeIsPure(wanted->key->sql);
+	}
+	if (node->element != NULL)
+		get_typlenbyval(node->element->toJson ? JSONBOID : node->element->wanted->sql.oid,
+						&node->elementLength, &node->elementByValue);
+	return node;
+}
+
+/* A composite type, as it was when the conversion was compiled. */
+typedef struct RowType
+{
+	Oid oid; /* invalid for JSON */
+	TupleDesc tupdesc;
+} RowType;
+
+/* A field of the result. */
+typedef struct Member
+{
+	Field *field;
+
+	Reshaper *convert;	  /* NULL if a composite source lacks it */
+	ServerCast *fallback; /* its default */
+	Reshaper *fill;		  /* from the default, or from NULL where a domain must see it */
+} Member;
+
+typedef struct StructReshaper
+{
+	RowType from;
+	RowType to;
+	List *fields; /* of the members */
+	Member *members;
+	List *pairs;  /* FieldPairs with the fields of a composite source */
+	List *extras; /* for each extra one there, the cast to jsonb */
+} StructReshaper;
+
+/* The fields of a source or of a result, by attribute number less one. */
+typedef struct Row
+{
+	TupleDesc tupdesc; /* NULL for JSON */
+	Datum *values;
+	bool *nulls;
+} Row;
+
+static Row
+RowCreate(TupleDesc tupdesc, int count)
+{
+	Row row = {tupdesc, palloc0(count * sizeof(Datum)), palloc(count * sizeof(bool))};
+
+	memset(row.nulls, true, count * sizeof(bool));
+	return row;
+}
+
+/* The caller releases the descriptor.  PL/pgSQL may keep a conversion across ALTER TYPE. */
+static Row
+RowOfType(const RowType *type)
+{
+	TupleDesc tupdesc = lookup_rowtype_tupdesc(type->oid, -1);
+	bool same = tupdesc->natts == type->tupdesc->natts;
+
+	for (int i = 0; same && i < tupdesc->natts; i++)
+		same = TupleDescAttr(tupdesc, i)->atttypid == TupleDescAttr(type->tupdesc, i)->atttypid;
+	if (!same)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("type %s changed while its values were being converted",
+					   SqlTypeName(SqlTypeOf(type->oid))),
+				errhint("Run the statement again."));
+	return RowCreate(tupdesc, tupdesc->natts);
+}
+
+static Row
+ReadComposite(const RowType *type, Datum value)
+{
+	HeapTupleHeader header = DatumGetHeapTupleHeader(value);
+	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(header), .t_data = header};
+	Row row = RowOfType(type);
+
+	heap_deform_tuple(&tuple, row.tupdesc, row.values, row.nulls);
+	ReleaseTupleDesc(row.tupdesc);
+	return row;
+}
+
+/* Treat the object's keys as the fields of a row. */
+static Row
+ReadObject(const Reshaper *node, const JsonbValue *object, List **pairs)
+{
+	List *members = JsonMembers(object);
+	Row row = RowCreate(NULL, list_length(members));
+	Field *field = palloc0(list_length(members) * sizeof(Field));
+	List *fields = NIL;
+
+	foreach_ptr(JsonMember, member, members)
+	{
+		int position = foreach_current_index(member);
+
+		field->name = member->key;
+		fields = lappend(fields, field++);
+		row.values[position] = PointerGetDatum(JsonbValueToJsonb(&member->value));
+		row.nulls[position] = member->value.type == jbvNull;
+	}
+	*pairs = MatchFields(fields, node->members->fields, node->shared->policies.caseSensitive,
+						 node->path);
+	return row;
+}
+
+static void
+Fail(const Reshaper *node, const Field *field, int sqlstate, const char *problem)
+{
+	*node->shared->trace =
+		(Trace){PathAppend(node->path, field->name), InvalidOid, (Datum) 0, true};
+	ereport(ERROR, errcode(sqlstate), errmsg("the field %s", problem));
+}
+
+/* Return false if the member is left out. */
+static bool
+MemberValue(const Reshaper *node, const Member *member, bool present, Datum *value, bool *isnull)
+{
+	Verdict missing = PolicyForMissing(&node->shared->policies);
+
+	if (present)
+		*value = ReshaperApply(member->convert, *value, isnull);
+	else if (missing == VERDICT_ERROR)
+		Fail(node, member->field, ERRCODE_INVALID_PARAMETER_VALUE, "is missing");
+	else if (missing == VERDICT_LEAVE && node->toJson)
+		return false;
+	else
+	{
+		if (member->fallback != NULL)
+			*value = ServerCastApply(member->fallback, (Datum) 0, isnull);
+		if (member->fill != NULL)
+			*value = ReshaperApply(member->fill, *value, isnull);
+	}
+	if (*isnull && node->shared->conversion->checkNulls && member->field->nullable == NULLABLE_NO)
+		Fail(node, member->field, ERRCODE_NOT_NULL_VIOLATION, "is NULL, and not nullable");
+	return true;
+}
+
+/* Is a field that is not requested to be kept?  Only JSON has room for it. */
+static bool
+KeepsExtra(const Reshaper *node, const Field *extra, bool isnull)
+{
+	Verdict verdict = PolicyForExtra(&node->shared->policies);
+
+	if (verdict == VERDICT_ERROR)
+		Fail(node, extra, ERRCODE_INVALID_PARAMETER_VALUE, "is not requested");
+	if (node->shared->conversion->options.exact && !isnull)
+		Fail(node, extra, ERRCODE_VALUE_CHANGED, "is not requested, and its value would be lost");
+	return verdict == VERDICT_LEAVE && node->toJson;
+}
+
+static Datum
+Assemble(const Reshaper *node, const Row *source, List *pairs)
+{
+	const StructReshaper *state = node->members;
+	int count = list_length(state->fields);
+	JsonBuilder json = {0};
+	Row result = {0};
+
+	if (node->toJson)
+		JsonBeginObject(&json, NULL);
+	else
+		result = RowOfType(&state->to);
+
+	foreach_ptr(FieldPair, pair, pairs)
+	{
+		int i = foreach_current_index(pair);
+		int position = pair->actual == NULL		 ? -1
+					   : source->tupdesc != NULL ? pair->actual->stored->attnum - 1
+												 : pair->position;
+		Datum value = position >= 0 ? source->values[position] : (Datum) 0;
+		bool isnull = position < 0 || source->nulls[position];
+
+		if (i < count ? !MemberValue(node, &state->members[i], position >= 0, &value, &isnull)
+					  : !KeepsExtra(node, pair->actual, isnull))
+			continue;
+		if (i >= count && source->tupdesc != NULL && !isnull)
+			value = ServerCastApplyPinned(list_nth(state->extras, i - count), value, &isnull);
+
+		if (node->toJson)
+			JsonAddJsonb(&json, (i < count ? pair->requested : pair->actual)->name,
+						 isnull ? NULL : DatumGetJsonbP(value));
+		else
+		{
+			result.values[state->members[i].field->stored->attnum - 1] = value;
+			result.nulls[state->members[i].field->stored->attnum - 1] = isnull;
+		}
+	}
+
+	if (!node->toJson)
+	{
+		Datum row = HeapTupleGetDatum(heap_form_tuple(result.tupdesc, result.values, result.nulls));
+
+		ReleaseTupleDesc(result.tupdesc);
+		return row;
+	}
+	JsonEndObject(&json);
+	return PointerGetDatum(JsonFinish(&json));
+}
+
+/* A NULL struct never gets here, so it stays NULL; a struct of NULLs stays a struct. */
+static Datum
+ReshapeStruct(Reshaper *node, Datum value, bool *isnull)
+{
+	List *pairs = node->members->pairs;
+	Row source;
+
+	if (OidIsValid(node->members->from.oid))
+		source = ReadComposite(&node->members->from, value);
+	else
+	{
+		JsonbValue *json = JsonRoot(DatumGetJsonbP(value));
+
+		if (!Accepts(node, json, JsonIsObject(json)))
+			return value;
+		source = ReadObject(node, json, &pairs);
+	}
+	return Assemble(node, &source, pairs);
+}
+
+static RowType
+RowTypeOf(Reshaper *node, const DataType *type)
+{
+	node->shared->pure = false;
+	return (RowType){type->sql.oid, lookup_rowtype_tupdesc_copy(type->sql.oid, -1)};
+}
+
+/* A composite result has the attributes of its type; the request adds what it knows of them. */
+static List *
+AttributeFields(const Reshaper *node)
+{
+	List *fields = NIL;
+
+	foreach_ptr(FieldPair, pair,
+				MatchFields(CatalogType(node->wanted->sql)->fields, node->wanted->fields,
+							node->shared->policies.caseSensitive, node->path))
+	{
+		Field *field;
+
+		if (pair->actual == NULL)
+			continue;
+		field = FieldCopy(pair->requested != NULL ? pair->requested : pair->actual);
+		if (!SqlTypeSame(field->type->sql, pair->actual->type->sql))
+			field->type = pair->actual->type;
+		field->stored = pair->actual->stored;
+		fields = lappend(fields, field);
+	}
+	return fields;
+}
+
+static void
+CompileMember(Reshaper *node, Member *member, Field *field, const DataType *from)
+{
+	char *path = PathAppend(node->path, field->name);
+	DataType *filler;
+
+	member->field = field;
+	if (from != NULL)
+		member->convert = Compile(node->shared, from, field, field->type, node->toJson, path);
+	if (field->defaultSql != NULL)
+	{
+		member->fallback =
+			ServerCastOfExpression(ExpressionOfField(NULL, field, field->type)->node);
+		filler = CatalogType(field->type->sql);
+		member->fill = Compile(node->shared, filler, field, filler, node->toJson, path);
+		node->shared->pure = false;
+	}
+	else if (!node->toJson && get_typtype(field->type->sql.oid) == TYPTYPE_DOMAIN)
+		member->fill =
+			Compile(node->shared, CatalogType(SqlTypeOf(TEXTOID)), field, field->type, false, path);
+}
+
+/* The source is a composite type or jsonb. */
+static void
+CompileStruct(Reshaper *node, const DataType *from)
+{
+	StructReshaper *state = palloc0(sizeof(StructReshaper));
+
+	node->method = ReshapeStruct;
+	node->members = state;
+	state->fields = node->toJson ? node->wanted->fields : AttributeFields(node);
+	state->members = palloc0(list_length(state->fields) * sizeof(Member));
+	if (!node->toJson)
+		state->to = RowTypeOf(node, node->wanted);
+	if (from->kind != TYPE_STRUCT)
+	{
+		foreach_ptr(Field, field, state->fields)
+			CompileMember(node, &state->members[foreach_current_index(field)], field, from);
+		return;
+	}
+
+	state->from = RowTypeOf(node, from);
+	state->pairs =
+		MatchFields(from->fields, state->fields, node->shared->policies.caseSensitive, node->path);
+	foreach_ptr(FieldPair, pair, state->pairs)
+	{
+		if (pair->requested != NULL)
+			CompileMember(node, &state->members[foreach_current_index(pair)], pair->requested,
+						  pair->actual != NULL ? pair->actual->type : NULL);
+		else
+			state->extras =
+				lappend(state->extras, ServerCastCreate(SqlTypeBase(pair->actual->type->sql),
+														SqlTypeOf(JSONBOID), false));
+	}
+}
+
+/* For a conversion that SupplyDescend has given a document. */
+Reshaper *
+ReshaperCreate(const Conversion *conversion, Trace *trace)
+{
+	Reshaping *shared = palloc(sizeof(Reshaping));
+	Schema *schema = BindDocument(conversion->nested);
+	Field *field = list_length(schema->fields) == 1 ? linitial(schema->fields) : NULL;
+
+	if (field == NULL || !SqlTypeSame(field->type->sql, conversion->to))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("the conversion of \"%s\" does not give %s", conversion->path,
+					   SqlTypeName(conversion->to)),
+				errhint("If a type has been renamed, create the view again."));
+	field->nullIf = conversion->options.nullIf;
+	field->format = conversion->options.format;
+	*shared = (Reshaping){conversion, PolicyResolve(schema, false, (char *[]){NULL, NULL, NULL}),
+						  trace, true};
+	return Compile(shared, CatalogType(SqlTypeBase(conversion->from)), field, field->type, false,
+				   conversion->path);
+}
+
+/* Does it meet only types for which SqlTypeIsPure holds? */
+bool
+ReshaperIsPure(const Reshaper *node)
+{
+	return node->shared->pure;
+}
+
+/* Does any part of it call a user's cast? */
+bool
+ReshaperIsUsers(const Reshaper *node)
+{
+	return node->shared->usersCast;
+}

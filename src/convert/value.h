@@ -1,0 +1,32 @@
+/*
+ * value.h
+ *		Converting one value of a type that has no fields.
+ */
+#ifndef RECONCILE_VALUE_H
+#define RECONCILE_VALUE_H
+
+#include "nodes/pg_list.h"
+
+#include "settings.h"
+#include "types/sqltype.h"
+
+typedef struct ValueOptions
+{
+	bool exact;	  /* refuse a value that would be cut or rounded */
+	bool cut;	  /* cut a value to the type's length, as an explicit cast does */
+	int truncate; /* cut strings to this many characters, unless 0 */
+	int pad;	  /* pad strings to this many characters */
+	List *nullIf; /* the strings that mean NULL */
+	char *format;
+	DateOrderPolicy dateOrder;
+	bool verbatim;	  /* refuse text that a number or boolean would spell otherwise, such as 007 */
+	const char *path; /* the column to name in a warning; NULL for no warnings */
+} ValueOptions;
+
+typedef struct ValueCast ValueCast;
+
+extern ValueCast *ValueCastCreate(SqlType from, SqlType to, const ValueOptions *options);
+extern Datum ValueCastApply(ValueCast *cast, Datum value, bool *isnull);
+extern bool ValueCastIsUsers(const ValueCast *cast);
+
+#endif /* RECONCILE_VALUE_H */

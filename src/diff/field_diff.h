@@ -1,0 +1,29 @@
+/*
+ * field_diff.h
+ *		The Diff of fields: which belong together, and how they differ.
+ *
+ * It knows no policy.  Both schemas are bound.
+ */
+#ifndef RECONCILE_FIELD_DIFF_H
+#define RECONCILE_FIELD_DIFF_H
+
+#include "schema/schema.h"
+#include "types/lattice.h"
+
+/* One of actual and requested may be NULL. */
+typedef struct FieldDiff
+{
+	Field *actual;
+	Field *requested;
+	char *path;
+	bool renamed;
+	CastKind cast; /* from the actual type to the requested one */
+	bool descends; /* both are structs, or arrays of them */
+	List *members; /* then, the FieldDiffs of their fields */
+} FieldDiff;
+
+extern char *DiffMemberPath(const DataType *type, const char *path);
+extern FieldDiff *DiffField(Field *actual, Field *requested, bool caseSensitive, char *path);
+extern List *DiffFields(List *actual, List *requested, bool caseSensitive, const char *path);
+
+#endif /* RECONCILE_FIELD_DIFF_H */

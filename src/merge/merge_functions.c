@@ -1,0 +1,103 @@
+/*
+ * merge_functions.c
+ *		merge_schemas, merge_types and the aggregate merge_schemas_agg.
+ */
+#include "postgres.h"
+
+#include "merge/merge.h"
+#include "merge/merge_all.h"
+#include "schema/document_read.h"
+#include "schema/document_write.h"
+#include "schema/schema.h"
+#include "server/call.h"
+#include "server/errors.h"
+
+PG_FUNCTION_INFO_V1(reconcile_merge_schemas);
+PG_FUNCTION_INFO_V1(reconcile_merge_types);
+PG_FUNCTION_INFO_V1(reconcile_merge_schemas_step);
+PG_FUNCTION_INFO_V1(reconcile_merge_schemas_final);
+
+static MergeOptions
+OptionArguments(FunctionCallInfo fcinfo)
+{
+	return (MergeOptions){CallBool(fcinfo, 2, "allow_explicit_cast"),
+						  CallBool(fcinfo, 3, "keep_wider")};
+}
+
+static Schema *
+ReadSchema(Jsonb *document, const char *place)
+{
+	Schema *schema = NULL;
+
+	AT_PLACE(place, NULL, schema = DocumentRead(document));
+	return schema;
+}
+
+static DataType *
+ReadType(Jsonb *document, const char *place)
+{
+	DataType *type = NULL;
+
+	AT_PLACE(place, NULL, type = DocumentReadType(document));
+	return type;
+}
+
+static Jsonb *
+WriteMerged(const Schema *schema)
+{
+	Jsonb *document = NULL;
+
+	AT_PLACE("the result", NULL, document = DocumentWriteWithinLimits(schema));
+	return document;
+}
+
+Datum
+reconcile_merge_schemas(PG_FUNCTION_ARGS)
+{
+	Jsonb *document = CallJsonb(fcinfo, 0, "base");
+	Schema *base = ReadSchema(document, "base");
+	Schema *incoming = ReadSchema(CallJsonb(fcinfo, 1, "incoming"), "incoming");
+	Schema *merged = MergeSchemas(base, incoming, OptionArguments(fcinfo));
+
+	PG_RETURN_JSONB_P(merged == base ? document : WriteMerged(merged));
+}
+
+Datum
+reconcile_merge_types(PG_FUNCTION_ARGS)
+{
+	Jsonb *document = CallJsonb(fcinfo, 0, "base");
+	DataType *base = ReadType(document, "base");
+	DataType *incoming = ReadType(CallJsonb(fcinfo, 1, "incoming"), "incoming");
+	DataType *merged = MergeTypes(base, incoming, OptionArguments(fcinfo));
+
+	if (merged != base)
+	{
+		document = DocumentWriteType(merged);
+		ReadType(document, "the result");
+	}
+	PG_RETURN_JSONB_P(document);
+}
+
+Datum
+reconcile_merge_schemas_step(PG_FUNCTION_ARGS)
+{
+	MergeTally *tally = PG_ARGISNULL(0) ? NULL : (MergeTally *) PG_GETARG_POINTER(0);
+	MemoryContext context;
+
+	if (!AggCheckCallContext(fcinfo, &context))
+		elog(ERROR, "merge_schemas_step called outside an aggregate");
+	if (!PG_ARGISNULL(1))
+	{
+		if (tally == NULL)
+			tally = MergeAllBegin(context);
+		MergeAllAdd(tally, DocumentRead(PG_GETARG_JSONB_P(1)));
+	}
+	fcinfo->isnull = tally == NULL;
+	return PointerGetDatum(tally);
+}
+
+Datum
+reconcile_merge_schemas_final(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_JSONB_P(WriteMerged(MergeAllSchema((MergeTally *) PG_GETARG_POINTER(0))));
+}

@@ -1,0 +1,187 @@
+/*
+ * merge_keys.c
+ *		Keeping a merged document's other keys true: ids, sequences, and the
+ *		names of renamed columns.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "compat.h"
+#include "merge/merge_keys.h"
+#include "merge/merge_types.h"
+#include "schema/explode.h"
+#include "schema/names.h"
+#include "server/strings.h"
+
+/* The highest of the fields' ids and the given one; NO_ID if there is none. */
+int
+MergeHighestId(List *exploded, int highest)
+{
+	foreach_ptr(ExplodedField, entry, exploded)
+		highest = Max(highest, entry->field->id);
+	return highest;
+}
+
+int
+MergeNextNumber(int number, const char *key)
+{
+	if (number == PG_INT32_MAX)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("\"%s\" cannot go above %d", key, PG_INT32_MAX),
+				errhint("Number the schema anew."));
+	return number + 1;
+}
+
+/* As MergeNumberFields.  A type in one string has no room for ids. */
+void
+MergeNumberType(DataType *type, int *highest)
+{
+	int before = *highest;
+
+	check_stack_depth();
+	*highest = MergeNumberFields(type->fields, *highest);
+	if (type->key != NULL)
+		MergeNumberType(type->key, highest);
+	if (type->element != NULL)
+		MergeNumberType(type->element, highest);
+	if (*highest != before)
+		type->spelling = NULL;
+}
+
+/* Replace each PENDING_ID by the next id, or by none if highest is NO_ID; return the highest. */
+int
+MergeNumberFields(List *fields, int highest)
+{
+	foreach_ptr(Field, field, fields)
+	{
+		if (field->id == PENDING_ID)
+		{
+			if (highest != NO_ID)
+				highest = MergeNextNumber(highest, "highestFieldId");
+			field->id = highest;
+		}
+		MergeNumberType(field->type, &highest);
+	}
+	return highest;
+}
+
+/* A column that may be NULL draws on no sequence. */
+void
+MergeMakeNullable(Field *field)
+{
+	field->nullable = NULLABLE_YES;
+	field->identity = '\0';
+	field->sequence = NULL;
+	field->type = MergeWithoutSerial(field->type);
+}
+
+/* The names of both lists, each once, without the present name. */
+List *
+MergeFormerNames(const char *name, List *some, List *more)
+{
+	List *names = NIL;
+
+	foreach_ptr(char, former, list_concat_copy(some, more))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (strcmp(former, name) != 0 && !StringsContain(names, former))
+			names = lappend(names, former);
+	}
+	return names;
+}
+
+static bool
+IsWordByte(char c)
+{
+	return isalnum((unsigned char) c) || c == '_' || c == '$' || IS_HIGHBIT_SET(c);
+}
+
+/* Does the name stand in the SQL as a whole word?  Without a table, we cannot tell as what. */
+static bool
+Mentions(const char *sql, const char *name)
+{
+	char *text = NameFold(sql);
+	char *word = NameFold(strchr(name, '"') != NULL ? quote_identifier(name) : name);
+	bool found = false;
+
+	for (char *at = strstr(text, word); at != NULL && !found; at = strstr(at + 1, word))
+		found = (at == text || !IsWordByte(at[-1])) && !IsWordByte(at[strlen(word)]);
+	pfree(text);
+	pfree(word);
+	return found;
+}
+
+static void
+RefuseMentions(const char *sql, List *oldNames)
+{
+	if (sql == NULL)
+		return;
+	foreach_ptr(char, name, oldNames)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (Mentions(sql, name))
+			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+					errmsg("cannot rename field \"%s\": the schema has SQL that names it", name),
+					errdetail("The SQL is: %s", sql),
+					errhint("Rename the field in the schema that has this SQL, and in the SQL."));
+	}
+}
+
+/* No generated field may read a column under a name that merging takes away. */
+void
+MergeRefuseOldNames(List *fields, List *oldNames)
+{
+	foreach_ptr(Field, field, fields)
+		RefuseMentions(field->generatedSql, oldNames);
+}
+
+static List *
+RenameColumns(List *names, FieldIndex *base, const Schema *merged)
+{
+	List *renamed = NIL;
+
+	foreach_ptr(char, name, names)
+	{
+		Field *old = FieldIndexFind(base, name);
+		Field *now = old != NULL ? list_nth(merged->fields, FieldIndexPosition(base, old)) : NULL;
+		bool stale = now != NULL && (now->name != old->name || merged->caseSensitive);
+
+		renamed = lappend(renamed, stale ? now->name : name);
+	}
+	return renamed;
+}
+
+/*
+ * Keep the lists of the primary key and the indexes true, after a rename or
+ * once case has come to matter.  The merged fields begin with the base's, in their order, and
+ * share their names' storage unless they are renamed.
+ */
+void
+MergeFollowNames(Schema *merged, const Schema *base)
+{
+	List *oldNames = NIL;
+	List *objects = NIL;
+	FieldIndex *index;
+
+	foreach_ptr(Field, old, base->fields)
+		if (((Field *) list_nth(merged->fields, foreach_current_index(old)))->name != old->name)
+			oldNames = lappend(oldNames, old->name);
+	if (oldNames == NIL && merged->caseSensitive == base->caseSensitive)
+		return;
+
+	RefuseMentions(merged->partitionBy, oldNames);
+	MergeRefuseOldNames(base->fields, oldNames);
+	index = FieldIndexCreate(base->fields, base->caseSensitive);
+	foreach_ptr(TableObject, object, merged->objects)
+	{
+		TableObject *copy = palloc(sizeof(TableObject));
+
+		RefuseMentions(object->definition, oldNames);
+		*copy = *object;
+		copy->columns = RenameColumns(object->columns, index, merged);
+		objects = lappend(objects, copy);
+	}
+	merged->objects = objects;
+}

@@ -1,0 +1,218 @@
+/*
+ * dependents.c
+ *		Finding the objects that depend on a relation which is dropped and created again.
+ *
+ * Views, rules, triggers and row policies can be rebuilt.  Anything else is refused by
+ * name: nothing goes with CASCADE.
+ */
+#include "postgres.h"
+
+#include "catalog/dependency.h"
+#include "catalog/index.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_policy.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_seclabel.h"
+#include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_trigger.h"
+#include "miscadmin.h"
+#include "rewrite/rewriteSupport.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "migrate/objects/dependents.h"
+#include "server/catalogs.h"
+
+static void VisitRelation(const Subject *subject, Dependents *dependents, Oid relid);
+
+static ObjectAddress *
+AddressOf(Oid classId, Oid objectId)
+{
+	ObjectAddress *address = palloc(sizeof(ObjectAddress));
+
+	ObjectAddressSet(*address, classId, objectId);
+	return address;
+}
+
+/* A view stands for the rule that defines it. */
+ObjectAddress *
+DependentObject(const FormData_pg_depend *dependent)
+{
+	if (dependent->classid == RewriteRelationId)
+	{
+		Form_pg_rewrite rule =
+			(Form_pg_rewrite) GETSTRUCT(CatalogsRow(RewriteRelationId, dependent->objid));
+
+		if (strcmp(NameStr(rule->rulename), ViewSelectRuleName) == 0)
+			return AddressOf(RelationRelationId, rule->ev_class);
+	}
+	return AddressOf(dependent->classid, dependent->objid);
+}
+
+char *
+DependentDescribe(const ObjectAddress *address)
+{
+	return CatalogsDescribe(address->classId, address->objectId);
+}
+
+void
+DependentRefuse(const Subject *subject, const ObjectAddress *address, const char *problem)
+{
+	SubjectRefuse(subject, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+				  psprintf("%s %s", DependentDescribe(address), problem),
+				  "Drop or change it first, in the same transaction.");
+}
+
+static bool
+IsView(const ObjectAddress *address)
+{
+	char relkind;
+
+	if (address->classId != RelationRelationId)
+		return false;
+	relkind = get_rel_relkind(address->objectId);
+	return relkind == RELKIND_VIEW || relkind == RELKIND_MATVIEW;
+}
+
+/* Mark the object; return whether it was marked already. */
+bool
+DependentsSeen(Dependents *dependents, ObjectAddress *address)
+{
+	foreach_ptr(ObjectAddress, other, dependents->seen)
+		if (other->classId == address->classId && other->objectId == address->objectId)
+			return true;
+	dependents->seen = lappend(dependents->seen, address);
+	return false;
+}
+
+/* Note an object to rebuild, after all that depends on it; return false if we cannot. */
+bool
+DependentsAdd(const Subject *subject, Dependents *dependents, ObjectAddress *address)
+{
+	if (address->classId == TriggerRelationId)
+	{
+		Form_pg_trigger trigger =
+			(Form_pg_trigger) GETSTRUCT(CatalogsRow(TriggerRelationId, address->objectId));
+
+		/* These come and go with their constraint, or with their parent's trigger. */
+		if (trigger->tgisinternal || OidIsValid(trigger->tgparentid))
+			return true;
+	}
+	else if (address->classId != PolicyRelationId && address->classId != RewriteRelationId &&
+			 !IsView(address))
+		return false;
+
+	if (DependentsSeen(dependents, address))
+		return true;
+	if (IsView(address))
+		VisitRelation(subject, dependents, address->objectId);
+	dependents->objects = lappend(dependents->objects, address);
+	return true;
+}
+
+static void
+VisitRowType(const Subject *subject, Dependents *dependents, Oid type, Oid relid)
+{
+	foreach_ptr(FormData_pg_depend, dependent, CatalogsDependents(TypeRelationId, type, 0))
+	{
+		if (dependent->classid == TypeRelationId && dependent->deptype == DEPENDENCY_INTERNAL)
+			VisitRowType(subject, dependents, dependent->objid, relid);
+		else if (!DependentsAdd(subject, dependents, DependentObject(dependent)))
+			DependentRefuse(
+				subject, DependentObject(dependent),
+				psprintf("uses the row type of %s, which must be dropped", RelationSql(relid)));
+	}
+}
+
+/* Is it a part of the relation that the one who creates it again takes care of? */
+static bool
+IsOwnPart(const Subject *subject, const FormData_pg_depend *dependent, Oid relid)
+{
+	switch (dependent->classid)
+	{
+		case AttrDefaultRelationId:
+			return GetAttrDefaultColumnAddress(dependent->objid).objectId == relid;
+		case ConstraintRelationId:
+			return list_member_oid(subject->family, relid) &&
+				   list_member_oid(subject->family, CatalogsConstraint(dependent->objid)->conrelid);
+		case RelationRelationId:
+			return dependent->deptype != DEPENDENCY_NORMAL;
+		default:
+			return false;
+	}
+}
+
+/* All that dropping a table or view would take with it, or be stopped by. */
+static void
+VisitRelation(const Subject *subject, Dependents *dependents, Oid relid)
+{
+	ObjectAddress *self = AddressOf(RelationRelationId, relid);
+
+	check_stack_depth();
+	if (OidIsValid(getExtensionOfObject(RelationRelationId, relid)))
+		DependentRefuse(subject, self, "must be dropped, but belongs to an extension");
+	if (CatalogsScan(SecLabelRelationId, SecLabelObjectIndexId, Anum_pg_seclabel_objoid, relid) !=
+		NIL)
+		DependentRefuse(subject, self, "must be dropped, but has a security label");
+	if (isOtherTempNamespace(get_rel_namespace(relid)))
+		DependentRefuse(subject, self, "must be dropped, but belongs to another session");
+
+	foreach_ptr(FormData_pg_depend, dependent,
+				CatalogsDependents(RelationRelationId, relid, ANY_SUBOBJECT))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (dependent->classid == TypeRelationId && dependent->deptype == DEPENDENCY_INTERNAL)
+			VisitRowType(subject, dependents, dependent->objid, relid);
+		else if (!IsOwnPart(subject, dependent, relid) &&
+				 !DependentsAdd(subject, dependents, DependentObject(dependent)))
+			DependentRefuse(subject, DependentObject(dependent),
+							psprintf("depends on %s, which must be dropped", RelationSql(relid)));
+	}
+}
+
+/* All that stands on the subject, or on one of its partitions. */
+void
+DependentsOfSubject(const Subject *subject, Dependents *dependents)
+{
+	foreach_oid(member, subject->family)
+	{
+		/* A view depends on itself, through the rule that defines it. */
+		DependentsSeen(dependents, AddressOf(RelationRelationId, member));
+		VisitRelation(subject, dependents, member);
+	}
+	foreach_oid(partition, SubjectChildren(subject))
+		foreach_ptr(FormData_pg_depend, dependent,
+					CatalogsDependents(RelationRelationId, partition, ANY_SUBOBJECT))
+			if (IsView(DependentObject(dependent)))
+				DependentRefuse(
+					subject, DependentObject(dependent),
+					psprintf("reads partition %s, which would be dropped", RelationSql(partition)));
+}
+
+/* For a column that the table will lack once it is replaced. */
+void
+DependentsRefuseReaders(const Subject *subject, const Field *column)
+{
+	foreach_ptr(
+		FormData_pg_depend, dependent,
+		CatalogsDependents(RelationRelationId, subject->relation->relid, column->stored->attnum))
+		if (!IsOwnPart(subject, dependent, subject->relation->relid))
+			DependentRefuse(
+				subject, DependentObject(dependent),
+				psprintf("depends on column \"%s\", which would be dropped", column->name));
+}
+
+/* The index of a dependent that is one, or that is a key; otherwise InvalidOid. */
+Oid
+DependentIndex(const FormData_pg_depend *dependent)
+{
+	if (dependent->classid == ConstraintRelationId)
+		return get_constraint_index(dependent->objid);
+	return dependent->classid == RelationRelationId &&
+				   OidIsValid(IndexGetRelation(dependent->objid, true))
+			   ? dependent->objid
+			   : InvalidOid;
+}

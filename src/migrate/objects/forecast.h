@@ -1,0 +1,25 @@
+/*
+ * forecast.h
+ *		What becomes of a view, policy or trigger over a relation's new columns.
+ */
+#ifndef RECONCILE_FORECAST_H
+#define RECONCILE_FORECAST_H
+
+#include "migrate/subject.h"
+
+/* The subject's columns as its dependents will find them. */
+typedef struct FutureColumns
+{
+	List *fields;
+	List *newTypes; /* OIDs of those of their types that compute otherwise than the old ones */
+	bool moves;		/* do columns that stay change their positions? */
+	bool grows;
+} FutureColumns;
+
+typedef struct Forecast Forecast;
+
+extern Forecast *ForecastCreate(const Subject *subject, const FutureColumns *columns);
+extern char *ForecastView(Forecast *forecast, Oid view, const char *select, List *fields);
+extern char *ForecastCondition(Forecast *forecast, const char *description, const char *create);
+
+#endif /* RECONCILE_FORECAST_H */

@@ -1,0 +1,110 @@
+/*
+ * grants.c
+ *		Giving a relation that is created again its owner and its grants.
+ *
+ * The old relation still exists while its successor is planned, so both are given
+ * by the old one's OID and name.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "migrate/objects/grants.h"
+#include "server/catalogs.h"
+#include "server/role.h"
+#include "server/strings.h"
+
+/* The privilege that an aclitem shows as this letter. */
+const char *
+GrantsPrivilegeName(char letter)
+{
+	static const char letters[] = "arwdDxtUm";
+	static const char *const names[] = {"INSERT",	  "SELECT",	 "UPDATE", "DELETE",  "TRUNCATE",
+										"REFERENCES", "TRIGGER", "USAGE",  "MAINTAIN"};
+	const char *found = strchr(letters, letter);
+
+	if (found == NULL)
+		elog(ERROR, "unexpected privilege \"%c\"", letter);
+	return names[found - letters];
+}
+
+void
+GrantsKeepOwner(Section section, Oid relid)
+{
+	Target target = TargetOf(relid);
+
+	PlanAlter(section, target, psprintf("keep the owner of %s", target.sql),
+			  CommandMake(COMMAND_OWNER_TO, NULL, RoleSql(RoleOwning(relid))));
+}
+
+/* A grant by another role than the owner is made as that role, so that it can revoke it again. */
+static void
+PlanGrant(Section section, Target target, const AclItem *item, bool withOption)
+{
+	AclMode options = ACLITEM_GET_GOPTIONS(*item);
+	AclMode rights = withOption ? options : ACLITEM_GET_PRIVS(*item) & ~options;
+	Step *step;
+
+	if (rights == ACL_NO_RIGHTS)
+		return;
+	step = PlanAdd(section, STEP_GRANT, target, psprintf("keep the grants on %s", target.sql),
+				   RoleSql(item->ai_grantee));
+	for (int bit = 0; bit < N_ACL_RIGHTS; bit++)
+		if (rights & ((AclMode) 1 << bit))
+			step->privileges =
+				lappend(step->privileges, pstrdup(GrantsPrivilegeName(ACL_ALL_RIGHTS_STR[bit])));
+	step->grantOption = withOption;
+	if (item->ai_grantor != RoleOwning(target.relid))
+		step->grantor = item->ai_grantor;
+}
+
+/* The items from the first one on.  In their order, a grantor has its right before it passes it on. */
+static void
+PlanAcl(Section section, Target target, const Acl *acl, int first)
+{
+	for (int i = first; i < ACL_NUM(acl); i++)
+	{
+		PlanGrant(section, target, &ACL_DAT(acl)[i], true);
+		PlanGrant(section, target, &ACL_DAT(acl)[i], false);
+	}
+}
+
+/* A new relation starts with its creator's default privileges, which the old one may lack. */
+void
+GrantsKeep(Section section, Oid relid)
+{
+	HeapTuple tuple = CatalogsRow(RelationRelationId, relid);
+	Form_pg_class form = (Form_pg_class) GETSTRUCT(tuple);
+	ObjectType type = form->relkind == RELKIND_SEQUENCE ? OBJECT_SEQUENCE : OBJECT_TABLE;
+	Acl *usual = acldefault(type, form->relowner);
+	Acl *defaults = get_user_default_acl(type, GetUserId(), form->relnamespace);
+	bool isnull;
+	Datum stored = CatalogsAttribute(RelationRelationId, tuple, Anum_pg_class_relacl, &isnull);
+	Acl *acl = isnull ? usual : DatumGetAclP(stored);
+	bool ownerAsUsual = defaults == NULL && ACL_NUM(acl) > 0 &&
+						memcmp(ACL_DAT(acl), ACL_DAT(usual), sizeof(AclItem)) == 0;
+	List *holders = list_make1(pstrdup(RoleSql(form->relowner)));
+	Target target = TargetOf(relid);
+
+	for (int i = 0; defaults != NULL && i < ACL_NUM(defaults); i++)
+		if (ACL_DAT(defaults)[i].ai_grantee != form->relowner)
+			holders = lappend(holders, pstrdup(RoleSql(ACL_DAT(defaults)[i].ai_grantee)));
+	if (!ownerAsUsual)
+		PlanAdd(section, STEP_REVOKE_ALL, target, psprintf("keep the grants on %s", target.sql),
+				StringsJoin(holders, ", "));
+	PlanAcl(section, target, acl, ownerAsUsual ? 1 : 0);
+}
+
+void
+GrantsKeepOnColumn(Section section, Oid relid, const StoredColumn *column)
+{
+	bool isnull;
+	Datum acl = SysCacheGetAttr(ATTNUM, CatalogsColumn(relid, column->attnum),
+								Anum_pg_attribute_attacl, &isnull);
+
+	if (!isnull)
+		PlanAcl(section, TargetPart(TargetOf(relid), OBJECT_COLUMN, column->name),
+				DatumGetAclP(acl), 0);
+}

@@ -1,0 +1,15 @@
+/*
+ * grants.h
+ *		Giving a relation that is created again its owner and its grants.
+ */
+#ifndef RECONCILE_GRANTS_H
+#define RECONCILE_GRANTS_H
+
+#include "plan/plan.h"
+
+extern const char *GrantsPrivilegeName(char letter);
+extern void GrantsKeepOwner(Section section, Oid relid);
+extern void GrantsKeep(Section section, Oid relid);
+extern void GrantsKeepOnColumn(Section section, Oid relid, const StoredColumn *column);
+
+#endif /* RECONCILE_GRANTS_H */

@@ -1,0 +1,336 @@
+/*
+ * rebuild.c
+ *		The steps that drop dependents, and create them again exactly.
+ *
+ * The server's print of a dependent is taken while it still exists, and so calls the
+ * columns by their old names.  That holds, because a plan renames columns last.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_depend.h"
+#include "catalog/pg_policy.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_trigger.h"
+#include "commands/defrem.h"
+#include "commands/tablespace.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
+
+#include "compat.h"
+#include "migrate/objects/dependents.h"
+#include "migrate/objects/grants.h"
+#include "migrate/objects/rebuild.h"
+#include "migrate/objects/storage.h"
+#include "plan/print.h"
+#include "schema/catalog.h"
+#include "schema/catalog_columns.h"
+#include "schema/names.h"
+#include "server/catalogs.h"
+#include "server/role.h"
+#include "server/session.h"
+
+/* A trigger, rule, policy or constraint. */
+typedef struct Attached
+{
+	Target target;
+	HeapTuple tuple;
+} Attached;
+
+static Attached
+Attach(Oid relid, ObjectType type, Name name, HeapTuple tuple)
+{
+	return (Attached){TargetPart(TargetOf(relid), type, NameStr(*name)), tuple};
+}
+
+static Attached
+AttachedOf(const ObjectAddress *address)
+{
+	HeapTuple tuple = CatalogsRow(address->classId, address->objectId);
+	void *form = GETSTRUCT(tuple);
+
+	switch (address->classId)
+	{
+		case TriggerRelationId:
+			return Attach(((Form_pg_trigger) form)->tgrelid, OBJECT_TRIGGER,
+						  &((Form_pg_trigger) form)->tgname, tuple);
+		case RewriteRelationId:
+			return Attach(((Form_pg_rewrite) form)->ev_class, OBJECT_RULE,
+						  &((Form_pg_rewrite) form)->rulename, tuple);
+		case PolicyRelationId:
+			return Attach(((Form_pg_policy) form)->polrelid, OBJECT_POLICY,
+						  &((Form_pg_policy) form)->polname, tuple);
+		default:
+			Assert(address->classId == ConstraintRelationId);
+			return Attach(((Form_pg_constraint) form)->conrelid, OBJECT_TABCONSTRAINT,
+						  &((Form_pg_constraint) form)->conname, tuple);
+	}
+}
+
+/* Drop the objects, which are ObjectAddresses in the order of a Dependents. */
+void
+RebuildTakeDown(const Subject *subject, Section section, List *objects)
+{
+	foreach_ptr(ObjectAddress, address, objects)
+	{
+		char *description = DependentDescribe(address);
+		char *reason = psprintf("take down %s", description);
+		Target target = address->classId == RelationRelationId ? TargetOf(address->objectId)
+															   : AttachedOf(address).target;
+
+		if (!subject->preview && !object_ownercheck(RelationRelationId, target.relid, GetUserId()))
+			SubjectRefuse(subject, ERRCODE_INSUFFICIENT_PRIVILEGE,
+						  psprintf("%s must be rebuilt, and belongs to another role", description),
+						  "Migrate as a member of both roles, or have its owner drop it first.");
+		if (address->classId == ConstraintRelationId)
+			StepLocks(PlanAlter(section, TargetOf(target.relid), reason,
+								CommandMake(COMMAND_DROP_CONSTRAINT, target.part, NULL)),
+					  CatalogsConstraint(address->objectId)->confrelid, AccessExclusiveLock);
+		else
+			PlanAdd(section, STEP_DROP, target, reason, NULL);
+	}
+}
+
+static char *
+WithoutSemicolon(char *sql)
+{
+	size_t length = strlen(sql);
+
+	if (length > 0 && sql[length - 1] == ';')
+		sql[length - 1] = '\0';
+	return sql + strspn(sql, " ");
+}
+
+/* What CREATE MATERIALIZED VIEW takes beyond CREATE VIEW, with the options between. */
+static char *
+ViewClauses(HeapTuple tuple)
+{
+	Form_pg_class form = (Form_pg_class) GETSTRUCT(tuple);
+	char *with = StorageWithClause(form->oid);
+
+	if (form->relkind == RELKIND_VIEW)
+		return with;
+	return psprintf(
+		" USING %s%s%s", quote_identifier(get_am_name(form->relam)), with,
+		OidIsValid(form->reltablespace)
+			? psprintf(" TABLESPACE %s", quote_identifier(get_tablespace_name(form->reltablespace)))
+			: "");
+}
+
+static void
+PutBackIndex(Section section, Target view, const char *reason, const TableObject *index)
+{
+	int level = SessionPinPrinting();
+	char *create = pg_get_indexdef_string(index->indexOid);
+
+	SessionUnpin(level);
+	PlanAdd(section, STEP_RESTORE, TargetPart(view, OBJECT_INDEX, index->name), reason, create);
+	PlanKeepComment(section, TargetOf(index->indexOid), RelationRelationId, index->indexOid);
+	if (get_index_isclustered(index->indexOid))
+		PlanAlter(section, view, reason, CommandMake(COMMAND_CLUSTER_ON, index->name, NULL));
+}
+
+/* All that a view has beside its query, for a new one with these fields. */
+void
+RebuildViewParts(Section section, Oid view, List *fields)
+{
+	FieldIndex *future = FieldIndexCreate(fields, true);
+	Schema *schema = CatalogSchema(view);
+	Target target = TargetOf(view);
+	char *reason = psprintf("put back the parts of %s", target.sql);
+
+	GrantsKeepOwner(section, view);
+	GrantsKeep(section, view);
+	PlanKeepComment(section, target, RelationRelationId, view);
+	foreach_ptr(Field, field, schema->fields)
+	{
+		const Field *successor = FieldIndexExact(future, field->name);
+
+		if (successor == NULL)
+			continue;
+		if (field->defaultSql != NULL || field->stored->nullDefault)
+			PlanAlter(section, target, reason,
+					  CommandOnField(COMMAND_SET_DEFAULT, field,
+									 field->stored->nullDefault ? "NULL" : field->defaultSql));
+		if (field->description != NULL)
+			PlanComment(section, TargetPart(target, OBJECT_COLUMN, field->name),
+						field->description);
+		StorageKeepColumn(section, view, field->stored, successor->type->sql.oid);
+	}
+	foreach_ptr(TableObject, index, schema->objects)
+		PutBackIndex(section, target, reason, index);
+}
+
+/* The changes are what the forecast says becomes of the object; NULL if nothing does. */
+static char *
+PutBackReason(const ObjectAddress *address, const char *changes)
+{
+	return psprintf("put back %s%s%s", DependentDescribe(address), changes != NULL ? "; " : "",
+					changes != NULL ? changes : "");
+}
+
+/* A materialized view is filled only once it has its owner, as whom the query then runs. */
+static void
+PutBackView(const Subject *subject, Section section, Forecast *forecast,
+			const ObjectAddress *address)
+{
+	Oid view = address->objectId;
+	HeapTuple tuple = CatalogsRow(RelationRelationId, view);
+	Target target = TargetOf(view);
+	char *select = WithoutSemicolon(CatalogsPrint(pg_get_viewdef, view));
+	List *fields = CatalogColumns(view)->fields;
+	char *changes = ForecastView(forecast, view, select, fields);
+
+	PlanAdd(section, STEP_CREATE_VIEW, target, PutBackReason(address, changes), select)->clauses =
+		ViewClauses(tuple);
+	RebuildViewParts(section, view, fields);
+	if (target.type == OBJECT_MATVIEW && ((Form_pg_class) GETSTRUCT(tuple))->relispopulated)
+		StepScans(PlanAdd(section, STEP_REFRESH, target,
+						  psprintf("fill materialized view %s from the current rows", target.sql),
+						  NULL),
+				  subject->replaced ? InvalidOid : subject->relation->relid);
+}
+
+static void
+AppendPolicyCondition(StringInfo sql, const Attached *policy, AttrNumber column,
+					  const char *keyword)
+{
+	bool isnull;
+	Datum tree = CatalogsAttribute(PolicyRelationId, policy->tuple, column, &isnull);
+	int level;
+
+	if (isnull)
+		return;
+	level = SessionPinPrinting();
+	appendStringInfo(sql, " %s (%s)", keyword,
+					 TextDatumGetCString(DirectFunctionCall2(
+						 pg_get_expr, tree, ObjectIdGetDatum(policy->target.relid))));
+	SessionUnpin(level);
+}
+
+/* The server has no function that prints a policy, so this is its text from AS on. */
+static char *
+PolicyDefinition(const Attached *policy)
+{
+	Form_pg_policy form = (Form_pg_policy) GETSTRUCT(policy->tuple);
+	bool isnull;
+	ArrayType *roles = DatumGetArrayTypeP(
+		CatalogsAttribute(PolicyRelationId, policy->tuple, Anum_pg_policy_polroles, &isnull));
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "AS %s FOR %s TO ", form->polpermissive ? "PERMISSIVE" : "RESTRICTIVE",
+					 form->polcmd == '*' ? "ALL" : GrantsPrivilegeName(form->polcmd));
+	for (int i = 0; i < ARR_DIMS(roles)[0]; i++)
+		appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "",
+						 RoleSql(((Oid *) ARR_DATA_PTR(roles))[i]));
+	AppendPolicyCondition(&sql, policy, Anum_pg_policy_polqual, "USING");
+	AppendPolicyCondition(&sql, policy, Anum_pg_policy_polwithcheck, "WITH CHECK");
+	return sql.data;
+}
+
+/* A trigger's or rule's definition does not say when it fires. */
+static void
+PutBackFiring(Section section, Target target, char firing, const char *reason)
+{
+	if (firing != TRIGGER_FIRES_ON_ORIGIN)
+		PlanAlter(
+			section, TargetOnly(target.relid), reason,
+			CommandMake(target.partType == OBJECT_RULE ? COMMAND_FIRE_RULE : COMMAND_FIRE_TRIGGER,
+						target.part,
+						firing == TRIGGER_DISABLED		 ? "DISABLE"
+						: firing == TRIGGER_FIRES_ALWAYS ? "ENABLE ALWAYS"
+														 : "ENABLE REPLICA"));
+}
+
+/* Each partition has its own copy of a trigger, which may be switched and commented on its own. */
+static void
+PutBackTriggerState(const Subject *subject, Section section, Oid oid, const char *reason)
+{
+	Attached trigger = AttachedOf(&(ObjectAddress){TriggerRelationId, oid, 0});
+
+	PutBackFiring(section, trigger.target, ((Form_pg_trigger) GETSTRUCT(trigger.tuple))->tgenabled,
+				  reason);
+	foreach_ptr(FormData_pg_depend, copy,
+				subject->replaced ? NIL : CatalogsDependents(TriggerRelationId, oid, 0))
+		if (copy->classid == TriggerRelationId)
+			PutBackTriggerState(subject, section, copy->objid, reason);
+	PlanKeepComment(section, trigger.target, TriggerRelationId, oid);
+}
+
+/* The only constraints that are rebuilt are foreign keys to the subject. */
+static void
+PutBackForeignKey(Section section, const ObjectAddress *address, const Attached *key)
+{
+	Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(key->tuple);
+	Step *step = PlanAlter(section, TargetOf(form->conrelid), PutBackReason(address, NULL),
+						   CommandMake(COMMAND_ADD_FOREIGN_KEY, key->target.part,
+									   CatalogsPrint(pg_get_constraintdef, form->oid)));
+
+	StepLocks(step, form->confrelid, ShareRowExclusiveLock);
+	if (form->convalidated)
+		StepScans(step, form->conrelid);
+	StepChecksForeignKey(step, form->conrelid);
+}
+
+static void
+PutBackCondition(Section section, Forecast *forecast, const ObjectAddress *address,
+				 const Attached *attached)
+{
+	Oid classId = address->classId;
+	Step *step = StepMake(classId == PolicyRelationId ? STEP_CREATE_POLICY : STEP_RESTORE,
+						  attached->target, NULL, NIL);
+
+	step->text = classId == PolicyRelationId
+					 ? PolicyDefinition(attached)
+					 : WithoutSemicolon(CatalogsPrint(
+						   classId == TriggerRelationId ? pg_get_triggerdef : pg_get_ruledef,
+						   address->objectId));
+	step->reason = PutBackReason(
+		address, ForecastCondition(forecast, DependentDescribe(address), StepSql(step)));
+	PlanAddStep(section, step);
+}
+
+static void
+PutBackAttached(const Subject *subject, Section section, Forecast *forecast,
+				const ObjectAddress *address)
+{
+	Attached attached = AttachedOf(address);
+	const char *reason = PutBackReason(address, NULL);
+
+	/* The partitions of a replaced table do not come back. */
+	if (subject->replaced && list_member_oid(SubjectChildren(subject), attached.target.relid))
+		return;
+
+	if (address->classId == ConstraintRelationId)
+		PutBackForeignKey(section, address, &attached);
+	else
+		PutBackCondition(section, forecast, address, &attached);
+	if (address->classId == RewriteRelationId)
+		PutBackFiring(section, attached.target,
+					  ((Form_pg_rewrite) GETSTRUCT(attached.tuple))->ev_enabled, reason);
+	if (address->classId == TriggerRelationId)
+		PutBackTriggerState(subject, section, address->objectId, reason);
+	else
+		PlanKeepComment(section, attached.target, address->classId, address->objectId);
+}
+
+/* Create the objects that RebuildTakeDown dropped, in the reverse order, over the new columns. */
+void
+RebuildPutBack(const Subject *subject, Section section, List *objects, const FutureColumns *columns)
+{
+	Forecast *forecast = objects != NIL ? ForecastCreate(subject, columns) : NULL;
+
+	for (int i = list_length(objects) - 1; i >= 0; i--)
+	{
+		ObjectAddress *address = list_nth(objects, i);
+
+		if (address->classId == RelationRelationId)
+			PutBackView(subject, section, forecast, address);
+		else
+			PutBackAttached(subject, section, forecast, address);
+	}
+}

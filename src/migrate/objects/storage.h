@@ -1,0 +1,16 @@
+/*
+ * storage.h
+ *		What no document says of a relation or column: its options, storage and statistics.
+ */
+#ifndef RECONCILE_STORAGE_H
+#define RECONCILE_STORAGE_H
+
+#include "plan/plan.h"
+
+extern List *StorageOptions(Oid relid);
+extern char *StorageWithClause(Oid relid);
+extern bool StorageIsSame(Oid relid, AttrNumber attnum, Oid other, AttrNumber otherAttnum);
+extern List *StorageCommands(Oid relid, const StoredColumn *column, Oid newType, bool all);
+extern void StorageKeepColumn(Section section, Oid relid, const StoredColumn *column, Oid newType);
+
+#endif /* RECONCILE_STORAGE_H */

@@ -1,0 +1,25 @@
+/*
+ * options.c
+ *		How a migration is asked to go about its work.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+#include "migrate/options.h"
+
+/* The options of a plain migrate call.  The two arguments may be NULL. */
+MigrationOptions
+MigrationOptionsResolve(const Schema *requested, const char *policy, const char *strategy)
+{
+	MigrationOptions options = {
+		.policy = SettingResolve(SETTING_MIGRATION_POLICY, policy, &requested->policies),
+		.strategy = SettingResolve(SETTING_MIGRATION_STRATEGY, strategy, &requested->policies),
+		.lockTimeout = SettingResolve(SETTING_LOCK_TIMEOUT, NULL, &requested->policies),
+		.dateOrder = SettingResolve(SETTING_DATE_ORDER, NULL, &requested->policies),
+		.allowRewrite = true,
+	};
+
+	/* Naming a replacing strategy in the call is consent; a setting or a document is not. */
+	options.allowDrop = strategy != NULL && options.strategy >= STRATEGY_ALTER_REPLACE;
+	return options;
+}

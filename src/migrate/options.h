@@ -1,0 +1,28 @@
+/*
+ * options.h
+ *		How a migration is asked to go about its work.
+ */
+#ifndef RECONCILE_OPTIONS_H
+#define RECONCILE_OPTIONS_H
+
+#include "schema/schema.h"
+
+typedef struct MigrationOptions
+{
+	MigrationPolicy policy;
+	MigrationStrategy strategy;
+	DateOrderPolicy dateOrder;
+	int lockTimeout;
+	bool allowLossy;
+	bool allowDrop;
+	bool allowRewrite;
+	bool online;
+	bool fedByWrite; /* a write follows, which runs each "compute" for the rows that it brings */
+	bool exactOwner; /* being a superuser, or a member of the owner, is not enough */
+	bool preview;	 /* the steps may be run by another role, so ownership is not checked */
+} MigrationOptions;
+
+extern MigrationOptions MigrationOptionsResolve(const Schema *requested, const char *policy,
+												const char *strategy);
+
+#endif /* RECONCILE_OPTIONS_H */

@@ -1,0 +1,254 @@
+/*
+ * alter_table.c
+ *		The one ALTER TABLE that changes the columns, so that the table is
+ *		rewritten at most once.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_attribute.h"
+#include "parser/parse_coerce.h"
+
+#include "compat.h"
+#include "convert/sentinel.h"
+#include "migrate/objects/storage.h"
+#include "migrate/table/alter_table.h"
+#include "migrate/table/columns.h"
+#include "migrate/table/cost.h"
+#include "schema/sequence.h"
+#include "server/catalogs.h"
+
+typedef struct AlterTable
+{
+	const Alteration *alteration;
+	List *commands;
+	List *reasons;
+	bool rewrite;
+	bool scan;
+	bool lossy;
+} AlterTable;
+
+/* The reason is the start of a phrase that ends in the column's name; NULL if there is nothing to say. */
+static void
+AlterColumn(AlterTable *statement, const ColumnWork *work, CommandKind kind, const char *text,
+			const char *reason)
+{
+	statement->commands =
+		lappend(statement->commands, CommandOnField(kind, work->change->final, text));
+	if (reason != NULL)
+		statement->reasons =
+			lappend(statement->reasons, psprintf("%s %s", reason, work->change->path));
+}
+
+/* NULL where the server's own cast does it, or where there are no rows to convert. */
+static char *
+UsingExpression(const Alteration *alteration, const ColumnWork *work)
+{
+	const Conversion *conversion = work->conversion;
+	bool assignable =
+		!work->change->computed && work->fill == NULL && ConversionIsCast(conversion) &&
+		(CastIsSafe(work->change->cast) || !SqlTypeIsString(conversion->to)) &&
+		can_coerce_type(1, &conversion->from.oid, &conversion->to.oid, COERCION_ASSIGNMENT);
+
+	if (assignable || alteration->comparison->actual->relkind == RELKIND_FOREIGN_TABLE)
+		return NULL;
+	return ColumnValueSql(work, ConversionSql);
+}
+
+static char *
+ConversionReason(const ColumnWork *work)
+{
+	const ColumnChange *change = work->change;
+
+	if (change->cast != CAST_IDENTICAL)
+		return psprintf("change column %s from %s to %s%s", change->path,
+						TypeSql(change->actual->type), TypeSql(change->final->type),
+						work->conversion->options.exact && !CastIsSafe(change->cast) &&
+								!ConversionIsCast(work->conversion)
+							? ", unless a value would be lost"
+							: "");
+	return psprintf(change->computed	 ? "fill column %s"
+					: change->fillsNulls ? "fill the NULLs of column %s"
+										 : "change the collation of column %s",
+					change->path);
+}
+
+static void
+AddConversion(AlterTable *statement, const ColumnWork *work)
+{
+	const Alteration *alteration = statement->alteration;
+	const ColumnChange *change = work->change;
+	const Field *final = change->final;
+
+	AlterColumn(statement, work, COMMAND_SET_TYPE, UsingExpression(alteration, work), NULL);
+	statement->reasons = lappend(statement->reasons, ConversionReason(work));
+	statement->rewrite |= CostConversionRewrites(alteration, work);
+	alteration->subject->plan->converts |=
+		change->computed || change->fillsNulls || !CastIsSafe(change->cast);
+	if (change->actual == NULL)
+		return;
+
+	statement->scan = statement->scan || CostRetypeScans(alteration, work);
+	statement->lossy |=
+		change->computed || (work->conversion->options.cut && !CastIsSafe(change->cast));
+
+	/* A widening is expected to keep every value, so say where a "nullIf" takes some away. */
+	if (CastIsSafe(change->cast) && !change->computed &&
+		SentinelsPossible(work->conversion->from, work->conversion->options.nullIf))
+	{
+		statement->reasons =
+			lappend(statement->reasons,
+					psprintf("turn the \"nullIf\" values of column %s to NULL", change->path));
+		statement->lossy = true;
+	}
+
+	if (change->actual->stored->nullDefault)
+		AlterColumn(statement, work, COMMAND_DROP_DEFAULT, NULL, NULL);
+
+	/* ALTER TYPE forgets these. */
+	statement->commands = list_concat(
+		statement->commands, StorageCommands(alteration->comparison->table->relid,
+											 change->actual->stored, final->type->sql.oid, false));
+}
+
+static void
+AddDefault(AlterTable *statement, const ColumnWork *work)
+{
+	const ColumnChange *change = work->change;
+	ValueSource had = FieldValueSource(change->actual);
+	ValueSource has = FieldValueSource(change->final);
+	bool changed = change->expressionChanged || change->actual == NULL;
+	if (!ColumnRestatesDefault(work))
+		return;
+	if (had == SOURCE_DEFAULT || had == SOURCE_SERIAL)
+	{
+		bool replaced = has == SOURCE_DEFAULT || has == SOURCE_SERIAL;
+
+		if (!replaced || work->action == COLUMN_CONVERT)
+			AlterColumn(statement, work, COMMAND_DROP_DEFAULT, NULL,
+						replaced ? NULL : "drop the default of column");
+	}
+	if (has == SOURCE_DEFAULT || has == SOURCE_SERIAL)
+		AlterColumn(statement, work, COMMAND_SET_DEFAULT,
+					has == SOURCE_SERIAL		? SequenceNextvalSql(work->sequence)
+					: work->keptDefault != NULL ? work->keptDefault
+												: change->final->defaultSql,
+					changed ? "set the default of column" : NULL);
+}
+
+static void
+AddChanges(AlterTable *statement, const ColumnWork *work)
+{
+	const Field *actual = work->change->actual;
+	const Field *final = work->change->final;
+
+	if (work->supply != NULL)
+		AddConversion(statement, work);
+	AddDefault(statement, work);
+	if (ColumnBecomesNotNull(work))
+	{
+		AlterColumn(statement, work, COMMAND_SET_NOT_NULL, NULL, "forbid NULL in column");
+		statement->scan = statement->scan || CostNotNullScans(statement->alteration, work);
+	}
+	else if (actual != NULL && (FieldIsNotNull(actual) || work->change->dropsUnvalidatedNotNull) &&
+			 !FieldIsNotNull(final))
+		AlterColumn(statement, work, COMMAND_DROP_NOT_NULL, NULL, "allow NULL in column");
+	if (actual != NULL && actual->identity != '\0' && final->identity != '\0' &&
+		actual->identity != final->identity)
+		AlterColumn(statement, work, COMMAND_SET_IDENTITY, NULL, "change the identity of column");
+}
+
+static void
+AddColumn(AlterTable *statement, const ColumnWork *work)
+{
+	const Field *final = work->change->final;
+	bool unfilled = FieldIsNotNull(final) && FieldValueSource(final) == SOURCE_NONE;
+	bool scans;
+
+	statement->commands =
+		lappend(statement->commands, CommandOnField(COMMAND_ADD_COLUMN, final, work->sequence));
+	statement->reasons = lappend(
+		statement->reasons,
+		psprintf(
+			"add column %s%s", work->change->path,
+			unfilled
+				? ", which fails if the table has rows: it is NOT NULL, with no default or \"using\""
+				: ""));
+	statement->rewrite |= CostAddRewrites(work, &scans);
+	statement->scan |= scans;
+}
+
+/* The server makes each foreign key of a retyped column anew, which locks the tables at both its ends. */
+static void
+NoteCarriedKeys(const Alteration *alteration, Step *step, bool checks)
+{
+	List *rechecked = NIL;
+	List *names = NIL;
+
+	foreach_oid(key, alteration->carriedKeys)
+	{
+		Form_pg_constraint form = CatalogsConstraint(key);
+
+		rechecked = list_append_unique_oid(rechecked, form->conrelid);
+		foreach_oid(end, list_make2_oid(form->conrelid, form->confrelid))
+		{
+			StepLocks(step, end, AccessExclusiveLock);
+			if (!list_member_oid(alteration->subject->family, end) &&
+				!StringsContain(names, RelationSql(end)))
+				names = lappend(names, RelationSql(end));
+		}
+	}
+	foreach_oid(relid, checks ? rechecked : NIL)
+		StepChecksForeignKey(step, relid);
+	if (names != NIL)
+		step->reason = psprintf("%s; for foreign keys, also lock %s%s", step->reason,
+								checks ? "and read " : "", StringsJoin(names, ", "));
+}
+
+static void
+AddStep(const AlterTable *statement)
+{
+	const Alteration *alteration = statement->alteration;
+	Step *step = PlanAddStep(AlterationSection(alteration, PHASE_RELATIONS),
+							 StepMake(STEP_ALTER, AlterationTarget(alteration),
+									  StringsJoin(statement->reasons, "; "), statement->commands));
+
+	if (statement->rewrite || statement->scan)
+		AlterationScans(alteration, step);
+	step->rewrite = statement->rewrite && alteration->hasRows;
+	step->destructive = statement->lossy;
+	NoteCarriedKeys(alteration, step, statement->rewrite || statement->scan);
+	foreach_ptr(ColumnWork, work, alteration->columns)
+	{
+		const ColumnChange *change = work->change;
+
+		if (work->action == COLUMN_CONVERT)
+			StepLocks(step, change->actual->stored->sequenceOid, ShareRowExclusiveLock);
+		if ((change->computed || change->fillsNulls) && !change->applied)
+			AlterationRemembers(alteration, step, change);
+	}
+}
+
+void
+AlterTablePlan(const Alteration *alteration)
+{
+	AlterTable statement = {.alteration = alteration};
+	List *generated = NIL;
+
+	foreach_ptr(ColumnWork, work, alteration->columns)
+	{
+		if (work->action == COLUMN_ADD || work->action == COLUMN_REBUILD)
+		{
+			/* A generated column comes after the new columns that it may read. */
+			if (work->change->final->generatedSql != NULL)
+				generated = lappend(generated, work);
+			else
+				AddColumn(&statement, work);
+		}
+		else if (work->action != COLUMN_DROP)
+			AddChanges(&statement, work);
+	}
+	foreach_ptr(ColumnWork, work, generated)
+		AddColumn(&statement, work);
+	if (statement.commands != NIL)
+		AddStep(&statement);
+}

@@ -1,0 +1,100 @@
+/*
+ * alteration.h
+ *		What is decided about one table, while its steps are planned.
+ *
+ * A Comparison says how the table differs from the request.  An Alteration says how
+ * the server is to get there, and is of no more use once the steps are in the plan,
+ * except to preflight.  A table that is created has one too, in which all is new.
+ */
+#ifndef RECONCILE_ALTERATION_H
+#define RECONCILE_ALTERATION_H
+
+#include "compare/comparison.h"
+#include "convert/supply.h"
+#include "migrate/options.h"
+#include "migrate/subject.h"
+#include "schema/definition.h"
+
+typedef enum ColumnAction
+{
+	COLUMN_KEEP,	/* its values stay as they are */
+	COLUMN_CONVERT, /* ALTER TYPE */
+	COLUMN_ADD,
+	COLUMN_FILL,	/* added empty, then filled by ALTER TYPE ... USING */
+	COLUMN_REBUILD, /* dropped and added, to be generated anew */
+	COLUMN_DROP
+} ColumnAction;
+
+typedef struct ColumnWork
+{
+	const ColumnChange *change;
+	ColumnAction action;
+
+	/* For CONVERT and FILL: where its new values come from. */
+	Supply *supply;
+	Conversion *conversion;
+	Supply *fill; /* for the rows where the column is NULL; or NULL */
+	Conversion *fillConversion;
+	char *keptDefault; /* the default that stays, if it must be spelled anew for the new type */
+
+	bool readByOthers; /* a supply reads it, so it is dropped late */
+	bool notNullApart; /* an online plan makes it NOT NULL in steps of their own */
+	List *dependents;  /* FormData_pg_depend, over the table's family; NIL for KEEP */
+	List *losses;	   /* descriptions of what a drop takes with it */
+
+	/* Of a serial or an identity. */
+	char *sequence;		   /* its SQL name, where the plan names it */
+	Oid oldSequence;	   /* of a replaced table, whose name and grants the new one takes */
+	bool advancesSequence; /* it is moved past the column's values */
+} ColumnWork;
+
+/* An index or constraint to build, and the one that it takes the place of, if any. */
+typedef struct ObjectWork
+{
+	ObjectKind kind;
+	char *name;
+	Definition *definition;
+	const TableObject *replaces;
+} ObjectWork;
+
+typedef struct Alteration
+{
+	const Subject *subject;
+	const Comparison *comparison;
+	const MigrationOptions *options;
+	bool hasRows; /* does the table, or any that inherits from it, store rows? */
+
+	List *columns;	   /* ColumnWorks */
+	List *drops;	   /* TableObjects; foreign keys first */
+	List *builds;	   /* ObjectWorks; foreign keys last */
+	List *renames;	   /* ObjectDiffs */
+	List *validations; /* ObjectDiffs */
+	List *carriedKeys; /* OIDs of the foreign keys that ALTER TYPE makes anew by itself */
+
+	/* Only an online plan sets these. */
+	List *outlasting; /* those among the drops that stay until after the columns have changed */
+	int coreBatch;	  /* of the steps that change the columns */
+	int renameBatch;  /* of those that rename them */
+} Alteration;
+
+extern Alteration *AlterationCreate(const Subject *subject, const Comparison *comparison,
+									const MigrationOptions *options);
+extern Section AlterationSection(const Alteration *alteration, Phase phase);
+extern Target AlterationTarget(const Alteration *alteration);
+extern Step *AlterationAlter(const Alteration *alteration, Phase phase, const char *reason,
+							 Command *command);
+extern void AlterationScans(const Alteration *alteration, Step *step);
+extern void AlterationRemembers(const Alteration *alteration, const Step *step,
+								const ColumnChange *change);
+extern ColumnWork *AlterationColumn(const Alteration *alteration, const char *currentName);
+extern char *AlterationChooseNameFor(const Alteration *alteration, const char *table, Oid namespace,
+									 List *columns, const char *label);
+extern char *AlterationChooseName(const Alteration *alteration, List *columns, const char *label);
+extern char *ObjectDescription(ObjectKind kind, const char *name);
+extern const TableObject *ObjectsFind(const Alteration *alteration, Oid classId, Oid objectId);
+extern bool ObjectsDropped(const Alteration *alteration, Oid classId, Oid objectId);
+extern const ObjectWork *ObjectsReplacement(const Alteration *alteration,
+											const TableObject *object);
+extern bool ObjectsDroppedFirst(const Alteration *alteration, Oid classId, Oid objectId);
+
+#endif /* RECONCILE_ALTERATION_H */

@@ -1,0 +1,15 @@
+/*
+ * cost.h
+ *		Whether ALTER TABLE will rewrite or scan the table.
+ */
+#ifndef RECONCILE_COST_H
+#define RECONCILE_COST_H
+
+#include "migrate/table/alteration.h"
+
+extern bool CostConversionRewrites(const Alteration *alteration, const ColumnWork *work);
+extern bool CostRetypeScans(const Alteration *alteration, const ColumnWork *work);
+extern bool CostAddRewrites(const ColumnWork *work, bool *scans);
+extern bool CostNotNullScans(const Alteration *alteration, const ColumnWork *work);
+
+#endif /* RECONCILE_COST_H */

@@ -1,0 +1,223 @@
+/*
+ * object_steps.c
+ *		The steps that drop, build, validate and rename a table's indexes and constraints.
+ *
+ * A plain plan and an online plan use the same steps, in different sections.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "diff/object_diff.h"
+#include "migrate/table/object_steps.h"
+#include "migrate/table/partition_indexes.h"
+#include "server/catalogs.h"
+
+/* What a reason adds for a foreign key, whose steps also lock and read the table that it refers to. */
+char *
+ObjectNeighborNote(const Definition *definition)
+{
+	return definition != NULL && definition->type == CONSTR_FOREIGN && !definition->referencesItself
+			   ? psprintf(", which also locks %s", definition->referencedSql)
+			   : "";
+}
+
+/* The table's index of this name, which the plan may be yet to build. */
+static Target
+IndexTarget(const Alteration *alteration, Oid index, const char *name)
+{
+	return TargetNamed(OBJECT_INDEX, index,
+					   NameQualify(alteration->comparison->table->namespace, name));
+}
+
+/* With concurrently, the object must be a plain index, and the section must give it a batch of its own. */
+void
+ObjectPlanDrop(Section section, const TableObject *object, bool concurrently)
+{
+	char *reason = psprintf("drop %s", ObjectDescription(object->kind, object->name));
+	Oid referenced = object->contype == CONSTRAINT_FOREIGN
+						 ? CatalogsConstraint(object->constraintOid)->confrelid
+						 : InvalidOid;
+	Step *step;
+
+	if (object->kind == OBJECT_KIND_INDEX)
+	{
+		step = PlanAdd(section, concurrently ? STEP_DROP_CONCURRENTLY : STEP_DROP,
+					   TargetOf(object->indexOid), reason, NULL);
+		StepLocks(step, object->relid, step->lock);
+		return;
+	}
+	Assert(!concurrently);
+	if (OidIsValid(referenced) && referenced != object->relid)
+		reason = psprintf("%s, which also locks %s", reason, RelationSql(referenced));
+	step = PlanAlter(section, TargetOf(object->relid), reason,
+					 CommandMake(COMMAND_DROP_CONSTRAINT, object->name, NULL));
+	StepLocks(step, referenced, AccessExclusiveLock);
+}
+
+/* CREATE INDEX, for an index or for a key that will use it.  The caller adds the step to the plan. */
+Step *
+ObjectIndexStep(StepKind kind, Target table, const char *reason, const ObjectWork *work,
+				const char *name)
+{
+	Step *step = StepMake(kind, TargetPart(table, OBJECT_INDEX, name), reason, NIL);
+
+	step->text = work->definition->indexSql;
+	step->unique = work->definition->unique;
+	return step;
+}
+
+/* ADD CONSTRAINT, on the table or on one of its partitions. */
+Step *
+ObjectPlanConstraint(Section section, Target table, const char *reason,
+					 const Definition *definition, const char *name, bool notValid)
+{
+	bool foreign = definition->type == CONSTR_FOREIGN;
+	Step *step =
+		PlanAlter(section, table, reason,
+				  CommandMake(foreign ? COMMAND_ADD_FOREIGN_KEY : COMMAND_ADD_CONSTRAINT, name,
+							  psprintf("%s%s", definition->sql.data,
+									   notValid && !definition->notEnforced ? " NOT VALID" : "")));
+
+	if (foreign && !notValid)
+		StepChecksForeignKey(step, table.relid);
+	if (foreign && !definition->referencesItself)
+	{
+		Oid referenced = RelationFind(definition->referencedSql, NoLock, false)->relid;
+
+		/* Nobody may lock a table through us who could not refer to it. */
+		if (pg_class_aclcheck(referenced, GetUserId(), ACL_REFERENCES) == ACLCHECK_OK)
+			StepLocks(step, referenced, ShareRowExclusiveLock);
+	}
+	return step;
+}
+
+/* Give a new object what the one that it replaces had beside its definition. */
+void
+ObjectPlanRestore(const Alteration *alteration, Section section, const ObjectWork *work)
+{
+	const TableObject *old = work->replaces;
+	Target table = AlterationTarget(alteration);
+	Target index = IndexTarget(alteration, InvalidOid, work->name);
+	Target object = work->kind == OBJECT_KIND_INDEX
+						? index
+						: TargetPart(table, OBJECT_TABCONSTRAINT, work->name);
+
+	if (old == NULL)
+		return;
+	if (old->kind == OBJECT_KIND_INDEX)
+		PlanKeepComment(section, object, RelationRelationId, old->indexOid);
+	else
+		PlanKeepComment(section, object, ConstraintRelationId, old->constraintOid);
+	if (!OidIsValid(old->indexOid) || !DefinitionHasIndex(work->definition))
+		return;
+
+	if (get_index_isreplident(old->indexOid) && DefinitionIdentifiesRows(work->definition))
+		PlanAlter(section, table, "keep the replica identity",
+				  CommandMake(COMMAND_REPLICA_INDEX, work->name, NULL));
+	if (get_index_isclustered(old->indexOid) && work->definition->predicate == NULL)
+		PlanAlter(section, table, "keep the clustering index",
+				  CommandMake(COMMAND_CLUSTER_ON, work->name, NULL));
+	if (!alteration->subject->replaced)
+		PartitionIndexesPlan(section, old->indexOid, index.sql, work->definition);
+}
+
+void
+ObjectPlanBuild(const Alteration *alteration, Section section, const ObjectWork *work,
+				ObjectMode mode)
+{
+	const Definition *definition = work->definition;
+	char *reason = psprintf("add %s%s", ObjectDescription(work->kind, work->name),
+							ObjectNeighborNote(definition));
+	bool notValid = definition->notValid || mode == OBJECT_BUILD_UNPROVEN;
+	Target table = AlterationTarget(alteration);
+	Step *step;
+
+	if (work->kind == OBJECT_KIND_INDEX)
+		step = PlanAddStep(section,
+						   ObjectIndexStep(STEP_CREATE_INDEX, table, reason, work, work->name));
+	else
+		step = ObjectPlanConstraint(section, table, reason, definition, work->name, notValid);
+	if (!notValid && mode != OBJECT_BUILD_FROM_PARTITIONS)
+		AlterationScans(alteration, step);
+	ObjectPlanRestore(alteration, section, work);
+}
+
+/* Build all the table's new objects in one go.  A foreign key may need any index, so it comes later. */
+void
+ObjectsPlanBuilds(const Alteration *alteration)
+{
+	foreach_ptr(ObjectWork, work, alteration->builds)
+		ObjectPlanBuild(alteration,
+						AlterationSection(alteration, work->definition->type == CONSTR_FOREIGN
+														  ? PHASE_FOREIGN_KEYS
+														  : PHASE_INDEXES),
+						work, OBJECT_BUILD_WHOLE);
+}
+
+/* Validate a constraint of the table, or of one of its partitions.  A check needs no definition. */
+void
+ObjectPlanValidation(const Alteration *alteration, Phase phase, Oid relid, const char *name,
+					 const Definition *definition)
+{
+	Step *step =
+		PlanAlter(SubjectSection(alteration->subject, phase), TargetOf(relid),
+				  psprintf("validate constraint %s%s", name, ObjectNeighborNote(definition)),
+				  CommandMake(COMMAND_VALIDATE_CONSTRAINT, name, NULL));
+
+	AlterationScans(alteration, step);
+	if (definition != NULL && definition->type == CONSTR_FOREIGN)
+		StepChecksForeignKey(step, relid);
+}
+
+/* Those that exist, and are to be validated; they have their new names by then. */
+void
+ObjectsPlanValidations(const Alteration *alteration)
+{
+	foreach_ptr(ObjectDiff, diff, alteration->validations)
+		ObjectPlanValidation(alteration, PHASE_VALIDATE, diff->actual->relid,
+							 (diff->renamed ? diff->requested : diff->actual)->name,
+							 diff->definition);
+}
+
+static void
+PlanRename(const Alteration *alteration, const TableObject *object, const char *from,
+		   const char *to)
+{
+	char *reason = psprintf("rename %s to %s", ObjectDescription(object->kind, from), to);
+
+	if (object->kind == OBJECT_KIND_INDEX)
+		PlanAlter(AlterationSection(alteration, PHASE_RENAME_OBJECTS),
+				  IndexTarget(alteration, object->indexOid, from), reason,
+				  CommandMake(COMMAND_RENAME_TO, NULL, to));
+	else
+		AlterationAlter(alteration, PHASE_RENAME_OBJECTS, reason,
+						CommandMake(COMMAND_RENAME_CONSTRAINT, from, to));
+}
+
+/* An object whose name another one is to get steps aside first. */
+void
+ObjectsPlanRenames(const Alteration *alteration)
+{
+	List *wanted = NIL;
+	List *current = NIL;
+
+	foreach_ptr(ObjectDiff, diff, alteration->renames)
+		wanted = lappend(wanted, diff->requested->name);
+	foreach_ptr(ObjectDiff, diff, alteration->renames)
+	{
+		char *name = diff->actual->name;
+
+		if (StringsContain(wanted, name))
+		{
+			name = AlterationChooseName(alteration, NIL, "swap");
+			PlanRename(alteration, diff->actual, diff->actual->name, name);
+		}
+		current = lappend(current, name);
+	}
+	foreach_ptr(ObjectDiff, diff, alteration->renames)
+		PlanRename(alteration, diff->actual, list_nth(current, foreach_current_index(diff)),
+				   diff->requested->name);
+}

@@ -1,0 +1,301 @@
+/*
+ * sequences.c
+ *		The steps for the sequences of serial and identity columns.
+ *
+ * A sequence widens with its column, and hands its name and position on when serial
+ * becomes identity, or the reverse.  The steps stand on both sides of the main ALTER
+ * TABLE, which needs the names that are chosen here.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_depend.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "migrate/objects/grants.h"
+#include "migrate/table/sequences.h"
+#include "schema/sequence.h"
+#include "server/catalogs.h"
+#include "server/query.h"
+#include "server/role.h"
+
+/* The column's sequence, if it has one, is to be dropped, so nothing else may use it. */
+void
+SequenceRequireUnshared(const Alteration *alteration, const Field *column)
+{
+	Oid sequence = SequenceOwnedBy(alteration->comparison->table->relid, column->stored->attnum);
+
+	foreach_ptr(FormData_pg_depend, dependent,
+				OidIsValid(sequence)
+					? CatalogsDependents(RelationRelationId, sequence, ANY_SUBOBJECT)
+					: NIL)
+	{
+		ObjectAddress user = dependent->classid == AttrDefaultRelationId
+								 ? GetAttrDefaultColumnAddress(dependent->objid)
+								 : InvalidObjectAddress;
+
+		if (!list_member_oid(alteration->subject->family, user.objectId) ||
+			strcmp(get_attname(user.objectId, (AttrNumber) user.objectSubId, false),
+				   column->name) != 0)
+			SubjectRefuse(alteration->subject, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+						  psprintf("%s uses the sequence of column \"%s\"",
+								   CatalogsDescribe(dependent->classid, dependent->objid),
+								   column->name),
+						  "Give it a sequence of its own first.");
+	}
+}
+
+/* Return false if the planning role, or a standby, cannot read the sequence. */
+static bool
+ReadPosition(Oid sequence, int64 *position)
+{
+	if (pg_class_aclcheck(sequence, GetUserId(), ACL_SELECT) != ACLCHECK_OK ||
+		(RecoveryInProgress() && get_rel_persistence(sequence) != RELPERSISTENCE_PERMANENT))
+		return false;
+	*position = pg_strtoint64(
+		QueryRun(psprintf("SELECT last_value FROM %s", RelationSql(sequence))).values[0]);
+	return true;
+}
+
+/* The server checks a sequence's options, and its position against them, only when the step runs. */
+static void
+CheckOptions(const Alteration *alteration, const ColumnChange *change)
+{
+	Oid type = change->final->type->sql.oid;
+	SequenceOptions *options = SequenceComplete(change->final->sequence, type);
+	const char *contradiction = SequenceContradiction(options, type);
+	int64 position;
+
+	if (contradiction != NULL)
+		SubjectRefuse(
+			alteration->subject, ERRCODE_INVALID_PARAMETER_VALUE,
+			psprintf("the sequence of column \"%s\" is not possible: %s", change->path,
+					 contradiction),
+			"Correct the field's \"sequence\". Under RELAXED, the options that it does not state stay as they are.");
+	if (change->actual != NULL && OidIsValid(change->actual->stored->sequenceOid) &&
+		ReadPosition(change->actual->stored->sequenceOid, &position) &&
+		(position < options->values[SEQUENCE_MIN] || position > options->values[SEQUENCE_MAX]))
+		SubjectRefuse(
+			alteration->subject, ERRCODE_INVALID_PARAMETER_VALUE,
+			psprintf("the sequence of column \"%s\" is at " INT64_FORMAT
+					 ", outside the bounds " INT64_FORMAT " to " INT64_FORMAT,
+					 change->path, position, options->values[SEQUENCE_MIN],
+					 options->values[SEQUENCE_MAX]),
+			"Widen the bounds, or move the sequence first with ALTER SEQUENCE ... RESTART.");
+}
+
+/* The column's sequence under some name.  Its OID is the old one's, if it has any. */
+static Target
+SequenceTarget(const ColumnWork *work, const char *sql)
+{
+	const Field *actual = work->change->actual;
+
+	return TargetNamed(OBJECT_SEQUENCE, actual != NULL ? actual->stored->sequenceOid : InvalidOid,
+					   sql);
+}
+
+static char *
+ChooseName(const Alteration *alteration, const ColumnWork *work)
+{
+	return NameQualify(
+		alteration->comparison->table->namespace,
+		AlterationChooseName(alteration, list_make1(work->change->final->name), "seq"));
+}
+
+/* Create a serial's sequence, and tie it to the column once that exists.  It must have its table's owner. */
+static void
+PlanNewSequence(const Alteration *alteration, const ColumnWork *work)
+{
+	const Comparison *comparison = alteration->comparison;
+	const Field *final = work->change->final;
+	Section before = AlterationSection(alteration, PHASE_SEQUENCES);
+	Target target = SequenceTarget(work, work->sequence);
+	char *reason = psprintf("create the sequence of column %s", work->change->path);
+
+	PlanAdd(before, STEP_CREATE_SEQUENCE, target, reason,
+			psprintf("%s%s", TypeSql(final->type), SequenceOptionsSql(final->sequence, false)));
+	if (comparison->actual != NULL)
+		PlanAlter(
+			before, target, reason,
+			CommandMake(COMMAND_OWNER_TO, NULL, RoleSql(RoleOwning(comparison->table->relid))));
+	PlanAlter(AlterationSection(alteration, PHASE_FINISH_SEQUENCES), target,
+			  psprintf("tie the sequence to column %s", work->change->path),
+			  CommandMake(COMMAND_OWNED_BY, NULL,
+						  psprintf("%s.%s", comparison->table->sql, FieldSql(final))));
+}
+
+/* Rename the column's sequence, so that its successor can have its name; return the new one. */
+static char *
+PlanSetAside(const Alteration *alteration, Phase phase, ColumnWork *work)
+{
+	Oid sequence = work->change->actual->stored->sequenceOid;
+	char *aside = AlterationChooseName(alteration, list_make1(work->change->final->name), "old");
+
+	work->sequence = RelationSql(sequence);
+	PlanAlter(AlterationSection(alteration, phase), TargetOf(sequence),
+			  psprintf("set aside the old sequence of column %s", work->change->path),
+			  CommandMake(COMMAND_RENAME_TO, NULL, aside));
+	return NameQualify(get_rel_namespace(sequence), aside);
+}
+
+static void
+PlanHandOver(const Alteration *alteration, Phase phase, const ColumnWork *work, const char *old)
+{
+	Section section = AlterationSection(alteration, phase);
+
+	PlanAdd(section, STEP_COPY_POSITION, SequenceTarget(work, work->sequence),
+			psprintf("keep the position of the sequence of column %s", work->change->path), old);
+	GrantsKeep(section, work->change->actual->stored->sequenceOid);
+}
+
+/* Move the sequence past the values that are there, also those that row security hides. */
+static void
+PlanAdvance(const Alteration *alteration, ColumnWork *work)
+{
+	const Field *final = work->change->final;
+	char *reason = psprintf("move the sequence of column %s past its values", work->change->path);
+	bool forced = CatalogsClass(alteration->comparison->table->relid)->relforcerowsecurity;
+	Step *step;
+
+	if (forced)
+		AlterationAlter(alteration, PHASE_FINISH_SEQUENCES, reason,
+						CommandMake(COMMAND_NO_FORCE_ROW_SECURITY, NULL, NULL));
+	step = PlanAdd(AlterationSection(alteration, PHASE_FINISH_SEQUENCES), STEP_ADVANCE_SEQUENCE,
+				   TargetPart(AlterationTarget(alteration), OBJECT_COLUMN, FieldCurrentName(final)),
+				   reason, work->sequence);
+	step->descending =
+		SequenceComplete(final->sequence, final->type->sql.oid)->values[SEQUENCE_INCREMENT] < 0;
+	AlterationScans(alteration, step);
+	work->advancesSequence = true;
+	if (forced)
+		AlterationAlter(alteration, PHASE_FINISH_SEQUENCES, reason,
+						CommandMake(COMMAND_FORCE_ROW_SECURITY, NULL, NULL));
+}
+
+static void
+PlanOptions(const Alteration *alteration, const ColumnWork *work, Oid sequence)
+{
+	const Field *final = work->change->final;
+	bool onlyType =
+		!work->change->sequenceChanged && FieldValueSource(work->change->actual) == SOURCE_SERIAL;
+	const char *options =
+		onlyType
+			? ""
+			: SequenceOptionsSql(SequenceComplete(final->sequence, final->type->sql.oid), true);
+
+	PlanAlter(AlterationSection(alteration, PHASE_FINISH_SEQUENCES), TargetOf(sequence),
+			  psprintf("change the sequence of column %s", work->change->path),
+			  CommandMake(COMMAND_SEQUENCE_OPTIONS, NULL,
+						  psprintf("%s%s", TypeSql(final->type), options)));
+}
+
+static void
+PlanSerial(const Alteration *alteration, ColumnWork *work)
+{
+	const ColumnChange *change = work->change;
+	ValueSource had = FieldValueSource(change->actual);
+	Oid owned;
+
+	if (had == SOURCE_IDENTITY)
+	{
+		char *old = PlanSetAside(alteration, PHASE_SEQUENCES, work);
+
+		PlanNewSequence(alteration, work);
+		PlanHandOver(alteration, PHASE_SEQUENCES, work, old);
+		return;
+	}
+	if (OidIsValid(work->oldSequence))
+	{
+		PlanNewSequence(alteration, work);
+		return;
+	}
+
+	/* For a new column, the word "serial" does it all, unless there is more to say. */
+	if (work->action == COLUMN_ADD && FieldIsNotNull(change->final) &&
+		SequenceOptionsSql(change->final->sequence, false)[0] == '\0')
+		return;
+	owned = had == SOURCE_SERIAL	 ? change->actual->stored->sequenceOid
+			: change->actual != NULL ? SequenceOwnedBy(alteration->comparison->table->relid,
+													   change->actual->stored->attnum)
+									 : InvalidOid;
+	work->sequence = OidIsValid(owned) ? RelationSql(owned) : ChooseName(alteration, work);
+	if (!OidIsValid(owned))
+		PlanNewSequence(alteration, work);
+	else if (had != SOURCE_SERIAL || change->cast != CAST_IDENTICAL || change->sequenceChanged)
+		PlanOptions(alteration, work, owned);
+}
+
+/* An identity is added after the main ALTER TABLE, when the column has its type and is NOT NULL. */
+static void
+PlanIdentity(const Alteration *alteration, ColumnWork *work)
+{
+	const ColumnChange *change = work->change;
+	ValueSource had = FieldValueSource(change->actual);
+	char *old = NULL;
+
+	if (had == SOURCE_IDENTITY)
+	{
+		Oid sequence = change->actual->stored->sequenceOid;
+
+		/* From 17 on, a partition has its parent's identity, and no sequence. */
+		if (!OidIsValid(sequence))
+			return;
+		work->sequence = RelationSql(sequence);
+		if (change->sequenceChanged)
+			PlanOptions(alteration, work, sequence);
+		return;
+	}
+
+	if (had == SOURCE_SERIAL)
+		old = PlanSetAside(alteration, PHASE_FINISH_SEQUENCES, work);
+	else
+		work->sequence = ChooseName(alteration, work);
+	AlterationAlter(alteration, PHASE_FINISH_SEQUENCES,
+					psprintf("make column %s an identity", change->path),
+					CommandOnField(COMMAND_ADD_IDENTITY, change->final, work->sequence));
+	if (old == NULL)
+		return;
+	PlanHandOver(alteration, PHASE_FINISH_SEQUENCES, work, old);
+	PlanAdd(AlterationSection(alteration, PHASE_FINISH_SEQUENCES), STEP_DROP,
+			SequenceTarget(work, old), psprintf("drop the old sequence of column %s", change->path),
+			NULL);
+}
+
+static void
+PlanColumn(const Alteration *alteration, ColumnWork *work)
+{
+	const ColumnChange *change = work->change;
+	ValueSource had = FieldValueSource(change->actual);
+	ValueSource has = FieldValueSource(change->final);
+	bool hadSequence = had == SOURCE_SERIAL || had == SOURCE_IDENTITY;
+
+	if ((has == SOURCE_SERIAL || has == SOURCE_IDENTITY) &&
+		(has != had || change->sequenceChanged || !CastIsSafe(change->cast)))
+		CheckOptions(alteration, change);
+	if (has == SOURCE_SERIAL)
+		PlanSerial(alteration, work);
+	else if (has == SOURCE_IDENTITY && work->action != COLUMN_ADD)
+		PlanIdentity(alteration, work);
+	if (had == SOURCE_IDENTITY && has != SOURCE_IDENTITY)
+		StepLocks(AlterationAlter(alteration, PHASE_SEQUENCES,
+								  psprintf("drop the identity of column %s", change->path),
+								  CommandOnField(COMMAND_DROP_IDENTITY, change->actual, NULL)),
+				  change->actual->stored->sequenceOid, AccessExclusiveLock);
+
+	/* The column may hold values that its sequence has not given. */
+	if (work->sequence != NULL && work->action != COLUMN_ADD &&
+		(change->computed || change->fillsNulls || !hadSequence))
+		PlanAdvance(alteration, work);
+}
+
+void
+SequencesPlan(const Alteration *alteration)
+{
+	foreach_ptr(ColumnWork, work, alteration->columns)
+		if (work->action != COLUMN_DROP && work->action != COLUMN_REBUILD)
+			PlanColumn(alteration, work);
+}

@@ -1,0 +1,127 @@
+/*
+ * strategy.c
+ *		A migration strategy applied to the Comparison of one table.
+ *
+ * This is the way into the table planner.  Planning reads only the catalog and the
+ * positions of sequences, and changes nothing.
+ */
+#include "postgres.h"
+
+#include "compat.h"
+#include "migrate/table/alter.h"
+#include "migrate/table/blockers.h"
+#include "migrate/table/columns.h"
+#include "migrate/table/create.h"
+#include "migrate/table/object_work.h"
+#include "migrate/table/online.h"
+#include "migrate/table/replace.h"
+#include "migrate/table/strategy.h"
+
+static void
+ReportDifferences(const Comparison *comparison, int level)
+{
+	char *summary = CompareSummary(comparison);
+
+	ereport(
+		level, errcode(level == ERROR ? ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE : ERRCODE_WARNING),
+		errmsg("%s does not match the requested schema", comparison->table->sql),
+		errdetail_internal("%s", summary),
+		errhint("The strategy %s changes nothing; ALTER does.", level == ERROR ? "FAIL" : "NEVER"));
+}
+
+static void
+NoticePassedOver(const Migration *migration)
+{
+	foreach_ptr(ColumnChange, change, migration->comparison->columns)
+		if (change->passedOver)
+			PlanNotice(
+				migration->plan, NOTICE,
+				psprintf(
+					"the \"%s\" of column \"%s\" of %s is passed over: it has been applied before",
+					change->requested->from != NIL ? "from" : "using", change->path,
+					migration->comparison->table->sql),
+				"It can be taken out of the document. To run it again, have reconcile.mark_applied forget it.");
+}
+
+/* Decide on the columns, and return why the table must be replaced instead of altered, or NULL. */
+static const char *
+ReasonToReplace(Alteration *alteration)
+{
+	MigrationStrategy strategy = alteration->options->strategy;
+	const char *obstacle;
+	const char *hint;
+
+	if (strategy == STRATEGY_REPLACE)
+		return "the strategy is REPLACE";
+	ColumnsDecide(alteration);
+	obstacle = BlockersObstacle(alteration, &hint);
+	if (obstacle != NULL && strategy != STRATEGY_ALTER_REPLACE)
+		SubjectRefuse(
+			alteration->subject, ERRCODE_FEATURE_NOT_SUPPORTED, obstacle,
+			psprintf("%s The strategy ALTER_REPLACE would replace the table, and lose its rows.",
+					 hint));
+	return obstacle;
+}
+
+static void
+PlanExisting(Migration *migration, Subject *subject, const MigrationOptions *options)
+{
+	char relkind = migration->comparison->actual->relkind;
+	Alteration *alteration = AlterationCreate(subject, migration->comparison, options);
+	const char *why;
+
+	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE &&
+		relkind != RELKIND_FOREIGN_TABLE)
+		SubjectRefuse(subject, ERRCODE_WRONG_OBJECT_TYPE, "it is not a table",
+					  "Use diff to compare it, or create_view to read it in the requested shape.");
+	migration->plan->guarded = lappend_oid(migration->plan->guarded, subject->relation->relid);
+	why = ReasonToReplace(alteration);
+	if (why != NULL)
+	{
+		migration->replaces = subject->replaced = true;
+		ReplacePlan(alteration, why);
+		return;
+	}
+
+	migration->alteration = alteration;
+	ObjectsDecide(alteration);
+	BlockersCheck(alteration);
+	ColumnsDecideKeptDefaults(alteration);
+	if (options->online)
+		OnlinePlan(alteration);
+	else
+		AlterPlan(alteration);
+	NoticePassedOver(migration);
+}
+
+/* Add to the plan the steps that remove the table's required differences. */
+Migration *
+StrategyPlan(MigrationPlan *plan, const Comparison *comparison, const MigrationOptions *options)
+{
+	Migration *migration = palloc0(sizeof(Migration));
+	Subject *subject;
+	Alteration *creation;
+
+	migration->plan = plan;
+	migration->comparison = comparison;
+	if (!comparison->required)
+		return migration;
+	if (options->strategy == STRATEGY_NEVER || options->strategy == STRATEGY_FAIL)
+	{
+		ReportDifferences(comparison, options->strategy == STRATEGY_FAIL ? ERROR : WARNING);
+		return migration;
+	}
+
+	subject = SubjectCreate(plan, comparison->table, "migrate");
+	subject->preview = options->preview;
+	if (comparison->actual != NULL)
+	{
+		PlanExisting(migration, subject, options);
+		return migration;
+	}
+	creation = CreateDecide(subject, comparison->requested, options);
+	ObjectsDecide(creation);
+	CreatePlan(creation,
+			   &(TableClauses){false, comparison->requested->partitionBy, TEXT_REQUESTED, ""});
+	return migration;
+}

@@ -1,0 +1,22 @@
+/*
+ * strategy.h
+ *		A migration strategy applied to the Comparison of one table.
+ */
+#ifndef RECONCILE_STRATEGY_H
+#define RECONCILE_STRATEGY_H
+
+#include "migrate/table/alteration.h"
+
+/* What was decided for a table.  Its steps are in the plan, which may hold others' too. */
+typedef struct Migration
+{
+	MigrationPlan *plan;
+	const Comparison *comparison;
+	const Alteration *alteration; /* NULL unless the table is altered */
+	bool replaces;
+} Migration;
+
+extern Migration *StrategyPlan(MigrationPlan *plan, const Comparison *comparison,
+							   const MigrationOptions *options);
+
+#endif /* RECONCILE_STRATEGY_H */

@@ -1,0 +1,52 @@
+/*
+ * plan.h
+ *		The Plan: the Steps for any number of objects, in the order in which they run.
+ */
+#ifndef RECONCILE_PLAN_H
+#define RECONCILE_PLAN_H
+
+#include "plan/step.h"
+
+typedef struct MigrationPlan
+{
+	List *steps;
+	bool ordered; /* PlanOrder has been called, so no step may be added */
+	int batches;  /* how many have been handed out */
+
+	List *guarded;	  /* OIDs of the tables that no other migration may touch meanwhile */
+	List *takenNames; /* the names that its steps give to new objects */
+	List *notices;	  /* what the user is to be told, once the plan is shown or has run */
+
+	/* How it runs. */
+	bool online;	 /* each batch commits on its own */
+	int lockTimeout; /* in milliseconds; zero is forever */
+	bool converts;	 /* a step's result may depend on DateStyle and TimeZone */
+} MigrationPlan;
+
+/* Where in a plan the next steps go. */
+typedef struct Section
+{
+	MigrationPlan *plan;
+	const char *task; /* as in Step */
+	Phase phase;
+	int batch; /* or OWN_BATCH */
+} Section;
+
+/* Each step of the section is a batch of its own. */
+#define OWN_BATCH 0
+
+extern MigrationPlan *PlanCreate(bool online, int lockTimeout);
+extern int PlanNewBatch(MigrationPlan *plan);
+extern Step *PlanAddStep(Section section, Step *step);
+extern Step *PlanAdd(Section section, StepKind kind, Target target, const char *reason,
+					 const char *text);
+extern Step *PlanAlter(Section section, Target target, const char *reason, Command *command);
+extern void PlanComment(Section section, Target target, const char *description);
+extern void PlanKeepComment(Section section, Target target, Oid oldClass, Oid oldObject);
+extern void PlanOrder(MigrationPlan *plan);
+extern void PlanNotice(MigrationPlan *plan, int level, const char *message, const char *hint);
+extern void PlanAnnounce(const MigrationPlan *plan);
+extern List *PlanDrops(const MigrationPlan *plan);
+extern List *PlanLocks(const MigrationPlan *plan);
+
+#endif /* RECONCILE_PLAN_H */

@@ -1,0 +1,193 @@
+/*
+ * step.c
+ *		Making Steps, each with the locks that the server will take for it.
+ *
+ * The locks follow the server's rules, as in AlterTableGetLockLevel.  The tests of
+ * predictions compare them with what pg_locks shows while the statement runs.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/rls.h"
+
+#include "compat.h"
+#include "plan/step.h"
+#include "server/relation.h"
+
+Target
+TargetNamed(ObjectType type, Oid relid, const char *sql)
+{
+	return (Target){.type = type, .relid = relid, .sql = sql};
+}
+
+/* An existing table, view, index or sequence. */
+Target
+TargetOf(Oid relid)
+{
+	return TargetNamed(get_relkind_objtype(get_rel_relkind(relid)), relid, RelationSql(relid));
+}
+
+/* The relation without its partitions and children.  ALTER TABLE ONLY also takes a view. */
+Target
+TargetOnly(Oid relid)
+{
+	Target target = TargetNamed(OBJECT_TABLE, relid, RelationSql(relid));
+
+	target.only = true;
+	return target;
+}
+
+Target
+TargetPart(Target whole, ObjectType type, const char *name)
+{
+	whole.partType = type;
+	whole.part = name;
+	return whole;
+}
+
+Command *
+CommandMake(CommandKind kind, const char *name, const char *text)
+{
+	Command *command = palloc0(sizeof(Command));
+
+	*command = (Command){kind, name, text, NULL};
+	return command;
+}
+
+/* A command about a column, which goes by its current name until the renames. */
+Command *
+CommandOnField(CommandKind kind, const Field *field, const char *text)
+{
+	Command *command = CommandMake(kind, FieldCurrentName(field), text);
+
+	command->field = field;
+	return command;
+}
+
+static LOCKMODE
+CommandLock(const Command *command, const Target *target)
+{
+	switch (command->kind)
+	{
+		case COMMAND_SET_STATISTICS:
+		case COMMAND_SET_COLUMN_OPTIONS:
+		case COMMAND_VALIDATE_CONSTRAINT:
+		case COMMAND_CLUSTER_ON:
+			return ShareUpdateExclusiveLock;
+		case COMMAND_ADD_FOREIGN_KEY:
+		case COMMAND_FIRE_TRIGGER:
+		case COMMAND_SEQUENCE_OPTIONS:
+		case COMMAND_OWNED_BY:
+			return ShareRowExclusiveLock;
+		case COMMAND_RENAME_TO:
+			return target->type == OBJECT_INDEX ? ShareUpdateExclusiveLock : AccessExclusiveLock;
+		default:
+			return AccessExclusiveLock;
+	}
+}
+
+static LOCKMODE
+TargetLock(const Step *step)
+{
+	const Target *target = &step->target;
+	LOCKMODE lock = NoLock;
+
+	switch (step->kind)
+	{
+		case STEP_ALTER:
+			foreach_ptr(Command, command, step->commands)
+				lock = Max(lock, CommandLock(command, target));
+			return lock;
+		case STEP_CREATE_INDEX:
+			return ShareLock;
+		case STEP_CREATE_INDEX_CONCURRENTLY:
+		case STEP_DROP_CONCURRENTLY:
+			return ShareUpdateExclusiveLock;
+		case STEP_RESTORE:
+			return target->partType == OBJECT_INDEX		? ShareLock
+				   : target->partType == OBJECT_TRIGGER ? ShareRowExclusiveLock
+														: AccessExclusiveLock;
+		case STEP_COMMENT:
+			return target->part == NULL || target->partType == OBJECT_COLUMN
+					   ? ShareUpdateExclusiveLock
+					   : AccessShareLock;
+		case STEP_GRANT:
+		case STEP_REVOKE_ALL:
+			return GRANT_LOCK;
+		case STEP_COPY_POSITION:
+		case STEP_ADVANCE_SEQUENCE:
+		case STEP_MARK_APPLIED:
+			return AccessShareLock;
+		default:
+			return AccessExclusiveLock;
+	}
+}
+
+/* A step that is in no plan yet.  Its commands must be complete, since they decide its lock. */
+Step *
+StepMake(StepKind kind, Target target, const char *reason, List *commands)
+{
+	Step *step = palloc0(sizeof(Step));
+
+	Assert(kind != STEP_ALTER || commands != NIL);
+	step->kind = kind;
+	step->target = target;
+	step->reason = reason;
+	step->commands = commands;
+	step->lock = TargetLock(step);
+	return step;
+}
+
+/* Note a lock that the server takes for the step on another relation, if that exists. */
+void
+StepLocks(Step *step, Oid relid, LOCKMODE mode)
+{
+	RelationLock *lock;
+
+	if (!OidIsValid(relid))
+		return;
+	lock = palloc(sizeof(RelationLock));
+	*lock = (RelationLock){relid, mode};
+	step->locks = lappend(step->locks, lock);
+}
+
+/* Note that the step reads all the rows of a relation, which may be one that the plan creates. */
+void
+StepScans(Step *step, Oid relid)
+{
+	step->scan = true;
+	step->reads = relid;
+}
+
+/*
+ * The server checks a foreign key with a query, as the owner.  Under forced row
+ * security that would miss rows, and the key would be valid all the same.  So the
+ * step lifts the forcing while it runs.
+ */
+void
+StepChecksForeignKey(Step *step, Oid relid)
+{
+	foreach_oid(member, OidIsValid(relid) ? RelationFamily(relid) : NIL)
+	{
+		if (check_enable_rls(member, InvalidOid, true) != RLS_ENABLED ||
+			!object_ownercheck(RelationRelationId, member, GetUserId()))
+			continue;
+		step->unforced = lappend(step->unforced, RelationSql(member));
+		step->lock = AccessExclusiveLock;
+		StepLocks(step, member, AccessExclusiveLock);
+	}
+}
+
+bool
+StepIsTransactional(const Step *step)
+{
+	return step->kind != STEP_CREATE_INDEX_CONCURRENTLY && step->kind != STEP_DROP_CONCURRENTLY;
+}
+
+/* Is it a query that must see every committed row, whatever the transaction's snapshot? */
+bool
+StepReadsRows(const Step *step)
+{
+	return step->kind == STEP_ADVANCE_SEQUENCE;
+}

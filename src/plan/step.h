@@ -1,0 +1,207 @@
+/*
+ * step.h
+ *		A Step: one statement of a plan, as data.
+ *
+ * A step says what is done, to which object, in which phase and under which locks.
+ * It holds no statement: print.c makes that.  Its texts are parts that the server
+ * has printed, such as an expression or the definition of an index.
+ */
+#ifndef RECONCILE_STEP_H
+#define RECONCILE_STEP_H
+
+#include "nodes/parsenodes.h"
+#include "storage/lockdefs.h"
+
+#include "schema/schema.h"
+
+/*
+ * The order of a plan.  Steps run by phase, and within a phase as they were added,
+ * so the parts of the planner may be called in any order, and for many objects.
+ */
+typedef enum Phase
+{
+	/* An online plan does its slow work before and after the change of the columns. */
+	PHASE_LEFTOVERS,
+	PHASE_EARLY_NOT_NULL,
+	PHASE_EARLY_INDEXES,
+
+	/* What the tables will need is created, and what is in their way goes. */
+	PHASE_TYPES,
+	PHASE_TAKE_DOWN,
+	PHASE_DROP_OBJECTS,
+	PHASE_DROP_RELATIONS,
+	PHASE_PREPARE_COLUMNS,
+	PHASE_DROP_COLUMNS,
+	PHASE_SEQUENCES,
+	PHASE_PREPARE_CHILDREN,
+
+	/* Each relation is created or altered, in one statement. */
+	PHASE_RELATIONS,
+
+	/* The columns have their final types, and all that stands on them is made. */
+	PHASE_PARTITION_INDEXES,
+	PHASE_DROP_READ_COLUMNS,
+	PHASE_FINISH_SEQUENCES,
+	PHASE_DESCRIPTIONS,
+	PHASE_FINISH_CHILDREN,
+	PHASE_RENAME_OBJECTS,
+	PHASE_INDEXES,
+	PHASE_FOREIGN_KEYS,
+	PHASE_ACCESS,
+	PHASE_PUT_BACK,
+
+	/* The rest of an online plan's slow work. */
+	PHASE_NEW_RULES,
+	PHASE_LATE_OBJECTS,
+	PHASE_VALIDATE,
+	PHASE_LATE_DROPS,
+
+	/* Until here, "using" and all that the server printed can use the old names. */
+	PHASE_RENAME_COLUMNS,
+	PHASE_FINISH_TYPES
+} Phase;
+
+/* What a step acts on: a relation or a type, or a named part of one. */
+typedef struct Target
+{
+	ObjectType type;
+	Oid relid;		 /* what the step locks; InvalidOid if the plan is yet to create it */
+	const char *sql; /* qualified and quoted */
+	bool only;		 /* its partitions and children are left out */
+	ObjectType partType;
+	const char
+		*part; /* the name of a column, constraint, index, trigger, rule or policy; or NULL */
+} Target;
+
+/* The comment on a kind says what the step's text is. */
+typedef enum StepKind
+{
+	STEP_CREATE_TABLE,	  /* none; its commands add the columns */
+	STEP_CREATE_TYPE,	  /* none; its commands add the attributes */
+	STEP_CREATE_SEQUENCE, /* its type and options */
+	STEP_CREATE_VIEW,	  /* its query, as for the next */
+	STEP_REPLACE_VIEW,
+	STEP_CREATE_INDEX, /* from USING on, as for the next */
+	STEP_CREATE_INDEX_CONCURRENTLY,
+	STEP_CREATE_POLICY, /* from AS on */
+	STEP_RESTORE,		/* the server's own statement for the trigger, rule or index */
+	STEP_ALTER,			/* none; it has commands */
+	STEP_DROP,
+	STEP_DROP_CONCURRENTLY,
+	STEP_COMMENT,	 /* the comment, or NULL to remove it */
+	STEP_GRANT,		 /* the grantee */
+	STEP_REVOKE_ALL, /* the grantees */
+	STEP_REFRESH,
+	STEP_COPY_POSITION,	   /* the sequence that the target takes its position from */
+	STEP_ADVANCE_SEQUENCE, /* the sequence that is moved past the values of the target column */
+	STEP_MARK_APPLIED,	   /* the expression that the target column has been through */
+	STEP_RUN_BLOCK		   /* PL/pgSQL, for what can be named only once earlier steps have run */
+} StepKind;
+
+/* The parts of an ALTER statement.  print.c has the words for each, and step.c its lock. */
+typedef enum CommandKind
+{
+	COMMAND_ADD_COLUMN, /* the field, and as text the name of its sequence, if that is given */
+	COMMAND_ADD_BARE_COLUMN,
+	COMMAND_DROP_COLUMN,
+	COMMAND_RENAME_COLUMN,
+	COMMAND_SET_TYPE, /* the field, and as text any USING expression */
+	COMMAND_SET_DEFAULT,
+	COMMAND_DROP_DEFAULT,
+	COMMAND_SET_NOT_NULL,
+	COMMAND_DROP_NOT_NULL,
+	COMMAND_DROP_EXPRESSION,
+	COMMAND_ADD_IDENTITY, /* as COMMAND_ADD_COLUMN */
+	COMMAND_SET_IDENTITY, /* the field */
+	COMMAND_DROP_IDENTITY,
+	COMMAND_SET_STORAGE,
+	COMMAND_SET_COMPRESSION,
+	COMMAND_SET_STATISTICS,
+	COMMAND_SET_COLUMN_OPTIONS,
+	COMMAND_ADD_CONSTRAINT,
+	COMMAND_ADD_FOREIGN_KEY,
+	COMMAND_PRIMARY_KEY_BY_INDEX,
+	COMMAND_UNIQUE_BY_INDEX,
+	COMMAND_VALIDATE_CONSTRAINT,
+	COMMAND_RENAME_CONSTRAINT,
+	COMMAND_DROP_CONSTRAINT,
+	COMMAND_REPLICA_IDENTITY,
+	COMMAND_REPLICA_INDEX,
+	COMMAND_CLUSTER_ON,
+	COMMAND_ENABLE_ROW_SECURITY,
+	COMMAND_FORCE_ROW_SECURITY,
+	COMMAND_NO_FORCE_ROW_SECURITY,
+	COMMAND_FIRE_TRIGGER, /* as text, DISABLE or a form of ENABLE, as for the next */
+	COMMAND_FIRE_RULE,
+	COMMAND_ADD_ATTRIBUTE, /* the field */
+	COMMAND_DROP_ATTRIBUTE,
+	COMMAND_RENAME_ATTRIBUTE,
+	COMMAND_SEQUENCE_OPTIONS,
+	COMMAND_OWNED_BY,
+	COMMAND_OWNER_TO,
+	COMMAND_RENAME_TO
+} CommandKind;
+
+typedef struct Command
+{
+	CommandKind kind;
+	const char *name; /* of the column, constraint or other part that it is about; not quoted */
+	const char
+		*text; /* what that gets: an expression, a definition, or for a rename its new name */
+	const Field *field;
+} Command;
+
+typedef struct RelationLock
+{
+	Oid relid;
+	LOCKMODE mode;
+} RelationLock;
+
+typedef struct Step
+{
+	StepKind kind;
+	Target target;
+	const char *reason; /* NULL if the step only completes another of its batch */
+
+	/* Its place in the plan. */
+	Phase phase;
+	int batch;		  /* steps that share one must commit together, and show as one row */
+	int position;	  /* counts the steps as they are added */
+	const char *task; /* completes "cannot ...", if the step fails */
+
+	/* What it does; each kind uses some of these. */
+	const char *text;
+	const char *clauses; /* of a table or view: partitioning, storage and options */
+	List *commands;
+	bool unlogged;
+	bool unique;
+	bool descending;
+	List *privileges;
+	bool grantOption;
+	Oid grantor;	/* InvalidOid for the owner */
+	List *unforced; /* SQL names of the tables whose row security is not forced while it runs */
+
+	/* What it costs. */
+	LOCKMODE lock; /* on the target */
+	List *locks;   /* RelationLocks on other relations */
+	bool scan;
+	bool rewrite;
+	Oid reads;		  /* the relation that it scans or rewrites, if that exists */
+	bool destructive; /* it drops stored values, or may change them */
+	bool drops;		  /* it needs allow_drop */
+} Step;
+
+extern Target TargetNamed(ObjectType type, Oid relid, const char *sql);
+extern Target TargetOf(Oid relid);
+extern Target TargetOnly(Oid relid);
+extern Target TargetPart(Target whole, ObjectType type, const char *name);
+extern Command *CommandMake(CommandKind kind, const char *name, const char *text);
+extern Command *CommandOnField(CommandKind kind, const Field *field, const char *text);
+extern Step *StepMake(StepKind kind, Target target, const char *reason, List *commands);
+extern void StepLocks(Step *step, Oid relid, LOCKMODE mode);
+extern void StepScans(Step *step, Oid relid);
+extern void StepChecksForeignKey(Step *step, Oid relid);
+extern bool StepIsTransactional(const Step *step);
+extern bool StepReadsRows(const Step *step);
+
+#endif /* RECONCILE_STEP_H */

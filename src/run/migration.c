@@ -1,0 +1,127 @@
+/*
+ * migration.c
+ *		The migration of one table: comparing, planning and running it.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "compare/compare.h"
+#include "compat.h"
+#include "plan/batch.h"
+#include "run/migration.h"
+#include "run/runner.h"
+#include "schema/bind.h"
+#include "server/role.h"
+#include "server/session.h"
+
+static void
+NameRelation(void *relation)
+{
+	errcontext("comparing %s with the requested schema", (char *) relation);
+}
+
+static Comparison *
+Compare(const NamedRelation *table, Schema *requested, const MigrationOptions *options)
+{
+	ErrorContextCallback context = {error_context_stack, NameRelation, table->sql};
+	Comparison *comparison;
+
+	error_context_stack = &context;
+	comparison = CompareTable(table, requested, options->policy);
+	error_context_stack = context.previous;
+	return comparison;
+}
+
+/* Compare a relation, which may be missing, and leave it locked for reading. */
+Comparison *
+MigrationCompare(const char *relation, Schema *requested, const MigrationOptions *options)
+{
+	int level = SessionPinLockTimeout(options->lockTimeout);
+	Comparison *comparison =
+		Compare(RelationFind(relation, AccessShareLock, true), requested, options);
+
+	SessionUnpin(level);
+	return comparison;
+}
+
+static Migration *
+PlanAlone(const Comparison *comparison, const MigrationOptions *options)
+{
+	Migration *migration =
+		StrategyPlan(PlanCreate(options->online, options->lockTimeout), comparison, options);
+
+	PlanOrder(migration->plan);
+	return migration;
+}
+
+/* Plan a migration that is only to be shown.  Nothing is locked but for reading. */
+void
+MigrationPreview(MigrationRequest *request)
+{
+	int level = SessionPinLockTimeout(request->options.lockTimeout);
+	NamedRelation *table = RelationFind(request->relation, AccessShareLock, true);
+
+	request->options.preview = true;
+	request->migration =
+		PlanAlone(Compare(table, request->requested, &request->options), &request->options);
+	request->batches = PlanBatches(request->migration->plan);
+	SessionUnpin(level);
+	PlanAnnounce(request->migration->plan);
+}
+
+NORETURN static void
+RefuseWithoutConsent(const Migration *migration, const char *problem, const char *hint)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot migrate %s: %s", migration->comparison->table->sql, problem),
+			errhint("%s", hint));
+}
+
+static void
+CheckConsent(const Migration *migration, const MigrationOptions *options)
+{
+	List *drops = options->allowDrop ? NIL : PlanDrops(migration->plan);
+
+	foreach_ptr(Step, step, migration->plan->steps)
+		if (step->rewrite && !options->allowRewrite)
+			RefuseWithoutConsent(
+				migration, psprintf("this would rewrite the table: %s", step->reason),
+				"Pass allow_rewrite => true, when the table can be locked for that long.");
+	if (drops != NIL)
+		RefuseWithoutConsent(
+			migration, psprintf("this would lose data: %s", StringsJoin(drops, "; ")),
+			"Pass allow_drop => true if that is intended. For a column with a new name, give the field \"renamedFrom\".");
+}
+
+/*
+ * The Planner for a MigrationRequest.  A document is bound anew each time: another
+ * migration may have created its types.
+ */
+MigrationPlan *
+MigrationPlanner(void *arg)
+{
+	MigrationRequest *request = arg;
+	const MigrationOptions *options = &request->options;
+	NamedRelation *table = RelationFindOwned(request->relation, AccessShareLock);
+	Schema *requested = request->requested;
+
+	if (options->exactOwner && OidIsValid(table->relid) && RoleOwning(table->relid) != GetUserId())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("%s belongs to another role", table->sql),
+				errhint("Let its owner migrate it."));
+	if (requested->document != NULL)
+		requested = BindDocument(requested->document);
+	request->migration = PlanAlone(Compare(table, requested, options), options);
+	CheckConsent(request->migration, options);
+	request->batches = PlanBatches(request->migration->plan);
+	return request->migration->plan;
+}
+
+/* Migrate a table, all or nothing. */
+void
+MigrationApply(MigrationRequest *request)
+{
+	RunnerApply(psprintf("migrate %s", request->relation), request->options.lockTimeout,
+				MigrationPlanner, request);
+}

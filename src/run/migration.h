@@ -1,0 +1,27 @@
+/*
+ * migration.h
+ *		The migration of one table: comparing, planning and running it.
+ */
+#ifndef RECONCILE_MIGRATION_H
+#define RECONCILE_MIGRATION_H
+
+#include "migrate/table/strategy.h"
+
+/* One table to migrate, and what the last attempt made of it. */
+typedef struct MigrationRequest
+{
+	const char *relation;
+	Schema *requested;
+	MigrationOptions options;
+
+	Migration *migration;
+	List *batches; /* of its plan, measured before that ran */
+} MigrationRequest;
+
+extern Comparison *MigrationCompare(const char *relation, Schema *requested,
+									const MigrationOptions *options);
+extern void MigrationPreview(MigrationRequest *request);
+extern MigrationPlan *MigrationPlanner(void *arg);
+extern void MigrationApply(MigrationRequest *request);
+
+#endif /* RECONCILE_MIGRATION_H */

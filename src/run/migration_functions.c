@@ -1,0 +1,160 @@
+/*
+ * migration_functions.c
+ *		diff, matches, plan, plan_sql, preflight and migrate.
+ */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "utils/builtins.h"
+
+#include "compare/comparison.h"
+#include "compat.h"
+#include "migrate/options.h"
+#include "migrate/table/strategy.h"
+#include "plan/batch.h"
+#include "plan/script.h"
+#include "run/migration.h"
+#include "run/preflight.h"
+#include "schema/bind.h"
+#include "server/call.h"
+#include "settings.h"
+
+PG_FUNCTION_INFO_V1(reconcile_diff);
+PG_FUNCTION_INFO_V1(reconcile_matches);
+PG_FUNCTION_INFO_V1(reconcile_plan);
+PG_FUNCTION_INFO_V1(reconcile_plan_sql);
+PG_FUNCTION_INFO_V1(reconcile_preflight);
+PG_FUNCTION_INFO_V1(reconcile_migrate);
+
+/* All start with (relation, requested, policy); some go on with (strategy, allow_lossy). */
+static MigrationRequest *
+Unpack(FunctionCallInfo fcinfo, bool withStrategy)
+{
+	MigrationRequest *request = palloc0(sizeof(MigrationRequest));
+
+	request->relation = CallRelation(fcinfo, 0, "relation");
+	request->requested = BindRequest(request->relation, CallJsonb(fcinfo, 1, "requested"));
+	request->options = MigrationOptionsResolve(request->requested, CallOptionalText(fcinfo, 2),
+											   withStrategy ? CallOptionalText(fcinfo, 3) : NULL);
+	request->options.allowLossy = withStrategy && CallBool(fcinfo, 4, "allow_lossy");
+	return request;
+}
+
+static Comparison *
+Compare(FunctionCallInfo fcinfo)
+{
+	MigrationRequest *request = Unpack(fcinfo, false);
+
+	return MigrationCompare(request->relation, request->requested, &request->options);
+}
+
+Datum
+reconcile_diff(PG_FUNCTION_ARGS)
+{
+	Comparison *comparison = Compare(fcinfo);
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach_ptr(Difference, difference, comparison->differences)
+	{
+		ResultRow row = {0};
+
+		RowAddText(&row, difference->object);
+		RowAddText(&row, difference->path);
+		RowAddText(&row, difference->change);
+		RowAddJsonb(&row, difference->actual);
+		RowAddJsonb(&row, difference->requested);
+		RowAdd(&row, BoolGetDatum(difference->required), false);
+		RowEmit(fcinfo, &row);
+	}
+	return (Datum) 0;
+}
+
+Datum
+reconcile_matches(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(!Compare(fcinfo)->required);
+}
+
+static Datum
+EmitSteps(FunctionCallInfo fcinfo, const MigrationRequest *request)
+{
+	InitMaterializedSRF(fcinfo, 0);
+	foreach_ptr(Batch, batch, request->batches)
+	{
+		ResultRow row = {0};
+
+		RowAdd(&row, Int32GetDatum(foreach_current_index(batch) + 1), false);
+		RowAddText(&row, batch->sql);
+		RowAddText(&row, batch->reason);
+		RowAddText(&row,
+				   batch->lock != NoLock ? GetLockmodeName(DEFAULT_LOCKMETHOD, batch->lock) : NULL);
+		RowAdd(&row, BoolGetDatum(batch->rewrite), false);
+		RowAdd(&row, BoolGetDatum(batch->scan), false);
+		RowAdd(&row, Int64GetDatum(batch->bytes), false);
+		RowAdd(&row, BoolGetDatum(batch->destructive), false);
+		RowAdd(&row, BoolGetDatum(batch->transactional), false);
+		RowEmit(fcinfo, &row);
+	}
+	return (Datum) 0;
+}
+
+static MigrationRequest *
+Preview(FunctionCallInfo fcinfo)
+{
+	MigrationRequest *request = Unpack(fcinfo, true);
+
+	request->options.online = CallBool(fcinfo, 5, "online");
+	MigrationPreview(request);
+	return request;
+}
+
+Datum
+reconcile_plan(PG_FUNCTION_ARGS)
+{
+	return EmitSteps(fcinfo, Preview(fcinfo));
+}
+
+Datum
+reconcile_plan_sql(PG_FUNCTION_ARGS)
+{
+	const Migration *migration = Preview(fcinfo)->migration;
+
+	PG_RETURN_TEXT_P(
+		cstring_to_text(PlanScript(migration->plan, migration->comparison->table->sql)));
+}
+
+Datum
+reconcile_preflight(PG_FUNCTION_ARGS)
+{
+	MigrationRequest *request = Unpack(fcinfo, false);
+	List *findings;
+
+	request->options.allowLossy = CallBool(fcinfo, 3, "allow_lossy");
+	request->options.strategy = Max(request->options.strategy, STRATEGY_ALTER);
+	MigrationPreview(request);
+	findings = Preflight(request->migration);
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach_ptr(Finding, finding, findings)
+	{
+		ResultRow row = {0};
+
+		RowAddText(&row, finding->path);
+		RowAddText(&row, finding->problem);
+		RowAdd(&row, Int64GetDatum(finding->rows), false);
+		RowAddText(&row, finding->example);
+		RowEmit(fcinfo, &row);
+	}
+	return (Datum) 0;
+}
+
+Datum
+reconcile_migrate(PG_FUNCTION_ARGS)
+{
+	MigrationRequest *request = Unpack(fcinfo, true);
+
+	request->options.allowDrop |= CallBool(fcinfo, 5, "allow_drop");
+	request->options.allowRewrite = CallBool(fcinfo, 6, "allow_rewrite");
+	MigrationApply(request);
+	return EmitSteps(fcinfo, request);
+}

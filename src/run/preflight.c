@@ -1,0 +1,490 @@
+/*
+ * preflight.c
+ *		The rows that would stop a plan, or be lost by it.
+ *
+ * Keys and constraints are checked on the rows as they will be: a subquery
+ * converts them, with NULL for a value that does not convert.
+ */
+#include "postgres.h"
+
+#include "catalog/dependency.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_depend.h"
+#include "utils/builtins.h"
+#include "utils/json.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "compat.h"
+#include "convert/guard.h"
+#include "diff/object_diff.h"
+#include "migrate/table/columns.h"
+#include "run/preflight.h"
+#include "schema/sequence.h"
+#include "server/catalogs.h"
+#include "server/query.h"
+#include "server/session.h"
+#include "types/collation.h"
+
+typedef struct Inspection
+{
+	const Alteration *alteration;
+	const char *table;
+	List *unknown;	 /* final Fields whose values only the migration will give */
+	List *values;	 /* select list of the final columns that are not generated */
+	List *generated; /* and of those that are, over the former */
+	List *findings;
+} Inspection;
+
+/* Count the rows of "FROM ... WHERE ...", and keep one example. */
+static void
+Count(Inspection *inspection, const char *path, const char *problem, const char *example,
+	  const char *rows)
+{
+	QueryResult result =
+		QueryRun(psprintf("SELECT count(*), min((%s)::text COLLATE \"C\") FROM %s", example, rows));
+	Finding *finding = palloc(sizeof(Finding));
+
+	*finding = (Finding){path, problem, pg_strtoint64(result.values[0]), result.values[1]};
+	if (finding->rows > 0)
+		inspection->findings = lappend(inspection->findings, finding);
+}
+
+/* One value, or a row of several. */
+static char *
+Example(List *values)
+{
+	return list_length(values) == 1 ? linitial(values)
+									: psprintf("ROW(%s)", StringsJoin(values, ", "));
+}
+
+/* The final rows, under an alias.  Keys do not reach inheritance children. */
+static char *
+FinalRows(const Inspection *inspection, const char *alias, bool withChildren)
+{
+
+	char *rows =
+		psprintf("(SELECT %s FROM %s) %s", StringsJoin(inspection->values, ", "),
+				 withChildren ? inspection->table
+							  : RelationOwnRows(inspection->alteration->comparison->table->relid),
+				 alias);
+
+	if (inspection->generated == NIL)
+		return rows;
+	return psprintf("(SELECT *, %s FROM %s) %s", StringsJoin(inspection->generated, ", "), rows,
+					alias);
+}
+
+/* NULL must be able to stand for a bad value, whatever a domain says. */
+static char *
+ValueOrNullSql(const Conversion *conversion, const char *value)
+{
+	Conversion lenient = *conversion;
+
+	lenient.nullOnError = true;
+	lenient.to = SqlTypeBase(lenient.to);
+	lenient.toSql = SqlTypeName(lenient.to);
+	return ConversionSql(&lenient, value);
+}
+
+/* The column's final value in terms of the table; NULL if it cannot be known. */
+static const char *
+FinalValue(const ColumnWork *work)
+{
+	const Field *final = work->change->final;
+
+	if (work->action == COLUMN_KEEP)
+		return FieldSql(final);
+	if (TypeIsUncreated(final->type))
+		return NULL;
+	if (work->supply != NULL)
+		return ColumnValueSql(work, ValueOrNullSql);
+	if (FieldValueSource(final) == SOURCE_NONE)
+		return get_typdefault(final->type->sql.oid) == NULL
+				   ? ConversionNullSql(final->type->sql, TypeSql(final->type))
+				   : NULL;
+	if (final->defaultSql == NULL ||
+		ExpressionIsVolatile(ExpressionParse(NULL, final->defaultSql, TEXT_PRINTED,
+											 EXPR_KIND_COLUMN_DEFAULT, final->type)))
+		return NULL;
+	return psprintf("(%s)::%s", final->defaultSql, TypeSql(final->type));
+}
+
+/* The final rows also lack tableoid, and a type for the whole row. */
+static bool
+ReadsUnknown(const Inspection *inspection, List *fields)
+{
+	foreach_ptr(Field, field, fields)
+		if (list_member_ptr(inspection->unknown, field) ||
+			FieldIndexExact(inspection->alteration->comparison->after->columns, field->name) ==
+				NULL)
+			return true;
+	return false;
+}
+
+static void
+AddFinalColumn(Inspection *inspection, const ColumnWork *work, bool generated)
+{
+	Field *final = work->change->final;
+	const char *value;
+	List **list = generated ? &inspection->generated : &inspection->values;
+
+	if (final == NULL ||
+		generated != (final->generatedSql != NULL &&
+					  (work->action == COLUMN_ADD || work->action == COLUMN_REBUILD)))
+		return;
+	if (!generated)
+		value = FinalValue(work);
+	else if (ReadsUnknown(inspection, ExpressionParse(inspection->alteration->comparison->after,
+													  final->generatedSql, TEXT_PRINTED,
+													  EXPR_KIND_GENERATED_COLUMN, NULL)
+										  ->fields))
+		value = NULL;
+	else
+		value = psprintf("(%s)::%s", final->generatedSql, TypeSql(final->type));
+
+	if (value == NULL)
+		inspection->unknown = lappend(inspection->unknown, final);
+	else
+		*list = lappend(*list, psprintf("%s%s AS %s", value,
+										CollationClause(final->collationOid, SqlTypeOf(TEXTOID)),
+										FieldSql(final)));
+}
+
+static void
+InspectColumn(Inspection *inspection, const ColumnWork *work)
+{
+	const ColumnChange *change = work->change;
+	const char *table = inspection->table;
+	char *problem = NULL;
+
+	if (work->action == COLUMN_DROP ||
+		(work->action == COLUMN_REBUILD && change->actual->generatedSql == NULL))
+		Count(inspection, change->path, "would be dropped", FieldSql(change->actual),
+			  psprintf("%s WHERE %s IS DISTINCT FROM NULL", table, FieldSql(change->actual)));
+	if (change->final == NULL)
+		return;
+	if (work->supply != NULL && TypeIsUncreated(change->final->type))
+		Count(inspection, change->path, "cannot be checked until its type exists",
+			  work->supply->sql,
+			  psprintf("%s WHERE %s IS DISTINCT FROM NULL", table, work->supply->sql));
+	if (work->action == COLUMN_KEEP ? !ColumnBecomesNotNull(work)
+									: list_member_ptr(inspection->unknown, change->final))
+		return;
+
+	if (work->supply != NULL)
+		problem = ColumnValueSql(work, ConversionProblemSql);
+	for (int changed = 0; problem != NULL && changed <= 1; changed++)
+		Count(inspection, change->path, changed ? "would be cut or rounded" : "cannot be converted",
+			  psprintf("p[%d]", PROBLEM_VALUE),
+			  psprintf("(SELECT %s AS p FROM %s OFFSET 0) s WHERE p[%d] %s '%s'", problem, table,
+					   PROBLEM_SQLSTATE, changed ? "=" : "<>",
+					   unpack_sql_state(ERRCODE_VALUE_CHANGED)));
+
+	if (work->action == COLUMN_ADD && FieldValueSource(change->final) == SOURCE_NONE &&
+		!FieldIsNotNull(change->final) &&
+		get_typtype(change->final->type->sql.oid) == TYPTYPE_DOMAIN)
+	{
+		Conversion null = {SqlTypeOf(TEXTOID), change->final->type->sql,
+						   TypeSql(change->final->type), change->path};
+
+		if (!ConversionIsCast(&null))
+			Count(inspection, change->path, "would be NULL", "NULL",
+				  psprintf("%s WHERE %s IS NOT NULL", table,
+						   ConversionProblemSql(&null, "NULL::text")));
+	}
+	if (!FieldIsNotNull(change->final))
+		return;
+	if (problem != NULL)
+		Count(inspection, change->path, "would be NULL", work->supply->sql,
+			  psprintf("%s WHERE %s IS NOT DISTINCT FROM NULL AND %s IS NULL", table,
+					   FinalValue(work), problem));
+	else
+		Count(inspection, change->path, "would be NULL", "NULL",
+			  psprintf("%s WHERE %s IS NOT DISTINCT FROM NULL", FinalRows(inspection, "t", true),
+					   FieldSql(change->final)));
+}
+
+/* A sequence cannot be moved past a value that is beyond its bound. */
+static void
+InspectSequence(Inspection *inspection, const ColumnChange *change)
+{
+	const int64 *values =
+		SequenceComplete(change->final->sequence, change->final->type->sql.oid)->values;
+	bool ascending = values[SEQUENCE_INCREMENT] > 0;
+
+	if (!list_member_ptr(inspection->unknown, change->final))
+		Count(inspection, change->path, "is beyond the sequence's bound", FieldSql(change->final),
+			  psprintf("%s WHERE %s %s " INT64_FORMAT, FinalRows(inspection, "t", true),
+					   FieldSql(change->final), ascending ? ">" : "<",
+					   values[ascending ? SEQUENCE_MAX : SEQUENCE_MIN]));
+}
+
+/* The key's values as k0, k1, ..., of the rows that its predicate admits. */
+static char *
+KeyRows(const Inspection *inspection, const Definition *definition, List **names)
+{
+	List *list = NIL;
+
+	*names = NIL;
+	foreach_ptr(char, key, definition->keys)
+	{
+		*names = lappend(*names, psprintf("k%d", foreach_current_index(key)));
+		list = lappend(list, psprintf("%s AS %s", key, (char *) llast(*names)));
+	}
+	return psprintf("(SELECT %s%s FROM %s WHERE %s)",
+					definition->operators != NIL ? "row_number() OVER () AS n, " : "",
+					StringsJoin(list, ", "), FinalRows(inspection, "t", false),
+					definition->predicate != NULL ? definition->predicate : "true");
+}
+
+/* The = of the referenced column's type.  That of an extension need not be in the search_path. */
+static char *
+ReferenceOperator(const Inspection *inspection, const Definition *definition, const char *column)
+{
+	Oid type;
+	Oid operator;
+
+	if (definition->referencesItself)
+		type = ScopeColumn(inspection->alteration->comparison->after, column, TEXT_PRINTED)
+				   ->type->sql.oid;
+	else
+	{
+		Oid relid = RelationFind(definition->referencedSql, AccessShareLock, false)->relid;
+
+		type = get_atttype(relid, get_attnum(relid, column));
+	}
+	operator= lookup_type_cache(getBaseType(type), TYPECACHE_EQ_OPR)->eq_opr;
+	return OidIsValid(operator) ? SqlOperatorName(operator) : "=";
+}
+
+static char *
+ForeignKeyViolations(const Inspection *inspection, const Definition *definition, const char *rows,
+					 const char *keys)
+{
+	List *matches = NIL;
+	char *referenced =
+		definition->referencesItself
+			? FinalRows(inspection, "r", false)
+			: psprintf("%s r",
+					   RelationOwnRows(
+						   RelationFind(definition->referencedSql, AccessShareLock, false)->relid));
+
+	foreach_ptr(char, column, definition->referencedColumns)
+		matches = lappend(matches, psprintf("r.%s %s a.k%d", quote_identifier(column),
+											ReferenceOperator(inspection, definition, column),
+											foreach_current_index(column)));
+	return psprintf("%s a WHERE %s(%s) %s 0 AND NOT EXISTS (SELECT FROM %s WHERE %s)", rows,
+					definition->matchFull ? "num_nonnulls" : "num_nulls", keys,
+					definition->matchFull ? ">" : "=", referenced, StringsJoin(matches, " AND "));
+}
+
+static void
+InspectObject(Inspection *inspection, const char *name, const Definition *definition)
+{
+	List *names;
+	List *conflicts = NIL;
+	char *rows;
+	char *keys;
+	char *example;
+
+	if (definition->notValid || definition->temporal ||
+		ReadsUnknown(inspection, definition->fields))
+		return;
+	if (definition->type == CONSTR_CHECK)
+	{
+		List *columns = NIL;
+
+		foreach_ptr(Field, field, definition->fields)
+			columns = lappend(columns, pstrdup(FieldSql(field)));
+		Count(
+			inspection, name, "violates the check", Example(columns),
+			psprintf("%s WHERE NOT (%s)", FinalRows(inspection, "t", true), definition->predicate));
+		return;
+	}
+
+	rows = KeyRows(inspection, definition, &names);
+	keys = StringsJoin(names, ", ");
+	example = Example(names);
+	foreach_ptr(char, operator, definition->operators)
+		conflicts =
+			lappend(conflicts, psprintf("a.k%d %s b.k%d", foreach_current_index(operator), operator,
+										foreach_current_index(operator)));
+
+	if (definition->type == CONSTR_FOREIGN)
+		Count(inspection, name, "has no referenced row", example,
+			  ForeignKeyViolations(inspection, definition, rows, keys));
+	else if (definition->type == CONSTR_EXCLUSION)
+		Count(
+			inspection, name, "conflicts with another row", example,
+			psprintf(
+				"(WITH k AS MATERIALIZED %s SELECT * FROM k a WHERE EXISTS (SELECT FROM k b WHERE a.n <> b.n AND %s)) c",
+				rows, StringsJoin(conflicts, " AND ")));
+	else if (definition->unique)
+		Count(
+			inspection, name, "is not unique", example,
+			psprintf(
+				"(SELECT *, count(*) OVER (PARTITION BY %s) AS n FROM %s k) c WHERE n > 1 AND (%s OR num_nulls(%s) = 0)",
+				keys, rows, definition->nullsNotDistinct ? "true" : "false", keys));
+}
+
+/* Another table's foreign key to a column whose values change. */
+static void
+InspectIncoming(Inspection *inspection, HeapTuple tuple)
+{
+	Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(tuple);
+	Definition definition = {.referencesItself = true,
+							 .matchFull = form->confmatchtype == FKCONSTR_MATCH_FULL};
+	AttrNumber referencing[INDEX_MAX_KEYS];
+	AttrNumber referenced[INDEX_MAX_KEYS];
+	List *list = NIL;
+	List *names = NIL;
+	int count;
+
+	if (form->contype != CONSTRAINT_FOREIGN || !form->convalidated ||
+		OidIsValid(form->conparentid) ||
+		form->confrelid != inspection->alteration->comparison->table->relid)
+		return;
+	DeconstructFkConstraintRow(tuple, &count, referencing, referenced, NULL, NULL, NULL, NULL,
+							   NULL);
+	for (int i = 0; i < count; i++)
+	{
+		names = lappend(names, psprintf("k%d", i));
+		list = lappend(
+			list,
+			psprintf("%s AS k%d",
+					 quote_identifier(get_attname(form->conrelid, referencing[i], false)), i));
+		definition.referencedColumns = lappend(definition.referencedColumns,
+											   get_attname(form->confrelid, referenced[i], false));
+	}
+	Count(inspection, NameStr(form->conname), "has no referenced row", Example(names),
+		  ForeignKeyViolations(inspection, &definition,
+							   psprintf("(SELECT %s FROM %s)", StringsJoin(list, ", "),
+										RelationOwnRows(form->conrelid)),
+							   StringsJoin(names, ", ")));
+}
+
+/* What is built or validated, and what stays over a column whose values change. */
+static void
+InspectObjects(Inspection *inspection)
+{
+	const Alteration *alteration = inspection->alteration;
+	List *affected = NIL;
+	List *incoming = NIL;
+
+	foreach_ptr(ObjectWork, work, alteration->builds)
+		InspectObject(inspection, work->name, work->definition);
+	foreach_ptr(ObjectDiff, diff, alteration->validations)
+		InspectObject(inspection, diff->actual->name, diff->definition);
+
+	foreach_ptr(ColumnWork, work, alteration->columns)
+	{
+		bool sameValues =
+			!work->change->computed && !work->change->fillsNulls && CastIsSafe(work->change->cast);
+
+		if (work->action != COLUMN_CONVERT)
+			continue;
+		foreach_ptr(FormData_pg_depend, dependent, work->dependents)
+		{
+			const TableObject *object =
+				ObjectsFind(alteration, dependent->classid, dependent->objid);
+
+			if (!sameValues && dependent->classid == ConstraintRelationId &&
+				dependent->deptype == DEPENDENCY_NORMAL && object == NULL)
+				incoming = list_append_unique_oid(incoming, dependent->objid);
+
+			/* An expression may compute otherwise on the same values. */
+			if (object != NULL &&
+				!ObjectsDropped(alteration, dependent->classid, dependent->objid) &&
+				(!sameValues ||
+				 (object->definition != NULL && object->contype != CONSTRAINT_FOREIGN)))
+				affected = list_append_unique_ptr(affected, unconstify(TableObject *, object));
+		}
+	}
+	foreach_ptr(TableObject, object, affected)
+		InspectObject(inspection, object->name,
+					  DefinitionParse(alteration->comparison->after, object, TEXT_PRINTED));
+	foreach_oid(constraint, incoming)
+		InspectIncoming(inspection, CatalogsRow(ConstraintRelationId, constraint));
+}
+
+/* The jsonpath from a value of the type to the composite inside it; NULL if there is none. */
+static char *
+PathTo(const DataType *type, Oid composite)
+{
+	type = TypeInnermost(type);
+	if (type->sql.oid == composite)
+		return "";
+	foreach_ptr(Field, field, type->fields)
+	{
+		char *rest = PathTo(field->type, composite);
+		StringInfoData step;
+
+		if (rest == NULL)
+			continue;
+		initStringInfo(&step);
+		escape_json(&step, field->name);
+		return psprintf(".%s%s", step.data, rest);
+	}
+	return NULL;
+}
+
+/* The values of a field that a composite type loses. */
+static void
+InspectAttribute(Inspection *inspection, const AttributeChange *attribute)
+{
+	StringInfoData name;
+
+	initStringInfo(&name);
+	escape_json(&name, attribute->diff->actual->name);
+	foreach_ptr(Field, column, inspection->alteration->comparison->actual->fields)
+	{
+		char *path = PathTo(column->type, attribute->composite->sql.oid);
+		char *value;
+
+		if (path == NULL)
+			continue;
+		value = psprintf("jsonb_path_query_first(to_jsonb(%s), %s) #>> '{}'", FieldSql(column),
+						 quote_literal_cstr(psprintf("lax $%s.%s ? (@ != null)", path, name.data)));
+		Count(inspection, attribute->diff->path, "would be dropped", value,
+			  psprintf("%s WHERE %s IS NOT NULL", inspection->table, value));
+	}
+}
+
+static void
+Inspect(Inspection *inspection)
+{
+	const Alteration *alteration = inspection->alteration;
+
+	for (int generated = 0; generated <= 1; generated++)
+		foreach_ptr(ColumnWork, work, alteration->columns)
+			AddFinalColumn(inspection, work, generated);
+	foreach_ptr(ColumnWork, work, alteration->columns)
+	{
+		InspectColumn(inspection, work);
+		if (work->advancesSequence)
+			InspectSequence(inspection, work->change);
+	}
+	foreach_ptr(AttributeChange, attribute, alteration->comparison->attributes)
+		if (attribute->diff->requested == NULL)
+			InspectAttribute(inspection, attribute);
+	InspectObjects(inspection);
+}
+
+/* The Findings.  It reads the table as the caller; where row security would hide rows, it fails. */
+List *
+Preflight(const Migration *migration)
+{
+	Inspection inspection = {.alteration = migration->alteration,
+							 .table = migration->comparison->table->sql};
+	int level = SessionPinLockTimeout(migration->plan->lockTimeout);
+
+	SessionSet("row_security", "off");
+	if (migration->replaces)
+		Count(&inspection, inspection.table, "would be dropped", "t.*",
+			  psprintf("%s t", inspection.table));
+	else if (migration->alteration != NULL && migration->alteration->hasRows)
+		Inspect(&inspection);
+	SessionUnpin(level);
+	return inspection.findings;
+}

@@ -1,0 +1,20 @@
+/*
+ * runner.h
+ *		The one runner of plans.
+ */
+#ifndef RECONCILE_RUNNER_H
+#define RECONCILE_RUNNER_H
+
+#include "plan/plan.h"
+#include "server/locks.h"
+
+/*
+ * Makes an ordered plan from the catalog as it is now.  It is called again for each
+ * attempt, so it must change nothing, and leave what it has to say in the plan.
+ */
+typedef MigrationPlan *(*Planner)(void *arg);
+
+extern void RunnerAttempt(LockTrial *trial, const MigrationPlan *plan);
+extern void RunnerApply(const char *task, int lockTimeout, Planner planner, void *arg);
+
+#endif /* RECONCILE_RUNNER_H */

@@ -1,0 +1,283 @@
+/*
+ * write.c
+ *		Conforming a feed to a table, and writing it there.
+ *
+ * The order of the work is set by its locks: the target is created or evolved first,
+ * then locked for writing, and only then are the rows' types settled.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_attribute.h"
+#include "miscadmin.h"
+#include "parser/parse_coerce.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rls.h"
+
+#include "compat.h"
+#include "conform/select.h"
+#include "schema/applied.h"
+#include "schema/catalog.h"
+#include "schema/catalog_columns.h"
+#include "server/catalogs.h"
+#include "server/locks.h"
+#include "server/query.h"
+#include "write/evolve.h"
+#include "write/feed.h"
+#include "write/partition.h"
+#include "write/statement.h"
+#include "write/target.h"
+#include "write/write.h"
+
+/* A foreign key has triggers too. */
+static bool
+AreDisjoint(Oid source, Oid target)
+{
+	List *sources = RelationFamily(source);
+
+	foreach_oid(member, RelationFamily(target))
+		if (list_member_oid(sources, member) || CatalogsClass(member)->relhastriggers ||
+			CatalogsClass(member)->relhasrules)
+			return false;
+	return true;
+}
+
+/* The columns that can be written.  One that only the partition gives is not asked of the source. */
+static Schema *
+WritableColumns(const Write *write, const Feed *feed, List **constants)
+{
+	FieldIndex *offered = FieldIndexCreate(feed->source->fields, feed->policies.caseSensitive);
+	Schema *schema = SchemaMake(NIL);
+
+	foreach_ptr(Field, column, write->table->fields)
+	{
+		bool given = FieldIndexCandidates(offered, column->name) != NIL;
+		Field *field =
+			CatalogField(column->name, column->type->sql, get_typcollation(column->type->sql.oid));
+		bool constant = false;
+
+		foreach_ptr(PartitionValue, value, given ? NIL : write->partition)
+		{
+			if (value->column == column)
+				*constants = lappend(*constants, value);
+			constant |= value->column == column;
+		}
+		field->nullable = column->nullable;
+		if (!constant && (column->generatedSql == NULL || given))
+			schema->fields = lappend(schema->fields, field);
+	}
+	return schema;
+}
+
+static void
+Notify(const Write *write, const char *what, List *names)
+{
+	if (names != NIL)
+		ereport(NOTICE,
+				errmsg("writing %s %s: %s", write->target->sql, what, StringsQuoteNames(names)));
+}
+
+/* Where a policy leaves a type that INSERT would cast, convert it here, under on_error. */
+static void
+Assign(OutputColumn *column)
+{
+	Conversion *conversion = column->conversion;
+	const Field *target = column->requested;
+
+	if (SqlTypeSame(conversion->to, target->type->sql) ||
+		!can_coerce_type(1, &conversion->to.oid, &target->type->sql.oid, COERCION_ASSIGNMENT))
+		return;
+	conversion->to = target->type->sql;
+	conversion->toSql = TypeSql(target->type);
+	conversion->options.pad = 0;
+	column->field = CatalogField(target->name, target->type->sql, target->collationOid);
+}
+
+/* Conform the feed to the target, and keep the columns that the INSERT names. */
+static void
+PrepareRows(Write *write, const Feed *feed)
+{
+	List *constants = NIL;
+	Schema *writable = WritableColumns(write, feed, &constants);
+	Projection *projection =
+		ProjectionBuild(feed->source, writable, feed->policies, write->request->arguments.onError);
+	FieldIndex *index = FieldIndexCreate(write->table->fields, true);
+	List *discarded = list_concat_copy(feed->discarded, projection->removed);
+	List *columns = NIL;
+	List *filled = NIL;
+	char *condition;
+
+	foreach_ptr(OutputColumn, column, projection->columns)
+	{
+		char *name = column->field->name;
+		const Field *stored = column->requested != NULL ? FieldIndexExact(index, name) : NULL;
+
+		if (column->supply == NULL)
+			continue;
+		if (stored == NULL || stored->generatedSql != NULL)
+		{
+			discarded = lappend(discarded, name);
+			continue;
+		}
+		Assign(column);
+		if (write->request->evolve)
+			WriteGuardEvolved(column->conversion,
+							  StringsContain(feed->fromJson, column->supply->value->name),
+							  feed->inferred);
+		if (OidIsValid(column->field->collationOid) && OidIsValid(stored->collationOid))
+			column->field->collationOid = stored->collationOid;
+		columns = lappend(columns, column);
+		if (StringsContain(feed->defaulted, column->supply->value->name))
+			filled = lappend(filled, name);
+		if (StringsContain(filled, name) || stored->identity == ATTRIBUTE_IDENTITY_ALWAYS)
+			write->insertOnly = lappend(write->insertOnly, name);
+	}
+	foreach_ptr(PartitionValue, value, constants)
+	{
+		OutputColumn *column = palloc0(sizeof(OutputColumn));
+
+		column->field = value->column;
+		column->filler = value->sql != NULL ? value->sql
+											: ConversionNullSql(value->column->type->sql,
+																TypeSql(value->column->type));
+		columns = lappend(columns, column);
+	}
+	projection->columns = columns;
+
+	foreach_ptr(OutputColumn, column, columns)
+		write->columns = lappend(write->columns, column->field->name);
+	foreach_ptr(Field, field, write->table->fields)
+		if (field->generatedSql == NULL && !StringsContain(write->columns, field->name))
+			filled = lappend(filled, field->name);
+	if (list_length(columns) == list_length(constants))
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("the source has none of the columns of %s", write->target->sql),
+			errhint(
+				"Name the source's columns as the target's, or map them with \"renamedFrom\" in \"requested\"."));
+	ProjectionWarn(list_concat_copy(feed->warnings, projection->warnings));
+	Notify(write, "discards these columns of the source", discarded);
+	Notify(write, "fills these columns of new rows with their defaults", filled);
+
+	write->fillsColumns = filled != NIL;
+
+	condition = SelectCondition(projection);
+	if (feed->filters)
+		condition = condition != NULL ? psprintf(ROW_IS_GOOD " AND %s", condition) : ROW_IS_GOOD;
+	write->skips = condition != NULL;
+	write->readsOnlyTable = feed->readsOnlyTable;
+	write->disjoint = feed->readsOnlyTable && write->request->mode == MODE_OVERWRITE &&
+					  AreDisjoint(feed->relid, write->target->relid);
+	write->rows = FeedRowsSql(projection, condition);
+}
+
+/* Statistics are not worth a wait, nor an error for one who may only write. */
+static void
+Analyze(const NamedRelation *target)
+{
+	if (get_rel_relkind(target->relid) != RELKIND_FOREIGN_TABLE &&
+		object_ownercheck(RelationRelationId, target->relid, GetUserId()) &&
+		LockFamilyIfFree(target->relid, ShareUpdateExclusiveLock))
+		QueryRunCommands(psprintf("ANALYZE %s", target->sql));
+}
+
+static void
+OpenTarget(Write *write)
+{
+	write->target = WriteLockTarget(write->request);
+	write->table = CatalogSchema(write->target->relid);
+	write->partition = WritePartition(write->table, write->request->partition, write->dateOrder);
+	foreach_oid(member,
+				write->request->mode == MODE_UPDATE ? RelationFamily(write->target->relid) : NIL)
+		write->hasTriggers |= CatalogsClass(member)->relhastriggers;
+}
+
+/* For the two modes that ask: has the target rows already? */
+static bool
+TargetIsTaken(const Write *write)
+{
+	OutputMode mode = write->request->mode;
+	bool taken =
+		mode >= MODE_IGNORE_IF_EXISTS && WriteTargetHasRows(write->target, write->partition);
+
+	if (taken && mode == MODE_ERROR_IF_EXISTS)
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("%s has rows already%s", write->target->sql,
+					   write->partition != NIL ? " in that partition" : ""),
+				errhint("Use the mode OVERWRITE, APPEND or UPDATE to write anyway."));
+	return taken;
+}
+
+/*
+ * The target now holds finished values, so no migration may run the request's
+ * expressions on them.  What a column remembers already gives way only to a contract.
+ */
+static void
+MarkExpressions(const Write *write, const Feed *feed)
+{
+	Oid relid = write->target->relid;
+	FieldIndex *columns = FieldIndexCreate(write->table->fields, feed->policies.caseSensitive);
+
+	if (!AppliedCanBeKept() || !object_ownercheck(RelationRelationId, relid, GetUserId()))
+		return;
+	foreach_ptr(Field, field, feed->computed)
+	{
+		const Field *column = FieldIndexFind(columns, field->name);
+
+		if (column != NULL && (write->request->governs ? !AppliedTo(relid, column->name, field)
+													   : AppliedLast(relid, column->name) == NULL))
+			AppliedMark(relid, column->name, AppliedExpression(field), false);
+	}
+}
+
+WriteResult
+WriteRows(const WriteRequest *request)
+{
+	NamedRelation *found = RelationFindOrLockName(request->target);
+	bool exists = OidIsValid(found->relid);
+	Write write = {.request = request, .target = found};
+	WriteResult result = {0};
+	RowSource *origin = NULL;
+	Feed feed;
+
+	write.dateOrder =
+		SettingResolve(SETTING_DATE_ORDER, request->dateOrder, &FeedRequested(request)->policies);
+
+	/* A target that will be ignored does not evolve. */
+	if (exists && request->evolve && request->mode >= MODE_IGNORE_IF_EXISTS)
+	{
+		OpenTarget(&write);
+		if (TargetIsTaken(&write))
+			return result;
+	}
+
+	/* A new target could hide the source in the search_path, so that is found first. */
+	if (!exists || request->evolve)
+	{
+		origin = FeedOrigin(request);
+		if (exists)
+			RowSourceRemember(origin);
+		WriteCreateOrEvolve(request, FeedRequested(request), found,
+							exists || request->requested == NULL ? FeedOpen(&write, origin).needs
+																 : NIL);
+	}
+
+	/* Otherwise the target's strongest lock comes first: the source may be the target. */
+	OpenTarget(&write);
+	feed = FeedOpen(&write, origin == NULL ? FeedOrigin(request)
+							: exists	   ? RowSourceAgain(origin)
+										   : origin);
+	write.query = feed.query;
+	if (TargetIsTaken(&write))
+		return result;
+
+	PrepareRows(&write, &feed);
+	result = WriteRun(&write);
+	if (result.written > 0)
+		MarkExpressions(&write, &feed);
+	if (result.written + result.deleted > 0 &&
+		SettingResolve(SETTING_ANALYZE_TABLE, NULL, &feed.settings))
+		Analyze(write.target);
+	return result;
+}
