@@ -184,18 +184,17 @@ bool
 AppliedUnderOtherNames(Oid relid, const char *column, const Field *requested)
 {
 	Jsonb *last = AppliedLast(relid, column);
-	Node *old = last != NULL ? ParseUsing(last, column) : NULL;
-	Node *new = old != NULL ? ParseUsing(AppliedExpression(requested), column) : NULL;
+	Node *then = last != NULL ? ParseUsing(last, column) : NULL;
+	Node *now = then != NULL ? ParseUsing(AppliedExpression(requested), column) : NULL;
 	List *oldNames = NIL;
 	List *newNames = NIL;
 	bool gone = false;
 
-	TakeNames(old, &oldNames);
-	TakeNames(new, &newNames);
+	TakeNames(then, &oldNames);
+	TakeNames(now, &newNames);
 	foreach_ptr(Node, name, oldNames)
 		gone |= IsA(name, String) && get_attnum(relid, strVal(name)) == InvalidAttrNumber;
-	return gone && new != NULL &&equal(old, new) &&
-		   list_member(newNames, makeString(pstrdup(column)));
+	return gone && equal(then, now) && list_member(newNames, makeString(pstrdup(column)));
 }
 
 static void

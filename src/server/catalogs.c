@@ -8,9 +8,11 @@
 #include "access/table.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_rewrite.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
@@ -148,7 +150,14 @@ CatalogsPrint(PGFunction printer, Oid oid)
 	InitFunctionCallInfoData(*fcinfo, NULL, 1, InvalidOid, NULL, NULL);
 	fcinfo->args[0].value = ObjectIdGetDatum(oid);
 	fcinfo->args[0].isnull = false;
+
+	/*
+ * The printers of views and rules query pg_rewrite by the active snapshot.  That of
+ * the caller's statement would miss a view that an earlier migration in it has rebuilt.
+ */
+	PushActiveSnapshot(GetCatalogSnapshot(RewriteRelationId));
 	printed = printer(fcinfo);
+	PopActiveSnapshot();
 	if (fcinfo->isnull)
 		ConcurrentlyDropped();
 	SessionUnpin(level);

@@ -203,6 +203,8 @@ def test_date_order_holds_inside_other_values(conn):
         "a struct": in_json('{"day": "01.02.2003"}', "visit", {"day": "2003-02-01"}),
         "ISO": Case("'2003-01-02'::text", "date", "2003-01-02"),
         "a format": in_json('"01.02.2003"', "date", "2003-01-02", format="MM.DD.YYYY"),
+        "a null marker": Case("date '2003-02-01'", "date", None,
+                              {"renamedFrom": "x", "nullIf": ["01.02.2003"]}),
         "the other order": Case("'12/31/2003'::text", "date", BAD),
     }, dateOrder="DMY")
     assert conn.execute("SELECT '01/02/2003'::date").fetchone() == (date(2003, 1, 2),)
@@ -260,3 +262,9 @@ def test_a_swappable_date_warns_once_for_a_statement_and_column(conn):
             conn.execute(statement)
         assert sorted(("first_day" in text, "last_seen" in text) for text in seen) == [
             (False, True), (True, False)], statement
+
+
+def test_convert_refuses_a_format_for_a_type_that_has_none(conn):
+    with pytest.raises(psycopg.Error, match="format"):
+        conn.execute("SELECT reconcile.convert('x'::text, NULL::uuid, %s)",
+                     [Jsonb({"path": "v", "format": "999"})])

@@ -133,3 +133,15 @@ def test_an_inheritance_child_keeps_its_default(conn):
                     CREATE TABLE child (n text DEFAULT '2') INHERITS (t)""")
     steps.migrate(conn, '[{"name": "n", "type": "int", "default": 1}]')
     assert conn.execute("INSERT INTO child DEFAULT VALUES RETURNING n").fetchone() == (2,)
+
+
+def test_a_partition_keeps_the_comment_on_its_copy_of_a_trigger(conn):
+    conn.execute("""
+        CREATE TABLE t (part int, n int) PARTITION BY LIST (part);
+        CREATE TABLE child PARTITION OF t DEFAULT;
+        CREATE TRIGGER watch BEFORE UPDATE OF n ON t FOR EACH ROW
+            EXECUTE FUNCTION suppress_redundant_updates_trigger();
+        COMMENT ON TRIGGER watch ON child IS 'its own'""")
+    steps.migrate(conn, '[{"name": "part", "type": "int"}, {"name": "n", "type": "bigint"}]')
+    assert conn.execute("SELECT obj_description(oid, 'pg_trigger') FROM pg_trigger"
+                        " WHERE tgrelid = 'child'::regclass").fetchall() == [("its own",)]

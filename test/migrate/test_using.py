@@ -331,3 +331,49 @@ def test_accepting_drift_keeps_how_a_target_is_built(conn):
     assert conn.execute(how).fetchall() == before
     assert column(conn, "SELECT t::text FROM t ORDER BY code") == [
         "(A,1,2026-01-02,5,,eu,)", "(BC,2,2026-01-02,5,3,eu,)", "(,,,,,eu,)"]
+
+
+@pytest.mark.parametrize("source", ["t", "plain", "nested"])
+def test_a_plain_view_passes_on_the_memory_of_its_table(cents, source):
+    cents.conn.execute("CREATE VIEW plain AS TABLE t; CREATE VIEW nested AS TABLE plain")
+    assert read(cents.conn, field("amount", "bigint", using=CENTS), source=source) == [
+        {"amount": 700}]
+
+
+def test_a_query_passes_on_the_memory_of_its_table(cents):
+    cents.conn.execute("SELECT reconcile.write_query('u', 'SELECT amount FROM t WHERE true',"
+                       " 'APPEND', requested => %s)",
+                       [Jsonb([field("amount", "bigint", using=CENTS)])])
+    assert column(cents.conn, "TABLE u") == [700]
+
+
+def test_rows_that_a_write_has_computed_are_not_computed_again(prices):
+    prices.conn.execute("CREATE TABLE u (amount int)")
+    prices.conn.execute("SELECT reconcile.write('u', 't', 'APPEND', requested => %s)",
+                        [Jsonb([field("amount", "int", using=CENTS)])])
+    by_migrate(prices, field("amount", "bigint", using=CENTS), table="u")
+    assert column(prices.conn, "TABLE u") == [700]
+
+
+def test_a_using_that_may_be_the_applied_one_under_a_new_name_is_refused(cents):
+    by_migrate(cents, field("cents", "int", renamedFrom="amount"))
+    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="mark_applied"):
+        by_migrate(cents, field("cents", "bigint", using="cents * 100"))
+    cents.conn.execute("CALL reconcile.mark_applied('t', 'cents', NULL)")
+    by_migrate(cents, field("cents", "bigint", using="cents * 100"))
+    assert column(cents.conn, "TABLE t") == [70000]
+
+
+def test_a_script_that_is_run_again_changes_nothing(prices):
+    script, = column(prices.conn, "SELECT reconcile.plan_sql('t', %s, 'STRICT')",
+                     Jsonb([field("amount", "int", using=CENTS)]))
+    prices.psql(script)
+    assert "has run before" in prices.psql(script, check=False).stderr
+    assert column(prices.conn, "TABLE t") == [700]
+
+
+def test_a_widening_that_applies_null_if_is_destructive(conn):
+    conn.execute("CREATE TABLE t (n int)")
+    assert [column(conn, "SELECT destructive FROM reconcile.plan('t', %s, 'STRICT')",
+                   Jsonb([field("n", "bigint", **keys)]))
+            for keys in ({}, {"nullIf": ["-1"]})] == [[False], [True]]

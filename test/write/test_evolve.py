@@ -185,3 +185,27 @@ def test_a_whole_json_column_is_not_rounded(conn):
     conn.execute("CREATE TABLE t (v int)")
     with pytest.raises(psycopg.DataError):
         evolve(conn, "SELECT '1.5'::jsonb AS v")
+
+
+def test_a_value_is_not_rounded_inside_a_composite(conn):
+    conn.execute("""CREATE TYPE coarse AS (n int); CREATE TYPE fine AS (n numeric);
+                    CREATE TABLE t (c coarse)""")
+    with pytest.raises(psycopg.Error, match="1.5|coarse"):
+        evolve(conn, "SELECT ROW(1.5)::fine AS c")
+    assert rows(conn) == []
+
+
+LONG_KEY = "k" * 70
+NUMBERED = "k" * 56
+
+
+def test_a_long_key_goes_on_filling_the_column_that_the_first_release_numbered(conn):
+    conn.execute(f"CREATE TABLE t ({NUMBERED}_1 bigint)")
+    load(conn, {LONG_KEY: 1})
+    assert rows(conn) == [{f"{NUMBERED}_1": 1}]
+
+
+def test_a_numbered_column_that_could_hold_either_of_two_keys_is_refused(conn):
+    conn.execute(f"CREATE TABLE t ({NUMBERED}_1 bigint, {NUMBERED}_2 bigint)")
+    with pytest.raises(psycopg.errors.AmbiguousColumn):
+        load(conn, {LONG_KEY + "b": 1})
