@@ -13,7 +13,8 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 
 FLAVOR_FLAGS = {
     "plain": "",
-    "sanitize": "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv",
+    "sanitize": "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv"
+                " -DUSE_ASSERT_CHECKING",
     "coverage": "-O0 -U_FORTIFY_SOURCE --coverage",
 }
 
