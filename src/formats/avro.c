@@ -2,8 +2,10 @@
  * avro.c
  *		Avro's schemas.
  *
- * A named type is read again wherever it is used, since a document has no
- * references.
+ * A document has no references, so a named type is read again wherever it is used.  The source
+ * is untrusted: a record that contains itself is cut off by its "expanding" mark, and WalkVisit
+ * limits the work and checks the stack.  For what else a reader and a writer may assume, see
+ * import.c and export.h.
  */
 #include "postgres.h"
 
@@ -26,7 +28,10 @@ static const Spelling spellings[] = {
 	{"boolean", BOOLOID},  {"int", INT4OID},	{"long", INT8OID},	 {"float", FLOAT4OID},
 	{"double", FLOAT8OID}, {"string", TEXTOID}, {"bytes", BYTEAOID}, {NULL}};
 
-/* An attribute that refines a type.  Export takes the first for its OID. */
+/*
+ * An attribute, such as "logicalType": "date", that makes a more exact type of the Avro type
+ * "base".  Export takes the first entry with the OID that it is writing.
+ */
 typedef struct Refinement
 {
 	const char *key;
@@ -56,18 +61,20 @@ static const Refinement refinements[] = {
 	{"sqlType", "JSON", "string", JSONBOID},
 	{NULL}};
 
+/* A record, enum or fixed that has been defined, and the namespace that applies inside it. */
 typedef struct NamedType
 {
 	Tree *definition;
 	const char *namespace;
 } NamedType;
 
+/* The walk's state during an import. */
 typedef struct AvroReader
 {
-	StringMap *named; /* from full names to NamedTypes */
-	const char *namespace;
+	StringMap *named;	   /* from full names to NamedTypes */
+	const char *namespace; /* of the record that is being read */
 
-	/* of the primitive that was read last, for its default */
+	/* These describe the primitive that was read last, so that its default can be decoded. */
 	const Refinement *refinement;
 	bool binary;
 } AvroReader;
@@ -75,6 +82,7 @@ typedef struct AvroReader
 static DataType *ReadType(Walk *walk, Tree *type, bool *nullable);
 static Tree *WriteType(Walk *walk, const DataType *type);
 
+/* Is this one type a record?  Avro's "error" is a record too.  RecognizesFile tests a source. */
 static bool
 Recognizes(Tree *source)
 {
@@ -88,7 +96,10 @@ IsNull(Tree *type)
 									 : TreeHas(type, "type", "null");
 }
 
-/* A value whose encoding depends on the primitive's attributes, or NULL. */
+/*
+ * Convert a default from Avro's encoding to the JSON of defaults.h, or return NULL.  This must
+ * follow the reading of the field's type, which leaves the encoding in the reader.
+ */
 static Tree *
 DecodeDefault(const AvroReader *reader, const DataType *type, Tree *value)
 {
@@ -124,6 +135,7 @@ ReadField(Walk *walk, Tree *source, Field *field)
 	DefaultImport(walk, field, value);
 }
 
+/* Qualify a name that has no dot.  The namespace may be long, so copying it counts as effort. */
 static char *
 FullName(Walk *walk, const char *namespace, char *name)
 {
@@ -166,6 +178,7 @@ ReadRecord(Walk *walk, Tree *record)
 	return TypeMakeStruct(fields);
 }
 
+/* Read the definition that a name refers to.  A record inside itself becomes jsonb. */
 static DataType *
 ReadReference(Walk *walk, char *name, bool *nullable)
 {
@@ -191,7 +204,11 @@ ReadReference(Walk *walk, char *name, bool *nullable)
 	return PrimitiveMake(JSONBOID);
 }
 
-/* Read a branch only for its errors and the types that it defines. */
+/*
+ * Read a type that gives no field, only for its errors and for the named types that it defines.
+ * It is read on a copy of the walk, so that its notices, ids and fields do not count; only the
+ * effort does.
+ */
 static void
 SkipType(Walk *walk, Tree *type)
 {
@@ -205,6 +222,7 @@ SkipType(Walk *walk, Tree *type)
 	walk->effort = aside.effort + list_length(walk->path);
 }
 
+/* Read a union.  A null branch makes it nullable, and several other branches make it jsonb. */
 static DataType *
 ReadUnion(Walk *walk, Tree *branches, bool *nullable)
 {
@@ -225,7 +243,11 @@ ReadUnion(Walk *walk, Tree *branches, bool *nullable)
 	if (list_length(others) <= 1)
 		return ReadType(walk, linitial(others != NIL ? others : branches->members), nullable);
 
-	/* Once is enough for a union, and what a mere name stands for has been read before. */
+	/*
+	 * The branches are read only for their errors and definitions, so once is enough: the mark
+	 * on a union is never cleared.  A branch that only names a known type has been read
+	 * already.
+	 */
 	if (branches->expanding)
 		others = NIL;
 	branches->expanding = true;
@@ -238,7 +260,7 @@ ReadUnion(Walk *walk, Tree *branches, bool *nullable)
 	return PrimitiveMake(JSONBOID);
 }
 
-/* NULL unless the attributes are valid. */
+/* Read a decimal, or return NULL if its precision or scale is invalid. */
 static DataType *
 ReadDecimal(Walk *walk, Tree *type)
 {
@@ -298,7 +320,7 @@ ReadPrimitive(Walk *walk, Tree *type, const char *base, Oid oid)
 	return PrimitiveMake(oid);
 }
 
-/* The types that only an object can be; NULL for other names. */
+/* Read a record, array, map, enum or fixed.  Return NULL if the name is none of these. */
 static DataType *
 ReadComplex(Walk *walk, Tree *type, const char *name)
 {
@@ -372,6 +394,8 @@ Read(Walk *walk, Tree *source)
 	}
 	schema = SchemaMake(ReadRecord(walk, record)->fields);
 	schema->description = ImportDescription(walk, record, "doc");
+
+	/* The reader is on this function's stack, so the walk must not keep pointing to it. */
 	walk->state = NULL;
 	return schema;
 }
@@ -396,7 +420,10 @@ MakeName(const char *name)
 	return result->data;
 }
 
-/* A record, enum or fixed.  It is named after its place, and numbered to be unique. */
+/*
+ * Begin a record, enum or fixed.  Avro requires a unique name for each, so it is named after
+ * the last step of its path, with a number.  The top level is "Row".
+ */
 static Tree *
 WriteNamed(Walk *walk, const char *kind)
 {
@@ -409,7 +436,7 @@ WriteNamed(Walk *walk, const char *kind)
 	return result;
 }
 
-/* A default must be of a union's first type. */
+/* Write the union of a type and null.  Avro requires a default to be of the first branch. */
 static Tree *
 WriteUnion(Tree *type, bool nullFirst)
 {
@@ -420,6 +447,7 @@ WriteUnion(Tree *type, bool nullFirst)
 	return branches;
 }
 
+/* Return a field's default in Avro's encoding, or NULL if it has none that Avro can hold. */
 static Tree *
 WriteDefault(const Field *field)
 {
@@ -470,7 +498,7 @@ WriteRecord(Walk *walk, List *fields, const char *description)
 	return result;
 }
 
-/* NULL unless the type is an enum whose labels are all names. */
+/* Write an enum, or return NULL unless the type is one whose labels are all valid Avro names. */
 static Tree *
 WriteEnum(Walk *walk, Oid oid)
 {
@@ -538,7 +566,7 @@ WriteType(Walk *walk, const DataType *type)
 static Tree *
 Write(Walk *walk, const Schema *schema)
 {
-	/* The number of named types so far. */
+	/* During an export, the walk's state counts the named types, for WriteNamed. */
 	walk->state = palloc0(sizeof(int));
 	return WriteRecord(walk, schema->fields, schema->description);
 }

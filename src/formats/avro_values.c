@@ -2,9 +2,13 @@
  * avro_values.c
  *		Avro's encodings of default values.
  *
- * Bytes are a string of the code points 0 to 255, a decimal is the bytes of a
- * big-endian integer, and dates and times are counts since 1970 or midnight.
- * The other side is the JSON of defaults.h.  NULL means "cannot be converted".
+ * In Avro, bytes are a string of the code points 0 to 255, a decimal is the bytes of a
+ * big-endian integer, and dates and times are counts since 1970 or midnight.  This file
+ * converts between those and the JSON of defaults.h.  A NULL result means that the value cannot
+ * be converted.
+ *
+ * No error is caught here.  A value from a source is checked for its range before it is
+ * printed, and a value to export has already been accepted by its type in DefaultExport.
  */
 #include "postgres.h"
 
@@ -22,9 +26,13 @@
 #define EPOCH_DAYS (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE)
 #define EPOCH_MICROSECONDS (EPOCH_DAYS * USECS_PER_DAY)
 
-/* Enough for the sign and any declared precision. */
+/* Enough bytes for a decimal of any precision that can be declared, with its sign. */
 #define DECIMAL_BYTES (NUMERIC_MAX_PRECISION / 2)
 
+/*
+ * Return the bytes that a string's code points stand for, or NULL if one is above 255.  Code
+ * points above 127 can be read only in a UTF8 or LATIN1 database.
+ */
 static StringInfo
 ReadBytes(const Tree *string)
 {
@@ -47,6 +55,7 @@ ReadBytes(const Tree *string)
 	return bytes;
 }
 
+/* Write bytes as a string of escapes.  It is verbatim, since TreePrint stops at a zero byte. */
 static Tree *
 WriteBytes(const uint8 *bytes, int count)
 {
@@ -73,7 +82,11 @@ ReadDecimal(StringInfo bytes, int scale)
 		psprintf("%se-%d", DatumGetCString(DirectFunctionCall1(numeric_out, number)), scale));
 }
 
-/* The text has exactly the type's scale, so its digits are the integer. */
+/*
+ * Write a decimal as a big-endian integer in two's complement.  The text has exactly the type's
+ * scale, so its digits without the point are that integer.  The caller has limited their number
+ * to what DECIMAL_BYTES holds.
+ */
 static Tree *
 WriteDecimal(const char *text)
 {
@@ -99,6 +112,7 @@ WriteDecimal(const char *text)
 	return WriteBytes(bytes + first, DECIMAL_BYTES - first);
 }
 
+/* Convert a count of days (for a date) or of units to ISO 8601; NULL if it is out of range. */
 static Tree *
 ReadTemporal(Oid oid, int64 unitsPerSecond, int64 count)
 {
@@ -120,7 +134,10 @@ ReadTemporal(Oid oid, int64 unitsPerSecond, int64 count)
 	return TreeString(DefaultPrintTemporal(oid, Int64GetDatum(micros)));
 }
 
-/* For a type whose values are encoded.  unitsPerSecond is zero unless it is a date or time. */
+/*
+ * Decode the default of a date, time, timestamp, decimal, bytea or fixed uuid. unitsPerSecond
+ * is zero unless the type is a date, time or timestamp.
+ */
 Tree *
 AvroValueRead(SqlType type, int64 unitsPerSecond, const Tree *value)
 {
@@ -154,7 +171,7 @@ WriteCount(int64 count)
 	return TreeMake(TREE_NUMBER, psprintf(INT64_FORMAT, count));
 }
 
-/* Times are written in microseconds. */
+/* Encode a default from DefaultExport.  Times are in microseconds, as avro.c declares them. */
 Tree *
 AvroValueWrite(SqlType type, const Tree *value)
 {
@@ -168,7 +185,10 @@ AvroValueWrite(SqlType type, const Tree *value)
 			return WriteCount(DatumGetTimeADT(Input(time_in, value)));
 		case TIMESTAMPOID:
 		case TIMESTAMPTZOID:
-			/* An instant's text is in UTC. */
+			/*
+			 * timestamp_in ignores the offset, which is right because an instant is printed in
+			 * UTC.
+			 */
 			return WriteCount(DatumGetTimestamp(Input(timestamp_in, value)) + EPOCH_MICROSECONDS);
 		case BYTEAOID:
 			bytes = DatumGetByteaPP(Input(byteain, value));

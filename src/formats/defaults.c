@@ -2,9 +2,13 @@
  * defaults.c
  *		Defaults, from and to JSON values.
  *
- * In both directions a value is read by its type's input function and printed
- * again, so what comes out is valid and means the same in every session.  No
- * expression is evaluated.
+ * In both directions a value is read by its type's input function and printed again, under
+ * pinned settings, so what comes out is valid and means the same in every session.  A default's
+ * SQL is parsed but never run.  An imported default is a number, a boolean or a quoted literal,
+ * so a source cannot put SQL into the document.
+ *
+ * An input function raises an error for a bad value, so each conversion runs in a
+ * subtransaction; see RunAttempt.  Imported fields are unbound, and exported ones are bound.
  */
 #include "postgres.h"
 
@@ -20,7 +24,10 @@
 #include "server/errors.h"
 #include "server/session.h"
 
-/* A conversion, with its arguments and result.  A value that its type refuses gives none. */
+/*
+ * One conversion, with its arguments and its result.  If the type refuses the value, the error
+ * is swallowed and the result (sql, value or fits, depending on "run") stays unset.
+ */
 typedef struct Attempt
 {
 	void (*run)(struct Attempt *attempt);
@@ -30,7 +37,12 @@ typedef struct Attempt
 	bool fits;
 } Attempt;
 
-/* Nothing that it does to the session is to be kept. */
+/*
+ * The callback for ErrorCatchInput.  It returns false so that the subtransaction is rolled back
+ * even on success, which undoes PinSettings.  The result survives the rollback, because it is
+ * allocated in the caller's memory context.  Errors that are not about the input, such as a
+ * cancel, are thrown again.
+ */
 static bool
 RunAttempt(void *arg)
 {
@@ -40,7 +52,7 @@ RunAttempt(void *arg)
 	return false;
 }
 
-/* The rollback that ends an attempt unpins these. */
+/* Pin how values are read and printed.  Call this only in an Attempt, whose rollback unpins. */
 static void
 PinSettings(void)
 {
@@ -48,14 +60,14 @@ PinSettings(void)
 	SessionSet("intervalstyle", "iso_8601");
 }
 
-/* Of an imported primitive or a bound one. */
+/* Return the SQL type of a primitive, which an imported one has only as a name. */
 static SqlType
 PrimitiveType(const DataType *type)
 {
 	return OidIsValid(type->sql.oid) ? type->sql : SqlTypeResolve(type->name);
 }
 
-/* InvalidOid for a nested type. */
+/* Return the OID of a primitive type, bound or not, and InvalidOid for a nested type. */
 Oid
 DefaultTypeOid(const DataType *type)
 {
@@ -83,7 +95,10 @@ StartsLike(const char *text, const char *pattern)
 	return true;
 }
 
-/* The pattern that keeps out "now", "infinity" and ambiguous dates; NULL for other types. */
+/*
+ * Return how the text of a date or time must start, or NULL for another type.  The pattern
+ * keeps out "now", "infinity" and dates whose meaning depends on DateStyle.
+ */
 static const char *
 TemporalPattern(Oid oid)
 {
@@ -92,6 +107,7 @@ TemporalPattern(Oid oid)
 	return oid == TIMEOID || oid == TIMETZOID ? "99:99" : NULL;
 }
 
+/* Print a date or time in ISO 8601, whatever the session's settings.  An instant is in UTC. */
 char *
 DefaultPrintTemporal(Oid oid, Datum value)
 {
@@ -117,7 +133,11 @@ ReadDatum(SqlType type, const char *text)
 	return OidInputFunctionCall(function, unconstify(char *, text), parameter, type.typmod);
 }
 
-/* A primitive's value in its one spelling, or NULL. */
+/*
+ * Read text as a value of a primitive type, and return it as JSON in its canonical spelling.
+ * Return NULL for a date or time that other systems lack.  Text that the type refuses is an
+ * error, so this runs only inside an Attempt.
+ */
 static Tree *
 ReadScalar(SqlType type, const char *text)
 {
@@ -135,7 +155,10 @@ ReadScalar(SqlType type, const char *text)
 	else if (type.oid != BPCHAROID)
 		text = SqlTypePrint(type.oid, value);
 
-	/* The change to UTC can leave those years, and only PostgreSQL's days have a 24:00. */
+	/*
+	 * Check again: the change to UTC can move an instant out of the years 1 to 9999.  Other
+	 * systems also lack the time 24:00.
+	 */
 	if (pattern != NULL && (!IsCommonTemporal(text, pattern) || StartsLike(text, "24:")))
 		return NULL;
 	return TreeMake(IsValidJsonNumber(text, (int) strlen(text)) ? kind : TREE_STRING, text);
@@ -148,7 +171,7 @@ IsSqlArray(const DataType *type)
 	return type->kind == TYPE_ARRAY && type->element->kind == TYPE_PRIMITIVE;
 }
 
-/* An imported value of a primitive type, as its input function reads it; or NULL. */
+/* Like ReadScalar, for a value from the source.  Only jsonb takes an array or an object. */
 static Tree *
 ImportScalar(SqlType type, const Tree *value)
 {
@@ -157,6 +180,10 @@ ImportScalar(SqlType type, const Tree *value)
 	return value->text != NULL ? ReadScalar(type, value->text) : NULL;
 }
 
+/*
+ * Return a JSON array as a quoted SQL array literal, or NULL if an element does not convert.
+ * Strings are escaped twice: for the array's syntax here, and for SQL by quote_literal_cstr.
+ */
 static char *
 ImportArray(SqlType element, const Tree *array)
 {
@@ -189,6 +216,7 @@ ImportArray(SqlType element, const Tree *array)
 	return quote_literal_cstr(psprintf("{%s}", literal.data));
 }
 
+/* The Attempt of an import: set attempt->sql to the value as an SQL constant. */
 static void
 ImportValue(Attempt *attempt)
 {
@@ -208,20 +236,27 @@ ImportValue(Attempt *attempt)
 	else
 		value = ImportScalar(SqlTypeOf(JSONBOID), value);
 
-	/* Without quotes, a negative zero would lose its sign. */
+	/*
+	 * Only numbers and booleans that ReadScalar has printed go unquoted.  A negative zero is
+	 * quoted too, since it would otherwise lose its sign.
+	 */
 	if (value != NULL && (value->kind == TREE_STRING || strcmp(value->text, "-0") == 0))
 		attempt->sql = quote_literal_cstr(value->text);
 	else if (value != NULL)
 		attempt->sql = value->text;
 }
 
+/* Note that the current field's default is left out. */
 void
 DefaultLose(Walk *walk)
 {
 	WalkNote(walk, "a default that cannot be read as a constant of its type is left out");
 }
 
-/* Pay for all of a value.  Converting a scalar costs far more than looking at it. */
+/*
+ * Count the effort of converting a value and all that it holds.  Converting a scalar costs far
+ * more than looking at it, hence the 256.  TreeParse has limited the depth.
+ */
 void
 DefaultSpend(Walk *walk, const Tree *value)
 {
@@ -230,7 +265,10 @@ DefaultSpend(Walk *walk, const Tree *value)
 		DefaultSpend(walk, member);
 }
 
-/* Give an imported field its default.  The value may be NULL. */
+/*
+ * Give an imported field, which has its type, this value as its default, or note that it does
+ * not convert.  A NULL value does nothing.
+ */
 void
 DefaultImport(Walk *walk, Field *field, Tree *value)
 {
@@ -247,7 +285,10 @@ DefaultImport(Walk *walk, Field *field, Tree *value)
 		DefaultLose(walk);
 }
 
-/* The constant under a default's casts, or NULL.  *casts gets their TypeNames. */
+/*
+ * If a default is one constant under any number of casts, return the constant and append the
+ * casts' TypeNames to *casts; otherwise return NULL.  The SQL is only parsed, not analyzed.
+ */
 static A_Const *
 ParseConstant(const char *sql, List **casts)
 {
@@ -284,7 +325,7 @@ ConstantText(const A_Const *constant)
 	}
 }
 
-/* Would the column get the same value without the cast? */
+/* Would the column get the same value from the constant's text without this cast? */
 static bool
 CastIsIdle(const TypeName *name, SqlType column, const char *text)
 {
@@ -323,11 +364,16 @@ ExportArray(SqlType type, const char *text)
 						   : ExportScalar(element, SqlTypePrint(element.oid, value))) == NULL)
 			return NULL;
 
-	/* No format has dimensions or a lower bound. */
+	/* No format has arrays of several dimensions, or with a lower bound other than 1. */
 	return ARR_NDIM(array) == 0 || (ARR_NDIM(array) == 1 && ARR_LBOUND(array)[0] == 1) ? values
 																					   : NULL;
 }
 
+/*
+ * The Attempt of an export: set attempt->value to the default as JSON, if it is a constant.
+ * The settings are pinned only after the casts are checked, because their type names must be
+ * looked up under the caller's search_path.
+ */
 static void
 ExportValue(Attempt *attempt)
 {
@@ -350,6 +396,7 @@ ExportValue(Attempt *attempt)
 		attempt->value = ExportArray(type->sql, text);
 }
 
+/* Like DefaultExport, but both SQL's NULL and JSON's null give a TREE_NULL node. */
 static Tree *
 Export(const Field *field)
 {
@@ -360,7 +407,7 @@ Export(const Field *field)
 	return attempt.value;
 }
 
-/* A bound field's default, or NULL if it has none that is a constant. */
+/* Return a bound field's default as JSON, or NULL unless it is a constant other than null. */
 Tree *
 DefaultExport(const Field *field)
 {
@@ -370,8 +417,9 @@ DefaultExport(const Field *field)
 }
 
 /*
- * The default of a primitive field, as a scalar for the format's type "written".
- * NULL if there is none, or if that type has no such value.
+ * Return the default of a primitive field as a scalar.  "written" is the OID of the Spelling
+ * under which the format writes the field's type.  Return NULL if there is no default, or if
+ * the written type has no such value.
  */
 Tree *
 DefaultExportAs(const Field *field, Oid written)
@@ -389,14 +437,17 @@ DefaultExportAs(const Field *field, Oid written)
 	return written == TEXTOID ? TreeString(value->text) : value;
 }
 
-/* Does it say DEFAULT NULL, which is as good as no default? */
+/*
+ * Is the field's default NULL, which is as good as none?  A JSON column is never said to have
+ * that, because Export does not tell SQL's NULL from JSON's null.
+ */
 bool
 DefaultIsNull(const Field *field)
 {
 	return TreeIs(Export(field), TREE_NULL) && !SqlTypeIsJson(field->type->sql);
 }
 
-/* Is it the kind of JSON value that a primitive type has?  NaN and infinity are strings. */
+/* Is the JSON value of the kind that this type's values are?  NaN and infinity are not numbers. */
 static bool
 IsOfKind(Oid oid, const Tree *value)
 {
@@ -408,8 +459,8 @@ IsOfKind(Oid oid, const Tree *value)
 }
 
 /*
- * Is it a value of a primitive type, in a form that JSON Schema's formats have?
- * Those lack hex, a netmask, and a duration with a sign or a fraction.
+ * Is the value valid for a primitive type, in a form that JSON Schema's formats allow?  Those
+ * have no hex for bytea, no netmask, and no duration with a sign or a fraction.
  */
 static bool
 FitsScalar(SqlType type, const Tree *value)
@@ -442,6 +493,7 @@ FitsStruct(List *fields, Tree *object)
 	return true;
 }
 
+/* Is the JSON value valid for the type?  The recursion follows the type, whose depth is limited. */
 static bool
 Fits(const DataType *type, Tree *value)
 {
@@ -468,8 +520,8 @@ CheckFit(Attempt *attempt)
 }
 
 /*
- * Is an exported default valid as plain JSON of its field's type?  The default
- * of a nested type is only jsonb to the server, which has not checked that.
+ * Is an exported default valid as plain JSON of its field's type?  To the server, the default
+ * of a type that lives in jsonb is just any jsonb, so nothing has checked its structure yet.
  */
 bool
 DefaultFits(const Field *field, Tree *value)

@@ -2,8 +2,9 @@
  * defaults.h
  *		Defaults, from and to JSON values.
  *
- * Only constants cross.  As JSON, dates, times and intervals are ISO 8601
- * strings, and bytea is a string in its hex form.
+ * Only constants are imported and exported.  In their JSON form, dates, times and intervals are
+ * ISO 8601 strings, and bytea is a string in its hex form.  Each format converts between that
+ * form and its own.
  */
 #ifndef RECONCILE_DEFAULTS_H
 #define RECONCILE_DEFAULTS_H

@@ -1,6 +1,9 @@
 /*
  * export.c
  *		From a document to a format's text, and what the writers share.
+ *
+ * The document is bound under the caller's search_path, so the types that it names are looked
+ * up as in any other call.  The bound tree is private to the export, which changes it in place.
  */
 #include "postgres.h"
 
@@ -18,7 +21,10 @@
 
 static void PrepareFields(Walk *walk, List *fields);
 
-/* Replace the domains in a type by what they are over. */
+/*
+ * Replace each domain in a type by its base type, in place.  WalkEnter limits the depth, so the
+ * writers can recurse over the prepared tree without checking the stack.
+ */
 static void
 PrepareType(Walk *walk, DataType *type)
 {
@@ -43,7 +49,10 @@ PrepareType(Walk *walk, DataType *type)
 	}
 }
 
-/* Also state every nullability, and leave only ids that are usable and unique. */
+/*
+ * Prepare fields for a writer: state each one's nullability, remove the ids that are reserved
+ * or repeated, and replace the domains in its type.
+ */
 static void
 PrepareFields(Walk *walk, List *fields)
 {
@@ -61,7 +70,11 @@ PrepareFields(Walk *walk, List *fields)
 	}
 }
 
-/* What is lost is found by importing the text again, so no writer can forget to say. */
+/*
+ * Return a document as text in a format, and send notices of what the format could not hold.
+ * The losses are found by importing the text again and comparing, so that no writer can forget
+ * to report one.
+ */
 char *
 ExportSchema(const Format *format, Jsonb *document)
 {
@@ -79,7 +92,7 @@ ExportSchema(const Format *format, Jsonb *document)
 	return text;
 }
 
-/* Add the array "fields". */
+/* Write the fields, and add them to the owner as the array "fields". */
 void
 ExportFields(Walk *walk, Tree *owner, List *fields, FieldWriter write)
 {
@@ -99,7 +112,11 @@ NameKey(const char *name, bool caseSensitive)
 	return caseSensitive ? name : NameFold(name);
 }
 
-/* Give the written "fields" names that the format allows, and numbers where those would clash. */
+/*
+ * Give the owner's "fields", which ExportFields has written, names that the format allows.  A
+ * name that would clash with another gets a number.  All the original names are reserved first,
+ * so a field whose name needs no change is not displaced by one whose name does.
+ */
 void
 ExportRenameFields(Tree *owner, NameFitter fit, bool caseSensitive)
 {
@@ -135,8 +152,8 @@ ExportMember(Walk *walk, const char *step, const DataType *type, TypeWriter writ
 }
 
 /*
- * Should the field get the format's null type?  Not if it has been given a
- * type, a default or NOT NULL as well, since those would be lost.
+ * Should the field get the format's null type?  Only a field with onlyNull does, and not if it
+ * also has a type other than text, a default or NOT NULL, since those would be lost.
  */
 bool
 ExportAsNull(const Field *field)
@@ -145,7 +162,7 @@ ExportAsNull(const Field *field)
 		   field->type->sql.oid == TEXTOID;
 }
 
-/* The members of a field's "metadata", if that is an object. */
+/* Return the members of a field's "metadata" as Trees, or NIL if that is not an object. */
 List *
 ExportMetadata(const Field *field)
 {
@@ -157,7 +174,7 @@ ExportMetadata(const Field *field)
 	return TreeParse(json, (int) strlen(json))->members;
 }
 
-/* This id or, for NO_ID, one that the schema has never used. */
+/* Return the id as it is or, for NO_ID, a fresh one above all that the schema has used. */
 int
 ExportId(Walk *walk, int id)
 {
@@ -170,7 +187,10 @@ ExportId(Walk *walk, int id)
 	return ++walk->highestId;
 }
 
-/* The fields of the primary key; NIL unless all are there and primitive. */
+/*
+ * Return the Fields of the primary key, or NIL if there is none that can be exported: each of
+ * its columns must exist, and have a primitive type other than JSON.
+ */
 List *
 ExportKey(const Schema *schema)
 {

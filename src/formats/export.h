@@ -2,8 +2,9 @@
  * export.h
  *		What the writers of all formats share.
  *
- * A writer gets a bound Schema without domains, and writes what its format can
- * hold.  It need not report the rest: ExportSchema finds that.
+ * A writer gets a bound Schema without domains, in which every nullability is stated and the
+ * ids are unique.  It writes what its format can hold.  It need not report what it leaves out,
+ * because ExportSchema finds that.
  */
 #ifndef RECONCILE_EXPORT_H
 #define RECONCILE_EXPORT_H
@@ -13,7 +14,7 @@
 typedef Tree *(*TypeWriter)(Walk *walk, const DataType *type);
 typedef Tree *(*FieldWriter)(Walk *walk, const Field *field);
 
-/* Gives the nearest name that a format allows. */
+/* Returns the nearest name that the format allows. */
 typedef char *(*NameFitter)(const char *name);
 
 extern char *ExportSchema(const Format *format, Jsonb *document);

@@ -1,6 +1,10 @@
 /*
  * flowman.c
  *		Flowman's inline schemas as JSON, on their own or in their relation.
+ *
+ * The source is untrusted and has no references, so the reader recurses only through WalkEnter,
+ * which limits the depth.  For what else a reader and a writer may assume, see import.c and
+ * export.h.
  */
 #include "postgres.h"
 
@@ -51,7 +55,10 @@ IsInline(Tree *schema)
 	return TreeHas(schema, "kind", "inline") || TreeHas(schema, "kind", "embedded");
 }
 
-/* Plugins add kinds of relation, so one is known by what it has beside its kind. */
+/*
+ * Is the source a relation?  Plugins add kinds of relation, so its "kind" cannot be checked
+ * against a list; it is recognized by the keys beside that.
+ */
 static bool
 IsRelation(Tree *source)
 {
@@ -73,7 +80,7 @@ Recognizes(Tree *source)
 		   TreeIs(TreeGet(source, "relations"), TREE_OBJECT);
 }
 
-/* Flowman also takes a boolean in quotes.  All of its flags on types are true by default. */
+/* Read "nullable" or "containsNull".  Flowman accepts them in quotes, and defaults to true. */
 static bool
 ReadFlag(Walk *walk, Tree *object, const char *key)
 {
@@ -103,7 +110,7 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 										 ReadType, holdsNull));
 }
 
-/* These mean nothing to PostgreSQL, and are kept in the field's "metadata". */
+/* Is it "size" or "format"?  PostgreSQL has no use for them, so they go into "metadata". */
 static bool
 IsMetadata(const Tree *member)
 {
@@ -115,8 +122,9 @@ IsMetadata(const Tree *member)
 }
 
 /*
- * The field, or a stand-in that spells out its type.  A field without a type is
- * a string, and YAML's "type: null" arrives as a JSON null.
+ * Return an object whose "type" ImportType can read: the field itself, or a stand-in.  In
+ * Flowman a field without a type is a string.  YAML's "type: null" means the null type, but
+ * arrives as a JSON null, which TreeGet takes for an absent key.
  */
 static Tree *
 WithType(Tree *source)
@@ -145,7 +153,7 @@ ReadField(Walk *walk, Tree *source, Field *field)
 	ImportMetadata(walk, field, source, IsMetadata);
 }
 
-/* Of a project's file, the one relation that has a schema. */
+/* Return the one relation of a project's file that has a schema.  None or several is an error. */
 static Tree *
 ChooseRelation(Walk *walk, Tree *relations)
 {
@@ -216,7 +224,10 @@ AddPartitions(Walk *walk, Tree *relation, List *fields)
 	return columns;
 }
 
-/* Flowman's own schema files are Spark's. */
+/*
+ * Read a project, a relation, an inline schema or a bare array of fields.  The schema files
+ * that Flowman writes are in Spark's format, so those go to Spark's reader.
+ */
 static Schema *
 Read(Walk *walk, Tree *source)
 {

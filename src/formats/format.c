@@ -1,6 +1,9 @@
 /*
  * format.c
  *		Finding a format by its name, or by the look of a source.
+ *
+ * Detection looks only at a few telling keys of the parsed source.  The format's reader checks
+ * the rest.
  */
 #include "postgres.h"
 
@@ -9,13 +12,14 @@
 #define FORMAT_NAMES "spark, delta, paimon, iceberg, flowman, avro or json_schema"
 
 /*
- * In the order of detection.  An Iceberg schema would also pass for Spark's,
- * and a Flowman relation with "properties" for a JSON Schema.  Delta is absent,
- * because it is read as Spark is.
+ * The formats, in the order in which detection tries them.  The order matters: an Iceberg
+ * schema would also pass for Spark's, and a Flowman relation with "properties" for a JSON
+ * Schema.  Delta is absent because Spark's reader recognizes and reads it too.
  */
 static const Format *const formats[] = {&IcebergFormat, &PaimonFormat,	&AvroFormat,
 										&SparkFormat,	&FlowmanFormat, &JsonSchemaFormat};
 
+/* Find a format by its name, in any case.  An unknown name is an error. */
 const Format *
 FormatNamed(const char *name)
 {
@@ -28,6 +32,7 @@ FormatNamed(const char *name)
 			errmsg("unknown schema format \"%s\"", name), errhint("Use " FORMAT_NAMES "."));
 }
 
+/* Could the source be one of our own schema documents?  This only chooses the error message. */
 static bool
 LooksLikeDocument(Tree *source)
 {
@@ -36,6 +41,7 @@ LooksLikeDocument(Tree *source)
 	return TreeGet(source, "fields") != NULL || TreeGet(source, "columns") != NULL;
 }
 
+/* Return the first format that recognizes the source, or raise an error. */
 const Format *
 FormatDetect(Tree *source)
 {

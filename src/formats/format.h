@@ -1,6 +1,9 @@
 /*
  * format.h
  *		The foreign schema formats.
+ *
+ * To add a format, define its Format in a file of its own, declare it here, and list it in
+ * format.c, both in formats[] and in FORMAT_NAMES.
  */
 #ifndef RECONCILE_FORMAT_H
 #define RECONCILE_FORMAT_H
@@ -8,11 +11,22 @@
 #include "formats/walk.h"
 #include "schema/schema.h"
 
+/*
+ * A foreign format.
+ *
+ * "recognizes" says whether a source that came without a format's name is in this one.
+ *
+ * "read" turns any JSON value into an unbound Schema, or raises an error.  It may change the
+ * source tree.  See import.h for its helpers.
+ *
+ * "write" turns a bound Schema into JSON that "read" accepts, with the same number and order of
+ * fields.  See export.h for its helpers.
+ */
 typedef struct Format
 {
 	const char *name;
 	bool (*recognizes)(Tree *source);
-	Schema *(*read)(Walk *walk, Tree *source); /* gives an unbound tree */
+	Schema *(*read)(Walk *walk, Tree *source);
 	Tree *(*write)(Walk *walk, const Schema *schema);
 } Format;
 

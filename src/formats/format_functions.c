@@ -1,6 +1,9 @@
 /*
  * format_functions.c
  *		import_schema and export_schema.
+ *
+ * Neither function opens a table, and both allocate in the call's memory context.  Converting a
+ * default starts a subtransaction, so both must stay PARALLEL UNSAFE.
  */
 #include "postgres.h"
 
@@ -16,6 +19,13 @@ PG_FUNCTION_INFO_V1(reconcile_import_schema);
 PG_FUNCTION_INFO_V1(reconcile_import_schema_jsonb);
 PG_FUNCTION_INFO_V1(reconcile_export_schema);
 
+/*
+ * Import a source in the named format, or in the detected one if formatName is NULL. keysSorted
+ * says that the source came as jsonb, which has lost the order of its keys.
+ *
+ * The settings are pinned so that the document is the same in every session.  After an error,
+ * the abort of the (sub)transaction restores them.
+ */
 static Jsonb *
 Import(const char *text, const char *formatName, bool keysSorted)
 {
@@ -33,7 +43,7 @@ Import(const char *text, const char *formatName, bool keysSorted)
 	return document;
 }
 
-/* For text and for json, which is stored as text. */
+/* This serves both the text and the json overload, since json is stored as text. */
 Datum
 reconcile_import_schema(PG_FUNCTION_ARGS)
 {

@@ -1,6 +1,10 @@
 /*
  * iceberg.c
  *		Iceberg's schemas, on their own or in a table's metadata.
+ *
+ * The source is untrusted and has no references, so the reader recurses only through WalkEnter,
+ * which limits the depth.  For what else a reader and a writer may assume, see import.c and
+ * export.h.
  */
 #include "postgres.h"
 
@@ -40,7 +44,7 @@ static const Spelling spellings[] = {
 static void ReadField(Walk *walk, Tree *source, Field *field);
 static Tree *WriteField(Walk *walk, const Field *field);
 
-/* A REST catalog wraps the metadata. */
+/* Return the table's metadata, which a REST catalog wraps in an object under "metadata". */
 static Tree *
 Unwrap(Tree *source)
 {
@@ -63,7 +67,10 @@ Recognizes(Tree *source)
 
 static DataType *ReadType(Walk *walk, Tree *type, bool *nullable);
 
-/* The id of an element, key or value has no place in a document, but stays used. */
+/*
+ * Read the type of an element, key or value.  A document has no place for its id, but the id
+ * still raises highestFieldId, so that no field is given it later.
+ */
 static DataType *
 ReadMember(Walk *walk, Tree *type, const char *step)
 {
@@ -91,7 +98,10 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 	return TypeMakeMap(key, ReadMember(walk, type, "value"));
 }
 
-/* Binary is hex.  Maps and structs have forms of their own, which are not read. */
+/*
+ * Import a field's write-default.  Iceberg writes binary as hex without a prefix.  It has its
+ * own forms for the values of maps and structs, which are not read.
+ */
 static void
 ReadDefaults(Walk *walk, Tree *source, Field *field)
 {
@@ -137,6 +147,7 @@ FindCurrent(Walk *walk, Tree *table, const char *listKey, const char *idKey, con
 	return NULL;
 }
 
+/* Make the identifier fields, which are given by id, the primary key if all are columns. */
 static void
 ReadKey(Walk *walk, List *ids, Schema *schema)
 {
@@ -159,6 +170,7 @@ ReadKey(Walk *walk, List *ids, Schema *schema)
 		ImportObject(walk, schema, OBJECT_KIND_PRIMARY_KEY, columns);
 }
 
+/* Note the table's partitioning and sort order, which are not imported. */
 static void
 NoteLayout(Walk *walk, Tree *table)
 {
@@ -225,7 +237,10 @@ WithoutDots(const char *name)
 	return result;
 }
 
-/* Iceberg finds a field by its path with dots, and refuses a schema in which two have the same. */
+/*
+ * Write a struct's fields.  Iceberg finds a field by its dotted path, and refuses a schema in
+ * which two fields have the same path, so the dots in names are replaced where that could be.
+ */
 static void
 WriteFields(Walk *walk, Tree *owner, List *fields)
 {
@@ -273,7 +288,11 @@ WriteType(Walk *walk, const DataType *type)
 	return result;
 }
 
-/* A decimal is a string.  Iceberg's readers refuse a default on a nested type, and JSON has no NaN. */
+/*
+ * Return a field's default as Iceberg writes it, with a decimal as a string and binary as bare
+ * hex.  Return NULL for a nested type, on which Iceberg's readers refuse a default, and for NaN
+ * and infinity, which JSON lacks.
+ */
 static Tree *
 WriteDefault(const Field *field)
 {
@@ -301,7 +320,7 @@ WriteField(Walk *walk, const Field *field)
 	return result;
 }
 
-/* A float cannot be part of an identifier. */
+/* Return the ids of the key's fields, or NULL.  Iceberg allows no float in an identifier. */
 static Tree *
 WriteKey(List *fields)
 {
@@ -316,7 +335,7 @@ WriteKey(List *fields)
 	return fields != NIL ? ids : NULL;
 }
 
-/* Like Iceberg, number the columns first, from 1. */
+/* Columns without an id get theirs before nested fields do, from 1 up, as in Iceberg itself. */
 static Tree *
 Write(Walk *walk, const Schema *schema)
 {

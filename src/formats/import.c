@@ -1,6 +1,10 @@
 /*
  * import.c
  *		What the readers of all formats share, and making their result fit a table.
+ *
+ * The source is untrusted, and the Schema that is built here stays unbound.  The readers also
+ * run during an export, to read its result back, and then no settings are pinned; so they must
+ * not depend on any.
  */
 #include "postgres.h"
 
@@ -15,7 +19,7 @@
 #include "server/errors.h"
 #include "server/relation.h"
 
-/* Begin a field; WalkLeave ends it. */
+/* Step into a field, and return a Field that has only its name.  The caller calls WalkLeave. */
 Field *
 ImportEnterField(Walk *walk, char *name)
 {
@@ -25,7 +29,10 @@ ImportEnterField(Walk *walk, char *name)
 	return FieldMake(WalkKeep(walk, name), NULL);
 }
 
-/* An alias is a former name only if no other field has or claims it. */
+/*
+ * Remove from each renamedFrom the aliases that cannot be former names: those that another
+ * field has as its name or as an alias, and those that no column could have been called.
+ */
 static void
 DropAmbiguousAliases(Walk *walk, List *fields)
 {
@@ -56,7 +63,10 @@ DropAmbiguousAliases(Walk *walk, List *fields)
 	}
 }
 
-/* For the finished fields of one struct. */
+/*
+ * Check the names of one struct's fields, once all are read.  Two equal names are an error.
+ * Two that differ only in case make the document caseSensitive.
+ */
 void
 ImportCheckNames(Walk *walk, List *fields)
 {
@@ -80,7 +90,7 @@ ImportCheckNames(Walk *walk, List *fields)
 	}
 }
 
-/* Read the array "fields", whose members have a "name". */
+/* Read the owner's array "fields", whose members have a "name", and return the Fields. */
 List *
 ImportFields(Walk *walk, Tree *owner, FieldReader read)
 {
@@ -100,7 +110,10 @@ ImportFields(Walk *walk, Tree *owner, FieldReader read)
 	return fields;
 }
 
-/* Read a field's "type". */
+/*
+ * Read a field's "type", and set the field's type, nullability and onlyNull.  "nullable" is
+ * what the field itself says; the TypeReader may overrule it.
+ */
 void
 ImportType(Walk *walk, Tree *source, Field *field, TypeReader read, bool nullable)
 {
@@ -109,13 +122,14 @@ ImportType(Walk *walk, Tree *source, Field *field, TypeReader read, bool nullabl
 	field->nullable = nullable || field->onlyNull ? NULLABLE_YES : NULLABLE_NO;
 }
 
+/* Note that the source forbids null elements or values, which a document cannot say. */
 void
 ImportNoteRequired(Walk *walk)
 {
 	WalkNote(walk, "arrays and maps cannot forbid null members");
 }
 
-/* Read the type of an "element", "key" or "value". */
+/* Read the type of an "element", "key" or "value".  "nullable" is as for ImportType. */
 DataType *
 ImportMember(Walk *walk, const char *step, Tree *type, TypeReader read, bool nullable)
 {
@@ -129,7 +143,7 @@ ImportMember(Walk *walk, const char *step, Tree *type, TypeReader read, bool nul
 	return member;
 }
 
-/* An empty description is none, as in COMMENT. */
+/* Return the string under a key, or NULL.  An empty string counts as none, as in COMMENT. */
 char *
 ImportDescription(Walk *walk, Tree *owner, const char *key)
 {
@@ -159,12 +173,17 @@ ImportMetadata(Walk *walk, Field *field, Tree *owner, bool (*chosen)(const Tree 
 	if (kept->members == NIL)
 		return;
 	json = WalkKeep(walk, TreePrint(kept));
+
+	/*
+	 * jsonb refuses some valid JSON, such as a huge exponent.  AT_PLACE adds the path to that
+	 * error and throws it again, so no subtransaction is needed.
+	 */
 	AT_PLACE(WalkPlace(walk), NULL,
 			 field->metadata =
 				 DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(json))));
 }
 
-/* The id may be NULL. */
+/* Give a field the id in this node, which may be NULL, unless another field has that id. */
 void
 ImportId(Walk *walk, Field *field, const Tree *id)
 {
@@ -175,7 +194,10 @@ ImportId(Walk *walk, Field *field, const Tree *id)
 	field->id = NO_ID;
 }
 
-/* Add a key or index, unless it has no columns.  ImportFinish checks them. */
+/*
+ * Add a primary key or an index to the schema, and return it.  One without columns is returned
+ * but not added.  ImportFinish checks that the columns exist.
+ */
 TableObject *
 ImportObject(Walk *walk, Schema *schema, ObjectKind kind, List *columns)
 {
@@ -202,7 +224,7 @@ ImportNotePartitions(Walk *walk, List *columns)
 		WalkNoteAt(walk, column, NOTE_PARTITIONING);
 }
 
-/* The fields that a key or index names. */
+/* Return the fields that a key or index names.  An unknown or repeated column is an error. */
 static List *
 FindColumns(Walk *walk, FieldIndex *index, const TableObject *object)
 {
@@ -222,7 +244,11 @@ FindColumns(Walk *walk, FieldIndex *index, const TableObject *object)
 	return fields;
 }
 
-/* Give each column a name that a table can have.  The index keeps the old names. */
+/*
+ * Rename the columns that are named like a system column, and refuse names that are too long.
+ * The FieldIndex still finds each field by its name in the source, which is the name that the
+ * keys and indexes use.
+ */
 static void
 FitColumnNames(Walk *walk, List *fields, FieldIndex *index)
 {
@@ -245,6 +271,7 @@ FitColumnNames(Walk *walk, List *fields, FieldIndex *index)
 								MaxHeapAttributeNumber, list_length(fields)));
 }
 
+/* Make the columns fit a table, and let the keys and indexes name them by their final names. */
 static void
 FitTable(Walk *walk, Schema *schema)
 {
@@ -268,7 +295,7 @@ FitTable(Walk *walk, Schema *schema)
 	}
 }
 
-/* The document of what a format has read. */
+/* Turn the Schema that a format has read into a document, within the limits of one. */
 Jsonb *
 ImportFinish(Walk *walk, Schema *schema)
 {

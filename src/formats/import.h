@@ -11,10 +11,13 @@
 #define NOTE_PARTITIONING "partitioning is left out"
 #define NOTE_COLLATION "a collation is left out"
 
-/* A format that keeps nullability in the type sets *nullable; the others leave it. */
+/*
+ * Reads a type.  A format that keeps nullability in the type, as Avro does, sets *nullable.
+ * The others leave it as the caller has set it.
+ */
 typedef DataType *(*TypeReader)(Walk *walk, Tree *type, bool *nullable);
 
-/* Fills in a field that has its name. */
+/* Fills in a Field that has only its name so far.  The walk has already entered the field. */
 typedef void (*FieldReader)(Walk *walk, Tree *source, Field *field);
 
 extern Field *ImportEnterField(Walk *walk, char *name);

@@ -4,6 +4,10 @@
  *
  * A schema with an id is a resource.  Its id is the base URI for the ids and
  * references inside it, and "#" there means that schema.
+ *
+ * The source is untrusted, and no other file is ever read.  The recursion here follows the
+ * nesting of the parsed tree, never a reference, so it ends.  Work that grows with the length
+ * of a URI is counted through WalkSpend.
  */
 #include "postgres.h"
 
@@ -24,7 +28,7 @@ StringAt(Tree *schema, const char *key)
 	return TreeIs(member, TREE_STRING) ? member->text : NULL;
 }
 
-/* Drafts 3 and 4 have "id". */
+/* Return a schema's "$id", or the "id" that drafts 3 and 4 use instead, or NULL. */
 static char *
 IdOf(Tree *schema)
 {
@@ -40,7 +44,7 @@ IsResource(Tree *schema)
 	return id != NULL && id[0] != '#' && id[0] != '\0';
 }
 
-/* Resolving copies both URIs several times, and a source can make them long. */
+/* Resolve a URI and count the effort: both URIs are copied several times, and may be long. */
 static char *
 Resolve(Walk *walk, const char *base, const char *reference)
 {
@@ -48,7 +52,7 @@ Resolve(Walk *walk, const char *base, const char *reference)
 	return UriResolve(base, reference);
 }
 
-/* The index's key for an anchor. */
+/* Return the key under which the index holds an anchor. */
 static char *
 AnchorUri(Walk *walk, const char *base, const char *anchor)
 {
@@ -72,6 +76,7 @@ HoldsNames(const char *key)
 		   StringsSame(key, "definitions");
 }
 
+/* Add to the index the ids and anchors of a schema and of all the schemas inside it. */
 static void
 AddNames(Walk *walk, StringMap *index, Tree *schema, const char *base)
 {
@@ -99,7 +104,7 @@ AddNames(Walk *walk, StringMap *index, Tree *schema, const char *base)
 	}
 }
 
-/* The schemas of a file that have an id or an anchor, by their absolute URIs. */
+/* Build a map from absolute URIs to the root and the schemas that have an id or an anchor. */
 StringMap *
 JsonPointerIndex(Walk *walk, Tree *root)
 {
@@ -151,7 +156,10 @@ DecodeFragment(const char *text)
 	return result;
 }
 
-/* Take the step after the slash at *pointer, and move past it. */
+/*
+ * Follow one step of a JSON Pointer, and move *pointer from the slash before that step to its
+ * end.  Return NULL if the tree has no such member.
+ */
 static Tree *
 Step(Tree *tree, const char **pointer)
 {
@@ -188,7 +196,10 @@ FindFragment(Walk *walk, StringMap *index, Tree *resource, const char *fragment)
 	return target;
 }
 
-/* The schema that the value of a "$ref" names; NULL if that is in another file. */
+/*
+ * Return the schema that the value of a "$ref" names, or NULL if that is in another file.  A
+ * reference into this file that leads nowhere is an error.
+ */
 Tree *
 JsonPointerFollow(Walk *walk, StringMap *index, Tree *reference)
 {

@@ -2,9 +2,14 @@
  * json_schema.c
  *		JSON Schema, from draft 3 to 2020-12.  Export writes 2020-12.
  *
- * A value must satisfy its schema and all that this refers to or lists under
- * allOf, which draft 3 calls extends.  Those are first gathered into one Shape,
- * which then gives the type.
+ * A value must satisfy its own schema, the schemas that this refers to, and those under allOf,
+ * which draft 3 calls extends.  The reader first gathers all of these into one Shape, and then
+ * derives the type from the Shape.
+ *
+ * The source is untrusted, and its references may form cycles.  A schema is marked as
+ * "expanding" while it or one of its members is read, and a reference back to it is not
+ * followed.  WalkVisit limits the work and checks the stack.  For what else a reader and a
+ * writer may assume, see import.c and export.h.
  */
 #include "postgres.h"
 
@@ -21,7 +26,7 @@
 
 #define DIALECT "https://json-schema.org/draft/2020-12/schema"
 
-/* The kinds of value that a schema allows. */
+/* The kinds of value that a schema allows, as bits.  Every integer is also a number. */
 #define KIND_NULL 0x01
 #define KIND_BOOLEAN 0x02
 #define KIND_INTEGER 0x04
@@ -42,7 +47,10 @@ static const KindName kindNames[] = {{"object", KIND_OBJECT},	{"array", KIND_ARR
 									 {"integer", KIND_INTEGER}, {"boolean", KIND_BOOLEAN},
 									 {"null", KIND_NULL},		{"any", KIND_ANY}};
 
-/* A type, and a keyword that refines it.  Export takes the first for its OID. */
+/*
+ * A PostgreSQL type, with the JSON type and the keyword, if any, that stand for it.  Export
+ * takes the first entry with the OID that it is writing.
+ */
 typedef struct Refinement
 {
 	Oid oid;
@@ -51,7 +59,7 @@ typedef struct Refinement
 	const char *value;
 } Refinement;
 
-/* Besides the specification's formats: OpenAPI's, Singer's and Airbyte's. */
+/* Besides the specification's formats, these include OpenAPI's, Singer's and Airbyte's. */
 static const Refinement refinements[] = {
 	{TIMESTAMPOID, "string", "format", "date-time-local"},
 	{TIMEOID, "string", "format", "time-local"},
@@ -77,6 +85,7 @@ static const Refinement refinements[] = {
 	{BOOLOID, "boolean"},
 	{InvalidOid}};
 
+/* Keywords that restrict values in ways that a document cannot say.  They only cause a notice. */
 static const char *const validationKeys[] = {"enum",
 											 "const",
 											 "pattern",
@@ -101,11 +110,12 @@ static const char *const validationKeys[] = {"enum",
 											 "not",
 											 "if"};
 
+/* All the schemas that apply to one value. */
 typedef struct Shape
 {
-	int kinds;
-	List *parts;		/* schemas that all hold */
-	List *choices;		/* Shapes of which one holds */
+	int kinds;			/* the KIND_ bits that they allow together */
+	List *parts;		/* Trees: the value satisfies every one */
+	List *choices;		/* Shapes: the alternatives under anyOf and oneOf */
 	const char *opaque; /* the notice, if a part cannot be expanded */
 } Shape;
 
@@ -114,7 +124,7 @@ typedef struct Property
 {
 	char *name;
 	List *schemas;
-	List *owners; /* the parts that they stand in */
+	List *owners; /* for each of the schemas, the part that lists it */
 } Property;
 
 static int Gather(Walk *walk, Shape *shape, Tree *schema);
@@ -161,7 +171,10 @@ OneOrMany(Tree *schema, const char *key)
 	return value->kind == TREE_ARRAY ? value->members : list_make1(value);
 }
 
-/* In draft 3, "type" may list schemas among its names.  Then it is an anyOf; else this is NIL. */
+/*
+ * In draft 3, "type" may list schemas among its names, and then means the same as anyOf.
+ * Return those alternatives, or NIL if it lists no schema.
+ */
 static List *
 TypeAlternatives(Walk *walk, Tree *schema)
 {
@@ -180,7 +193,7 @@ TypeAlternatives(Walk *walk, Tree *schema)
 	return alternatives;
 }
 
-/* What "type", "enum" and "const" allow. */
+/* Return the kinds that a schema's own "type", "enum" and "const" allow. */
 static int
 OwnKinds(Walk *walk, Tree *schema)
 {
@@ -197,13 +210,17 @@ OwnKinds(Walk *walk, Tree *schema)
 		if (strcmp(member->key, "const") == 0)
 			listed &= KindsOfValue(member);
 
-	/* A number stays one, even if the listed values are all integers. */
+	/* A "type" of number is not narrowed to integer just because the listed values are whole. */
 	return type != NULL && (named & listed) != 0 && (named & ~KIND_NULL) == KIND_NUMBER
 			   ? named & (listed | KIND_NUMBER)
 			   : named & listed;
 }
 
-/* Of anyOf or oneOf.  Where only one alternative is more than null, it simply holds. */
+/*
+ * Add the alternatives of an anyOf or oneOf, and return the kinds that any of them allows.  If
+ * only one allows more than null, it is just a nullable type, and its parts become the shape's
+ * own.
+ */
 static int
 GatherChoices(Walk *walk, Shape *shape, List *alternatives)
 {
@@ -294,7 +311,7 @@ GatherAll(Walk *walk, List *schemas)
 	return shape;
 }
 
-/* The first value that a part has for a keyword. */
+/* Return a keyword's value from the first part that has it, or NULL. */
 static Tree *
 Find(const Shape *shape, const char *key)
 {
@@ -331,7 +348,7 @@ MarkExpanding(List *schemas, bool expanding)
 		schema->expanding = expanding;
 }
 
-/* The Properties of all parts, in order, and the names that any of them requires. */
+/* Return the Properties of all the parts in order, and add the required names to "required". */
 static List *
 GatherProperties(Walk *walk, const Shape *shape, StringMap *required)
 {
@@ -349,7 +366,7 @@ GatherProperties(Walk *walk, const Shape *shape, StringMap *required)
 		{
 			Property *property = StringMapGet(byName, schema->key);
 
-			/* Looking the key up refuses one that is there twice. */
+			/* The result is not needed: TreeGet raises an error if the key is there twice. */
 			TreeGet(listed, schema->key);
 			WalkSpend(walk, strlen(schema->key));
 			if (property == NULL)
@@ -362,7 +379,7 @@ GatherProperties(Walk *walk, const Shape *shape, StringMap *required)
 			property->schemas = lappend(property->schemas, schema);
 			property->owners = lappend(property->owners, part);
 
-			/* This is draft 3's way to require it. */
+			/* In draft 3, a property says itself that it is required. */
 			if (TreeHas(schema, "required", "true"))
 				StringMapAdd(required, schema->key, schema);
 		}
@@ -376,6 +393,7 @@ ReadProperty(Walk *walk, const Property *property, bool required)
 	Field *field = ImportEnterField(walk, property->name);
 	Shape *shape;
 
+	/* Mark the objects that list the property, so that a reference back to one is noticed. */
 	MarkExpanding(property->owners, true);
 	shape = GatherAll(walk, property->schemas);
 	field->type = ReadType(walk, shape);
@@ -437,6 +455,7 @@ ReadMember(Walk *walk, const char *step, Tree *schema)
 	return type;
 }
 
+/* Is the object a struct?  It is if it names a property, or names none and allows no others. */
 static bool
 NamesProperties(const Shape *shape)
 {
@@ -447,7 +466,7 @@ NamesProperties(const Shape *shape)
 	return false;
 }
 
-/* NULL for an object or array that may hold anything. */
+/* Read an array, a struct or a map.  Return NULL for one that can only become plain jsonb. */
 static DataType *
 ReadNested(Walk *walk, const Shape *shape, int kinds)
 {
@@ -505,7 +524,7 @@ ReadRefined(Walk *walk, const Shape *shape, int kinds)
 	return NULL;
 }
 
-/* The type that all alternatives are refined to, or NULL. */
+/* Return the type that ReadRefined gives for every alternative, or NULL if they do not agree. */
 static DataType *
 ReadCommonChoice(Walk *walk, const Shape *shape, int kinds)
 {
@@ -569,6 +588,7 @@ Read(Walk *walk, Tree *source)
 	Shape *shape;
 	Schema *schema;
 
+	/* During an import, the walk's state is the index by which references are followed. */
 	walk->state = JsonPointerIndex(walk, source);
 	shape = GatherAll(walk, list_make1(source));
 	if (shape->opaque != NULL)
@@ -594,7 +614,7 @@ WriteKind(Tree *schema, const char *name, bool nullable)
 		TreeAddString(schema, "type", name);
 }
 
-/* What only some strings need. */
+/* Add the keywords for a limited length, bytea, inet or an enum, if the type is one of those. */
 static void
 WriteStringRules(Tree *schema, SqlType type, bool nullable)
 {
@@ -636,7 +656,7 @@ WritePrimitive(Tree *schema, SqlType type, bool nullable)
 	WriteStringRules(schema, type, nullable);
 }
 
-/* A default must be valid under its own schema, which NaN is not for a number. */
+/* Return the default only if it is valid under the field's own schema; NaN, for one, is not. */
 static Tree *
 WriteDefault(const Field *field)
 {

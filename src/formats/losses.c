@@ -1,6 +1,10 @@
 /*
  * losses.c
  *		What an export leaves out or changes: a schema against its own re-import.
+ *
+ * "original" is the bound schema that was exported, and "exported" the unbound one that the
+ * format's reader made of the result.  Both were walked by WalkEnter, which limits their depth.
+ * A key of the document is reported as lost only if it is tested here.
  */
 #include "postgres.h"
 
@@ -23,7 +27,7 @@ NoteIf(Walk *walk, bool lost, const char *what)
 		WalkNote(walk, psprintf("%s is not exported to %s", what, walk->format));
 }
 
-/* Without a modifier that only spells out the full precision. */
+/* Drop a modifier that only spells out the full precision, as an import does. */
 static SqlType
 Normalize(SqlType type)
 {
@@ -34,7 +38,7 @@ Normalize(SqlType type)
 	return type;
 }
 
-/* A name that many types share, so that notices stay few. */
+/* Name a type for a notice.  Users' types share a few names, so that the notices stay few. */
 static const char *
 TypeFamily(const DataType *type)
 {
@@ -56,9 +60,14 @@ ComparePrimitive(Walk *walk, const DataType *original, SqlType exported)
 		NoteIf(walk, true, "the exact length or precision");
 }
 
+/*
+ * Compare two types.  A nested type may come back as a primitive, but not as another nested
+ * kind.
+ */
 static void
 CompareTypes(Walk *walk, const char *step, const DataType *original, const DataType *exported)
 {
+	Assert(exported->kind == TYPE_PRIMITIVE || exported->kind == original->kind);
 	WalkEnter(walk, step);
 	if (exported->kind == TYPE_PRIMITIVE)
 		ComparePrimitive(walk, original, SqlTypeResolve(exported->name));
@@ -99,6 +108,7 @@ LosesMetadata(Jsonb *original, Jsonb *exported)
 		   (exported == NULL || compareJsonbContainers(&original->root, &exported->root) != 0);
 }
 
+/* Compare what two fields say besides their types.  "Keys" are those of a field's document. */
 static void
 CompareKeys(Walk *walk, const Field *original, const Field *exported)
 {
@@ -125,10 +135,11 @@ CompareKeys(Walk *walk, const Field *original, const Field *exported)
 	NoteIf(walk, LosesMetadata(original->metadata, exported->metadata), "metadata");
 }
 
-/* Every format keeps the number and order of fields. */
+/* Compare fields by position: a format may change their names, but not their number or order. */
 static void
 CompareFields(Walk *walk, List *originals, List *exports)
 {
+	Assert(list_length(originals) == list_length(exports));
 	foreach_ptr(Field, original, originals)
 	{
 		Field *exported = list_nth(exports, foreach_current_index(original));
@@ -159,6 +170,7 @@ CompareObjects(Walk *walk, const Schema *original, const Schema *exported)
 	}
 }
 
+/* Note on the walk each difference between a schema and what came back from its export. */
 void
 LossesNote(Walk *walk, const Schema *original, const Schema *exported)
 {

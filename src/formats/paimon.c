@@ -1,6 +1,10 @@
 /*
  * paimon.c
  *		Paimon's schema files.
+ *
+ * The source is untrusted and has no references, so the reader recurses only through WalkEnter,
+ * which limits the depth.  During an import, the walk's state is the table's "options", or
+ * NULL.  For what else a reader and a writer may assume, see import.c and export.h.
  */
 #include "postgres.h"
 
@@ -57,6 +61,7 @@ Recognizes(Tree *source)
 		   (TreeGet(source, "partitionKeys") != NULL || TreeGet(source, "primaryKeys") != NULL);
 }
 
+/* If the text ends with the suffix, in any case, cut it off in place and return true. */
 static bool
 CutSuffix(char *text, const char *suffix)
 {
@@ -101,7 +106,7 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 		ImportMember(walk, "element", WalkRequire(walk, type, "element"), ReadType, true));
 }
 
-/* Can Paimon cast a string to the type, and get what PostgreSQL gets? */
+/* Paimon keeps a default as a string.  Would its cast to this type give PostgreSQL's value? */
 static bool
 TakesDefault(const DataType *type)
 {
@@ -182,7 +187,10 @@ WriteNullableType(Walk *walk, const DataType *type)
 	return WriteType(walk, type, "");
 }
 
-/* Paimon would read an instant in its own time zone, so that has no default. */
+/*
+ * Return a field's default as Paimon's string, or NULL.  A timestamptz gets none, because
+ * Paimon would read it in its own time zone.
+ */
 static char *
 WriteDefault(const Field *field)
 {
@@ -193,6 +201,8 @@ WriteDefault(const Field *field)
 
 	if (value == NULL)
 		return NULL;
+
+	/* Replace the "T" that ISO 8601 always has between the date and the time. */
 	if (oid == TIMESTAMPOID)
 		value->text[strcspn(value->text, "T")] = ' ';
 	return value->kind == TREE_STRING ? psprintf("'%s'", value->text) : value->text;

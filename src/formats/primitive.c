@@ -1,6 +1,10 @@
 /*
  * primitive.c
  *		Primitive types, from and to the names that a format has for them.
+ *
+ * Only the names in a format's table of Spellings are accepted.  Text from the source selects
+ * an entry and gives numbers, and never becomes part of a type's name, so it cannot put SQL
+ * into the document.
  */
 #include "postgres.h"
 
@@ -15,16 +19,20 @@
 #include "formats/primitive.h"
 #include "server/catalogs.h"
 
-/* In Spark, Paimon, Iceberg and Flowman alike. */
+/* The greatest precision of a decimal in Spark, Paimon, Iceberg and Flowman alike. */
 #define MAX_FOREIGN_DIGITS 38
 
+/* Make an unbound primitive of a built-in type, without a modifier. */
 DataType *
 PrimitiveMake(Oid oid)
 {
 	return TypeMakePrimitive(SqlTypeName(SqlTypeOf(oid)));
 }
 
-/* The type for a format's null type.  The walk remembers it, to tell it from plain text. */
+/*
+ * Make the type that stands for a format's null type, which is text.  The walk remembers the
+ * node, so that the caller can tell it from plain text by its address.
+ */
 DataType *
 PrimitiveNull(Walk *walk)
 {
@@ -35,19 +43,20 @@ PrimitiveNull(Walk *walk)
 	return type;
 }
 
-/* char(n) or varchar(n), or text if PostgreSQL has none of that length. */
+/* Make char(n) or varchar(n), or text if PostgreSQL cannot declare that length. */
 DataType *
 PrimitiveString(Walk *walk, Oid oid, int64 length)
 {
 	if (length >= 1 && length <= MaxAttrSize)
 		return TypeMakePrimitive(SqlTypeName((SqlType){oid, (int32) length + VARHDRSZ}));
 
-	/* The greatest length is how Java's formats say "any". */
+	/* Formats from Java write the greatest int to mean "no limit", so text loses nothing. */
 	if (length != PG_INT32_MAX)
 		WalkNote(walk, "a string whose length PostgreSQL cannot declare becomes text");
 	return PrimitiveMake(TEXTOID);
 }
 
+/* Make numeric(p,s), or plain numeric if PostgreSQL cannot declare those digits. */
 DataType *
 PrimitiveDecimal(Walk *walk, int64 precision, int64 scale)
 {
@@ -60,7 +69,7 @@ PrimitiveDecimal(Walk *walk, int64 precision, int64 scale)
 	return PrimitiveMake(NUMERICOID);
 }
 
-/* The full precision is written as none, so that each type has one name. */
+/* Make a time or timestamp.  Full precision gets no modifier, so that the type has one name. */
 static DataType *
 MakeTemporal(Walk *walk, Oid oid, int64 precision)
 {
@@ -70,7 +79,11 @@ MakeTemporal(Walk *walk, Oid oid, int64 precision)
 		SqlTypeName((SqlType){oid, precision < MAX_TIMESTAMP_PRECISION ? (int32) precision : -1}));
 }
 
-/* The words of a name, one space apart, without the one part in brackets. */
+/*
+ * Split a type such as "TIMESTAMP(3) WITH LOCAL TIME ZONE".  Return its words, one space apart,
+ * and set *modifier to the text in the first brackets, or to NULL.  An unclosed bracket gives
+ * "", which names no type.
+ */
 static char *
 SplitName(const char *text, char **modifier)
 {
@@ -99,7 +112,7 @@ SplitName(const char *text, char **modifier)
 	return words.data;
 }
 
-/* Are there one to limit integers, with commas between them? */
+/* Read up to "limit" integers with commas between them.  Return false for any other text. */
 static bool
 ReadNumbers(const char *text, int64 *numbers, int limit)
 {
@@ -118,7 +131,7 @@ ReadNumbers(const char *text, int64 *numbers, int limit)
 	return false;
 }
 
-/* NULL if the modifier does not suit the name. */
+/* Make the type that a Spelling stands for, or return NULL if the modifier does not suit it. */
 static DataType *
 MakeSpelled(Walk *walk, const Spelling *spelling, const char *modifier)
 {
@@ -144,6 +157,7 @@ MakeSpelled(Walk *walk, const Spelling *spelling, const char *modifier)
 	return MakeTemporal(walk, spelling->oid, numbers[0]);
 }
 
+/* Read a type's name, in any case, by a format's table.  An unknown name is an error. */
 DataType *
 PrimitiveRead(Walk *walk, const Spelling *spellings, const char *text)
 {
@@ -159,7 +173,11 @@ PrimitiveRead(Walk *walk, const Spelling *spellings, const char *text)
 	return type;
 }
 
-/* Is it numeric(p,s)?  The digits are widened until 0 <= s <= p, as other systems demand. */
+/*
+ * If the type is numeric(p,s), set its digits and return true.  PostgreSQL allows a scale that
+ * is negative or above the precision, and other systems do not, so the digits are widened until
+ * 0 <= s <= p.
+ */
 bool
 PrimitiveDigits(SqlType type, int *precision, int *scale)
 {
@@ -170,6 +188,7 @@ PrimitiveDigits(SqlType type, int *precision, int *scale)
 	return true;
 }
 
+/* Can an export write this type under this Spelling? */
 static bool
 Fits(const Spelling *spelling, SqlType type)
 {
@@ -183,7 +202,7 @@ Fits(const Spelling *spelling, SqlType type)
 	return spelling->modifier != MODIFIER_LENGTH || SqlTypeCharLength(type) > 0;
 }
 
-/* The type to try where a format lacks this one.  Every format has text. */
+/* Return the type to try next when a format lacks this one.  Every chain ends in text. */
 static Oid
 Substitute(Oid oid)
 {
@@ -202,7 +221,10 @@ Substitute(Oid oid)
 	}
 }
 
-/* The format's nearest type. */
+/*
+ * Return the format's entry for a type, or for the nearest substitute.  The table must have an
+ * entry for text that export may use, or this loop would not end.
+ */
 const Spelling *
 PrimitiveSpelling(const Spelling *spellings, SqlType type)
 {
@@ -212,7 +234,10 @@ PrimitiveSpelling(const Spelling *spellings, SqlType type)
 				return spelling;
 }
 
-/* Its name.  A modifier follows the first word. */
+/*
+ * Return the format's name for a type, with its modifier.  A precision goes after the first
+ * word, as in "TIMESTAMP(3) WITH LOCAL TIME ZONE".
+ */
 char *
 PrimitiveWrite(const Spelling *spellings, SqlType type)
 {
@@ -239,7 +264,10 @@ CompareLabels(const ListCell *a, const ListCell *b)
 	return (first > second) - (first < second);
 }
 
-/* The labels of an enum, in order; NIL for other types. */
+/*
+ * Return the labels of an enum in order, or NIL for another type.  They point into copies of
+ * the catalog's rows, so they stay valid after the scan.
+ */
 List *
 PrimitiveLabels(Oid type)
 {

@@ -21,22 +21,25 @@
 typedef enum Modifier
 {
 	MODIFIER_NONE,
-	MODIFIER_LENGTH,
-	MODIFIER_DIGITS,
-	MODIFIER_PRECISION,
-	MODIFIER_IGNORED
+	MODIFIER_LENGTH,	/* of a string */
+	MODIFIER_DIGITS,	/* a decimal's precision and, optionally, scale */
+	MODIFIER_PRECISION, /* the digits of a fraction of a second */
+	MODIFIER_IGNORED	/* anything, or nothing */
 } Modifier;
 
-/* A format's table of these ends with a NULL name.  Export takes the first that fits. */
+/*
+ * One of a format's names for a primitive type.  A format's table of these ends with a NULL
+ * name.  Export takes the first entry that fits a type, so the preferred name comes first.
+ */
 typedef struct Spelling
 {
 	const char *name;
 	Oid oid;
 	Modifier modifier;
-	int implied; /* the modifier where none is written; -1 if one is required */
-	const char *note;
-	bool onlyRead;	 /* should export pass it over? */
-	bool alwaysNull; /* is it the format's null type? */
+	int implied;	  /* the modifier where none is written; -1 if one is required */
+	const char *note; /* the notice that importing this name gives, or NULL */
+	bool onlyRead;	  /* is it imported, but never exported? */
+	bool alwaysNull;  /* is it the format's null type? */
 } Spelling;
 
 extern DataType *PrimitiveMake(Oid oid);

@@ -2,8 +2,9 @@
  * source.c
  *		From a file's text to the JSON value that holds its schema.
  *
- * A Delta commit is a run of JSON objects.  It can be far larger than a schema
- * may be, so the limits apply to each object, and only one is kept in memory.
+ * The text is untrusted.  It is one JSON value, or a Delta commit: a run of JSON objects,
+ * called actions.  A commit can be far larger than a schema may be, so the limits apply to each
+ * action, and only one is parsed into memory at a time.
  */
 #include "postgres.h"
 
@@ -23,7 +24,7 @@ SkipSpace(const char *text)
 	return text + strspn(text, JSON_SPACE);
 }
 
-/* Does it start with a comment, a marker, a list item or "key:"? */
+/* Does the text start with a YAML comment, marker, list item or "key:"? */
 static bool
 LooksLikeYaml(const char *text)
 {
@@ -48,7 +49,10 @@ RefuseOtherThanJson(const char *text)
 				"Convert it first, as with: yq -o=json file.yml. Of a Flowman project, pass one relation or its schema."));
 }
 
-/* Where the object that starts here ends, by its braces; else where the text ends. */
+/*
+ * Find the end of the object that starts here by counting braces, without validating it.  If no
+ * object starts here, or it is not closed, return the end of the text.
+ */
 static const char *
 ObjectEnd(const char *text)
 {
@@ -71,6 +75,7 @@ ObjectEnd(const char *text)
 	return text;
 }
 
+/* Return the start of an error message about the part of the file that begins at "start". */
 static char *
 PlaceOf(const char *file, const char *start)
 {
@@ -81,6 +86,10 @@ PlaceOf(const char *file, const char *start)
 	return line > 1 ? psprintf("invalid source from line %d on", line) : "invalid source";
 }
 
+/*
+ * Parse a part of the file.  AT_PLACE only rewords an error and throws it again, so it needs no
+ * subtransaction.
+ */
 static Tree *
 ParsePart(const char *file, const char *start, const char *end)
 {
@@ -92,7 +101,14 @@ ParsePart(const char *file, const char *start, const char *end)
 	return tree;
 }
 
-/* The last action with metaData or, for Spark's reader to refuse, the first action. */
+/*
+ * Return the last action of a Delta commit that has metaData.  If none has, return the first
+ * action, for which Spark's reader raises a helpful error.
+ *
+ * Each action is parsed in a scratch context and thrown away.  Only a pointer into the text is
+ * kept, and the chosen action is parsed again in the caller's context.  After an error, the
+ * scratch context goes away with its parent.
+ */
 static Tree *
 ParseCommit(const char *file, const char *first)
 {
@@ -120,6 +136,7 @@ ParseCommit(const char *file, const char *first)
 	return ParsePart(file, chosen, ObjectEnd(chosen));
 }
 
+/* Parse the text of a source, and return the JSON value that holds its schema. */
 Tree *
 SourceParse(const char *text)
 {
@@ -136,7 +153,10 @@ SourceParse(const char *text)
 		return ParseCommit(text, start);
 	tree = ParsePart(text, text, end);
 
-	/* A schema is often kept as a string inside other JSON. */
+	/*
+	 * A schema is often kept as a string inside other JSON, so parse such a string too.  Its
+	 * text starts with a brace and cannot give a string again, so this recurses only once.
+	 */
 	if (tree->kind == TREE_STRING && TreeIsText(tree) && *SkipSpace(tree->text) == '{')
 		return SourceParse(tree->text);
 	return tree;

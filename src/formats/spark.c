@@ -4,6 +4,11 @@
  *
  * The formats spark and delta are read alike.  They differ in what is written,
  * because a Delta table holds less than a StructType can say.
+ *
+ * The source is untrusted and has no references, so the reader's recursion follows the parsed
+ * tree, whose depth is limited.  Of Spark's SQL in a source, only single literals and the
+ * lengths of strings are read.  For what else a reader and a writer may assume, see import.c
+ * and export.h.
  */
 #include "postgres.h"
 
@@ -32,7 +37,7 @@
 #define CONSTRAINT_PREFIX "delta.constraints."
 #define MAPPING_PREFIX "delta.columnMapping."
 
-/* Spark takes these in the names of a Delta table only with column mapping. */
+/* Spark allows these characters in a Delta table's column names only with column mapping. */
 #define MAPPED_CHARACTERS " ,;{}()\n\t="
 
 #define NOTE_EXPRESSION "an expression in Spark's SQL is left out"
@@ -83,7 +88,7 @@ static const Spelling spellings[] = {
 	{"geography", BYTEAOID, MODIFIER_IGNORED, .note = NOTE_SPATIAL},
 	{NULL}};
 
-/* What stands before the quotes of a literal. */
+/* The word before the quotes of a literal in Spark's SQL, as in DATE '2020-01-01', by type. */
 static const Spelling literalPrefixes[] = {{"", TEXTOID},
 										   {"X", BYTEAOID},
 										   {"DATE ", DATEOID},
@@ -96,6 +101,7 @@ static const Spelling literalPrefixes[] = {{"", TEXTOID},
 static void ReadField(Walk *walk, Tree *source, Field *field);
 static Tree *WriteField(Walk *walk, const Field *field);
 
+/* Is the value one of the actions that a Delta commit consists of? */
 bool
 SparkIsDeltaAction(Tree *source)
 {
@@ -105,7 +111,10 @@ SparkIsDeltaAction(Tree *source)
 	return false;
 }
 
-/* Of an array of actions, the last with metaData or else the first; otherwise the source. */
+/*
+ * If the source is an array of Delta actions, return the last with metaData, or else the first
+ * action.  Return any other source as it is.
+ */
 static Tree *
 ChooseAction(Tree *source)
 {
@@ -126,7 +135,7 @@ Recognizes(Tree *source)
 		   SparkIsDeltaAction(ChooseAction(source));
 }
 
-/* The keys that mean nothing to us are the field's "metadata". */
+/* Is this key of Spark's metadata one that we do not interpret, and so keep in "metadata"? */
 static bool
 IsOwnMetadata(const Tree *member)
 {
@@ -177,7 +186,10 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 									WalkBool(walk, type, "valueContainsNull", true)));
 }
 
-/* The string that is all of this text, or NULL.  Of the escapes, only the common ones are read. */
+/*
+ * Unquote the string literal that starts at text[0]. Return NULL if it is not closed, if
+ * anything follows it, or if it has an escape other than the common ones.
+ */
 static char *
 ReadQuoted(const char *text)
 {
@@ -198,7 +210,7 @@ ReadQuoted(const char *text)
 	return next[1] == '\0' ? result : NULL;
 }
 
-/* A number, without a suffix such as L or BD; a boolean; or NULL. */
+/* Read a boolean, or a number, dropping a suffix such as L or BD.  Anything else gives NULL. */
 static Tree *
 ReadUnquoted(const char *sql)
 {
@@ -220,7 +232,7 @@ NonFiniteSql(const char *text, Oid oid)
 	return psprintf("CAST('%s' AS %s)", text, oid == FLOAT4OID ? "FLOAT" : "DOUBLE");
 }
 
-/* The value of an expression in Spark's SQL, if it is one literal. */
+/* Return the value of an expression in Spark's SQL if it is one literal, and otherwise NULL. */
 static Tree *
 ReadLiteral(const char *sql, Oid oid)
 {
@@ -260,7 +272,10 @@ ReadDefault(Walk *walk, Tree *sql, Field *field)
 	DefaultImport(walk, field, value);
 }
 
-/* A sequence's range starts at 1 or -1, so a start on the other side must widen it. */
+/*
+ * Read a Delta identity column.  By default, PostgreSQL's sequences count up from 1 or down
+ * from -1, so a start outside that range must also become the minimum or the maximum.
+ */
 static void
 ReadIdentity(Walk *walk, Tree *metadata, Field *field)
 {
@@ -325,6 +340,7 @@ ReadDeltaTable(Walk *walk, Tree *table)
 	Tree *source;
 	Schema *schema;
 
+	/* AT_PLACE only rewords an error and throws it again, so it needs no subtransaction. */
 	AT_PLACE("invalid \"schemaString\"", NULL, source = TreeParse(json, (int) strlen(json)));
 	schema = ReadStruct(walk, source);
 	schema->description = ImportDescription(walk, table, "description");
@@ -360,7 +376,10 @@ WritesDelta(const Walk *walk)
 	return strcmp(walk->format, DeltaFormat.name) == 0;
 }
 
-/* Delta has no time and no interval, and its variant needs a table feature that few writers have. */
+/*
+ * Return the type to write.  For Delta that is text in place of time and interval, which it
+ * lacks, and of JSON, because its variant needs a table feature that few writers have.
+ */
 static SqlType
 StoredType(const Walk *walk, SqlType type)
 {
@@ -447,7 +466,10 @@ WriteIdentity(Tree *metadata, const Field *field)
 	TreeAddBool(metadata, EXPLICIT_KEY, field->identity == ATTRIBUTE_IDENTITY_BY_DEFAULT);
 }
 
-/* In Spark's metadata, an array holds values of one kind, and no arrays or nulls. */
+/*
+ * Can Spark's metadata hold the value?  Its arrays have elements of one kind, and no arrays or
+ * nulls.  The value comes from TreeParse, which has limited its depth.
+ */
 static bool
 SuitsMetadata(const Tree *value)
 {
@@ -459,7 +481,10 @@ SuitsMetadata(const Tree *value)
 	return true;
 }
 
-/* Delta refuses another table's physical names in a table that maps no columns. */
+/*
+ * Is this a key of Delta's column mapping, in an export to Delta?  Such keys describe the table
+ * that the field came from, and Delta refuses them in a table that maps no columns.
+ */
 static bool
 NeedsMapping(const Walk *walk, const Tree *member)
 {

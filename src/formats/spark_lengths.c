@@ -6,6 +6,9 @@
  * in its type gets the whole true type in its metadata, in Spark's SQL, as in
  * "map<string,varchar(5)>".  This file rewrites a field's JSON between that
  * form and one with the lengths in the type, which spark.c reads and writes.
+ *
+ * On export the JSON is spark.c's own, so it is well formed and of limited depth.  On import it
+ * is untrusted and has not been checked yet.
  */
 #include "postgres.h"
 
@@ -58,7 +61,7 @@ Backquote(const char *name)
 	return quoted.data;
 }
 
-/* Print a type in Spark's SQL, and collect its parts that have a length. */
+/* Print a written type in Spark's SQL, and collect in *limited its char and varchar nodes. */
 static void
 AppendType(StringInfo sql, Tree *type, List **limited)
 {
@@ -107,7 +110,7 @@ SparkLengthsHide(Tree *field)
 		pfree(sql.data);
 }
 
-/* Move past this text, if it comes next. */
+/* If this text comes next, in any case and after any space, move past it and return true. */
 static bool
 Accept(Match *match, const char *text)
 {
@@ -121,7 +124,11 @@ Accept(Match *match, const char *text)
 	return true;
 }
 
-/* Only a type with a length is compared, since Spark's SQL has other names for the rest. */
+/*
+ * Move past a primitive type in the SQL.  If it has a length, the JSON must say string, and is
+ * remembered to get that length.  Other types are not compared, because Spark's SQL and its
+ * JSON have different names for them.
+ */
 static bool
 MatchPrimitive(Match *match, Tree *type)
 {
@@ -150,7 +157,10 @@ MatchPrimitive(Match *match, Tree *type)
 
 static bool MatchType(Match *match, Tree *type);
 
-/* Spark itself quotes no name here, however odd it is. */
+/*
+ * Match a struct's fields.  Each name is tried in backquotes, as we write odd names, and bare,
+ * because Spark itself quotes no name here, however odd it is.
+ */
 static bool
 MatchFields(Match *match, Tree *fields)
 {
@@ -169,7 +179,7 @@ MatchFields(Match *match, Tree *fields)
 	return true;
 }
 
-/* The JSON has not been checked yet, so any part of it may be missing. */
+/* Does the SQL go on with this type?  Any part of the JSON may be missing, the type included. */
 static bool
 MatchType(Match *match, Tree *type)
 {
@@ -190,7 +200,10 @@ MatchType(Match *match, Tree *type)
 		   Accept(match, ">");
 }
 
-/* Put the lengths in a source field's metadata back into its type. */
+/*
+ * Put the lengths in a source field's metadata back into its type, in place.  If the metadata
+ * does not match the whole type, change nothing and give a notice.
+ */
 void
 SparkLengthsRestore(Walk *walk, Tree *field)
 {

@@ -1,16 +1,19 @@
 /*
  * tree.c
  *		Building a JSON tree, and looking into it.
+ *
+ * Nodes are allocated in the current memory context and are never freed one by one.  Keys and
+ * texts are not copied, so they must live as long as the tree.
  */
 #include "postgres.h"
 
 #include "compat.h"
 #include "formats/tree.h"
 
-/* A larger object is searched through an index. */
+/* An object with more members than this is searched through a hash index. */
 #define MAX_SCANNED_MEMBERS 12
 
-/* The text is not copied. */
+/* Make a node.  The text, which is not copied, is NULL for an array or an object. */
 Tree *
 TreeMake(TreeKind kind, const char *text)
 {
@@ -22,12 +25,17 @@ TreeMake(TreeKind kind, const char *text)
 	return tree;
 }
 
-/* Add a member and return it.  A NULL member adds nothing, nor does a NULL value or NIL below. */
+/*
+ * Append a member to an object or, with a NULL key, to an array, and return the member.  The
+ * member's key and parent are overwritten.  A NULL member adds nothing, so that a writer can
+ * add an optional key without a test.
+ */
 Tree *
 TreeAdd(Tree *parent, const char *key, Tree *member)
 {
 	if (member == NULL)
 		return NULL;
+	Assert(parent->kind == (key != NULL ? TREE_OBJECT : TREE_ARRAY));
 	member->key = unconstify(char *, key);
 	member->parent = parent;
 	parent->members = lappend(parent->members, member);
@@ -35,6 +43,7 @@ TreeAdd(Tree *parent, const char *key, Tree *member)
 	return member;
 }
 
+/* Add a string, or nothing if the value is NULL. */
 void
 TreeAddString(Tree *parent, const char *key, const char *value)
 {
@@ -42,6 +51,7 @@ TreeAddString(Tree *parent, const char *key, const char *value)
 		TreeAdd(parent, key, TreeString(value));
 }
 
+/* Add an array of strings, or nothing if the list is empty. */
 void
 TreeAddStrings(Tree *parent, const char *key, List *values)
 {
@@ -63,7 +73,7 @@ TreeAddInteger(Tree *parent, const char *key, int64 value)
 	TreeAdd(parent, key, TreeMake(TREE_NUMBER, psprintf(INT64_FORMAT, value)));
 }
 
-/* An object that starts with this string, if it is not NULL. */
+/* Make an object with one string member, or an empty one if the value is NULL. */
 Tree *
 TreeObject(const char *key, const char *value)
 {
@@ -73,6 +83,7 @@ TreeObject(const char *key, const char *value)
 	return object;
 }
 
+/* Find the member with this key, and mark it as repeated if the object has the key twice. */
 static Tree *
 FindMember(Tree *object, const char *key)
 {
@@ -102,7 +113,11 @@ FindMember(Tree *object, const char *key)
 	return StringMapGet(object->index, key);
 }
 
-/* The value of a key; NULL if it is absent or JSON null, or if this is no object. */
+/*
+ * Return the value of a key, or NULL if the key is absent or its value is JSON null.  The
+ * object may be NULL or of another kind, which also gives NULL, so calls can be nested.  A key
+ * that the object has twice is an error only once it is looked up.
+ */
 Tree *
 TreeGet(Tree *object, const char *key)
 {
@@ -121,7 +136,7 @@ TreeIs(const Tree *tree, TreeKind kind)
 	return tree != NULL && tree->kind == kind;
 }
 
-/* Is the key's value a scalar that reads like this? */
+/* Is the key's value a scalar with this text?  Quotes do not count: "true" matches true. */
 bool
 TreeHas(Tree *object, const char *key, const char *text)
 {
@@ -130,14 +145,14 @@ TreeHas(Tree *object, const char *key, const char *text)
 	return member != NULL && StringsSame(member->text, text);
 }
 
-/* Is it a scalar that PostgreSQL's text can hold? */
+/* Is the node a scalar without a zero byte, which PostgreSQL's text cannot hold? */
 bool
 TreeIsText(const Tree *tree)
 {
 	return tree->text != NULL && (int) strlen(tree->text) == tree->length;
 }
 
-/* Is it a 64-bit integer, with or without quotes? */
+/* Read a 64-bit integer, quoted or not.  Return false for any other node, and for NULL. */
 bool
 TreeInteger(const Tree *tree, int64 *value)
 {

@@ -17,7 +17,7 @@ typedef enum TreeKind
 	TREE_STRING,
 	TREE_ARRAY,
 	TREE_OBJECT,
-	TREE_VERBATIM /* JSON text, only to be printed */
+	TREE_VERBATIM /* ready-made JSON text, which only a writer makes */
 } TreeKind;
 
 typedef struct Tree
@@ -27,10 +27,10 @@ typedef struct Tree
 	char *text; /* of a scalar; a string has no quotes */
 	char *key;	/* in its parent, if that is an object */
 	struct Tree *parent;
-	List *members;
+	List *members;	  /* of an array or object: Trees, in order */
 	StringMap *index; /* of a large object; built when first needed */
-	bool repeated;	  /* does the index's object have this key twice? */
-	bool expanding;	  /* a reader's mark, to notice that it has come here again */
+	bool repeated;	  /* has a lookup found this key twice in the parent? */
+	bool expanding;	  /* set by a reader, to notice when a reference leads back here */
 } Tree;
 
 /* tree.c */

@@ -2,8 +2,12 @@
  * tree_parse.c
  *		From JSON text to a tree, by the server's parser.
  *
- * That parser refuses \u0000, which is how Avro writes a zero byte.  So both
- * it and \u0001 pass through the parser as U+0001 followed by the last digit.
+ * The server's parser refuses \u0000, but that is how Avro writes a zero byte in a default.  So
+ * before parsing, \u0000 and \u0001 are both rewritten as \u0001 followed by their last digit,
+ * and each parsed string is changed back.
+ *
+ * The text is untrusted.  Its depth and its number of values are limited here, which is why
+ * other code may recurse over a parsed tree without checking the stack.
  */
 #include "postgres.h"
 
@@ -15,7 +19,7 @@
 #include "formats/tree.h"
 #include "schema/schema.h"
 
-/* Both are more than a schema within the document's limits needs in any format. */
+/* A schema within the limits of a document stays below both of these, in any format. */
 #define MAX_JSON_DEPTH (MAX_DOCUMENT_DEPTH * 8)
 #define MAX_JSON_VALUES (MAX_DOCUMENT_FIELDS * 30)
 
@@ -27,6 +31,7 @@ typedef struct TreeParser
 	int count;
 } TreeParser;
 
+/* Rewrite \u0000 as \u00010 and \u0001 as \u00011, which the server's parser accepts. */
 static text *
 HideZeros(const char *json, int length)
 {
@@ -44,13 +49,18 @@ HideZeros(const char *json, int length)
 			appendStringInfoString(&result, "\\u0001");
 			copied = i + 5;
 		}
+
+		/* Skip the escaped character, which may itself be a backslash. */
 		i++;
 	}
 	appendBinaryStringInfo(&result, json + copied, length - copied);
 	return cstring_to_text_with_len(result.data, result.len);
 }
 
-/* Undo HideZeros in place, and return the length. */
+/*
+ * Undo HideZeros on a parsed string, in place, and return its length.  JSON allows no bare
+ * control character, so every U+0001 comes from HideZeros and has its digit after it.
+ */
 static int
 RestoreZeros(char *string)
 {
@@ -78,6 +88,7 @@ AddValue(TreeParser *parser, TreeKind kind)
 static void
 Open(TreeParser *parser, TreeKind kind)
 {
+	/* This is deeper than any document too, so SchemaCheckDepth raises its usual error. */
 	if (++parser->depth > MAX_JSON_DEPTH)
 		SchemaCheckDepth(parser->depth);
 	parser->open = AddValue(parser, kind);
@@ -133,6 +144,7 @@ OnScalar(void *state, char *token, JsonTokenType type)
 	JSON_ACTION_DONE;
 }
 
+/* Parse one JSON value into the current memory context.  Invalid JSON is an error. */
 Tree *
 TreeParse(const char *json, int length)
 {

@@ -1,6 +1,8 @@
 /*
  * tree_print.c
  *		From a tree to JSON text, with a line for each field of a schema.
+ *
+ * The tree must be complete: a node without text is printed as an array or an object.
  */
 #include "postgres.h"
 
@@ -11,7 +13,7 @@
 #include "compat.h"
 #include "formats/tree.h"
 
-/* Does each member get a line? */
+/* Does each member get a line of its own?  It does at the top and in a list of fields. */
 static bool
 IsBlock(const Tree *tree)
 {
@@ -60,7 +62,7 @@ Print(StringInfo out, const Tree *tree, int level)
 	appendStringInfoChar(out, tree->kind == TREE_OBJECT ? '}' : ']');
 }
 
-/* Strings end at their first zero byte; see TreeHoldsZero. */
+/* Print a tree.  A string is cut at its first zero byte; TreeHoldsZero tells if one would be. */
 char *
 TreePrint(const Tree *tree)
 {
@@ -71,7 +73,10 @@ TreePrint(const Tree *tree)
 	return out.data;
 }
 
-/* Is there a string in it that neither text nor jsonb can hold? */
+/*
+ * Does any string in the tree hold a zero byte, which neither text nor jsonb can store?
+ * Callers pass parsed values, so TreeParse has limited the depth of the recursion.
+ */
 bool
 TreeHoldsZero(const Tree *tree)
 {

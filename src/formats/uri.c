@@ -3,6 +3,8 @@
  *		Resolving a URI reference against a base, by section 5 of RFC 3986.
  *
  * A URI here only names a part of the source.  Nothing is ever retrieved.
+ *
+ * Any text is accepted: the parts are split at their delimiters, and are not validated.
  */
 #include "postgres.h"
 
@@ -19,7 +21,7 @@ typedef struct Uri
 	char *query;
 } Uri;
 
-/* Copy the start of *text, and move past it. */
+/* Return a copy of the first "length" bytes of *text, and move *text past them. */
 static char *
 Take(const char **text, size_t length)
 {
@@ -82,7 +84,7 @@ RemoveDots(const char *path)
 	return result.data;
 }
 
-/* The base must be absolute.  The result has no fragment. */
+/* Resolve a reference against a base, which must be absolute.  The result has no fragment. */
 char *
 UriResolve(const char *base, const char *reference)
 {

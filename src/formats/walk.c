@@ -1,6 +1,11 @@
 /*
  * walk.c
  *		A pass over a schema: its path, limits, notices and errors.
+ *
+ * The source of an import is untrusted.  WalkEnter limits the depth of a reader's or writer's
+ * recursion, WalkEnterField the number of fields, WalkKeep the size of the document, and
+ * WalkSpend the work.  A Walk lives in the current memory context, and copies none of the
+ * strings that it is given.
  */
 #include "postgres.h"
 
@@ -11,8 +16,9 @@
 #include "schema/schema.h"
 
 /*
- * References can multiply the work without adding a field, so every look at
- * the source costs effort: one for a value, and more for a long one.
+ * References that fan out can multiply the work without adding a field, so the limits of a
+ * document do not bound it.  Each look at the source is therefore counted as effort: one unit
+ * for a value, and one more for every BYTES_PER_EFFORT of its text.
  */
 #define MAX_EFFORT ((int64) MAX_DOCUMENT_FIELDS * 60)
 #define EFFORT_PER_VISIT 4
@@ -20,7 +26,7 @@
 
 #define MAX_NOTED_PATHS 20
 
-/* One notice, for all the places that it is true of. */
+/* One notice, with the paths that it applies to.  Those past MAX_NOTED_PATHS are only counted. */
 typedef struct Note
 {
 	const char *message;
@@ -28,6 +34,7 @@ typedef struct Note
 	int omitted;
 } Note;
 
+/* How errors call each kind of value, in the order of enum TreeKind. */
 static const char *const kindNames[] = {"null",		"true or false", "a number",
 										"a string", "an array",		 "an object"};
 
@@ -42,7 +49,7 @@ WalkMake(const char *format)
 	return walk;
 }
 
-/* Step into a field, an element, a key or a value. */
+/* Step into a field, an element, a key or a value, until WalkLeave.  Too deep is an error. */
 void
 WalkEnter(Walk *walk, const char *step)
 {
@@ -50,6 +57,7 @@ WalkEnter(Walk *walk, const char *step)
 	walk->path = lappend(walk->path, unconstify(char *, step));
 }
 
+/* Step into a field, and count it against the limit on fields. */
 void
 WalkEnterField(Walk *walk, const char *name)
 {
@@ -60,10 +68,11 @@ WalkEnterField(Walk *walk, const char *name)
 void
 WalkLeave(Walk *walk)
 {
+	Assert(walk->path != NIL);
 	walk->path = list_delete_last(walk->path);
 }
 
-/* Pay for reading this much of the source. */
+/* Count the effort of reading this many bytes of the source, and fail past MAX_EFFORT. */
 void
 WalkSpend(Walk *walk, Size bytes)
 {
@@ -75,7 +84,10 @@ WalkSpend(Walk *walk, Size bytes)
 				errhint("Replace the most used references by a plain type."));
 }
 
-/* Pay for a value, its members, and the members of those that are arrays. */
+/*
+ * Count the effort of looking at a value, its members, and the elements of those that are
+ * arrays.  This also checks the stack, for readers that recurse through references.
+ */
 void
 WalkVisit(Walk *walk, const Tree *tree)
 {
@@ -91,7 +103,7 @@ WalkVisit(Walk *walk, const Tree *tree)
 	}
 }
 
-/* Count text that goes into the document, and return it. */
+/* Count a text that goes into the document against the limit on its size, and return the text. */
 char *
 WalkKeep(Walk *walk, char *text)
 {
@@ -100,7 +112,7 @@ WalkKeep(Walk *walk, char *text)
 	return text;
 }
 
-/* Was the id still free? */
+/* Record that a field has this id.  Return false if another field had it already. */
 bool
 WalkTakeId(Walk *walk, int id)
 {
@@ -132,7 +144,11 @@ FindNote(Walk *walk, const char *message)
 	return added;
 }
 
-/* Say something of the current path.  Messages hold no user's text, so there are few. */
+/*
+ * Note a message about the current path, for WalkReport to send.  The message must not hold
+ * text from the source: FindNote searches a list, which stays short only while the distinct
+ * messages are few.
+ */
 void
 WalkNote(Walk *walk, const char *message)
 {
@@ -146,7 +162,7 @@ WalkNote(Walk *walk, const char *message)
 		note->paths = lappend(note->paths, PathText(walk));
 }
 
-/* The same, one step further. */
+/* Note a message about the path one step below the current one. */
 void
 WalkNoteAt(Walk *walk, const char *step, const char *message)
 {
@@ -155,15 +171,18 @@ WalkNoteAt(Walk *walk, const char *step, const char *message)
 	WalkLeave(walk);
 }
 
+/* Send one NOTICE for each distinct message.  The pass must be over. */
 void
 WalkReport(const Walk *walk)
 {
+	Assert(walk->path == NIL);
 	foreach_ptr(Note, note, walk->notes)
 		ereport(NOTICE, errmsg("%s%s%s%s", note->message, note->paths != NIL ? ": " : "",
 							   StringsJoin(note->paths, ", "),
 							   note->omitted > 0 ? psprintf(" and %d more", note->omitted) : ""));
 }
 
+/* Return the start of an error message, which names the format and the current path. */
 char *
 WalkPlace(const Walk *walk)
 {
@@ -172,7 +191,7 @@ WalkPlace(const Walk *walk)
 	return psprintf("invalid %s schema at \"%s\"", walk->format, PathText(walk));
 }
 
-/* Without a hint, the hint is to check the format. */
+/* Raise an error about the current path.  A NULL hint suggests checking the format. */
 void
 WalkError(const Walk *walk, const char *problem, const char *hint)
 {
@@ -183,6 +202,7 @@ WalkError(const Walk *walk, const char *problem, const char *hint)
 								   walk->format));
 }
 
+/* Raise the error for a value of the wrong kind.  An element is named by its array's key. */
 static void
 Expected(const Walk *walk, const Tree *tree, const char *what)
 {
@@ -195,7 +215,7 @@ Expected(const Walk *walk, const Tree *tree, const char *what)
 			  NULL);
 }
 
-/* The value of a key, which is absent or of this kind. */
+/* Like TreeGet, but a value of another kind is an error. */
 Tree *
 WalkGet(const Walk *walk, Tree *object, const char *key, TreeKind kind)
 {
@@ -206,6 +226,7 @@ WalkGet(const Walk *walk, Tree *object, const char *key, TreeKind kind)
 	return member;
 }
 
+/* Like TreeGet, but a missing key or a JSON null is an error.  The object must not be NULL. */
 Tree *
 WalkRequire(const Walk *walk, Tree *object, const char *key)
 {
@@ -218,7 +239,7 @@ WalkRequire(const Walk *walk, Tree *object, const char *key)
 	return member;
 }
 
-/* The members of an array that may be absent. */
+/* Return the elements of the array under a key, or NIL if the key is absent. */
 List *
 WalkArray(const Walk *walk, Tree *object, const char *key)
 {
@@ -227,6 +248,7 @@ WalkArray(const Walk *walk, Tree *object, const char *key)
 	return array != NULL ? array->members : NIL;
 }
 
+/* Return a string's text.  Another kind of value, or a zero byte in the string, is an error. */
 char *
 WalkText(const Walk *walk, const Tree *string)
 {
@@ -238,6 +260,7 @@ WalkText(const Walk *walk, const Tree *string)
 	return string->text;
 }
 
+/* Return the array under a key as a list of C strings, or NIL if the key is absent. */
 List *
 WalkTexts(const Walk *walk, Tree *object, const char *key)
 {
@@ -248,6 +271,7 @@ WalkTexts(const Walk *walk, Tree *object, const char *key)
 	return texts;
 }
 
+/* Return the boolean under a key, or "absent" if there is none. */
 bool
 WalkBool(const Walk *walk, Tree *object, const char *key, bool absent)
 {
@@ -256,7 +280,7 @@ WalkBool(const Walk *walk, Tree *object, const char *key, bool absent)
 	return member != NULL ? member->text[0] == 't' : absent;
 }
 
-/* NO_ID for NULL, and for the -1 that stands for none. */
+/* Read an id or a version.  A NULL node gives NO_ID, and so does -1, which stands for none. */
 int
 WalkId(const Walk *walk, const Tree *number)
 {

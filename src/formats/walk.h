@@ -9,21 +9,22 @@
 #include "formats/tree.h"
 #include "schema/schema.h"
 
+/* The state of one import or export, which every reader and writer is handed. */
 typedef struct Walk
 {
-	const char *format;
-	List *path; /* C strings */
-	List *notes;
+	const char *format; /* its name */
+	List *path;			/* the steps to the current place, as C strings */
+	List *notes;		/* the notices that WalkReport will send */
 	int fieldCount;
-	Size bytes; /* of the names, descriptions and defaults so far */
-	int64 effort;
-	StringMap *ids; /* those that are taken */
+	Size bytes;		/* of the names, descriptions and defaults so far */
+	int64 effort;	/* see WalkSpend */
+	StringMap *ids; /* the field ids that are taken, as text */
 	int highestId;
-	bool caseSensitive;				 /* do two names differ only in case? */
+	bool caseSensitive;				 /* have two sibling names differed only in case? */
 	bool keysSorted;				 /* has the source been through jsonb? */
 	bool quiet;						 /* are notes thrown away? */
-	const struct DataType *nullType; /* the latest that PrimitiveNull has made */
-	void *state;					 /* the format's own */
+	const struct DataType *nullType; /* the latest result of PrimitiveNull */
+	void *state;					 /* private to the format's reader or writer */
 } Walk;
 
 extern Walk *WalkMake(const char *format);
