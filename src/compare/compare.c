@@ -4,6 +4,10 @@
  *
  * Both policies see the same differences.  STRICT requires all that can be
  * removed; RELAXED, those that stand between the table and the requested rows.
+ *
+ * The caller has locked the table for reading, and has bound the requested schema unless
+ * the table is missing.  Comparing changes nothing in the database, and allocates in the
+ * caller's memory context.
  */
 #include "postgres.h"
 
@@ -24,6 +28,7 @@
 
 static const char *const objectWords[NUM_OBJECT_KINDS] = {"primary_key", "index", "constraint"};
 
+/* Does the document have a say over this index or constraint? */
 static bool
 IsManaged(const Comparison *comparison, const TableObject *object)
 {
@@ -46,7 +51,10 @@ ReportObject(Comparison *comparison, const ObjectDiff *diff, const char *change,
 			diff->requested != NULL ? DocumentWriteObject(diff->requested) : NULL, required});
 }
 
-/* Is it only extra because its name goes to another, by a rename? */
+/*
+ * Does a requested object of the same kind want the name of this extra one?  Then the extra
+ * one must go under any policy.
+ */
 static bool
 IsDisplaced(const TableObject *extra, List *diffs)
 {
@@ -57,6 +65,7 @@ IsDisplaced(const TableObject *extra, List *diffs)
 	return false;
 }
 
+/* Report how the object differs, and add it to the objects to change or to those to keep. */
 static void
 DecideObject(Comparison *comparison, ObjectDiff *diff, List *diffs)
 {
@@ -100,7 +109,11 @@ IsTemporary(const TableObject *object)
 		   strncmp(object->name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) == 0;
 }
 
-/* The table and those of its partitions that may have leftovers, found by name: they may be many. */
+/*
+ * The objects of the table, and of each partition that has one with a temporary name.
+ * There may be many partitions, so search the catalog for such names rather than read them
+ * all.
+ */
 static List *
 LeftoverCandidates(const Schema *actual)
 {
@@ -125,7 +138,7 @@ LeftoverCandidates(const Schema *actual)
 	return candidates;
 }
 
-/* What an interrupted online migration has left is a difference under any policy. */
+/* Report what an interrupted online migration has left.  Every policy requires its removal. */
 static void
 FindLeftovers(Comparison *comparison)
 {
@@ -179,6 +192,7 @@ ReportTableKey(Comparison *comparison, const char *key, const char *actual, cons
 							   requested != NULL ? JsonFinish(&after) : NULL, required});
 }
 
+/* Compare the partition keys by their texts if that settles it, and otherwise as parsed. */
 static bool
 SamePartitioning(const Comparison *comparison)
 {
@@ -196,6 +210,7 @@ SamePartitioning(const Comparison *comparison)
 	return strcmp(wanted->key.data, existing->key.data) == 0;
 }
 
+/* Compare the keys of the document that are about the whole table. */
 static void
 CompareTableKeys(Comparison *comparison)
 {
@@ -217,7 +232,10 @@ CompareTableKeys(Comparison *comparison)
 	}
 }
 
-/* The table is locked, or missing; then that is the only difference, and nothing else is set. */
+/*
+ * Compare a table with the requested schema.  If the table is missing, that is the only
+ * difference, and the Comparison has no columns or objects: CompareWithNothing gives those.
+ */
 Comparison *
 CompareTable(const NamedRelation *table, Schema *requested, MigrationPolicy policy)
 {
@@ -240,7 +258,7 @@ CompareTable(const NamedRelation *table, Schema *requested, MigrationPolicy poli
 	return comparison;
 }
 
-/* What it takes to create the table, whether or not one is in its place. */
+/* Compare as if the table were missing, to get all that creating it takes. */
 Comparison *
 CompareWithNothing(const NamedRelation *table, Schema *requested)
 {

@@ -1,6 +1,12 @@
 /*
  * compare_columns.c
  *		A migration policy applied to the columns.
+ *
+ * There are two passes.  The first settles each column's final name and type.  The second
+ * does the rest, whose expressions can be parsed only once all final columns are known.
+ *
+ * The requested schema is bound.  If the table exists, it is locked for reading, and the
+ * Comparison has its actual schema and the scope "before".
  */
 #include "postgres.h"
 
@@ -14,6 +20,7 @@
 #include "convert/supply.h"
 #include "schema/applied.h"
 
+/* The field's collation, or InvalidOid if that is only the default of its type. */
 static Oid
 OwnCollation(const Field *field)
 {
@@ -57,7 +64,7 @@ FinalPrimaryKey(const Comparison *comparison)
 	return requested != NULL || comparison->strict ? requested : actual;
 }
 
-/* The final columns of the primary key. */
+/* Return the final columns of the primary key, and note their names in the scope "after". */
 static List *
 KeyColumns(Comparison *comparison)
 {
@@ -78,6 +85,7 @@ KeyColumns(Comparison *comparison)
 	return columns;
 }
 
+/* RELAXED adds NOT NULL only for a primary key, and drops it only if the field says so. */
 static void
 CompareNullability(Comparison *comparison, ColumnChange *change, const FieldDiff *diff, bool inKey)
 {
@@ -106,7 +114,7 @@ CompareNullability(Comparison *comparison, ColumnChange *change, const FieldDiff
 		change->final->nullable = requested ? NULLABLE_NO : NULLABLE_YES;
 }
 
-/* The first half: the name and type, which expressions need. */
+/* The first pass over a column: make its ColumnChange, with its final name and type. */
 static ColumnChange *
 CompareShape(Comparison *comparison, const FieldDiff *diff)
 {
@@ -150,8 +158,9 @@ CompareShape(Comparison *comparison, const FieldDiff *diff)
 }
 
 /*
- * An expression runs for a column that is new, retyped or renamed, but never a
- * second time.  Where the column only becomes NOT NULL, it fills just the NULLs.
+ * Decide whether the field's "using" or "from" runs.  It does for a column that is new,
+ * retyped or renamed, but never a second time.  Where the column only becomes NOT NULL, it
+ * fills just the NULLs.
  */
 static void
 DecideExpression(const Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
@@ -176,11 +185,14 @@ DecideExpression(const Comparison *comparison, ColumnChange *change, const Field
 						 (!applied || SupplyIfPossible(comparison->before, requested) != NULL);
 	change->passedOver = due && applied;
 
-	/* RELAXED took the requested type only because the expression would get there. */
+	/*
+	 * RELAXED accepted an unsafe change of type only because the expression would convert
+	 * the values.  If the expression is passed over, nothing does.
+	 */
 	change->unresolved |= change->passedOver && !comparison->strict && !CastIsSafe(change->cast);
 }
 
-/* The second half, once all final columns are known. */
+/* The second pass over a column: nullability, description, value source and expression. */
 static void
 CompareDetails(Comparison *comparison, ColumnChange *change, const FieldDiff *diff, bool inKey)
 {
@@ -209,6 +221,7 @@ CompareDetails(Comparison *comparison, ColumnChange *change, const FieldDiff *di
 		DecideExpression(comparison, change, diff);
 }
 
+/* Fill in the Comparison's columns, after, sameColumns, newTypes and attributes. */
 void
 CompareColumns(Comparison *comparison)
 {

@@ -1,6 +1,9 @@
 /*
  * compare_types.c
  *		A migration policy applied to a column's type, and inside composite types.
+ *
+ * This is part of the first pass of compare_columns.c.  Both sides are bound, but a
+ * requested composite type need not exist yet, and then it has no OID.
  */
 #include "postgres.h"
 
@@ -12,7 +15,10 @@
 #include "schema/catalog_columns.h"
 #include "types/common.h"
 
-/* A struct without a name matches any composite type, as it matches any jsonb. */
+/*
+ * Can the column keep its type?  A struct without a name matches any composite type, as it
+ * matches any jsonb.
+ */
 static bool
 SameStorage(const FieldDiff *diff)
 {
@@ -20,7 +26,10 @@ SameStorage(const FieldDiff *diff)
 		   (diff->descends && TypeInnermost(diff->requested->type)->name == NULL);
 }
 
-/* The type that the policy gives two different types; NULL if RELAXED finds none. */
+/*
+ * Choose the final type where the actual and the requested one differ.  STRICT takes the
+ * requested one.  RELAXED takes one that holds the values of both, or returns NULL.
+ */
 static DataType *
 ChooseType(const Comparison *comparison, const FieldDiff *diff)
 {
@@ -32,7 +41,10 @@ ChooseType(const Comparison *comparison, const FieldDiff *diff)
 	if (comparison->strict)
 		return requested;
 
-	/* The lattice cannot look into structs, nor at a type that does not exist yet; the Diff has. */
+	/*
+	 * CommonType cannot look into structs, nor at a type that does not exist yet.  For
+	 * those, go by the cast that the FieldDiff has found.
+	 */
 	if (diff->descends || TypeIsUncreated(requested))
 		choice = CastIsSafe(diff->cast) ? COMMON_SECOND : COMMON_NONE;
 	else
@@ -47,6 +59,7 @@ ChooseType(const Comparison *comparison, const FieldDiff *diff)
 	return FieldIsComputed(diff->requested) ? requested : NULL;
 }
 
+/* Report a difference of type, and set the change's final type, cast, retyped and unresolved. */
 void
 CompareColumnType(Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
 {
@@ -80,6 +93,7 @@ CompareColumnType(Comparison *comparison, ColumnChange *change, const FieldDiff 
 	}
 }
 
+/* Report a difference inside a composite type and, if it is required, note the change. */
 static void
 Decide(Comparison *comparison, const DataType *composite, const FieldDiff *diff, const char *change,
 	   bool required)
@@ -91,7 +105,7 @@ Decide(Comparison *comparison, const DataType *composite, const FieldDiff *diff,
 	if (!required)
 		return;
 
-	/* Several columns may have the type. */
+	/* Several columns may have this type, but it must be changed only once. */
 	foreach_ptr(AttributeChange, other, comparison->attributes)
 		if (other->composite->sql.oid == composite->sql.oid && strcmp(other->change, change) == 0 &&
 			strcmp(
@@ -136,6 +150,7 @@ CompareAttribute(Comparison *comparison, const DataType *composite, const FieldD
 			   comparison->strict || requested->description != NULL);
 }
 
+/* Note a composite type to create, after the new types that its fields need. */
 static void
 NoteNewType(Comparison *comparison, const DataType *type, const char *path)
 {
@@ -148,8 +163,9 @@ NoteNewType(Comparison *comparison, const DataType *type, const char *path)
 }
 
 /*
- * Compare the composite type inside a requested type with the existing one.
- * If that is NULL, it is the type of the requested name, which may be missing.
+ * Compare the composite type inside a requested type, if it has one, with the existing
+ * type.  If existing is NULL, compare with the type that has the requested name, or note
+ * that it must be created.
  */
 void
 CompareComposites(Comparison *comparison, const DataType *existing, const DataType *requested,

@@ -2,6 +2,10 @@
  * compare_values.c
  *		A migration policy applied to a column's default, serial, identity or
  *		generation expression.  A column has at most one of them.
+ *
+ * This is part of the second pass of compare_columns.c, so the final types are settled, and
+ * the scope "after" exists.  A requested expression is parsed here, and the final field
+ * gets the server's print of it.  Only a text that equals the catalog's is taken unparsed.
  */
 #include "postgres.h"
 
@@ -10,7 +14,11 @@
 #include "schema/sequence.h"
 #include "server/errors.h"
 
-/* Give the final field the value source of another, which may be NULL for none. */
+/*
+ * Give the final field the value source of another field, or none if that is NULL.  If an
+ * expression is given, its printed text replaces the source's.  The type is copied, because
+ * it holds the serial flag and other fields share it.
+ */
 static void
 Adopt(Field *final, const Field *source, const Expression *expression)
 {
@@ -52,7 +60,11 @@ CompareKeys(void *arg)
 	return true;
 }
 
-/* Compare two printed expressions.  The actual one may not fit the final columns. */
+/*
+ * Are two printed expressions the same over the final columns?  The actual one may no
+ * longer parse there, and then they differ.  That error is caught in a subtransaction, and
+ * any that is not about the input goes on.
+ */
 static bool
 SameExpression(const Comparison *comparison, const Field *final, const char *actual,
 			   const char *requested, bool generated)
@@ -68,7 +80,10 @@ SameExpression(const Comparison *comparison, const Field *final, const char *act
 	return keys.same;
 }
 
-/* RELAXED adds and changes a value source, but takes none away, and makes nothing NOT NULL. */
+/*
+ * Does RELAXED take the requested value source?  It adds and changes one, but takes none
+ * away, and adds no identity that would make the column NOT NULL.
+ */
 static bool
 RelaxedAdopts(const ColumnChange *change, ValueSource actual, ValueSource requested)
 {
@@ -82,7 +97,10 @@ RelaxedAdopts(const ColumnChange *change, ValueSource actual, ValueSource reques
 		   (requested == SOURCE_IDENTITY && integer && FieldIsNotNull(change->final));
 }
 
-/* Both have a sequence.  Under RELAXED, the options that are not stated stay. */
+/*
+ * Compare the options of the actual and the requested sequence.  Under RELAXED, those that
+ * the document does not state stay as they are.
+ */
 static void
 CompareSequence(Comparison *comparison, ColumnChange *change, const FieldDiff *diff, bool adopts)
 {
@@ -127,6 +145,7 @@ SameText(const Comparison *comparison, const ColumnChange *change)
 	return StringsSame(actual->defaultSql, requested->defaultSql);
 }
 
+/* Report how the wanted value source differs, and give the final field the policy's choice. */
 static void
 CompareWithActual(Comparison *comparison, ColumnChange *change, const FieldDiff *diff,
 				  Field *wanted)
@@ -168,6 +187,7 @@ CompareWithActual(Comparison *comparison, ColumnChange *change, const FieldDiff 
 		CompareSequence(comparison, change, diff, adopts);
 }
 
+/* Settle the final field's value source, for a new or existing column that is requested. */
 void
 CompareValueSource(Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
 {

@@ -3,6 +3,9 @@
  *		The Comparison: the differences that were found, and what it takes to remove them.
  *
  * The other files of this folder fill it in.  Once they are done, nothing changes it.
+ *
+ * This file takes no lock.  All is allocated in the caller's memory context, and the table
+ * and the requested schema are not copied, so they must last as long as the Comparison.
  */
 #include "postgres.h"
 
@@ -31,6 +34,7 @@ UnmanagedKey(const Comparison *comparison, const char *name)
 	return comparison->requested->caseSensitive ? name : NameFold(name);
 }
 
+/* Does the request list this column, index or constraint under "unmanaged"? */
 bool
 CompareIsUnmanaged(const Comparison *comparison, const char *name)
 {
@@ -79,6 +83,7 @@ CompareSummary(const Comparison *comparison)
 	return StringsJoin(lines, "\n");
 }
 
+/* What a Difference shows of a field: the value of the key that differs, or the whole field. */
 static Jsonb *
 KeyValue(const Field *field, const char *change)
 {
@@ -101,7 +106,7 @@ KeyValue(const Field *field, const char *change)
 	return value != NULL ? JsonbValueToJsonb(value) : NULL;
 }
 
-/* The change is "missing", "extra", "renamed", or the field key that differs. */
+/* Report a difference: "missing", "extra", "renamed", or the field's key that differs. */
 void
 CompareReportField(Comparison *comparison, const FieldDiff *diff, const char *change, bool required)
 {
@@ -110,13 +115,14 @@ CompareReportField(Comparison *comparison, const FieldDiff *diff, const char *ch
 							   KeyValue(diff->requested, change), required});
 }
 
-/* Are they the same?  To the server, an empty comment is none. */
+/* Return true if the descriptions are the same.  To the server, an empty comment is none. */
 bool
 CompareDescription(const char *actual, const char *requested)
 {
 	return StringsSame(actual, requested != NULL && requested[0] != '\0' ? requested : NULL);
 }
 
+/* What gives the field its value.  A NULL field has SOURCE_NONE. */
 ValueSource
 FieldValueSource(const Field *field)
 {

@@ -29,24 +29,24 @@ typedef enum ValueSource
 	SOURCE_GENERATED
 } ValueSource;
 
-/* One for each column that is there before or after. */
+/* What becomes of one column.  There is one for each that exists before or after. */
 typedef struct ColumnChange
 {
 	Field *actual;	  /* NULL if it is added */
 	Field *requested; /* NULL if it is extra or unmanaged */
-	Field *final;	  /* NULL if it is dropped; its expressions are printed ones */
+	Field *final;	  /* NULL if it is dropped; its expressions are the server's prints */
 	char *path;
-	CastKind cast;			/* from the actual type to the final one */
-	bool retyped;			/* its type or collation changes */
-	bool unresolved;		/* RELAXED finds no type that holds both */
-	bool computed;			/* its "using" or "from" runs */
-	bool fillsNulls;		/* it runs only where the column is NULL */
-	bool applied;			/* the column has been through it already */
-	bool perhapsApplied;	/* or through the same under other names of columns */
-	bool passedOver;		/* it would run, had it not been applied */
-	bool needsCompute;		/* only its "compute" could give its values */
-	bool expressionChanged; /* its default or generation expression */
-	bool sequenceChanged;
+	CastKind cast;				  /* from the actual type to the final one */
+	bool retyped;				  /* its type or collation changes */
+	bool unresolved;			  /* RELAXED finds no type that holds both */
+	bool computed;				  /* its "using" or "from" runs */
+	bool fillsNulls;			  /* that expression runs only where the column is NULL */
+	bool applied;				  /* an earlier migration has run that expression */
+	bool perhapsApplied;		  /* one ran that differs only in the names of columns */
+	bool passedOver;			  /* the expression would run, had it not been applied */
+	bool needsCompute;			  /* only its "compute" could give its values */
+	bool expressionChanged;		  /* its value source, default or generation changes */
+	bool sequenceChanged;		  /* the options of its sequence change */
 	bool dropsUnvalidatedNotNull; /* it loses a NOT NULL that is NOT VALID */
 } ColumnChange;
 
@@ -64,26 +64,26 @@ typedef struct Comparison
 	Schema *actual; /* NULL if the table is missing */
 	Schema *requested;
 	bool strict;
-	StringMap *unmanaged; /* the request's, folded unless it is case-sensitive */
+	StringMap *unmanaged; /* the "unmanaged" names, folded unless case matters; or NULL */
 
 	List *differences;
-	bool required; /* is any of them? */
+	bool required; /* is any of the differences required? */
 
 	/* What it takes to remove the required ones. */
-	List *columns;	   /* ColumnChanges */
-	Scope *before;	   /* the actual columns */
-	Scope *after;	   /* the final ones */
-	bool sameColumns;  /* none is dropped, renamed or retyped */
-	List *newTypes;	   /* DataTypes, each after those that it holds */
-	List *attributes;  /* AttributeChanges */
-	List *objects;	   /* ObjectDiffs */
-	List *keptObjects; /* the actual TableObjects that are in none of those */
-	List *leftovers;   /* TableObjects from an interrupted online migration */
-	bool repartitioned;
-	bool redescribed;
+	List *columns;		/* ColumnChanges */
+	Scope *before;		/* the actual columns */
+	Scope *after;		/* the final ones */
+	bool sameColumns;	/* none is dropped, renamed or retyped */
+	List *newTypes;		/* DataTypes, each after those that it holds */
+	List *attributes;	/* AttributeChanges */
+	List *objects;		/* ObjectDiffs */
+	List *keptObjects;	/* the actual TableObjects that need no change */
+	List *leftovers;	/* TableObjects from an interrupted online migration */
+	bool repartitioned; /* the partition key must change */
+	bool redescribed;	/* the table's comment must change */
 } Comparison;
 
-/* What an online migration calls the indexes and checks that it works with. */
+/* The prefix of the names that an online migration gives to unfinished objects. */
 #define TEMPORARY_PREFIX "reconcile_tmp_"
 
 extern void CompareReport(Comparison *comparison, Difference difference);

@@ -1,6 +1,9 @@
 /*
  * batch.c
  *		A Plan as people see it: one row for each batch of Steps that commit together.
+ *
+ * The plan must be ordered, and must not have run yet: the sizes are those of the relations
+ * that it names by OID, as they are before it.
  */
 #include "postgres.h"
 
@@ -13,6 +16,7 @@
 #include "server/relation.h"
 #include "server/strings.h"
 
+/* Make one Batch of the steps, with all but its size. */
 static Batch *
 Summarize(List *steps)
 {
@@ -41,7 +45,10 @@ Summarize(List *steps)
 	return batch;
 }
 
-/* A scan reads the rows; a rewrite also makes the TOAST table and the indexes anew. */
+/*
+ * The size of a relation with its partitions and children.  A scan reads only the rows; a
+ * rewrite also makes the TOAST table and the indexes anew, so then those count too.
+ */
 static int64
 RelationBytes(Oid relid, bool rewrite)
 {
@@ -61,7 +68,7 @@ RelationBytes(Oid relid, bool rewrite)
 	return total;
 }
 
-/* The size of what the batch reads, with each relation once.  It must be asked before the plan runs. */
+/* The size of what the batch reads, counting each relation once. */
 static int64
 Measure(const Batch *batch)
 {
@@ -78,7 +85,7 @@ Measure(const Batch *batch)
 	return total;
 }
 
-/* The Batches of an ordered plan.  They describe the database as it is, so ask before the plan runs. */
+/* Group the steps of an ordered plan into Batches.  Call it before the plan runs. */
 List *
 PlanBatches(const MigrationPlan *plan)
 {

@@ -18,11 +18,11 @@ typedef struct Batch
 	LOCKMODE lock; /* the strongest that a step takes on its target */
 	bool rewrite;
 	bool scan;
-	int64 bytes;
+	int64 bytes; /* the size of what it scans or rewrites */
 	bool destructive;
-	bool transactional;
-	bool compound;	/* it has several statements */
-	bool readsRows; /* StepReadsRows holds for one of them */
+	bool transactional; /* it can run in a transaction block */
+	bool compound;		/* it has several statements */
+	bool readsRows;		/* StepReadsRows holds for one of them */
 } Batch;
 
 extern List *PlanBatches(const MigrationPlan *plan);

@@ -3,6 +3,10 @@
  *		Adding Steps to a Plan, and putting them in order.
  *
  * The type is called MigrationPlan, because the server has a Plan of its own.
+ *
+ * A plan and its steps live in the memory context of the caller, and nothing is freed on
+ * its own.  Steps are added in any order; PlanOrder then sorts them once, and closes the
+ * plan.  PlanLocks only lists the strong locks.  The runner takes them.
  */
 #include "postgres.h"
 
@@ -31,13 +35,17 @@ PlanCreate(bool online, int lockTimeout)
 	return plan;
 }
 
-/* A number for steps that must commit together.  They must come to stand next to each other. */
+/*
+ * Return a new batch number, for steps that must commit together.  The caller must see to
+ * it that no other step sorts between them, because PlanBatches groups only neighbors.
+ */
 int
 PlanNewBatch(MigrationPlan *plan)
 {
 	return ++plan->batches;
 }
 
+/* Give the step the section's task, phase and batch, and return it for further filling in. */
 Step *
 PlanAddStep(Section section, Step *step)
 {
@@ -71,7 +79,7 @@ PlanAlter(Section section, Target target, const char *reason, Command *command)
 	return PlanAddStep(section, StepMake(STEP_ALTER, target, reason, list_make1(command)));
 }
 
-/* A NULL description removes the comment. */
+/* Add a COMMENT ON.  A NULL description removes the comment. */
 void
 PlanComment(Section section, Target target, const char *description)
 {
@@ -107,7 +115,10 @@ PlanOrder(MigrationPlan *plan)
 	plan->ordered = true;
 }
 
-/* A migration may be planned several times before it has its locks, so its notices wait. */
+/*
+ * Keep a message for PlanAnnounce.  A migration may be planned several times before it has
+ * its locks, and a message that was raised at once would be repeated each time.
+ */
 void
 PlanNotice(MigrationPlan *plan, int level, const char *message, const char *hint)
 {
@@ -117,6 +128,7 @@ PlanNotice(MigrationPlan *plan, int level, const char *message, const char *hint
 	plan->notices = lappend(plan->notices, notice);
 }
 
+/* Raise the plan's notices.  Call it once, for the plan that is shown or has run. */
 void
 PlanAnnounce(const MigrationPlan *plan)
 {
@@ -136,16 +148,23 @@ PlanDrops(const MigrationPlan *plan)
 	return reasons;
 }
 
+/* Add a lock to a list that has one for each relation, in the strongest mode asked for. */
 static List *
 AddLock(List *locks, Oid relid, LOCKMODE mode)
 {
 	RelationLock *lock;
 
-	/* Planning has taken ACCESS SHARE already. */
+	/*
+	 * ACCESS SHARE is left out: planning holds it on the subject, and it blocks no reader
+	 * or writer.
+	 */
 	if (!OidIsValid(relid) || mode <= AccessShareLock)
 		return locks;
 
-	/* SHARE is the one strong mode that two migrations could hold at once, and then both upgrade. */
+	/*
+	 * SHARE does not conflict with itself.  Two migrations could both get it, and then
+	 * deadlock when each asks for more, so take the next mode up.
+	 */
 	if (mode == ShareLock)
 		mode = ShareRowExclusiveLock;
 	foreach_ptr(RelationLock, known, locks)
@@ -161,8 +180,11 @@ AddLock(List *locks, Oid relid, LOCKMODE mode)
 }
 
 /*
- * The RelationLocks under which no step has to wait: the guarded tables first, in
- * a mode that conflicts with itself, and each table followed by its partitions.
+ * The RelationLocks to take before the first step runs, in the order to take them.
+ *
+ * The guarded tables come first, in a mode that conflicts with itself, which keeps a second
+ * migration out.  A guarded or partitioned table is followed by its partitions and
+ * children, because the server's DDL recurses to them.  So a relation may be listed twice.
  */
 List *
 PlanLocks(const MigrationPlan *plan)

@@ -11,10 +11,10 @@ typedef struct MigrationPlan
 {
 	List *steps;
 	bool ordered; /* PlanOrder has been called, so no step may be added */
-	int batches;  /* how many have been handed out */
+	int batches;  /* the last batch number that was handed out */
 
 	List *guarded;	  /* OIDs of the tables that no other migration may touch meanwhile */
-	List *takenNames; /* the names that its steps give to new objects */
+	List *takenNames; /* names chosen for new objects, which the catalog lacks so far */
 	List *notices;	  /* what the user is to be told, once the plan is shown or has run */
 
 	/* How it runs. */

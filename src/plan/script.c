@@ -1,6 +1,11 @@
 /*
  * script.c
  *		A plan as a script for psql.
+ *
+ * The plan must be ordered.  The script may run in another session, so it sets what its SQL
+ * relies on: the lock timeout, standard strings, and the planning session's date settings
+ * if a value is converted.  It sets the search_path only if the planning session's has
+ * another schema before pg_catalog.  Unlike the runner, it takes no locks beforehand.
  */
 #include "postgres.h"
 
@@ -20,7 +25,7 @@ AppendSetting(StringInfo script, const MigrationPlan *plan, const char *name, co
 					 quote_literal_cstr(value));
 }
 
-/* The settings under which the plan is true. */
+/* Append the settings that the plan's SQL relies on, and return their names, for RESET. */
 static List *
 AppendSettings(StringInfo script, const MigrationPlan *plan)
 {
@@ -46,7 +51,10 @@ AppendSettings(StringInfo script, const MigrationPlan *plan)
 	return names;
 }
 
-/* A name in the reason may hold a line break, which would end the comment. */
+/*
+ * Append the reason as an SQL comment.  A name in it may hold a line break, after which the
+ * rest would run as SQL, so line breaks become blanks.
+ */
 static void
 AppendComment(StringInfo script, const char *reason)
 {
@@ -56,7 +64,10 @@ AppendComment(StringInfo script, const char *reason)
 	appendStringInfoChar(script, '\n');
 }
 
-/* A step that reads rows needs a snapshot from after its locks. */
+/*
+ * The BEGIN for these batches.  A step that reads rows must see all that was committed
+ * before it got its locks, which only READ COMMITTED ensures.
+ */
 static const char *
 Begin(List *batches)
 {
@@ -66,7 +77,7 @@ Begin(List *batches)
 	return "BEGIN;\n";
 }
 
-/* A script has no allow_drop to ask for, and may be piped into psql unread. */
+/* Tell the user of any data loss: plan_sql has no allow_drop, and a script may run unread. */
 static void
 NoticeDrops(const MigrationPlan *plan, const char *subject)
 {
@@ -78,9 +89,12 @@ NoticeDrops(const MigrationPlan *plan, const char *subject)
 }
 
 /*
- * One transaction or, for an online plan, one for each batch.  Then psql must
- * stop at the first error: the next step would put a failed index in place.
- * The subject is what the plan is for, to be named in a notice.
+ * The plan as a script, which is empty if there are no steps.  The subject names what the
+ * plan is for, in a notice.
+ *
+ * A plain plan is one transaction.  An online plan has one for each batch, and psql must
+ * stop at the first error: otherwise the next step could put a failed index in the place of
+ * a good one.
  */
 char *
 PlanScript(const MigrationPlan *plan, const char *subject)

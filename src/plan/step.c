@@ -4,6 +4,9 @@
  *
  * The locks follow the server's rules, as in AlterTableGetLockLevel.  The tests of
  * predictions compare them with what pg_locks shows while the statement runs.
+ *
+ * Nothing is locked here but the children that RelationFamily locks for reading.  A step
+ * keeps the pointers that it is given, so they must last as long as the plan.
  */
 #include "postgres.h"
 
@@ -15,20 +18,24 @@
 #include "plan/step.h"
 #include "server/relation.h"
 
+/* A target by its qualified and quoted name, for an object that need not exist yet. */
 Target
 TargetNamed(ObjectType type, Oid relid, const char *sql)
 {
 	return (Target){.type = type, .relid = relid, .sql = sql};
 }
 
-/* An existing table, view, index or sequence. */
+/* The target for an existing table, view, index or sequence. */
 Target
 TargetOf(Oid relid)
 {
 	return TargetNamed(get_relkind_objtype(get_rel_relkind(relid)), relid, RelationSql(relid));
 }
 
-/* The relation without its partitions and children.  ALTER TABLE ONLY also takes a view. */
+/*
+ * The target for ALTER TABLE ONLY, which leaves out partitions and children.  The server
+ * accepts that statement for a view too.
+ */
 Target
 TargetOnly(Oid relid)
 {
@@ -55,7 +62,7 @@ CommandMake(CommandKind kind, const char *name, const char *text)
 	return command;
 }
 
-/* A command about a column, which goes by its current name until the renames. */
+/* A command about a column.  It uses the column's current name, since renames come last. */
 Command *
 CommandOnField(CommandKind kind, const Field *field, const char *text)
 {
@@ -87,6 +94,7 @@ CommandLock(const Command *command, const Target *target)
 	}
 }
 
+/* The lock that the server takes on the step's target. */
 static LOCKMODE
 TargetLock(const Step *step)
 {
@@ -124,7 +132,7 @@ TargetLock(const Step *step)
 	}
 }
 
-/* A step that is in no plan yet.  Its commands must be complete, since they decide its lock. */
+/* Make a step that is in no plan yet.  Its commands must be complete: they decide its lock. */
 Step *
 StepMake(StepKind kind, Target target, const char *reason, List *commands)
 {
@@ -139,7 +147,7 @@ StepMake(StepKind kind, Target target, const char *reason, List *commands)
 	return step;
 }
 
-/* Note a lock that the server takes for the step on another relation, if that exists. */
+/* Note a lock that the server takes for the step on another relation.  InvalidOid is ignored. */
 void
 StepLocks(Step *step, Oid relid, LOCKMODE mode)
 {
@@ -152,7 +160,7 @@ StepLocks(Step *step, Oid relid, LOCKMODE mode)
 	step->locks = lappend(step->locks, lock);
 }
 
-/* Note that the step reads all the rows of a relation, which may be one that the plan creates. */
+/* Note that the step reads all rows of a relation; InvalidOid if the plan creates that. */
 void
 StepScans(Step *step, Oid relid)
 {
@@ -161,9 +169,12 @@ StepScans(Step *step, Oid relid)
 }
 
 /*
- * The server checks a foreign key with a query, as the owner.  Under forced row
- * security that would miss rows, and the key would be valid all the same.  So the
- * step lifts the forcing while it runs.
+ * Note that the step validates a foreign key of this relation.
+ *
+ * The server checks the key with a query, as the table's owner.  Forced row security would
+ * hide rows from that query, and the key would be marked valid all the same.  So the step
+ * lifts the forcing while it runs.  No other session sees that, because the forcing is
+ * restored in the same transaction, under ACCESS EXCLUSIVE.
  */
 void
 StepChecksForeignKey(Step *step, Oid relid)
@@ -179,6 +190,7 @@ StepChecksForeignKey(Step *step, Oid relid)
 	}
 }
 
+/* Can the step run inside a transaction block? */
 bool
 StepIsTransactional(const Step *step)
 {

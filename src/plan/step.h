@@ -2,9 +2,9 @@
  * step.h
  *		A Step: one statement of a plan, as data.
  *
- * A step says what is done, to which object, in which phase and under which locks.
- * It holds no statement: print.c makes that.  Its texts are parts that the server
- * has printed, such as an expression or the definition of an index.
+ * A step says what is done, to which object, in which phase and under which locks. print.c
+ * turns it into a statement.  Its texts are ready-made pieces of SQL, such as an expression
+ * or the definition of an index as the server prints it.
  */
 #ifndef RECONCILE_STEP_H
 #define RECONCILE_STEP_H
@@ -20,12 +20,12 @@
  */
 typedef enum Phase
 {
-	/* An online plan does its slow work before and after the change of the columns. */
+	/* Only an online plan has these: the slow work that precedes the change of the columns. */
 	PHASE_LEFTOVERS,
 	PHASE_EARLY_NOT_NULL,
 	PHASE_EARLY_INDEXES,
 
-	/* What the tables will need is created, and what is in their way goes. */
+	/* Create what the tables will need, and remove what is in the way of changing them. */
 	PHASE_TYPES,
 	PHASE_TAKE_DOWN,
 	PHASE_DROP_OBJECTS,
@@ -38,7 +38,7 @@ typedef enum Phase
 	/* Each relation is created or altered, in one statement. */
 	PHASE_RELATIONS,
 
-	/* The columns have their final types, and all that stands on them is made. */
+	/* The columns have their final types, so all that depends on them can be created. */
 	PHASE_PARTITION_INDEXES,
 	PHASE_DROP_READ_COLUMNS,
 	PHASE_FINISH_SEQUENCES,
@@ -50,69 +50,76 @@ typedef enum Phase
 	PHASE_ACCESS,
 	PHASE_PUT_BACK,
 
-	/* The rest of an online plan's slow work. */
+	/* The rest of an online plan.  A plain plan uses only PHASE_VALIDATE of these. */
 	PHASE_NEW_RULES,
 	PHASE_LATE_OBJECTS,
 	PHASE_VALIDATE,
 	PHASE_LATE_DROPS,
 
-	/* Until here, "using" and all that the server printed can use the old names. */
+	/* Renames come last, because each "using" and all printed SQL use the columns' old names. */
 	PHASE_RENAME_COLUMNS,
 	PHASE_FINISH_TYPES
 } Phase;
 
-/* What a step acts on: a relation or a type, or a named part of one. */
+/*
+ * What a step acts on: a relation or a type, or a named part of one.
+ *
+ * The statement finds the object by its name.  The OID serves to lock it before the plan
+ * runs, so for a relation that is dropped and created again it may be the old one's.
+ */
 typedef struct Target
 {
 	ObjectType type;
-	Oid relid;		 /* what the step locks; InvalidOid if the plan is yet to create it */
+	Oid relid;		 /* what to lock; InvalidOid if there is nothing to lock yet */
 	const char *sql; /* qualified and quoted */
 	bool only;		 /* its partitions and children are left out */
 	ObjectType partType;
-	const char
-		*part; /* the name of a column, constraint, index, trigger, rule or policy; or NULL */
+	const char *part; /* the unquoted name of a column, constraint, trigger, ...; or NULL */
 } Target;
 
-/* The comment on a kind says what the step's text is. */
+/* The comment beside a kind says what Step.text holds for it. */
 typedef enum StepKind
 {
-	STEP_CREATE_TABLE,	  /* none; its commands add the columns */
-	STEP_CREATE_TYPE,	  /* none; its commands add the attributes */
-	STEP_CREATE_SEQUENCE, /* its type and options */
-	STEP_CREATE_VIEW,	  /* its query, as for the next */
-	STEP_REPLACE_VIEW,
-	STEP_CREATE_INDEX, /* from USING on, as for the next */
-	STEP_CREATE_INDEX_CONCURRENTLY,
-	STEP_CREATE_POLICY, /* from AS on */
-	STEP_RESTORE,		/* the server's own statement for the trigger, rule or index */
-	STEP_ALTER,			/* none; it has commands */
+	STEP_CREATE_TABLE,				/* none; its commands add the columns */
+	STEP_CREATE_TYPE,				/* none; its commands add the attributes */
+	STEP_CREATE_SEQUENCE,			/* its type and options */
+	STEP_CREATE_VIEW,				/* its query */
+	STEP_REPLACE_VIEW,				/* its query */
+	STEP_CREATE_INDEX,				/* its definition from USING on */
+	STEP_CREATE_INDEX_CONCURRENTLY, /* the same */
+	STEP_CREATE_POLICY,				/* its definition from AS on */
+	STEP_RESTORE,					/* the server's own CREATE for a trigger, rule or index */
+	STEP_ALTER,						/* none; it has commands */
 	STEP_DROP,
 	STEP_DROP_CONCURRENTLY,
 	STEP_COMMENT,	 /* the comment, or NULL to remove it */
 	STEP_GRANT,		 /* the grantee */
 	STEP_REVOKE_ALL, /* the grantees */
 	STEP_REFRESH,
-	STEP_COPY_POSITION,	   /* the sequence that the target takes its position from */
-	STEP_ADVANCE_SEQUENCE, /* the sequence that is moved past the values of the target column */
-	STEP_MARK_APPLIED,	   /* the expression that the target column has been through */
-	STEP_RUN_BLOCK		   /* PL/pgSQL, for what can be named only once earlier steps have run */
+	STEP_COPY_POSITION,	   /* the sequence whose position the target takes */
+	STEP_ADVANCE_SEQUENCE, /* the sequence to move past the target column's values */
+	STEP_MARK_APPLIED,	   /* the target column's "using" or "from", as JSON */
+	STEP_RUN_BLOCK		   /* PL/pgSQL, for objects whose names are not known yet */
 } StepKind;
 
-/* The parts of an ALTER statement.  print.c has the words for each, and step.c its lock. */
+/*
+ * The parts of an ALTER statement, and the columns of a CREATE.  print.c has the words for
+ * each, and step.c its lock.  The comment beside a kind says what it needs in the Command.
+ */
 typedef enum CommandKind
 {
-	COMMAND_ADD_COLUMN, /* the field, and as text the name of its sequence, if that is given */
-	COMMAND_ADD_BARE_COLUMN,
+	COMMAND_ADD_COLUMN,		 /* field; text is its sequence's SQL name, or NULL */
+	COMMAND_ADD_BARE_COLUMN, /* text is the type; there is no default or NOT NULL */
 	COMMAND_DROP_COLUMN,
 	COMMAND_RENAME_COLUMN,
-	COMMAND_SET_TYPE, /* the field, and as text any USING expression */
+	COMMAND_SET_TYPE, /* field; text is the USING expression, or NULL */
 	COMMAND_SET_DEFAULT,
 	COMMAND_DROP_DEFAULT,
 	COMMAND_SET_NOT_NULL,
 	COMMAND_DROP_NOT_NULL,
 	COMMAND_DROP_EXPRESSION,
 	COMMAND_ADD_IDENTITY, /* as COMMAND_ADD_COLUMN */
-	COMMAND_SET_IDENTITY, /* the field */
+	COMMAND_SET_IDENTITY, /* field */
 	COMMAND_DROP_IDENTITY,
 	COMMAND_SET_STORAGE,
 	COMMAND_SET_COMPRESSION,
@@ -131,9 +138,9 @@ typedef enum CommandKind
 	COMMAND_ENABLE_ROW_SECURITY,
 	COMMAND_FORCE_ROW_SECURITY,
 	COMMAND_NO_FORCE_ROW_SECURITY,
-	COMMAND_FIRE_TRIGGER, /* as text, DISABLE or a form of ENABLE, as for the next */
-	COMMAND_FIRE_RULE,
-	COMMAND_ADD_ATTRIBUTE, /* the field */
+	COMMAND_FIRE_TRIGGER,  /* text is DISABLE or a form of ENABLE */
+	COMMAND_FIRE_RULE,	   /* the same */
+	COMMAND_ADD_ATTRIBUTE, /* field */
 	COMMAND_DROP_ATTRIBUTE,
 	COMMAND_RENAME_ATTRIBUTE,
 	COMMAND_SEQUENCE_OPTIONS,
@@ -146,8 +153,7 @@ typedef struct Command
 {
 	CommandKind kind;
 	const char *name; /* of the column, constraint or other part that it is about; not quoted */
-	const char
-		*text; /* what that gets: an expression, a definition, or for a rename its new name */
+	const char *text; /* SQL, such as an expression; for a rename, the unquoted new name */
 	const Field *field;
 } Command;
 
@@ -161,7 +167,7 @@ typedef struct Step
 {
 	StepKind kind;
 	Target target;
-	const char *reason; /* NULL if the step only completes another of its batch */
+	const char *reason; /* shown to the user; NULL if another step of its batch says it */
 
 	/* Its place in the plan. */
 	Phase phase;
@@ -175,17 +181,17 @@ typedef struct Step
 	List *commands;
 	bool unlogged;
 	bool unique;
-	bool descending;
+	bool descending; /* the sequence to advance counts down */
 	List *privileges;
 	bool grantOption;
-	Oid grantor;	/* InvalidOid for the owner */
+	Oid grantor;	/* the role that makes a grant; InvalidOid for the owner */
 	List *unforced; /* SQL names of the tables whose row security is not forced while it runs */
 
 	/* What it costs. */
-	LOCKMODE lock; /* on the target */
-	List *locks;   /* RelationLocks on other relations */
-	bool scan;
-	bool rewrite;
+	LOCKMODE lock;	  /* on the target */
+	List *locks;	  /* RelationLocks on other relations */
+	bool scan;		  /* it reads all rows */
+	bool rewrite;	  /* it writes the table anew */
 	Oid reads;		  /* the relation that it scans or rewrites, if that exists */
 	bool destructive; /* it drops stored values, or may change them */
 	bool drops;		  /* it needs allow_drop */

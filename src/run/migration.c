@@ -1,6 +1,11 @@
 /*
  * migration.c
  *		The migration of one table: comparing, planning and running it.
+ *
+ * The functions here take a bound schema and the relation's name as text.  Each finds the
+ * relation and locks it for reading, which compare/ and migrate/ rely on, and waits no
+ * longer than the options' lock timeout.  Comparing and previewing need no ownership;
+ * migrating does.
  */
 #include "postgres.h"
 
@@ -21,6 +26,10 @@ NameRelation(void *relation)
 	errcontext("comparing %s with the requested schema", (char *) relation);
 }
 
+/*
+ * CompareTable, with the table's name in the context of any error.  The callback lives on
+ * the stack, which is safe: whoever catches an error resets error_context_stack.
+ */
 static Comparison *
 Compare(const NamedRelation *table, Schema *requested, const MigrationOptions *options)
 {
@@ -45,6 +54,7 @@ MigrationCompare(const char *relation, Schema *requested, const MigrationOptions
 	return comparison;
 }
 
+/* Make an ordered plan that holds the steps of this one table. */
 static Migration *
 PlanAlone(const Comparison *comparison, const MigrationOptions *options)
 {
@@ -55,7 +65,10 @@ PlanAlone(const Comparison *comparison, const MigrationOptions *options)
 	return migration;
 }
 
-/* Plan a migration that is only to be shown.  Nothing is locked but for reading. */
+/*
+ * Fill in the request's migration and batches, only to show them.  No lock is above ACCESS
+ * SHARE, and consent to drops and rewrites is not checked.
+ */
 void
 MigrationPreview(MigrationRequest *request)
 {
@@ -78,6 +91,7 @@ RefuseWithoutConsent(const Migration *migration, const char *problem, const char
 			errhint("%s", hint));
 }
 
+/* Refuse a plan that rewrites the table or loses data, unless the options allow that. */
 static void
 CheckConsent(const Migration *migration, const MigrationOptions *options)
 {
@@ -95,8 +109,11 @@ CheckConsent(const Migration *migration, const MigrationOptions *options)
 }
 
 /*
- * The Planner for a MigrationRequest.  A document is bound anew each time: another
- * migration may have created its types.
+ * The Planner for a MigrationRequest.  It checks ownership and consent, so its plan is fit
+ * to run.  The caller has set the lock timeout, by LockTrialTask.
+ *
+ * A document is bound anew in each attempt, because another migration may have created its
+ * types in the meantime.
  */
 MigrationPlan *
 MigrationPlanner(void *arg)
@@ -106,6 +123,7 @@ MigrationPlanner(void *arg)
 	NamedRelation *table = RelationFindOwned(request->relation, AccessShareLock);
 	Schema *requested = request->requested;
 
+	Assert(!options->preview);
 	if (options->exactOwner && OidIsValid(table->relid) && RoleOwning(table->relid) != GetUserId())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("%s belongs to another role", table->sql),

@@ -15,7 +15,7 @@ typedef struct MigrationRequest
 	MigrationOptions options;
 
 	Migration *migration;
-	List *batches; /* of its plan, measured before that ran */
+	List *batches; /* the plan's Batches, measured before it ran */
 } MigrationRequest;
 
 extern Comparison *MigrationCompare(const char *relation, Schema *requested,

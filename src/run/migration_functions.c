@@ -1,6 +1,10 @@
 /*
  * migration_functions.c
  *		diff, matches, plan, plan_sql, preflight and migrate.
+ *
+ * These are the SQL entry points.  They unpack their arguments, bind the document, and emit
+ * rows; migration.c takes the locks and checks ownership.  All run as the caller, in the
+ * call's memory context.
  */
 #include "postgres.h"
 
@@ -26,7 +30,10 @@ PG_FUNCTION_INFO_V1(reconcile_plan_sql);
 PG_FUNCTION_INFO_V1(reconcile_preflight);
 PG_FUNCTION_INFO_V1(reconcile_migrate);
 
-/* All start with (relation, requested, policy); some go on with (strategy, allow_lossy). */
+/*
+ * Make a request from the arguments.  Every function here starts with (relation, requested,
+ * policy); withStrategy says that (strategy, allow_lossy) follow.
+ */
 static MigrationRequest *
 Unpack(FunctionCallInfo fcinfo, bool withStrategy)
 {
@@ -75,6 +82,7 @@ reconcile_matches(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(!Compare(fcinfo)->required);
 }
 
+/* Return one row for each batch.  The SQL interface calls those steps. */
 static Datum
 EmitSteps(FunctionCallInfo fcinfo, const MigrationRequest *request)
 {
@@ -130,6 +138,8 @@ reconcile_preflight(PG_FUNCTION_ARGS)
 	List *findings;
 
 	request->options.allowLossy = CallBool(fcinfo, 3, "allow_lossy");
+
+	/* NEVER and FAIL make no plan, so check what ALTER would do. */
 	request->options.strategy = Max(request->options.strategy, STRATEGY_ALTER);
 	MigrationPreview(request);
 	findings = Preflight(request->migration);

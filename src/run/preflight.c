@@ -2,8 +2,14 @@
  * preflight.c
  *		The rows that would stop a plan, or be lost by it.
  *
- * Keys and constraints are checked on the rows as they will be: a subquery
- * converts them, with NULL for a value that does not convert.
+ * Each check is one query that counts rows.  Keys and constraints are checked on the "final
+ * rows": a subquery that gives the rows as they will be after the migration, with NULL for
+ * a value that does not convert.
+ *
+ * The migration has been planned but has not run, and its table is locked for reading.  The
+ * queries run as the caller.  Apart from numbers and fixed words, they are put together
+ * from quoted names, quoted literals and expressions that the server has printed, so a
+ * document's own text never reaches them.
  */
 #include "postgres.h"
 
@@ -31,12 +37,15 @@ typedef struct Inspection
 	const Alteration *alteration;
 	const char *table;
 	List *unknown;	 /* final Fields whose values only the migration will give */
-	List *values;	 /* select list of the final columns that are not generated */
-	List *generated; /* and of those that are, over the former */
+	List *values;	 /* select list of the final columns, except for the next */
+	List *generated; /* select list of those to be generated; it reads the values */
 	List *findings;
 } Inspection;
 
-/* Count the rows of "FROM ... WHERE ...", and keep one example. */
+/*
+ * Count the rows of "FROM rows", and add a Finding if there are any.  The example is an SQL
+ * expression; its least value as text is kept, so that the result is repeatable.
+ */
 static void
 Count(Inspection *inspection, const char *path, const char *problem, const char *example,
 	  const char *rows)
@@ -50,7 +59,7 @@ Count(Inspection *inspection, const char *path, const char *problem, const char 
 		inspection->findings = lappend(inspection->findings, finding);
 }
 
-/* One value, or a row of several. */
+/* The SQL for an example: the one value, or a row of several. */
 static char *
 Example(List *values)
 {
@@ -58,7 +67,10 @@ Example(List *values)
 									: psprintf("ROW(%s)", StringsJoin(values, ", "));
 }
 
-/* The final rows, under an alias.  Keys do not reach inheritance children. */
+/*
+ * A FROM item with the final rows.  Partitions are always included.  Inheritance children
+ * are optional, because checks apply to them but keys do not.
+ */
 static char *
 FinalRows(const Inspection *inspection, const char *alias, bool withChildren)
 {
@@ -75,7 +87,10 @@ FinalRows(const Inspection *inspection, const char *alias, bool withChildren)
 					alias);
 }
 
-/* NULL must be able to stand for a bad value, whatever a domain says. */
+/*
+ * Like ConversionSql, but a bad value gives NULL.  It converts to a domain's base type,
+ * because the domain might refuse that NULL.
+ */
 static char *
 ValueOrNullSql(const Conversion *conversion, const char *value)
 {
@@ -87,7 +102,10 @@ ValueOrNullSql(const Conversion *conversion, const char *value)
 	return ConversionSql(&lenient, value);
 }
 
-/* The column's final value in terms of the table; NULL if it cannot be known. */
+/*
+ * The SQL for the column's final value, over the present table; NULL if only running the
+ * migration would tell.
+ */
 static const char *
 FinalValue(const ColumnWork *work)
 {
@@ -110,7 +128,10 @@ FinalValue(const ColumnWork *work)
 	return psprintf("(%s)::%s", final->defaultSql, TypeSql(final->type));
 }
 
-/* The final rows also lack tableoid, and a type for the whole row. */
+/*
+ * Is one of the fields missing from the final rows?  They lack the columns whose values are
+ * unknown, and also tableoid and the whole row.
+ */
 static bool
 ReadsUnknown(const Inspection *inspection, List *fields)
 {
@@ -122,6 +143,10 @@ ReadsUnknown(const Inspection *inspection, List *fields)
 	return false;
 }
 
+/*
+ * Add the column to a select list of the final rows, or note that it is unknown.  The
+ * columns that will be generated anew read the others, so they have a second pass.
+ */
 static void
 AddFinalColumn(Inspection *inspection, const ColumnWork *work, bool generated)
 {
@@ -151,6 +176,7 @@ AddFinalColumn(Inspection *inspection, const ColumnWork *work, bool generated)
 										FieldSql(final)));
 }
 
+/* Count the column's values that would be dropped, cut, NULL against a rule, or not convert. */
 static void
 InspectColumn(Inspection *inspection, const ColumnWork *work)
 {
@@ -205,7 +231,7 @@ InspectColumn(Inspection *inspection, const ColumnWork *work)
 					   FieldSql(change->final)));
 }
 
-/* A sequence cannot be moved past a value that is beyond its bound. */
+/* Count the values beyond the sequence's bound: the plan could not move it past them. */
 static void
 InspectSequence(Inspection *inspection, const ColumnChange *change)
 {
@@ -220,7 +246,10 @@ InspectSequence(Inspection *inspection, const ColumnChange *change)
 					   values[ascending ? SEQUENCE_MAX : SEQUENCE_MIN]));
 }
 
-/* The key's values as k0, k1, ..., of the rows that its predicate admits. */
+/*
+ * A subquery with the key's values as k0, k1, ..., for the final rows that its predicate
+ * admits.  Those names are returned too.  For an exclusion constraint, n numbers the rows.
+ */
 static char *
 KeyRows(const Inspection *inspection, const Definition *definition, List **names)
 {
@@ -238,7 +267,10 @@ KeyRows(const Inspection *inspection, const Definition *definition, List **names
 					definition->predicate != NULL ? definition->predicate : "true");
 }
 
-/* The = of the referenced column's type.  That of an extension need not be in the search_path. */
+/*
+ * The equality operator of the referenced column's type.  A bare = would not do, because an
+ * extension's operator need not be in the search_path.
+ */
 static char *
 ReferenceOperator(const Inspection *inspection, const Definition *definition, const char *column)
 {
@@ -258,6 +290,7 @@ ReferenceOperator(const Inspection *inspection, const Definition *definition, co
 	return OidIsValid(operator) ? SqlOperatorName(operator) : "=";
 }
 
+/* The "FROM ...  WHERE ..." of those rows, as from KeyRows, that have no referenced row. */
 static char *
 ForeignKeyViolations(const Inspection *inspection, const Definition *definition, const char *rows,
 					 const char *keys)
@@ -279,6 +312,7 @@ ForeignKeyViolations(const Inspection *inspection, const Definition *definition,
 					definition->matchFull ? ">" : "=", referenced, StringsJoin(matches, " AND "));
 }
 
+/* Count the final rows that would break an index or constraint, where that can be known. */
 static void
 InspectObject(Inspection *inspection, const char *name, const Definition *definition)
 {
@@ -328,7 +362,10 @@ InspectObject(Inspection *inspection, const char *name, const Definition *defini
 				keys, rows, definition->nullsNotDistinct ? "true" : "false", keys));
 }
 
-/* Another table's foreign key to a column whose values change. */
+/*
+ * Check another table's foreign key to a column whose values change.  It is marked as
+ * referencesItself only so that it is checked against our final rows.
+ */
 static void
 InspectIncoming(Inspection *inspection, HeapTuple tuple)
 {
@@ -364,7 +401,10 @@ InspectIncoming(Inspection *inspection, HeapTuple tuple)
 							   StringsJoin(names, ", ")));
 }
 
-/* What is built or validated, and what stays over a column whose values change. */
+/*
+ * Check the indexes and constraints that the plan builds or validates, and those that it
+ * keeps on a column that is converted.
+ */
 static void
 InspectObjects(Inspection *inspection)
 {
@@ -393,7 +433,7 @@ InspectObjects(Inspection *inspection)
 				dependent->deptype == DEPENDENCY_NORMAL && object == NULL)
 				incoming = list_append_unique_oid(incoming, dependent->objid);
 
-			/* An expression may compute otherwise on the same values. */
+			/* Even if the values stay, an expression may give another result for the new type. */
 			if (object != NULL &&
 				!ObjectsDropped(alteration, dependent->classid, dependent->objid) &&
 				(!sameValues ||
@@ -429,7 +469,7 @@ PathTo(const DataType *type, Oid composite)
 	return NULL;
 }
 
-/* The values of a field that a composite type loses. */
+/* Count the values of a field that is dropped from a composite type. */
 static void
 InspectAttribute(Inspection *inspection, const AttributeChange *attribute)
 {
@@ -471,7 +511,10 @@ Inspect(Inspection *inspection)
 	InspectObjects(inspection);
 }
 
-/* The Findings.  It reads the table as the caller; where row security would hide rows, it fails. */
+/*
+ * Return the Findings for a planned migration.  It reads the table as the caller, with
+ * row_security off, so it fails rather than miss rows that a policy hides.
+ */
 List *
 Preflight(const Migration *migration)
 {

@@ -2,9 +2,14 @@
  * runner.c
  *		The one runner of plans.
  *
- * A plan runs in the caller's transaction, and only once all its locks are held, so
- * no step waits and none upgrades a lock.  A plan that was made without them may be
- * out of date by then, so it is made again.  server/locks.c takes the locks.
+ * A plan runs inside the caller's transaction, and only once all the locks of PlanLocks are
+ * held, so that no step has to upgrade a lock.  A plan that was made without them may be
+ * out of date by then, so it is made again.  server/locks.c takes the locks, and runs each
+ * attempt in a subtransaction.
+ *
+ * The plan must be ordered, and not online.  Its steps run as the current user, grants
+ * excepted, so the server checks the privileges for each.  server/query.c puts pg_catalog
+ * first in the search_path, as the printed SQL requires.
  */
 #include "postgres.h"
 
@@ -19,23 +24,32 @@
 #include "server/role.h"
 
 /*
- * The caller need not be a member of the grantor.  That is safe, since this only
- * makes again a grant that the relation had, and GRANT runs none of its code.
+ * Run a GRANT as its grantor, so that the grantor can revoke it later.
+ *
+ * The caller need not be a member of that role.  This is safe because the step only repeats
+ * a grant that the old relation had, and GRANT runs no user's code.  After an error, the
+ * abort of the attempt's subtransaction restores the role.
  */
 static void
 RunGrant(const Step *step)
 {
 	RoleSwitch saved = RoleBecome(step->grantor, "pg_catalog");
 
+	Assert(step->kind == STEP_GRANT);
 	QueryRunCommands(StepSql(step));
 	RoleRestore(saved);
 }
 
+/*
+ * Run one step.  An error is caught only to add the task and a hint, and is always thrown
+ * again, so the step needs no subtransaction of its own.
+ */
 static void
 RunStep(const Step *step)
 {
 	MemoryContext context = CurrentMemoryContext;
 
+	Assert(StepIsTransactional(step));
 	PG_TRY();
 	{
 		if (OidIsValid(step->grantor))
@@ -68,7 +82,10 @@ RunnerAttempt(LockTrial *trial, const MigrationPlan *plan)
 	foreach_ptr(RelationLock, lock, PlanLocks(plan))
 		LockTrialWant(trial, lock->relid, lock->mode);
 
-	/* Another migration may be creating the same composite type; then this one need not. */
+	/*
+	 * Another migration may be creating the same composite type.  Locking the name waits
+	 * for it.  If the type exists by then, this plan is out of date.
+	 */
 	foreach_ptr(Step, step, plan->steps)
 		if (step->kind == STEP_CREATE_TYPE &&
 			get_rel_relkind(RelationFindOrLockName(step->target.sql)->relid) ==
@@ -79,6 +96,7 @@ RunnerAttempt(LockTrial *trial, const MigrationPlan *plan)
 		RunStep(step);
 }
 
+/* The arguments of RunnerApply, and the plan of the latest attempt. */
 typedef struct Job
 {
 	const char *task;
@@ -98,7 +116,10 @@ AttemptJob(LockTrial *trial, void *arg)
 	RunnerAttempt(trial, job->plan);
 }
 
-/* Plan and run, all or nothing.  The task completes "cannot ...", should a lock stay busy. */
+/*
+ * Plan and run, all or nothing, and then raise the plan's notices.  The task completes
+ * "cannot ..." in the error for a lock that stays busy.
+ */
 void
 RunnerApply(const char *task, int lockTimeout, Planner planner, void *arg)
 {

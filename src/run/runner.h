@@ -10,7 +10,7 @@
 
 /*
  * Makes an ordered plan from the catalog as it is now.  It is called again for each
- * attempt, so it must change nothing, and leave what it has to say in the plan.
+ * attempt, so it must change nothing, and should leave its messages to PlanNotice.
  */
 typedef MigrationPlan *(*Planner)(void *arg);
 
