@@ -1,13 +1,16 @@
 /*
  * options.c
  *		How a migration is asked to go about its work.
+ *
+ * The options are resolved before planning, from the call's arguments, the document's
+ * policies and the session's settings.  The planner reads those policies only from here.
  */
 #include "postgres.h"
 
 #include "compat.h"
 #include "migrate/options.h"
 
-/* The options of a plain migrate call.  The two arguments may be NULL. */
+/* The options of a plain migrate call.  The policy and the strategy may be NULL. */
 MigrationOptions
 MigrationOptionsResolve(const Schema *requested, const char *policy, const char *strategy)
 {

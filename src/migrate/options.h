@@ -12,8 +12,8 @@ typedef struct MigrationOptions
 	MigrationPolicy policy;
 	MigrationStrategy strategy;
 	DateOrderPolicy dateOrder;
-	int lockTimeout;
-	bool allowLossy;
+	int lockTimeout; /* in milliseconds; zero is forever */
+	bool allowLossy; /* a conversion may cut or round values */
 	bool allowDrop;
 	bool allowRewrite;
 	bool online;

@@ -1,13 +1,17 @@
 /*
  * subject.c
  *		The relation whose steps are being decided.
+ *
+ * The caller has locked the relation for reading, unless it is missing.  SubjectCreate
+ * locks its partitions and children in the same mode, so the planner can read the whole
+ * family from the catalog.
  */
 #include "postgres.h"
 
 #include "compat.h"
 #include "migrate/subject.h"
 
-/* The relation may be missing.  If it is not, the caller has locked it for reading. */
+/* Make a Subject.  The verb, such as "migrate", goes into errors: "cannot migrate ...". */
 Subject *
 SubjectCreate(MigrationPlan *plan, const NamedRelation *relation, const char *verb)
 {
@@ -35,7 +39,7 @@ SubjectSection(const Subject *subject, Phase phase)
 	return (Section){subject->plan, subject->task, phase, OWN_BATCH};
 }
 
-/* Refuse a change while planning, so that nothing has been done yet. */
+/* Raise the error "cannot <task>: <problem>".  This is for planning, when no step has run. */
 NORETURN void
 SubjectRefuse(const Subject *subject, int sqlstate, const char *problem, const char *hint)
 {

@@ -9,7 +9,7 @@
 #include "plan/plan.h"
 #include "server/relation.h"
 
-/* What every part of the planner needs to know of it, whether it is a table or a view. */
+/* The table or view being planned for, with what every part of the planner needs to know. */
 typedef struct Subject
 {
 	MigrationPlan *plan;

@@ -4,6 +4,10 @@
  *
  * A composite type is shared by every column that has it, so a change that would take
  * values out of another table is refused.
+ *
+ * The Comparison has listed the new types and the changes of attributes.  Only the
+ * subject's family is locked, for reading; the other users of a type are found through
+ * pg_depend.
  */
 #include "postgres.h"
 
@@ -15,6 +19,7 @@
 #include "migrate/objects/composites.h"
 #include "server/catalogs.h"
 
+/* Is this a child's copy of one of the subject's columns? */
 static bool
 IsInherited(const Subject *subject, Oid relid, int attnum)
 {
@@ -24,7 +29,10 @@ IsInherited(const Subject *subject, Oid relid, int attnum)
 		   get_attnum(table, get_attname(relid, (AttrNumber) attnum, false)) != InvalidAttrNumber;
 }
 
-/* The columns, as "table.column", that store values of the type, also inside others. */
+/*
+ * The columns, as "table.column", that store values of the type, also inside other types.
+ * A child's copy of a column of the subject is left out.
+ */
 List *
 CompositesStoredIn(const Subject *subject, Oid type)
 {
@@ -50,7 +58,10 @@ CompositesStoredIn(const Subject *subject, Oid type)
 	return columns;
 }
 
-/* Nobody may lock a type through us who could not alter it. */
+/*
+ * The target for a composite type.  The runner locks before the server checks any
+ * privilege, so the target has an OID to lock only if the user owns the type.
+ */
 static Target
 TypeTarget(const DataType *type)
 {
@@ -81,7 +92,10 @@ PlanNewType(Section section, const DataType *type)
 			PlanDescription(section, type, field->name, field->description);
 }
 
-/* The attribute's values go from every column of the type, so there must be only this one. */
+/*
+ * Dropping an attribute takes its values out of every column of the type.  So refuse if any
+ * column but the one at hand has the type, or if anything reads the attribute.
+ */
 static void
 CheckDrop(const Subject *subject, const Comparison *comparison, const AttributeChange *attribute)
 {
@@ -129,8 +143,9 @@ CheckAttribute(const Subject *subject, const AttributeChange *attribute)
 }
 
 /*
- * New types and attributes go into the early section.  Like columns, attributes are
- * dropped and renamed in the late one, when nothing reads them any more.
+ * Add the steps for the comparison's composite types.  New types and attributes go into the
+ * early section.  Attributes are dropped and renamed in the late one, when no step reads
+ * them any more.
  */
 void
 CompositesPlan(const Subject *subject, const Comparison *comparison, Section early, Section late)

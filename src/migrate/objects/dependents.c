@@ -4,6 +4,10 @@
  *
  * Views, rules, triggers and row policies can be rebuilt.  Anything else is refused by
  * name: nothing goes with CASCADE.
+ *
+ * The subject's family is locked for reading, but its dependents are not locked here.  That
+ * is safe because only copies of catalog rows are kept, and a plan runs only after it has
+ * been made again under the locks of its steps.
  */
 #include "postgres.h"
 
@@ -37,7 +41,7 @@ AddressOf(Oid classId, Oid objectId)
 	return address;
 }
 
-/* A view stands for the rule that defines it. */
+/* The object on the dependent side of a pg_depend row; for a view's rule, the view itself. */
 ObjectAddress *
 DependentObject(const FormData_pg_depend *dependent)
 {
@@ -88,7 +92,10 @@ DependentsSeen(Dependents *dependents, ObjectAddress *address)
 	return false;
 }
 
-/* Note an object to rebuild, after all that depends on it; return false if we cannot. */
+/*
+ * Note an object to rebuild, after all that depends on it.  Return false if it is of a kind
+ * that cannot be rebuilt; the caller then refuses.
+ */
 bool
 DependentsAdd(const Subject *subject, Dependents *dependents, ObjectAddress *address)
 {
@@ -113,6 +120,7 @@ DependentsAdd(const Subject *subject, Dependents *dependents, ObjectAddress *add
 	return true;
 }
 
+/* Collect what uses a relation's row type, or the array of that type. */
 static void
 VisitRowType(const Subject *subject, Dependents *dependents, Oid type, Oid relid)
 {
@@ -127,7 +135,10 @@ VisitRowType(const Subject *subject, Dependents *dependents, Oid type, Oid relid
 	}
 }
 
-/* Is it a part of the relation that the one who creates it again takes care of? */
+/*
+ * Is the dependent a part of the relation, such as a default, constraint or index?  The
+ * code that creates the relation again takes care of those.
+ */
 static bool
 IsOwnPart(const Subject *subject, const FormData_pg_depend *dependent, Oid relid)
 {
@@ -145,7 +156,7 @@ IsOwnPart(const Subject *subject, const FormData_pg_depend *dependent, Oid relid
 	}
 }
 
-/* All that dropping a table or view would take with it, or be stopped by. */
+/* Collect all that dropping a table or view would take with it, or be stopped by. */
 static void
 VisitRelation(const Subject *subject, Dependents *dependents, Oid relid)
 {
@@ -173,7 +184,7 @@ VisitRelation(const Subject *subject, Dependents *dependents, Oid relid)
 	}
 }
 
-/* All that stands on the subject, or on one of its partitions. */
+/* Collect the dependents of a subject that is replaced, and of its partitions. */
 void
 DependentsOfSubject(const Subject *subject, Dependents *dependents)
 {
@@ -192,7 +203,7 @@ DependentsOfSubject(const Subject *subject, Dependents *dependents)
 					psprintf("reads partition %s, which would be dropped", RelationSql(partition)));
 }
 
-/* For a column that the table will lack once it is replaced. */
+/* Refuse if a dependent reads this column, which the replaced table or view will lack. */
 void
 DependentsRefuseReaders(const Subject *subject, const Field *column)
 {
@@ -205,7 +216,7 @@ DependentsRefuseReaders(const Subject *subject, const Field *column)
 				psprintf("depends on column \"%s\", which would be dropped", column->name));
 }
 
-/* The index of a dependent that is one, or that is a key; otherwise InvalidOid. */
+/* The index that the dependent is, or that it has as a key; otherwise InvalidOid. */
 Oid
 DependentIndex(const FormData_pg_depend *dependent)
 {

@@ -13,7 +13,7 @@
 typedef struct Dependents
 {
 	List *objects; /* ObjectAddresses in the order to drop them; a view is its relation */
-	List *seen;
+	List *seen;	   /* ObjectAddresses that have been visited */
 } Dependents;
 
 extern ObjectAddress *DependentObject(const FormData_pg_depend *dependent);

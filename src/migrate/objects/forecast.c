@@ -6,6 +6,10 @@
  * division, and s = 'a'::text stops parsing once s is an enum.  To find out
  * without changing anything, the text is analyzed with stand-ins, which are
  * ephemeral relations with the future columns.
+ *
+ * The text is the server's print of an existing object, with every relation qualified.  It
+ * is only analyzed, never planned or run, so a stand-in needs no rows.  A view must be
+ * forecast before the objects that read it, which then see its stand-in.
  */
 #include "postgres.h"
 
@@ -31,7 +35,7 @@ struct Forecast
 	QueryEnvironment *present; /* the same relations with the columns that they have now */
 	const FutureColumns *columns;
 	const char *description; /* of the object at hand */
-	const char *sql;		 /* that its statement was parsed from */
+	const char *sql;		 /* the text that its statement was parsed from */
 };
 
 typedef struct Analysis
@@ -88,7 +92,7 @@ ForecastCreate(const Subject *subject, const FutureColumns *columns)
 	return forecast;
 }
 
-/* In "FROM t AS x (a, b)", the names would go to other columns. */
+/* Refuse an alias as in "FROM t AS x (a, b)", whose names would go to other columns. */
 static void
 RefuseByPosition(const Forecast *forecast, const Alias *alias)
 {
@@ -99,7 +103,10 @@ RefuseByPosition(const Forecast *forecast, const Alias *alias)
 					  "Drop it first and create it afterwards, in the same transaction.");
 }
 
-/* The text was printed with every relation qualified, so a bare name is a WITH query. */
+/*
+ * Change a raw parse tree so that it reads the stand-ins instead of their relations.  The
+ * text was printed with every relation qualified, so a bare name is a WITH query.
+ */
 static bool
 UseStandIns(Node *node, void *context)
 {
@@ -143,6 +150,10 @@ RunAnalysis(void *arg)
 	return true;
 }
 
+/*
+ * Analyze the statement in a subtransaction, which makes it safe to go on after an error.
+ * Return an error that is about the text or a missing privilege; throw any other again.
+ */
 static ErrorData *
 TryAnalysis(Analysis *analysis)
 {
@@ -155,9 +166,12 @@ TryAnalysis(Analysis *analysis)
 }
 
 /*
- * Return NULL if the stand-ins cannot tell: they have no key to group by, no
- * system columns and no row type.  An error is put down to that if the present
- * columns give the same one at the same place; otherwise the new types cause it.
+ * Analyze a statement over the future columns, and refuse the migration if they break it.
+ *
+ * An error may also come from the stand-ins themselves, which have no key to group by, no
+ * system columns and no row type.  That is assumed if stand-ins with the present columns
+ * give the same SQLSTATE at the same place.  Then nothing can be told, and the result is
+ * NULL.
  */
 static Query *
 Analyze(Forecast *forecast, Node *statement)
@@ -207,7 +221,10 @@ ComputesAnew(Node *node, void *context)
 	return expression_tree_walker(node, ComputesAnew, context);
 }
 
-/* Give the view's fields their future types, and say how it changes; NULL if it does not. */
+/*
+ * Give the view's fields their future types, in place.  Return how the view changes, in
+ * words for a step's reason; NULL if it does not.
+ */
 char *
 ForecastView(Forecast *forecast, Oid view, const char *select, List *fields)
 {
@@ -240,7 +257,10 @@ ForecastView(Forecast *forecast, Oid view, const char *select, List *fields)
 	return changes != NIL ? StringsJoin(changes, "; ") : NULL;
 }
 
-/* Return whether it computes anew. */
+/*
+ * Analyze a condition, which may be NULL, as the WHERE of a query on the table.  Return
+ * whether it computes with one of the new types.
+ */
 static bool
 AnalyzeCondition(Forecast *forecast, const RangeVar *table, Node *condition, bool oldAndNew)
 {
@@ -253,7 +273,7 @@ AnalyzeCondition(Forecast *forecast, const RangeVar *table, Node *condition, boo
 	return condition != NULL && ComputesAnew((Node *) Analyze(forecast, (Node *) select), forecast);
 }
 
-/* The same for the conditions of a policy, trigger or rule, which is given by its statement. */
+/* Like ForecastView, for the policy, trigger or rule that this CREATE statement makes. */
 char *
 ForecastCondition(Forecast *forecast, const char *description, const char *create)
 {
@@ -274,7 +294,10 @@ ForecastCondition(Forecast *forecast, const char *description, const char *creat
 								((CreateTrigStmt *) statement)->whenClause, true);
 	else if (IsA(statement, RuleStmt))
 	{
-		/* A stand-in cannot be written to, so a rule is only looked through. */
+		/*
+		 * A stand-in cannot be written to, so a rule is not analyzed.  Its actions are only
+		 * searched for aliases that name columns by position.
+		 */
 		foreach_ptr(
 			Node, action,
 			lappend(((RuleStmt *) statement)->actions, ((RuleStmt *) statement)->whereClause))

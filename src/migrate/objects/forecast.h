@@ -11,9 +11,9 @@
 typedef struct FutureColumns
 {
 	List *fields;
-	List *newTypes; /* OIDs of those of their types that compute otherwise than the old ones */
+	List *newTypes; /* OIDs of the new column types that may give other results */
 	bool moves;		/* do columns that stay change their positions? */
-	bool grows;
+	bool grows;		/* are columns added? */
 } FutureColumns;
 
 typedef struct Forecast Forecast;

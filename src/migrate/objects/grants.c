@@ -2,8 +2,9 @@
  * grants.c
  *		Giving a relation that is created again its owner and its grants.
  *
- * The old relation still exists while its successor is planned, so both are given
- * by the old one's OID and name.
+ * The old relation still exists while its successor is planned, so the functions take the
+ * old one's OID.  Their steps go by its name, and so must be in a section that runs after
+ * the successor has that name.
  */
 #include "postgres.h"
 
@@ -39,7 +40,11 @@ GrantsKeepOwner(Section section, Oid relid)
 			  CommandMake(COMMAND_OWNER_TO, NULL, RoleSql(RoleOwning(relid))));
 }
 
-/* A grant by another role than the owner is made as that role, so that it can revoke it again. */
+/*
+ * Grant the item's privileges that have the grant option, or those that lack it.  A grant
+ * by another role than the owner is made as that role, so that the role can still revoke
+ * it.
+ */
 static void
 PlanGrant(Section section, Target target, const AclItem *item, bool withOption)
 {
@@ -60,7 +65,10 @@ PlanGrant(Section section, Target target, const AclItem *item, bool withOption)
 		step->grantor = item->ai_grantor;
 }
 
-/* The items from the first one on.  In their order, a grantor has its right before it passes it on. */
+/*
+ * Grant the ACL's items from the given one on.  They stay in order, so that a grantor has
+ * its privilege before it passes it on.
+ */
 static void
 PlanAcl(Section section, Target target, const Acl *acl, int first)
 {
@@ -71,7 +79,11 @@ PlanAcl(Section section, Target target, const Acl *acl, int first)
 	}
 }
 
-/* A new relation starts with its creator's default privileges, which the old one may lack. */
+/*
+ * Give the successor exactly the old relation's grants.  A new relation starts with its
+ * owner's usual privileges and its creator's default ones.  If the old one may differ from
+ * that, those are revoked first.
+ */
 void
 GrantsKeep(Section section, Oid relid)
 {

@@ -2,8 +2,12 @@
  * rebuild.c
  *		The steps that drop dependents, and create them again exactly.
  *
- * The server's print of a dependent is taken while it still exists, and so calls the
- * columns by their old names.  That holds, because a plan renames columns last.
+ * A dependent's definition is printed while planning, when it still exists, and so uses the
+ * columns' old names.  That works because a plan renames columns last.  It is printed under
+ * SessionPinPrinting, so it reads back the same wherever pg_catalog is first in the path.
+ *
+ * dependents.c and in_the_way.c have collected the objects, and have refused those of a
+ * kind that cannot be rebuilt.
  */
 #include "postgres.h"
 
@@ -70,7 +74,10 @@ AttachedOf(const ObjectAddress *address)
 	}
 }
 
-/* Drop the objects, which are ObjectAddresses in the order of a Dependents. */
+/*
+ * Drop the objects, which are ObjectAddresses in the order of a Dependents.  Ownership is
+ * checked here, so that the runner never locks another role's relation for such a step.
+ */
 void
 RebuildTakeDown(const Subject *subject, Section section, List *objects)
 {
@@ -104,7 +111,10 @@ WithoutSemicolon(char *sql)
 	return sql + strspn(sql, " ");
 }
 
-/* What CREATE MATERIALIZED VIEW takes beyond CREATE VIEW, with the options between. */
+/*
+ * The clauses between a view's name and AS: its options and, if it is materialized, its
+ * access method and tablespace.
+ */
 static char *
 ViewClauses(HeapTuple tuple)
 {
@@ -133,7 +143,10 @@ PutBackIndex(Section section, Target view, const char *reason, const TableObject
 		PlanAlter(section, view, reason, CommandMake(COMMAND_CLUSTER_ON, index->name, NULL));
 }
 
-/* All that a view has beside its query, for a new one with these fields. */
+/*
+ * Give a view's successor, which has these fields, all that the view has beside its query:
+ * owner, grants, comments, defaults, column options and indexes.
+ */
 void
 RebuildViewParts(Section section, Oid view, List *fields)
 {
@@ -172,7 +185,10 @@ PutBackReason(const ObjectAddress *address, const char *changes)
 					changes != NULL ? changes : "");
 }
 
-/* A materialized view is filled only once it has its owner, as whom the query then runs. */
+/*
+ * Create a view again.  A materialized view is created empty, and refreshed only once it
+ * has its owner back, so that its query runs as that role and not as the one who migrates.
+ */
 static void
 PutBackView(const Subject *subject, Section section, Forecast *forecast,
 			const ObjectAddress *address)
@@ -232,7 +248,7 @@ PolicyDefinition(const Attached *policy)
 	return sql.data;
 }
 
-/* A trigger's or rule's definition does not say when it fires. */
+/* Restore whether a trigger or rule is enabled, which its definition does not say. */
 static void
 PutBackFiring(Section section, Target target, char firing, const char *reason)
 {
@@ -246,7 +262,7 @@ PutBackFiring(Section section, Target target, char firing, const char *reason)
 														 : "ENABLE REPLICA"));
 }
 
-/* Each partition has its own copy of a trigger, which may be switched and commented on its own. */
+/* Restore a trigger's enabled state and comment, and those of its copy on each partition. */
 static void
 PutBackTriggerState(const Subject *subject, Section section, Oid oid, const char *reason)
 {
@@ -261,7 +277,7 @@ PutBackTriggerState(const Subject *subject, Section section, Oid oid, const char
 	PlanKeepComment(section, trigger.target, TriggerRelationId, oid);
 }
 
-/* The only constraints that are rebuilt are foreign keys to the subject. */
+/* Add a foreign key to the subject again.  No other constraint is rebuilt as a dependent. */
 static void
 PutBackForeignKey(Section section, const ObjectAddress *address, const Attached *key)
 {
@@ -276,6 +292,7 @@ PutBackForeignKey(Section section, const ObjectAddress *address, const Attached 
 	StepChecksForeignKey(step, form->conrelid);
 }
 
+/* Create a policy, trigger or rule again. */
 static void
 PutBackCondition(Section section, Forecast *forecast, const ObjectAddress *address,
 				 const Attached *attached)

@@ -4,6 +4,9 @@
  *
  * The server forgets these when it creates the object again, or changes a column's
  * type, so they are read beforehand and set anew.
+ *
+ * The functions read copies of the old object's catalog rows, so they must be called while
+ * planning, when it still exists.
  */
 #include "postgres.h"
 
@@ -44,6 +47,7 @@ StorageWithClause(Oid relid)
 	return options != NIL ? psprintf(" WITH %s", DefinitionOptionsSql(options)) : "";
 }
 
+/* Do two columns have the same storage and compression? */
 bool
 StorageIsSame(Oid relid, AttrNumber attnum, Oid other, AttrNumber otherAttnum)
 {
@@ -63,8 +67,9 @@ StorageName(char storage)
 }
 
 /*
- * The Commands that keep a column's storage and compression, if its new type can.
- * With all, they also state what is the default.
+ * The Commands that keep a column's storage and compression; NIL if the new type cannot be
+ * toasted.  With all, they also set what is only the default, to undo what a child column
+ * gets from its parent.
  */
 List *
 StorageCommands(Oid relid, const StoredColumn *column, Oid newType, bool all)

@@ -1,6 +1,10 @@
 /*
  * view_steps.c
  *		The steps that create a view, or replace one with a view of any shape.
+ *
+ * The caller has checked ownership, and has locked the view for reading or, if it is
+ * missing, its name.  The SELECT is one that the extension has printed, and goes into the
+ * step as it is.
  */
 #include "postgres.h"
 
@@ -16,7 +20,7 @@
 #include "schema/catalog_columns.h"
 #include "schema/names.h"
 
-/* CREATE OR REPLACE VIEW can only add columns at the end. */
+/* Will CREATE OR REPLACE VIEW do?  It can only add columns at the end. */
 static bool
 OnlyAppends(List *old, List *fields)
 {
@@ -34,7 +38,10 @@ OnlyAppends(List *old, List *fields)
 	return true;
 }
 
-/* Drop the view, so that it can be created anew with all that it had and all that stood on it. */
+/*
+ * Drop the view and its dependents, and add the steps that restore its parts and those
+ * dependents.  The caller adds the CREATE VIEW, whose phase lies between.
+ */
 static void
 PlanReplacement(Subject *subject, List *old, List *fields)
 {
@@ -55,7 +62,7 @@ PlanReplacement(Subject *subject, List *old, List *fields)
 				   &(FutureColumns){.fields = fields, .moves = true});
 }
 
-/* The view is missing, or locked for reading.  The fields are those of the SELECT. */
+/* Add the steps that make the view have this SELECT, whose columns are the fields. */
 void
 ViewPlan(MigrationPlan *plan, const NamedRelation *view, List *fields, const char *select)
 {

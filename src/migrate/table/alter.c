@@ -4,6 +4,9 @@
  *
  * This is the core of both a plain plan and an online one.  Each part puts its steps
  * into their own phases, so the order of the calls here is only that of decisions.
+ *
+ * The columns and objects have been decided, and BlockersCheck has passed.  The table's
+ * family is locked for reading.
  */
 #include "postgres.h"
 
@@ -22,8 +25,9 @@
 #include "migrate/table/sequences.h"
 
 /*
- * Drop the given TableObjects, and change the columns.  What stands on either is
- * taken down, and put back when the given ObjectWorks have been built.
+ * Add the steps that drop the given TableObjects and change the columns.  The dependents of
+ * both are dropped first and created again afterwards.  "built" are the ObjectWorks that
+ * will exist by then; the caller adds the steps that build them.
  */
 void
 AlterPlanCore(const Alteration *alteration, List *drops, List *built)
@@ -31,7 +35,10 @@ AlterPlanCore(const Alteration *alteration, List *drops, List *built)
 	const Subject *subject = alteration->subject;
 	Dependents dependents = {0};
 
-	/* These two note what a dropped column takes with it, which its step then names. */
+	/*
+	 * Find the dependents first.  This also lists each column's losses, which the step that
+	 * drops it names in its reason.
+	 */
 	foreach_ptr(ColumnWork, work, alteration->columns)
 		InTheWayOfColumn(alteration, built, &dependents, work);
 	foreach_ptr(TableObject, object, drops)
@@ -45,7 +52,7 @@ AlterPlanCore(const Alteration *alteration, List *drops, List *built)
 	ColumnStepsPlan(alteration);
 	ChildrenPlan(alteration);
 
-	/* The sequences get their names first, which the main statement uses. */
+	/* SequencesPlan chooses the sequences' names, which the main ALTER TABLE needs. */
 	SequencesPlan(alteration);
 	AlterTablePlan(alteration);
 	PartitionIndexesPlanRetyped(alteration);
@@ -54,7 +61,7 @@ AlterPlanCore(const Alteration *alteration, List *drops, List *built)
 				   ColumnsFuture(alteration));
 }
 
-/* The plain plan, which does everything under one lock. */
+/* Add the steps of a plain plan, which does everything in one transaction. */
 void
 AlterPlan(const Alteration *alteration)
 {

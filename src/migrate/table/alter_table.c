@@ -2,6 +2,9 @@
  * alter_table.c
  *		The one ALTER TABLE that changes the columns, so that the table is
  *		rewritten at most once.
+ *
+ * columns.c has decided each column's action and conversion, and sequences.c has named the
+ * sequences.  The table exists, and its family is locked for reading.
  */
 #include "postgres.h"
 
@@ -17,6 +20,7 @@
 #include "schema/sequence.h"
 #include "server/catalogs.h"
 
+/* The statement as it is put together, and what it will cost. */
 typedef struct AlterTable
 {
 	const Alteration *alteration;
@@ -27,7 +31,10 @@ typedef struct AlterTable
 	bool lossy;
 } AlterTable;
 
-/* The reason is the start of a phrase that ends in the column's name; NULL if there is nothing to say. */
+/*
+ * Add a command on a column.  The column's name is appended to the reason, which is NULL if
+ * the command needs none of its own.
+ */
 static void
 AlterColumn(AlterTable *statement, const ColumnWork *work, CommandKind kind, const char *text,
 			const char *reason)
@@ -39,7 +46,10 @@ AlterColumn(AlterTable *statement, const ColumnWork *work, CommandKind kind, con
 			lappend(statement->reasons, psprintf("%s %s", reason, work->change->path));
 }
 
-/* NULL where the server's own cast does it, or where there are no rows to convert. */
+/*
+ * The USING expression of ALTER TYPE.  It is NULL if the server's own assignment cast will
+ * do, and for a foreign table, which has no rows to convert.
+ */
 static char *
 UsingExpression(const Alteration *alteration, const ColumnWork *work)
 {
@@ -72,6 +82,7 @@ ConversionReason(const ColumnWork *work)
 					change->path);
 }
 
+/* Add ALTER TYPE for a column that is converted or filled, and note what it costs. */
 static void
 AddConversion(AlterTable *statement, const ColumnWork *work)
 {
@@ -104,12 +115,16 @@ AddConversion(AlterTable *statement, const ColumnWork *work)
 	if (change->actual->stored->nullDefault)
 		AlterColumn(statement, work, COMMAND_DROP_DEFAULT, NULL, NULL);
 
-	/* ALTER TYPE forgets these. */
+	/* ALTER TYPE resets the column's storage and compression, so set them again. */
 	statement->commands = list_concat(
 		statement->commands, StorageCommands(alteration->comparison->table->relid,
 											 change->actual->stored, final->type->sql.oid, false));
 }
 
+/*
+ * Set or drop the column's default.  For a converted column the old one is dropped in any
+ * case, because ALTER TYPE would try to convert it, and might fail.
+ */
 static void
 AddDefault(AlterTable *statement, const ColumnWork *work)
 {
@@ -135,6 +150,7 @@ AddDefault(AlterTable *statement, const ColumnWork *work)
 					changed ? "set the default of column" : NULL);
 }
 
+/* Add the commands for a column that exists when the statement starts. */
 static void
 AddChanges(AlterTable *statement, const ColumnWork *work)
 {
@@ -177,7 +193,11 @@ AddColumn(AlterTable *statement, const ColumnWork *work)
 	statement->scan |= scans;
 }
 
-/* The server makes each foreign key of a retyped column anew, which locks the tables at both its ends. */
+/*
+ * ALTER TYPE recreates each foreign key of a retyped column, which locks the tables at both
+ * its ends.  Note those locks, and name the other tables in the step's reason.  "checks"
+ * says that the statement reads rows, and so may validate the keys again.
+ */
 static void
 NoteCarriedKeys(const Alteration *alteration, Step *step, bool checks)
 {
@@ -228,6 +248,7 @@ AddStep(const AlterTable *statement)
 	}
 }
 
+/* Add the main ALTER TABLE to the plan, unless no column needs it. */
 void
 AlterTablePlan(const Alteration *alteration)
 {

@@ -1,6 +1,10 @@
 /*
  * alteration.c
  *		What all the parts of the table planner ask of an Alteration.
+ *
+ * The subject's family is locked for reading.  The Objects functions compare TableObjects
+ * by address, so they take only those of this Alteration's own Comparison, and only for a
+ * table that exists.
  */
 #include "postgres.h"
 
@@ -17,7 +21,10 @@
 #include "server/catalogs.h"
 #include "server/json.h"
 
-/* Nothing is decided yet.  The comparison has no actual schema if the table is to be created. */
+/*
+ * Make an Alteration in which nothing is decided yet.  For a table that is to be created,
+ * the comparison has no actual schema.
+ */
 Alteration *
 AlterationCreate(const Subject *subject, const Comparison *comparison,
 				 const MigrationOptions *options)
@@ -32,7 +39,10 @@ AlterationCreate(const Subject *subject, const Comparison *comparison,
 	return alteration;
 }
 
-/* Where the steps of a phase go.  In an online plan, those that change the columns commit together. */
+/*
+ * Where the steps of a phase go.  In an online plan, those that change the columns share
+ * one batch, and the renames another.  In a plain plan both numbers are OWN_BATCH.
+ */
 Section
 AlterationSection(const Alteration *alteration, Phase phase)
 {
@@ -72,7 +82,10 @@ AlterationScans(const Alteration *alteration, Step *step)
 		StepScans(step, step->target.relid);
 }
 
-/* Have a step remember a column's "using" or "from", in the same transaction. */
+/*
+ * Add a step which records that the column's "using" or "from" has run.  It joins the batch
+ * of the given step, which runs the expression, so that both commit or neither does.
+ */
 void
 AlterationRemembers(const Alteration *alteration, const Step *step, const ColumnChange *change)
 {
@@ -91,7 +104,7 @@ AlterationRemembers(const Alteration *alteration, const Step *step, const Column
 			"Run ALTER EXTENSION reconcile UPDATE first.");
 }
 
-/* The work on the column that has this name until the renames; NULL if there is none. */
+/* Find a column's work by the name that it has before the renames; NULL if there is none. */
 ColumnWork *
 AlterationColumn(const Alteration *alteration, const char *currentName)
 {
@@ -103,6 +116,7 @@ AlterationColumn(const Alteration *alteration, const char *currentName)
 	return NULL;
 }
 
+/* Is the name neither requested, nor chosen earlier in the plan, nor in use in the schema? */
 static bool
 NameIsFree(const Alteration *alteration, Oid namespace, const char *name)
 {
@@ -114,14 +128,17 @@ NameIsFree(const Alteration *alteration, Oid namespace, const char *name)
 	if (StringsContain(alteration->subject->plan->takenNames, name))
 		return false;
 
-	/* A table that is replaced leaves its names behind. */
+	/* The names of a replaced table's own indexes are free once it is dropped. */
 	if (alteration->subject->replaced)
 		return !DiffNameIsHeld(comparison->table, name);
 	return !OidIsValid(get_relname_relid(name, namespace)) &&
 		   !ConstraintNameExists(name, namespace);
 }
 
-/* The name that the server would choose, but known to the steps that follow. */
+/*
+ * Choose and reserve a name in the server's style, such as orders_day_idx.  The plan
+ * chooses it, not the server, because later steps must refer to it.
+ */
 char *
 AlterationChooseNameFor(const Alteration *alteration, const char *table, Oid namespace,
 						List *columns, const char *label)
@@ -143,6 +160,7 @@ AlterationChooseNameFor(const Alteration *alteration, const char *table, Oid nam
 	}
 }
 
+/* The same, for an object of the altered table itself. */
 char *
 AlterationChooseName(const Alteration *alteration, List *columns, const char *label)
 {
@@ -157,7 +175,10 @@ ObjectDescription(ObjectKind kind, const char *name)
 	return psprintf("%s %s", ObjectKindName(kind), name);
 }
 
-/* The table's object that this is, or that a partition or child has it from; or NULL. */
+/*
+ * Find the table's TableObject for an index or constraint that is given by its OID.  A
+ * partition's or child's copy leads to the parent's object.  Return NULL for anything else.
+ */
 const TableObject *
 ObjectsFind(const Alteration *alteration, Oid classId, Oid objectId)
 {
@@ -209,7 +230,7 @@ ObjectsReplacement(const Alteration *alteration, const TableObject *object)
 	return NULL;
 }
 
-/* Is it gone by the time that the columns change? */
+/* Does the plan drop this index or constraint before it changes the columns? */
 bool
 ObjectsDroppedFirst(const Alteration *alteration, Oid classId, Oid objectId)
 {

@@ -2,9 +2,12 @@
  * alteration.h
  *		What is decided about one table, while its steps are planned.
  *
- * A Comparison says how the table differs from the request.  An Alteration says how
- * the server is to get there, and is of no more use once the steps are in the plan,
- * except to preflight.  A table that is created has one too, in which all is new.
+ * A Comparison says how the table differs from the request.  An Alteration says how the
+ * server is to get there.  Once the steps are in the plan, only preflight reads it.  A
+ * table that is created has one too, in which everything is new.
+ *
+ * In this folder, an "object" is an index or a constraint of the table.  A "dependent" is a
+ * view, rule, trigger, policy or incoming foreign key that needs a column or an object.
  */
 #ifndef RECONCILE_ALTERATION_H
 #define RECONCILE_ALTERATION_H
@@ -25,6 +28,7 @@ typedef enum ColumnAction
 	COLUMN_DROP
 } ColumnAction;
 
+/* How the server is to carry out one ColumnChange. */
 typedef struct ColumnWork
 {
 	const ColumnChange *change;
@@ -33,19 +37,19 @@ typedef struct ColumnWork
 	/* For CONVERT and FILL: where its new values come from. */
 	Supply *supply;
 	Conversion *conversion;
-	Supply *fill; /* for the rows where the column is NULL; or NULL */
+	Supply *fill; /* used instead where the column is NULL; or NULL */
 	Conversion *fillConversion;
-	char *keptDefault; /* the default that stays, if it must be spelled anew for the new type */
+	char *keptDefault; /* its old default, if that must be rewritten for the new type */
 
-	bool readByOthers; /* a supply reads it, so it is dropped late */
+	bool readByOthers; /* a Supply reads it, so any drop must follow the conversion */
 	bool notNullApart; /* an online plan makes it NOT NULL in steps of their own */
 	List *dependents;  /* FormData_pg_depend, over the table's family; NIL for KEEP */
 	List *losses;	   /* descriptions of what a drop takes with it */
 
 	/* Of a serial or an identity. */
 	char *sequence;		   /* its SQL name, where the plan names it */
-	Oid oldSequence;	   /* of a replaced table, whose name and grants the new one takes */
-	bool advancesSequence; /* it is moved past the column's values */
+	Oid oldSequence;	   /* the replaced table's; the new one takes its name and grants */
+	bool advancesSequence; /* a step moves the sequence past the column's values */
 } ColumnWork;
 
 /* An index or constraint to build, and the one that it takes the place of, if any. */
@@ -72,9 +76,9 @@ typedef struct Alteration
 	List *carriedKeys; /* OIDs of the foreign keys that ALTER TYPE makes anew by itself */
 
 	/* Only an online plan sets these. */
-	List *outlasting; /* those among the drops that stay until after the columns have changed */
-	int coreBatch;	  /* of the steps that change the columns */
-	int renameBatch;  /* of those that rename them */
+	List *outlasting; /* those of the drops that stay until the columns have changed */
+	int coreBatch;	  /* the batch of the steps that change the columns */
+	int renameBatch;  /* the batch of those that rename them */
 } Alteration;
 
 extern Alteration *AlterationCreate(const Subject *subject, const Comparison *comparison,

@@ -1,6 +1,12 @@
 /*
  * blockers.c
  *		Changes that the server would refuse, refused by name while planning.
+ *
+ * Refusing here gives an error that names the cause and a way out, before any strong lock
+ * is taken.  Some changes are refused that the server would make, because they would lose
+ * something silently.
+ *
+ * The table exists, its family is locked for reading, and ColumnsDecide has run.
  */
 #include "postgres.h"
 
@@ -25,7 +31,10 @@
 #include "schema/catalog_columns.h"
 #include "server/catalogs.h"
 
-/* Why no ALTER can do it, or NULL.  Unlike a refusal, this lets ALTER_REPLACE replace the table. */
+/*
+ * Return why no ALTER can make the change, with a hint, or NULL if one can.  It raises no
+ * refusal, so that the strategy ALTER_REPLACE can replace the table instead.
+ */
 const char *
 BlockersObstacle(const Alteration *alteration, const char **hint)
 {
@@ -123,7 +132,7 @@ CheckColumn(const Alteration *alteration, const ColumnWork *work)
 					  "Make the two changes in separate migrations.");
 }
 
-/* What the table's place among others forbids. */
+/* Refuse what the table's type, parent, partitions or children do not allow for the column. */
 static void
 CheckKin(const Alteration *alteration, const ColumnWork *work, Form_pg_class table)
 {
@@ -186,7 +195,10 @@ CheckKin(const Alteration *alteration, const ColumnWork *work, Form_pg_class tab
 	}
 }
 
-/* ALTER TYPE parses each index and constraint of the column again. */
+/*
+ * ALTER TYPE parses each index and constraint of the column again, so refuse one that does
+ * not fit the new types.  DiffReparse catches that error in a subtransaction.
+ */
 static void
 CheckStillParses(const Alteration *alteration, const TableObject *object)
 {
@@ -198,6 +210,7 @@ CheckStillParses(const Alteration *alteration, const TableObject *object)
 					  "Give it a new definition in the document, or drop it first.");
 }
 
+/* The base type that a column, of this table or of another, has after the migration. */
 static Oid
 FinalType(const Alteration *alteration, Oid relid, AttrNumber attnum)
 {
@@ -210,7 +223,10 @@ FinalType(const Alteration *alteration, Oid relid, AttrNumber attnum)
 						   : get_atttype(relid, attnum));
 }
 
-/* The server carries a foreign key over, if the two sides can still be compared. */
+/*
+ * ALTER TYPE keeps a foreign key only if its two sides can still be compared.  Refuse it if
+ * they cannot, and otherwise add it to carriedKeys.
+ */
 static void
 CheckForeignKey(Alteration *alteration, HeapTuple tuple)
 {
@@ -240,6 +256,7 @@ CheckForeignKey(Alteration *alteration, HeapTuple tuple)
 		alteration->carriedKeys = list_append_unique_oid(alteration->carriedKeys, form->oid);
 }
 
+/* Check the indexes and constraints that stay on a column whose type changes. */
 static void
 CheckRetype(Alteration *alteration, const ColumnWork *work)
 {
@@ -260,7 +277,10 @@ CheckRetype(Alteration *alteration, const ColumnWork *work)
 	}
 }
 
-/* Without a replica identity, such a table takes no UPDATE or DELETE. */
+/*
+ * Does a publication send the table's updates or deletes?  Without a replica identity, the
+ * server refuses those statements on such a table.
+ */
 static bool
 PublishesChanges(Oid relid)
 {
@@ -289,6 +309,7 @@ IsReplicaIdentity(const TableObject *object)
 	return false;
 }
 
+/* Refuse to drop an inherited object, or a replica identity that gets no successor. */
 static void
 CheckDrop(const Alteration *alteration, const TableObject *object)
 {
@@ -309,7 +330,10 @@ CheckDrop(const Alteration *alteration, const TableObject *object)
 			"Choose another with ALTER TABLE ... REPLICA IDENTITY first.");
 }
 
-/* Indexes share their names with the constraints that have one. */
+/*
+ * Refuse a name that an object which stays has already.  A key has both an index and a
+ * constraint, so its name can clash with either kind.
+ */
 static void
 CheckName(const Alteration *alteration, ObjectKind kind, const char *name, bool hasIndex)
 {
@@ -337,6 +361,10 @@ CheckBuild(const Alteration *alteration, const ObjectWork *work)
 	CheckName(alteration, work->kind, work->name, DefinitionHasIndex(work->definition));
 }
 
+/*
+ * Raise an error for the first change that cannot be made.  It also fills in carriedKeys.
+ * ObjectsDecide must have run.
+ */
 void
 BlockersCheck(Alteration *alteration)
 {
@@ -355,7 +383,10 @@ BlockersCheck(Alteration *alteration)
 			(work->action == COLUMN_ADD && FieldValueSource(work->change->final) != SOURCE_NONE);
 	}
 
-	/* The server's own check for this would lock the row type against other plans, and standbys. */
+	/*
+	 * The server cannot change the rows of a table whose row type is stored in another
+	 * column.  Look for such columns in pg_depend alone, which takes no lock on them.
+	 */
 	foreach_oid(member, changesRows ? alteration->subject->family : NIL)
 		foreach_ptr(char, column, CompositesStoredIn(alteration->subject, get_rel_type_id(member)))
 			SubjectRefuse(

@@ -2,6 +2,10 @@
  * children.c
  *		Keeping what a partition or inheritance child has of its own in a column,
  *		when a change of the parent's column reaches down to it.
+ *
+ * That is its default, storage, options and comment.  The parent's columns have been
+ * decided, with their kept defaults, and the children are locked for reading.  A child's
+ * column is found by name, since its number may differ from the parent's.
  */
 #include "postgres.h"
 
@@ -18,7 +22,11 @@ HasOwnDefault(const ColumnWork *work, const Field *own)
 		   !StringsSame(own->defaultSql, work->change->actual->defaultSql);
 }
 
-/* Set the child's default after the parent's ALTER TABLE, which reaches down to it; NULL if it is right. */
+/*
+ * The command that restores a child's own default after the parent's ALTER TABLE has
+ * overwritten it; NULL if none is needed.  "converted" is that default as written for the
+ * column's new type, or NULL.
+ */
 static Command *
 DefaultCommand(const ColumnWork *work, const Field *own, const char *converted)
 {
@@ -28,7 +36,7 @@ DefaultCommand(const ColumnWork *work, const Field *own, const char *converted)
 		return CommandOnField(COMMAND_SET_DEFAULT, own,
 							  converted != NULL ? converted : own->defaultSql);
 
-	/* Having none, where the parent had one, is the child's own choice too. */
+	/* A child that had no default, while its parent had one, must not get the new one. */
 	if (ColumnRestatesDefault(work) && own->defaultSql == NULL &&
 		change->actual->defaultSql != NULL && FieldValueSource(change->final) == SOURCE_DEFAULT)
 		return CommandOnField(COMMAND_DROP_DEFAULT, own, NULL);

@@ -1,6 +1,10 @@
 /*
  * column_steps.c
  *		The steps for columns that stand before and after the main ALTER TABLE.
+ *
+ * These add a column that is to be filled, drop and rename columns, and set comments.
+ * ColumnsDecide has run and, for an existing table, so has InTheWayOfColumn, which lists
+ * what each drop loses.  A table that is created gets its comments here too.
  */
 #include "postgres.h"
 
@@ -9,14 +13,17 @@
 #include "migrate/table/column_steps.h"
 #include "schema/sequence.h"
 
-/* What the server cannot do in the same statement as a change of type. */
+/* Add the steps that the server cannot do in the same statement as a change of type. */
 static void
 PlanPreparation(const Alteration *alteration, const ColumnWork *work)
 {
 	const ColumnChange *change = work->change;
 	const Field *final = change->final;
 
-	/* A domain's constraints would rewrite the table once more, and might refuse the NULLs. */
+	/*
+	 * Add a domain's column with the base type at first.  The domain's constraints would
+	 * rewrite the table once more, and might refuse the NULLs.
+	 */
 	if (work->action == COLUMN_FILL)
 		AlterationAlter(alteration, PHASE_PREPARE_COLUMNS,
 						psprintf("add column %s, to be filled", change->path),
@@ -31,7 +38,7 @@ PlanPreparation(const Alteration *alteration, const ColumnWork *work)
 						CommandOnField(COMMAND_DROP_EXPRESSION, final, NULL));
 }
 
-/* A column that a "using" reads goes late, after the table is rewritten. */
+/* Drop a column.  One that a "using" reads is dropped after the main ALTER TABLE. */
 static void
 PlanDrop(const Alteration *alteration, const ColumnWork *work)
 {
@@ -53,7 +60,10 @@ PlanDrop(const Alteration *alteration, const ColumnWork *work)
 			  AccessExclusiveLock);
 }
 
-/* A column that is generated anew has lost all that it had, and gets it back here. */
+/*
+ * Set a column's comment.  A column that is generated anew is dropped and added, so it also
+ * gets back its storage, options and grants.
+ */
 static void
 PlanDescription(const Alteration *alteration, const ColumnWork *work)
 {

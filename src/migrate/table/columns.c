@@ -3,6 +3,8 @@
  *		Deciding what happens to each column, and where its new values come from.
  *
  * No step is made here.  column_steps.c and alter_table.c make them from these decisions.
+ *
+ * The Comparison is complete, and the table's family, if it exists, is locked for reading.
  */
 #include "postgres.h"
 
@@ -18,7 +20,11 @@
 #include "server/errors.h"
 #include "server/session.h"
 
-/* A "using" is the user's own word on what the values become, so its result is not guarded. */
+/*
+ * The conversion of a supply to the column's final type.  It must keep each value exactly,
+ * unless the caller passed allow_lossy, or the supply is a "using": that is the user's own
+ * statement of what the values become.
+ */
 static Conversion *
 ConversionOf(const Alteration *alteration, const ColumnChange *change, const Supply *supply,
 			 bool computed)
@@ -33,7 +39,7 @@ ConversionOf(const Alteration *alteration, const ColumnChange *change, const Sup
 	conversion->options.cut = consent;
 	conversion->options.dateOrder = alteration->options->dateOrder;
 
-	/* A change of collation alone converts nothing, and nor does filling the NULLs. */
+	/* A "nullIf" does not apply if the type stays, as when only the collation changes. */
 	if (!computed && change->cast == CAST_IDENTICAL)
 		conversion->options.nullIf = NIL;
 
@@ -49,9 +55,13 @@ ConversionOf(const Alteration *alteration, const ColumnChange *change, const Sup
 }
 
 /*
- * A default of the column, the table's or a child's, as it must be written for the
- * new type; NULL if the server's own conversion will do.  That takes only an
- * assignment cast, and would leave 'a'::mood as the default of a text column.
+ * Rewrite a default of the column, the table's or a child's, for the new type.  Return NULL
+ * if the server's own conversion will do.
+ *
+ * The server applies only an assignment cast, and keeps the old expression under it.  So
+ * 'a'::mood would stay in the default of a text column, which would still depend on the
+ * enum.  A literal is therefore converted here, and printed under pinned settings so that
+ * it reads back the same in any session.
  */
 char *
 ColumnConvertDefault(const Alteration *alteration, const ColumnWork *work, const char *sql)
@@ -104,7 +114,11 @@ DecideConversion(Alteration *alteration, ColumnWork *work)
 	}
 }
 
-/* The column's new value, or whatever else print makes of a conversion; NULL counts as SQL's. */
+/*
+ * The SQL for the new value of a column that has a supply.  "print" makes the SQL for one
+ * conversion, as ConversionSql does.  It may return NULL, and if it does for every
+ * conversion, so does this function.
+ */
 char *
 ColumnValueSql(const ColumnWork *work, char *(*print)(const Conversion *, const char *) )
 {
@@ -130,7 +144,10 @@ DecideAction(const ColumnChange *change)
 	return change->retyped || change->computed || change->fillsNulls ? COLUMN_CONVERT : COLUMN_KEEP;
 }
 
-/* The server changes no column that a generated column reads. */
+/*
+ * The server neither retypes nor drops a column that a generated column reads.  So the
+ * generated column is rebuilt in the first case, and the migration refused in the second.
+ */
 static void
 DecideGenerated(Alteration *alteration, ColumnWork *work, StringMap *works)
 {
@@ -158,7 +175,7 @@ DecideGenerated(Alteration *alteration, ColumnWork *work, StringMap *works)
 	}
 }
 
-/* Give the alteration its ColumnWorks. */
+/* Give the alteration a ColumnWork for each ColumnChange, in the same order. */
 void
 ColumnsDecide(Alteration *alteration)
 {
@@ -207,6 +224,7 @@ ColumnsDecide(Alteration *alteration)
 	alteration->columns = works;
 }
 
+/* Must the main ALTER TABLE say SET NOT NULL for the column? */
 bool
 ColumnBecomesNotNull(const ColumnWork *work)
 {
@@ -220,8 +238,9 @@ ColumnBecomesNotNull(const ColumnWork *work)
 }
 
 /*
- * The server converts a default along with its column, but only by an
- * assignment cast, and into a form of its own.  So a requested one is set anew.
+ * Does the main ALTER TABLE set or drop the column's default itself?  The server converts a
+ * default along with its column, but only by an assignment cast, and into a form of its
+ * own.  So a requested default is set anew even if it has not changed.
  */
 bool
 ColumnRestatesDefault(const ColumnWork *work)
@@ -233,7 +252,10 @@ ColumnRestatesDefault(const ColumnWork *work)
 			(change->requested->defaultSql != NULL || work->keptDefault != NULL));
 }
 
-/* Spell anew the defaults that stay under a new type.  The blockers have checked that they can. */
+/*
+ * Rewrite for the new types the defaults that stay without being requested.  BlockersCheck
+ * has refused those that no assignment cast converts.
+ */
 void
 ColumnsDecideKeptDefaults(const Alteration *alteration)
 {
@@ -244,6 +266,7 @@ ColumnsDecideKeptDefaults(const Alteration *alteration)
 				ColumnConvertDefault(alteration, work, work->change->final->defaultSql);
 }
 
+/* Are operators and functions expected to give the same results for both types? */
 static bool
 ComputeAlike(SqlType a, SqlType b)
 {

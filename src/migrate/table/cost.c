@@ -4,6 +4,9 @@
  *
  * The server decides this in private functions, while it runs the statement.
  * These follow its rules; the tests compare them with what it then does.
+ *
+ * The columns and objects have been decided, and the table's family is locked for reading.
+ * No row is read.  A relcache entry is used only while its relation is open.
  */
 #include "postgres.h"
 
@@ -43,7 +46,10 @@ Unchanged(Node *node)
 	return NULL;
 }
 
-/* There is no rewrite if, once simplified, the expression is the column itself. */
+/*
+ * Does converting the column rewrite the table?  It does unless the simplified USING
+ * expression is the column itself, as in the server's ATColumnChangeRequiresRewrite.
+ */
 bool
 CostConversionRewrites(const Alteration *alteration, const ColumnWork *work)
 {
@@ -74,7 +80,10 @@ SameDefaultClass(const ColumnChange *change, Oid method)
 		   GetDefaultOpClass(change->final->type->sql.oid, method);
 }
 
-/* An index keeps its storage if it is plain, and its keys compare as before. */
+/*
+ * Does ALTER TYPE build the index anew even without a rewrite?  An index keeps its storage
+ * only if it is plain, and its keys compare as before.
+ */
 static bool
 IndexIsRebuilt(Oid indexOid, const ColumnChange *change)
 {
@@ -104,6 +113,7 @@ IndexIsRebuilt(Oid indexOid, const ColumnChange *change)
 	return rebuilt;
 }
 
+/* Does ALTER TYPE read the rows for this constraint even without a rewrite? */
 static bool
 ConstraintIsChecked(Oid oid, const ColumnChange *change)
 {
@@ -116,7 +126,10 @@ ConstraintIsChecked(Oid oid, const ColumnChange *change)
 	return OidIsValid(form->conindid) && IndexIsRebuilt(form->conindid, change);
 }
 
-/* Even without a rewrite, the column's indexes and constraints are made anew. */
+/*
+ * Does a change of type scan the table?  Even without a rewrite, the server recreates the
+ * column's indexes and constraints, and some of those read the rows.
+ */
 bool
 CostRetypeScans(const Alteration *alteration, const ColumnWork *work)
 {
@@ -136,7 +149,10 @@ CostRetypeScans(const Alteration *alteration, const ColumnWork *work)
 	return false;
 }
 
-/* A new column needs no rewrite if one stored value can stand for it in all old rows. */
+/*
+ * Does adding the column rewrite the table?  It does not if one stored value can stand for
+ * the column in all old rows.  *scans tells whether NOT NULL must be checked by a scan.
+ */
 bool
 CostAddRewrites(const ColumnWork *work, bool *scans)
 {
@@ -161,6 +177,7 @@ CostAddRewrites(const ColumnWork *work, bool *scans)
 	return contain_volatile_functions((Node *) expression_planner((Expr *) value));
 }
 
+/* Do the relation's constraints prove that the column has no NULL, or does it store no rows? */
 static bool
 ProvenNotNull(Oid relid, const char *column)
 {

@@ -4,6 +4,9 @@
  *
  * Keys and constraints get statements of their own: CREATE TABLE would fold a UNIQUE
  * into an equal primary key, and ignore NOT VALID.
+ *
+ * The table is missing, or replace.c has planned to drop it.  The requested schema is
+ * bound.
  */
 #include "postgres.h"
 
@@ -16,7 +19,10 @@
 #include "migrate/table/object_steps.h"
 #include "migrate/table/sequences.h"
 
-/* Decide how to create the requested table, whether or not an old one is in its place. */
+/*
+ * Decide the columns of the requested table, whether or not an old one is in its place.
+ * The caller goes on with ObjectsDecide, and then CreatePlan.
+ */
 Alteration *
 CreateDecide(const Subject *subject, Schema *requested, const MigrationOptions *options)
 {
@@ -27,6 +33,7 @@ CreateDecide(const Subject *subject, Schema *requested, const MigrationOptions *
 	return creation;
 }
 
+/* Add the steps that create the table with its types, sequences, comments and objects. */
 void
 CreatePlan(Alteration *creation, const TableClauses *clauses)
 {
@@ -39,7 +46,7 @@ CreatePlan(Alteration *creation, const TableClauses *clauses)
 	CompositesPlan(creation->subject, comparison, AlterationSection(creation, PHASE_TYPES),
 				   AlterationSection(creation, PHASE_FINISH_TYPES));
 
-	/* The sequences get their names first, which the columns' defaults use. */
+	/* SequencesPlan chooses the sequences' names, which the columns' defaults need. */
 	SequencesPlan(creation);
 	foreach_ptr(ColumnWork, work, creation->columns)
 		columns = lappend(columns,
@@ -56,7 +63,10 @@ CreatePlan(Alteration *creation, const TableClauses *clauses)
 									 ->sql.data,
 								 clauses->storage);
 
-	/* The new table holds finished values, as one that was migrated by this document does. */
+	/*
+	 * Record each "using" and "from" as applied.  The rows of a new table are written in
+	 * their final form, so a later migration must not run the expression on them.
+	 */
 	foreach_ptr(ColumnChange, change, comparison->columns)
 		if (FieldIsComputed(change->requested))
 			AlterationRemembers(creation, step, change);

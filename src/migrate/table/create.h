@@ -13,7 +13,7 @@ typedef struct TableClauses
 	bool unlogged;
 	const char *partitionBy;
 	TextSource partitionSource;
-	const char *storage;
+	const char *storage; /* SQL for USING, WITH and TABLESPACE, with a leading blank; or "" */
 } TableClauses;
 
 extern Alteration *CreateDecide(const Subject *subject, Schema *requested,

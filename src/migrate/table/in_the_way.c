@@ -2,9 +2,11 @@
  * in_the_way.c
  *		Finding what stands on a column, index or key of a table that is altered.
  *
- * ALTER TABLE carries a column's own indexes and constraints over.  Views, rules,
- * triggers, row policies and incoming foreign keys it refuses, so they are rebuilt.
+ * ALTER TABLE keeps a column's own indexes and constraints.  But it refuses to change what
+ * a view, rule, trigger or row policy reads, or to drop a key that a foreign key needs.
+ * Those dependents are collected here, for rebuild.c to drop and create again.
  *
+ * The columns and objects have been decided, and the table's family is locked for reading.
  * Where a function takes "built", those are the ObjectWorks that will exist when the
  * dependents are put back.  In an online plan, that is not yet all of them.
  */
@@ -55,7 +57,10 @@ InTheWayHasKey(const Alteration *alteration, List *built, List *columns)
 	return false;
 }
 
-/* A foreign key must let go of the index that it refers to, and finds another afterwards. */
+/*
+ * Note a foreign key to rebuild, because the index that it refers to is dropped.  Refuse if
+ * no other key over the same columns will be there for it.
+ */
 static void
 RebuildForeignKey(const Alteration *alteration, List *built, Dependents *dependents,
 				  ObjectAddress *address)
@@ -85,7 +90,10 @@ RefersToRetyped(const Alteration *alteration, Oid constraint)
 	return false;
 }
 
-/* What stands on an index or constraint that is dropped or, if retyped is set, that ALTER TYPE rebuilds. */
+/*
+ * Collect the dependents of an index or constraint that is dropped or, if retyped is set,
+ * that ALTER TYPE rebuilds.
+ */
 static void
 VisitObject(const Alteration *alteration, List *built, Dependents *dependents,
 			const TableObject *object, bool retyped)
@@ -112,6 +120,7 @@ VisitObject(const Alteration *alteration, List *built, Dependents *dependents,
 	}
 }
 
+/* Collect the dependents of an object that is dropped; refuse any that cannot be rebuilt. */
 void
 InTheWayOfObject(const Alteration *alteration, List *built, Dependents *dependents,
 				 const TableObject *object)
@@ -120,8 +129,9 @@ InTheWayOfObject(const Alteration *alteration, List *built, Dependents *dependen
 }
 
 /*
- * A foreign key or a view may need an index without reading the retyped column,
- * as when the index only INCLUDEs it.  The server does not look for those.
+ * Collect the dependents of an index that ALTER TYPE rebuilds.  A foreign key or a view may
+ * need the index without reading the retyped column, as when the index only INCLUDEs it.
+ * The server does not look for those.
  */
 static void
 VisitRebuiltIndex(const Alteration *alteration, List *built, Dependents *dependents,
@@ -137,7 +147,7 @@ VisitRebuiltIndex(const Alteration *alteration, List *built, Dependents *depende
 	VisitObject(alteration, built, dependents, &object, true);
 }
 
-/* Would DROP COLUMN take it along without a word? */
+/* Would DROP COLUMN drop this dependent too, without asking for CASCADE? */
 static bool
 GoesWithColumn(const FormData_pg_depend *dependent)
 {
@@ -150,7 +160,7 @@ GoesWithColumn(const FormData_pg_depend *dependent)
 	return dependent->classid == RelationRelationId || dependent->classid == StatisticExtRelationId;
 }
 
-/* Are the planner's other parts in charge of it? */
+/* Do other steps deal with it: is it a NOT NULL, a default, or an object that is dropped? */
 static bool
 IsPlanned(const Alteration *alteration, const FormData_pg_depend *dependent)
 {
@@ -161,6 +171,10 @@ IsPlanned(const Alteration *alteration, const FormData_pg_depend *dependent)
 		   ObjectsDroppedFirst(alteration, dependent->classid, dependent->objid);
 }
 
+/*
+ * Collect the dependents of a column that changes, and refuse any that cannot be rebuilt.
+ * What a dropped column takes with it is added to work->losses.
+ */
 void
 InTheWayOfColumn(const Alteration *alteration, List *built, Dependents *dependents,
 				 ColumnWork *work)

@@ -3,6 +3,9 @@
  *		The steps that drop, build, validate and rename a table's indexes and constraints.
  *
  * A plain plan and an online plan use the same steps, in different sections.
+ *
+ * ObjectsDecide has named each object.  A Definition's SQL is printed from its parse tree,
+ * so it can go into a statement as it is.
  */
 #include "postgres.h"
 
@@ -15,7 +18,10 @@
 #include "migrate/table/partition_indexes.h"
 #include "server/catalogs.h"
 
-/* What a reason adds for a foreign key, whose steps also lock and read the table that it refers to. */
+/*
+ * The words that a step's reason gets for a foreign key to another table, which the step
+ * locks too; "" for any other definition.
+ */
 char *
 ObjectNeighborNote(const Definition *definition)
 {
@@ -32,7 +38,10 @@ IndexTarget(const Alteration *alteration, Oid index, const char *name)
 					   NameQualify(alteration->comparison->table->namespace, name));
 }
 
-/* With concurrently, the object must be a plain index, and the section must give it a batch of its own. */
+/*
+ * Drop an index or constraint.  With concurrently, the object must be a plain index, and
+ * the section must give the step a batch of its own.
+ */
 void
 ObjectPlanDrop(Section section, const TableObject *object, bool concurrently)
 {
@@ -57,7 +66,10 @@ ObjectPlanDrop(Section section, const TableObject *object, bool concurrently)
 	StepLocks(step, referenced, AccessExclusiveLock);
 }
 
-/* CREATE INDEX, for an index or for a key that will use it.  The caller adds the step to the plan. */
+/*
+ * Make a CREATE INDEX, for an index or for a key that will use it.  The caller adds the
+ * step to the plan.
+ */
 Step *
 ObjectIndexStep(StepKind kind, Target table, const char *reason, const ObjectWork *work,
 				const char *name)
@@ -87,14 +99,20 @@ ObjectPlanConstraint(Section section, Target table, const char *reason,
 	{
 		Oid referenced = RelationFind(definition->referencedSql, NoLock, false)->relid;
 
-		/* Nobody may lock a table through us who could not refer to it. */
+		/*
+		 * The runner locks before the server checks any privilege.  So ask for the lock
+		 * only if the user may refer to the table; otherwise anyone could block any table.
+		 */
 		if (pg_class_aclcheck(referenced, GetUserId(), ACL_REFERENCES) == ACLCHECK_OK)
 			StepLocks(step, referenced, ShareRowExclusiveLock);
 	}
 	return step;
 }
 
-/* Give a new object what the one that it replaces had beside its definition. */
+/*
+ * Give a new object what the one that it replaces had beside its definition: its comment,
+ * its role as replica identity or clustering index, and the state of its partitions.
+ */
 void
 ObjectPlanRestore(const Alteration *alteration, Section section, const ObjectWork *work)
 {
@@ -124,6 +142,7 @@ ObjectPlanRestore(const Alteration *alteration, Section section, const ObjectWor
 		PartitionIndexesPlan(section, old->indexOid, index.sql, work->definition);
 }
 
+/* Add the step that builds an index or constraint, and then those of ObjectPlanRestore. */
 void
 ObjectPlanBuild(const Alteration *alteration, Section section, const ObjectWork *work,
 				ObjectMode mode)
@@ -145,7 +164,7 @@ ObjectPlanBuild(const Alteration *alteration, Section section, const ObjectWork 
 	ObjectPlanRestore(alteration, section, work);
 }
 
-/* Build all the table's new objects in one go.  A foreign key may need any index, so it comes later. */
+/* Build all the table's new objects.  Foreign keys come last, since they may need an index. */
 void
 ObjectsPlanBuilds(const Alteration *alteration)
 {
@@ -157,7 +176,10 @@ ObjectsPlanBuilds(const Alteration *alteration)
 						work, OBJECT_BUILD_WHOLE);
 }
 
-/* Validate a constraint of the table, or of one of its partitions.  A check needs no definition. */
+/*
+ * Validate a constraint of the table, or of one of its partitions, in a batch of its own.
+ * The definition may be NULL for a check.
+ */
 void
 ObjectPlanValidation(const Alteration *alteration, Phase phase, Oid relid, const char *name,
 					 const Definition *definition)
@@ -172,7 +194,7 @@ ObjectPlanValidation(const Alteration *alteration, Phase phase, Oid relid, const
 		StepChecksForeignKey(step, relid);
 }
 
-/* Those that exist, and are to be validated; they have their new names by then. */
+/* Validate the existing NOT VALID constraints that must be valid.  Renames have run by then. */
 void
 ObjectsPlanValidations(const Alteration *alteration)
 {
@@ -197,7 +219,10 @@ PlanRename(const Alteration *alteration, const TableObject *object, const char *
 						CommandMake(COMMAND_RENAME_CONSTRAINT, from, to));
 }
 
-/* An object whose name another one is to get steps aside first. */
+/*
+ * Rename indexes and constraints.  One whose name another is to get first takes a spare
+ * name, so that objects can swap names.
+ */
 void
 ObjectsPlanRenames(const Alteration *alteration)
 {

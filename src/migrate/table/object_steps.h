@@ -12,7 +12,7 @@ typedef enum ObjectMode
 {
 	OBJECT_BUILD_WHOLE,
 	OBJECT_BUILD_UNPROVEN,		 /* NOT VALID; a later step validates it */
-	OBJECT_BUILD_FROM_PARTITIONS /* every partition has it already, so the server only adopts those */
+	OBJECT_BUILD_FROM_PARTITIONS /* the server only attaches the partitions' own */
 } ObjectMode;
 
 extern char *ObjectNeighborNote(const Definition *definition);

@@ -4,6 +4,8 @@
  *
  * The columns have been decided before: one that is dropped or generated anew takes
  * its indexes and constraints with it.
+ *
+ * No step is made here.  The table's family, if it exists, is locked for reading.
  */
 #include "postgres.h"
 
@@ -23,6 +25,7 @@
 #include "schema/catalog.h"
 #include "server/catalogs.h"
 
+/* Note an object to drop.  Foreign keys go first, since they may need one of the others. */
 static void
 AddDrop(Alteration *alteration, const TableObject *object)
 {
@@ -59,7 +62,10 @@ ChooseName(Alteration *alteration, const Definition *definition)
 	}
 }
 
-/* Let the work take over what no document says of the old object: how its index is stored. */
+/*
+ * Make the work the successor of an old object.  It takes over what no document says: the
+ * tablespace of the old index and, for a key, its storage options.
+ */
 void
 ObjectsSucceed(const Alteration *alteration, ObjectWork *work, const TableObject *old)
 {
@@ -79,7 +85,11 @@ ObjectsSucceed(const Alteration *alteration, ObjectWork *work, const TableObject
 			OidIsValid(tablespace) ? get_tablespace_name(tablespace) : NULL, options);
 }
 
-/* The name may be NULL, or held by another table's index; then the object gets its own. */
+/*
+ * Note an object to build, and the one that it replaces, if any, to drop.  If the name is
+ * NULL, or its index would clash with another relation, the object keeps its predecessor's
+ * name or gets a new one.
+ */
 void
 ObjectsAddBuild(Alteration *alteration, ObjectKind kind, const char *name, Definition *definition,
 				const TableObject *replaces)
@@ -92,7 +102,7 @@ ObjectsAddBuild(Alteration *alteration, ObjectKind kind, const char *name, Defin
 		name = replaces != NULL ? replaces->name : ChooseName(alteration, definition);
 	*work = (ObjectWork){kind, pstrdup(name), definition};
 
-	/* A foreign key may need one of the other objects. */
+	/* Keep foreign keys last, since they may need one of the other objects. */
 	CHECK_FOR_INTERRUPTS();
 	while (definition->type != CONSTR_FOREIGN && position > 0 &&
 		   ((ObjectWork *) list_nth(alteration->builds, position - 1))->definition->type ==
@@ -143,7 +153,10 @@ Rebuild(Alteration *alteration, const TableObject *object)
 	ObjectsAddBuild(alteration, object->kind, name, definition, object);
 }
 
-/* DROP COLUMN takes the column's indexes and constraints with it, and the plan says so. */
+/*
+ * DROP COLUMN takes the column's indexes and constraints with it.  Drop them in steps of
+ * their own, so that the plan shows it, and build them again if the column comes back.
+ */
 static void
 DecideCollateral(Alteration *alteration, const ColumnWork *work)
 {
@@ -194,6 +207,7 @@ DecideSuccessor(Alteration *alteration, const TableObject *old)
 	}
 }
 
+/* Fill in the alteration's drops, builds, renames and validations. */
 void
 ObjectsDecide(Alteration *alteration)
 {

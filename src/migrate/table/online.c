@@ -5,6 +5,12 @@
  * The slow work happens under weak locks, on objects with temporary names.  A name is
  * a hash of what it is for, so planning again after an interruption finds what is done
  * and goes on from there.  online_order.c has the reasons for the order.
+ *
+ * The "core" is the one batch that changes the columns.  A "rule" is a constraint or a
+ * unique index: something that refuses rows.
+ *
+ * The columns and objects have been decided, BlockersCheck has passed, and the family is
+ * locked for reading.  An online plan is only printed; the runner never runs one.
  */
 #include "postgres.h"
 
@@ -25,27 +31,27 @@
 #include "schema/catalog.h"
 #include "server/catalogs.h"
 
-/* How far the plan has got.  The Alteration says what is to be done, and stays as it is. */
+/* How far planning has got.  The Alteration's own lists say what is to be done in all. */
 typedef struct Online
 {
 	const Alteration *alteration;
 	Phase phase;	 /* of the steps at hand */
-	List *leftovers; /* TableObjects of an earlier run that no step has taken up */
+	List *leftovers; /* TableObjects of an earlier run that no step has reused */
 	List *standing;	 /* those among the drops that no step has dropped yet */
 	List *pending;	 /* ObjectWorks that no step has built yet */
-	List *built;	 /* and the others */
+	List *built;	 /* ObjectWorks that a step has built */
 	List *unproven;	 /* ObjectWorks that were added NOT VALID, and are to be validated next */
 	bool lostKey;	 /* the batch at hand has dropped a foreign key that was in its way */
 } Online;
 
-/* For steps that each commit on their own. */
+/* A section of the current phase whose steps each commit on their own. */
 static Section
 Apart(const Online *online)
 {
 	return SubjectSection(online->alteration->subject, online->phase);
 }
 
-/* For steps that commit together. */
+/* A section of the current phase whose steps commit together, in a new batch. */
 static Section
 Together(const Online *online)
 {
@@ -81,6 +87,10 @@ Leaves(const Online *online)
 	return leaves;
 }
 
+/*
+ * The same table and purpose always give the same name, by which a later plan finds the
+ * work of an interrupted one.  So neither the hash nor the text that is hashed may change.
+ */
 static char *
 TemporaryName(Oid relid, const char *purpose)
 {
@@ -97,7 +107,7 @@ HasConstraint(Oid relid, const char *name)
 	return OidIsValid(get_relation_constraint_oid(relid, name, true));
 }
 
-/* The plan uses this temporary name, so a leftover that has it is not dropped. */
+/* Note that the plan uses this temporary name, so that a leftover which has it is kept. */
 static void
 TakeUp(Online *online, const char *name)
 {
@@ -122,7 +132,7 @@ NotNullCheckName(const Online *online, const ColumnWork *work)
 	return TemporaryName(TableOid(online), FieldSql(work->change->actual));
 }
 
-/* From this step on, no new row has NULL in the column. */
+/* Add a NOT VALID check, which keeps NULL out of new rows without a scan. */
 static void
 PlanNotNullCheck(Online *online, Section section, const ColumnWork *work)
 {
@@ -138,7 +148,10 @@ PlanNotNullCheck(Online *online, Section section, const ColumnWork *work)
 	TakeUp(online, name);
 }
 
-/* SET NOT NULL does not scan once that check is validated. */
+/*
+ * Validate the check of PlanNotNullCheck, and then trade it for SET NOT NULL, which needs
+ * no scan because the check proves it.
+ */
 static void
 PlanNotNull(const Online *online, const ColumnWork *work)
 {
@@ -153,11 +166,11 @@ PlanNotNull(const Online *online, const ColumnWork *work)
 	PlanAlter(section, table, reason, CommandMake(COMMAND_DROP_CONSTRAINT, name, NULL));
 }
 
-/* Build the index on one table, unless an earlier run did; return its name. */
+/* Build the index concurrently on one table, unless an earlier run did; return its name. */
 static char *
 PlanIndex(Online *online, const ObjectWork *work, Oid relid)
 {
-	/* An interrupted plan of release 0.1.0 has hashed this same text. */
+	/* Hash the same text as release 0.1.0, so that its interrupted plans can be resumed. */
 	char *name = TemporaryName(
 		relid, StepSql(ObjectIndexStep(STEP_CREATE_INDEX, TargetNamed(OBJECT_TABLE, InvalidOid, ""),
 									   NULL, work, work->name)));
@@ -177,7 +190,10 @@ PlanIndex(Online *online, const ObjectWork *work, Oid relid)
 	return name;
 }
 
-/* A partitioned table takes no foreign key NOT VALID, but adopts those of its partitions. */
+/*
+ * Add and validate a foreign key on one partition, and return its temporary name.  A
+ * partitioned table takes no foreign key NOT VALID, but adopts those of its partitions.
+ */
 static char *
 PlanPartitionKey(Online *online, const ObjectWork *work, Oid leaf)
 {
@@ -221,8 +237,9 @@ HasEqual(const Alteration *alteration, Oid partition, const ObjectWork *work)
 }
 
 /*
- * The slow part of building an object, on each of the Leaves.  Return the temporary
- * name on each, or NULL where it has the object already; NIL if there is no such part.
+ * Plan the slow part of building an object, on each of the Leaves.  Return a list with the
+ * temporary name on each, or NULL for a leaf that has the object already.  Return NIL if
+ * the object has no such part.
  */
 static List *
 PlanPreparation(Online *online, const ObjectWork *work)
@@ -286,7 +303,10 @@ PlanKeyAdoption(const Online *online, Section section, const ObjectWork *work, O
 								: work->name));
 }
 
-/* The standing foreign keys to the table itself that hold on to this key, and so must go before it. */
+/*
+ * The table's foreign keys to itself that are yet to be dropped and that refer to this key.
+ * They must be dropped before it.
+ */
 static List *
 OwnKeysOn(const Online *online, const TableObject *key)
 {
@@ -299,7 +319,7 @@ OwnKeysOn(const Online *online, const TableObject *key)
 	return keys;
 }
 
-/* Take down what stands on an object, and drop it.  The caller puts the dependents back. */
+/* Drop an object, after its dependents.  The caller puts those back. */
 static void
 PlanDrop(Online *online, Section section, const TableObject *object, Dependents *dependents)
 {
@@ -325,7 +345,10 @@ PlanPutBack(const Online *online, Section section, const Dependents *dependents)
 					   ColumnsFuture(online->alteration));
 }
 
-/* The standing objects that must go for this one to come: its predecessor, and any that has its name. */
+/*
+ * The objects that must be dropped before this one is put in place: its predecessor, and
+ * any that has its name.
+ */
 static List *
 Displaced(const Online *online, const ObjectWork *work)
 {
@@ -337,7 +360,10 @@ Displaced(const Online *online, const ObjectWork *work)
 	return objects;
 }
 
-/* The quick part: put the object in force, in place of its predecessor.  The names are PlanPreparation's. */
+/*
+ * Plan the quick part of building an object: drop what it displaces, and put it in force.
+ * The names are those that PlanPreparation returned.
+ */
 static void
 PlanSwap(Online *online, Section section, ObjectWork *work, List *names)
 {
@@ -374,9 +400,10 @@ PlanSwap(Online *online, Section section, ObjectWork *work, List *names)
 }
 
 /*
- * In a batch that takes rules away, add every new check and foreign key that can be
- * added by now.  A partitioned table takes no foreign key NOT VALID, so there one
- * is added, and scans, only if the alternative is a gap.
+ * In a batch that takes rules away, add every new check and foreign key that can be added
+ * by then, so that no bad row gets in between batches.  A partitioned table takes no
+ * foreign key NOT VALID, so there one is added, with a scan, only if the batch has dropped
+ * a foreign key.
  */
 static void
 PlanSuccessors(Online *online, Section section)
@@ -397,7 +424,7 @@ PlanSuccessors(Online *online, Section section)
 	}
 }
 
-/* After a batch, validate what it has added NOT VALID. */
+/* End a batch: validate what it has added NOT VALID, in steps of their own. */
 static void
 PlanProofs(Online *online)
 {
@@ -425,8 +452,8 @@ PlanTogether(Online *online, List *works)
 }
 
 /*
- * First the objects that only add a rule, one by one.  Those that take an old rule
- * away come all at once, because they may share its work among them.
+ * Build the objects.  First come those that displace no rule, one by one.  The others share
+ * one batch, because it may take several new rules together to cover an old one.
  */
 static void
 PlanObjects(Online *online, List *works)
@@ -448,8 +475,9 @@ PlanObjects(Online *online, List *works)
 }
 
 /*
- * An identity and a primary key need their NOT NULL first.  Any other waits for the
- * column's new default; return those ColumnWorks.
+ * Make NOT NULL, before the core, the columns of a new identity or an early primary key,
+ * which need that.  Any other column must wait for its new default; return those
+ * ColumnWorks.
  */
 static List *
 PlanEarlyNotNull(Online *online, List *earlyIndexes)
@@ -479,7 +507,7 @@ PlanEarlyNotNull(Online *online, List *earlyIndexes)
 	return late;
 }
 
-/* Has the core any step?  It must have none that rewrites. */
+/* Refuse a core that rewrites the table, and return whether the core has any step. */
 static bool
 CheckCore(const Alteration *alteration)
 {
@@ -519,7 +547,10 @@ DecideCoreDrops(Online *online, Alteration *alteration)
 	return drops;
 }
 
-/* The one batch that changes the columns.  It may loosen them, so the new rules come with it. */
+/*
+ * Plan the core.  It may drop rules or widen columns, so the new rules are added NOT VALID
+ * in the same batch, and validated after it.
+ */
 static void
 PlanCore(Online *online, List *drops, List *notNull)
 {
@@ -544,7 +575,7 @@ PlanCore(Online *online, List *drops, List *notNull)
 	}
 }
 
-/* Drop an object that nothing replaces.  A plain index on which nothing stands goes concurrently. */
+/* Drop an object that nothing replaces: concurrently, if it is a plain index without dependents. */
 static void
 PlanLoneDrop(Online *online, const TableObject *object)
 {
@@ -564,6 +595,7 @@ PlanLoneDrop(Online *online, const TableObject *object)
 	PlanPutBack(online, section, &dependents);
 }
 
+/* Add the steps of an online plan, in the place of AlterPlan. */
 void
 OnlinePlan(Alteration *alteration)
 {
@@ -595,12 +627,13 @@ OnlinePlan(Alteration *alteration)
 	/* A new foreign key may need one of the indexes. */
 	PlanObjects(&online, late);
 	PlanObjects(&online, list_copy(online.pending));
+	Assert(online.pending == NIL && online.unproven == NIL);
 	ObjectsPlanValidations(alteration);
 	online.phase = PHASE_LATE_DROPS;
 	while (online.standing != NIL)
 		PlanLoneDrop(&online, linitial(online.standing));
 
-	/* Only now is it known which leftovers are of no use. */
+	/* Which leftovers no step reuses is known only here, but their phase drops them first. */
 	online.phase = PHASE_LEFTOVERS;
 	foreach_ptr(TableObject, object, online.leftovers)
 		PlanLoneDrop(&online, object);

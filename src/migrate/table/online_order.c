@@ -2,12 +2,14 @@
  * online_order.c
  *		Which indexes and constraints an online plan deals with before its core.
  *
- * The core is the one transaction that changes the columns.  Writers work before and
- * after it.  A row that is refused before and after the plan must be refused then too,
- * so a rule goes only when its successors are in force.  One that is valid before and
- * after must be valid then too, so a new rule waits for the default that satisfies it.
+ * The core is the one transaction that changes the columns.  Other sessions write between
+ * the batches, so two things must hold throughout.  A row that is refused both before and
+ * after the plan must stay refused, so an old rule goes only when its successors are in
+ * force.  A row that is valid both before and after must stay valid, so a new rule waits
+ * for the default that satisfies it.
  *
- * "pending" are the ObjectWorks that are not built before the core.
+ * These functions only answer questions, about an Alteration whose columns and objects are
+ * decided.  "pending" are the ObjectWorks that are not built before the core.
  */
 #include "postgres.h"
 
@@ -31,6 +33,7 @@ OnlineRefusesRows(const TableObject *object)
 	return object->unique || object->kind != OBJECT_KIND_INDEX;
 }
 
+/* Does the index or constraint read this column? */
 static bool
 Reads(const Alteration *alteration, const TableObject *object, const ColumnWork *work)
 {
@@ -44,7 +47,10 @@ Reads(const Alteration *alteration, const TableObject *object, const ColumnWork 
 	return false;
 }
 
-/* A key whose successor is yet to be built stays through a change of type, if the server can keep it. */
+/*
+ * Does an old key stay through a change of type?  It does if its successor is yet to be
+ * built, and its definition still parses over the new types.
+ */
 bool
 OnlineOutlastsRetype(const Alteration *alteration, List *pending, const TableObject *object)
 {
@@ -56,7 +62,7 @@ OnlineOutlastsRetype(const Alteration *alteration, List *pending, const TableObj
 	return false;
 }
 
-/* Must the object go before the columns change, or before another is renamed? */
+/* Must the core drop the object, to change the columns or to give its name to another? */
 bool
 OnlineIsInTheWay(const Alteration *alteration, List *pending, const TableObject *object)
 {
@@ -83,7 +89,10 @@ OnlineIsInTheWay(const Alteration *alteration, List *pending, const TableObject 
 	return false;
 }
 
-/* Do the changes to the columns leave the object as it is, and is its name free? */
+/*
+ * Can the object be built before the core?  Its columns must exist, the core must leave it
+ * intact, and its name must not be waiting for a rename.
+ */
 bool
 OnlineCanPrecedeCore(const Alteration *alteration, const ObjectWork *work)
 {
@@ -106,8 +115,8 @@ OnlineCanPrecedeCore(const Alteration *alteration, const ObjectWork *work)
 }
 
 /*
- * Is the index to be built before the columns change?  A key over a column whose
- * default changes waits for that default, unless an old key cannot wait for it.
+ * Is the object's index built before the core?  A key over a column whose default changes
+ * waits for that default, unless the core drops an old key, which would leave a gap.
  */
 bool
 OnlinePrecedesCore(const Alteration *alteration, const ObjectWork *work)

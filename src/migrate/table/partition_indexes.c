@@ -5,6 +5,10 @@
  * The server then makes the partitions' indexes from the parent's definition alone,
  * so they lose their names, comments and storage, and stop being the replica identity.
  * It also chooses their new names, so the step that mends this must look them up.
+ *
+ * That step is a DO block.  Each name and comment in it is quoted for its own statement,
+ * and that statement again as a literal for EXECUTE.  The old indexes are read while
+ * planning, when they still exist.
  */
 #include "postgres.h"
 
@@ -36,7 +40,11 @@ HasUsualName(Oid index, Oid table)
 						  pnstrdup(label, strcspn(label, "0123456789")));
 }
 
-/* A PL/pgSQL statement that runs a command with the variable between its two parts. */
+/*
+ * A PL/pgSQL statement that executes before || variable || after.  The variable is
+ * "qualified" or "bare": the new index's quoted name, as a regclass prints it or on its
+ * own.
+ */
 static char *
 Execute(const char *before, const char *variable, const char *after)
 {
@@ -44,7 +52,10 @@ Execute(const char *before, const char *variable, const char *after)
 					quote_literal_cstr(after));
 }
 
-/* The definition is the successor's, or NULL if that stays the same. */
+/*
+ * The PL/pgSQL statements that give a partition's new index what the old one had.  The
+ * definition is that of the parent's new index, or NULL if it stays the same.
+ */
 static List *
 Statements(Oid index, Oid parent, const Definition *definition)
 {
@@ -90,7 +101,10 @@ Statements(Oid index, Oid parent, const Definition *definition)
 	return statements;
 }
 
-/* After the index that has the successor's SQL name has taken the place of the old one. */
+/*
+ * Add a step for each partition of the old index that has something to keep.  The steps
+ * must follow the one that builds the successor, which is given by its SQL name.
+ */
 void
 PartitionIndexesPlan(Section section, Oid old, const char *successor, const Definition *definition)
 {
@@ -114,7 +128,7 @@ PartitionIndexesPlan(Section section, Oid old, const char *successor, const Defi
 	}
 }
 
-/* After the main ALTER TABLE, which builds every partitioned index of a retyped column anew. */
+/* The same for each partitioned index of a retyped column, which ALTER TYPE builds anew. */
 void
 PartitionIndexesPlanRetyped(const Alteration *alteration)
 {

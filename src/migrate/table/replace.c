@@ -5,6 +5,10 @@
  * All else that the table had is kept, or the replacement is refused.  Two comparisons
  * are at work: "old" is that of the existing table with the request, and the creation
  * has its own, of the request with nothing.
+ *
+ * The old table's family is locked for reading.  All that is kept is read from it while
+ * planning, before any step has run.  Consent to losing the rows is checked later, by the
+ * "drops" of the step.
  */
 #include "postgres.h"
 
@@ -48,7 +52,10 @@ CheckReplaceable(const Alteration *alteration)
 			"a foreign or typed table, a partition and a table with inheritance cannot be replaced",
 			"Use the strategy ALTER.");
 
-	/* DROP TABLE takes a table out of its subscription without a word: pg_depend has no row for it. */
+	/*
+	 * DROP TABLE silently takes a table out of its subscription. pg_depend has no row for
+	 * that tie, so it is looked up here.
+	 */
 	foreach_oid(member, alteration->subject->family)
 		foreach_ptr(HeapTupleData, tuple,
 					CatalogsScan(SubscriptionRelRelationId, SubscriptionRelSrrelidSrsubidIndexId,
@@ -69,7 +76,11 @@ CheckReplaceable(const Alteration *alteration)
 				"Take the name out of \"unmanaged\", or use the strategy ALTER.");
 }
 
-/* What the document does not manage comes along; return what no longer fits. */
+/*
+ * Have the new table get the indexes and constraints that the document does not manage.
+ * Return descriptions of those that do not fit the new columns, and so are lost.  That is
+ * refused for one that is listed as "unmanaged".
+ */
 static List *
 CarryObjects(Alteration *alteration, const Comparison *old)
 {
@@ -98,7 +109,10 @@ CarryObjects(Alteration *alteration, const Comparison *old)
 	return losses;
 }
 
-/* Let what is created under an old name take over from the old object or sequence. */
+/*
+ * Tie each new object to the old one of its name, and each new sequence to its column's old
+ * one, so that they take over what those had.
+ */
 static void
 LinkSuccessors(Alteration *alteration, const Comparison *old)
 {
@@ -121,8 +135,8 @@ LinkSuccessors(Alteration *alteration, const Comparison *old)
 }
 
 /*
- * The new table is created under the old column names, which its dependents
- * use, and renamed at the end.
+ * The requested schema, with each field tied to its old column.  The new table is created
+ * under the old column names, which its dependents use, and the columns are renamed last.
  */
 static Schema *
 UnderOldNames(const Comparison *old)
@@ -152,6 +166,7 @@ UnderOldNames(const Comparison *old)
 	return schema;
 }
 
+/* The clauses of the new table: the old one's, but for partitioning that the document manages. */
 static TableClauses
 OldClauses(const Comparison *old, HeapTuple tuple)
 {
@@ -203,7 +218,7 @@ PlanAccess(const Alteration *creation, Form_pg_class old)
 			GrantsKeep(section, work->oldSequence);
 }
 
-/* The losses are descriptions of the indexes and constraints that do not come back. */
+/* Drop the old table.  The losses describe the indexes and constraints that do not come back. */
 static void
 PlanDrop(const Subject *subject, const Schema *actual, List *losses, const char *why)
 {
@@ -224,7 +239,10 @@ PlanDrop(const Subject *subject, const Schema *actual, List *losses, const char 
 					  AccessExclusiveLock);
 }
 
-/* The alteration is that of the existing table, which will not be done; "why" says why not. */
+/*
+ * Add the steps that replace the table.  The alteration is that of the existing table, and
+ * is not carried out; "why" gives the reason, for the step that drops the table.
+ */
 void
 ReplacePlan(const Alteration *alteration, const char *why)
 {

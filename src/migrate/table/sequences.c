@@ -5,6 +5,8 @@
  * A sequence widens with its column, and hands its name and position on when serial
  * becomes identity, or the reverse.  The steps stand on both sides of the main ALTER
  * TABLE, which needs the names that are chosen here.
+ *
+ * ColumnsDecide has run.  This file sets each ColumnWork's sequence and advancesSequence.
  */
 #include "postgres.h"
 
@@ -23,7 +25,7 @@
 #include "server/query.h"
 #include "server/role.h"
 
-/* The column's sequence, if it has one, is to be dropped, so nothing else may use it. */
+/* Refuse to drop the column's sequence, if anything but the column's own default uses it. */
 void
 SequenceRequireUnshared(const Alteration *alteration, const Field *column)
 {
@@ -49,7 +51,10 @@ SequenceRequireUnshared(const Alteration *alteration, const Field *column)
 	}
 }
 
-/* Return false if the planning role, or a standby, cannot read the sequence. */
+/*
+ * Read the sequence's last_value.  Return false if the user may not read it, or if it is
+ * unlogged and this is a standby.
+ */
 static bool
 ReadPosition(Oid sequence, int64 *position)
 {
@@ -61,7 +66,10 @@ ReadPosition(Oid sequence, int64 *position)
 	return true;
 }
 
-/* The server checks a sequence's options, and its position against them, only when the step runs. */
+/*
+ * Refuse options that contradict each other or the sequence's position.  The server would
+ * notice only when the step runs.
+ */
 static void
 CheckOptions(const Alteration *alteration, const ColumnChange *change)
 {
@@ -88,7 +96,7 @@ CheckOptions(const Alteration *alteration, const ColumnChange *change)
 			"Widen the bounds, or move the sequence first with ALTER SEQUENCE ... RESTART.");
 }
 
-/* The column's sequence under some name.  Its OID is the old one's, if it has any. */
+/* The column's sequence under the given name.  The OID to lock is that of its old one, if any. */
 static Target
 SequenceTarget(const ColumnWork *work, const char *sql)
 {
@@ -106,7 +114,10 @@ ChooseName(const Alteration *alteration, const ColumnWork *work)
 		AlterationChooseName(alteration, list_make1(work->change->final->name), "seq"));
 }
 
-/* Create a serial's sequence, and tie it to the column once that exists.  It must have its table's owner. */
+/*
+ * Create a serial's sequence, and tie it to the column once that exists.  OWNED BY requires
+ * the sequence to have the same owner as its table.
+ */
 static void
 PlanNewSequence(const Alteration *alteration, const ColumnWork *work)
 {
@@ -128,7 +139,10 @@ PlanNewSequence(const Alteration *alteration, const ColumnWork *work)
 						  psprintf("%s.%s", comparison->table->sql, FieldSql(final))));
 }
 
-/* Rename the column's sequence, so that its successor can have its name; return the new one. */
+/*
+ * Rename the column's sequence, so that its successor can have its name.  Put that name in
+ * work->sequence, and return the SQL name that the old sequence has from then on.
+ */
 static char *
 PlanSetAside(const Alteration *alteration, Phase phase, ColumnWork *work)
 {
@@ -142,6 +156,7 @@ PlanSetAside(const Alteration *alteration, Phase phase, ColumnWork *work)
 	return NameQualify(get_rel_namespace(sequence), aside);
 }
 
+/* Give the new sequence the position and grants of the old one, which has been set aside. */
 static void
 PlanHandOver(const Alteration *alteration, Phase phase, const ColumnWork *work, const char *old)
 {
@@ -152,7 +167,10 @@ PlanHandOver(const Alteration *alteration, Phase phase, const ColumnWork *work, 
 	GrantsKeep(section, work->change->actual->stored->sequenceOid);
 }
 
-/* Move the sequence past the values that are there, also those that row security hides. */
+/*
+ * Move the sequence past the column's values.  Forced row security would hide some of them
+ * from the owner, so it is lifted around the query, within the same transaction.
+ */
 static void
 PlanAdvance(const Alteration *alteration, ColumnWork *work)
 {
@@ -176,6 +194,7 @@ PlanAdvance(const Alteration *alteration, ColumnWork *work)
 						CommandMake(COMMAND_FORCE_ROW_SECURITY, NULL, NULL));
 }
 
+/* Alter the type of a sequence that stays and, where they may have changed, its options. */
 static void
 PlanOptions(const Alteration *alteration, const ColumnWork *work, Oid sequence)
 {
@@ -193,6 +212,7 @@ PlanOptions(const Alteration *alteration, const ColumnWork *work, Oid sequence)
 						  psprintf("%s%s", TypeSql(final->type), options)));
 }
 
+/* Plan the sequence of a column that is a serial after the migration. */
 static void
 PlanSerial(const Alteration *alteration, ColumnWork *work)
 {
@@ -214,7 +234,7 @@ PlanSerial(const Alteration *alteration, ColumnWork *work)
 		return;
 	}
 
-	/* For a new column, the word "serial" does it all, unless there is more to say. */
+	/* For a new NOT NULL column with no sequence options, the type serial creates the sequence. */
 	if (work->action == COLUMN_ADD && FieldIsNotNull(change->final) &&
 		SequenceOptionsSql(change->final->sequence, false)[0] == '\0')
 		return;
@@ -229,7 +249,10 @@ PlanSerial(const Alteration *alteration, ColumnWork *work)
 		PlanOptions(alteration, work, owned);
 }
 
-/* An identity is added after the main ALTER TABLE, when the column has its type and is NOT NULL. */
+/*
+ * Plan a column that is an identity after the migration.  A new identity is added after the
+ * main ALTER TABLE, when the column has its type and is NOT NULL.
+ */
 static void
 PlanIdentity(const Alteration *alteration, ColumnWork *work)
 {
@@ -241,7 +264,7 @@ PlanIdentity(const Alteration *alteration, ColumnWork *work)
 	{
 		Oid sequence = change->actual->stored->sequenceOid;
 
-		/* From 17 on, a partition has its parent's identity, and no sequence. */
+		/* From PostgreSQL 17 on, a partition has its parent's identity, and no sequence. */
 		if (!OidIsValid(sequence))
 			return;
 		work->sequence = RelationSql(sequence);

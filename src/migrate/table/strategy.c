@@ -4,6 +4,10 @@
  *
  * This is the way into the table planner.  Planning reads only the catalog and the
  * positions of sequences, and changes nothing.
+ *
+ * The caller has locked the table for reading, if it exists, and has checked ownership
+ * unless the plan is a preview.  It orders the plan afterwards, and checks consent to drops
+ * and rewrites.  All is allocated in its memory context.
  */
 #include "postgres.h"
 
@@ -29,6 +33,7 @@ ReportDifferences(const Comparison *comparison, int level)
 		errhint("The strategy %s changes nothing; ALTER does.", level == ERROR ? "FAIL" : "NEVER"));
 }
 
+/* Tell the user of each "using" or "from" that does not run because it has run before. */
 static void
 NoticePassedOver(const Migration *migration)
 {
@@ -94,7 +99,10 @@ PlanExisting(Migration *migration, Subject *subject, const MigrationOptions *opt
 	NoticePassedOver(migration);
 }
 
-/* Add to the plan the steps that remove the table's required differences. */
+/*
+ * Add to the plan the steps that remove the table's required differences.  The strategies
+ * NEVER and FAIL add none: they raise a warning or an error at once.
+ */
 Migration *
 StrategyPlan(MigrationPlan *plan, const Comparison *comparison, const MigrationOptions *options)
 {

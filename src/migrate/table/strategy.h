@@ -13,7 +13,7 @@ typedef struct Migration
 	MigrationPlan *plan;
 	const Comparison *comparison;
 	const Alteration *alteration; /* NULL unless the table is altered */
-	bool replaces;
+	bool replaces;				  /* the table is dropped, and created anew */
 } Migration;
 
 extern Migration *StrategyPlan(MigrationPlan *plan, const Comparison *comparison,
