@@ -1,6 +1,9 @@
 /*
  * field_diff.c
  *		The Diff of two lists of fields.
+ *
+ * Both lists are bound.  This file classifies the casts between their types; it opens no table
+ * and changes neither list.
  */
 #include "postgres.h"
 
@@ -10,7 +13,7 @@
 #include "diff/field_diff.h"
 #include "diff/match.h"
 
-/* The path below which the fields of a struct, or of an array of them, stand. */
+/* Return the path under which a struct's fields stand: each array around it adds "element". */
 char *
 DiffMemberPath(const DataType *type, const char *path)
 {
@@ -18,6 +21,7 @@ DiffMemberPath(const DataType *type, const char *path)
 									: pstrdup(path);
 }
 
+/* Are both types structs, inside the same number of arrays? */
 static bool
 BothStructs(const DataType *actual, const DataType *requested)
 {
@@ -26,7 +30,10 @@ BothStructs(const DataType *actual, const DataType *requested)
 	return actual->kind == TYPE_STRUCT && requested->kind == TYPE_STRUCT;
 }
 
-/* From one struct to another, a value survives if all its fields do. */
+/*
+ * Classify the cast between two different structs: it is as bad as the worst cast of a field,
+ * and a widening at best.  A dropped field makes it lossy, and an added one costs nothing.
+ */
 static CastKind
 CastOfMembers(List *members)
 {
@@ -38,6 +45,7 @@ CastOfMembers(List *members)
 	return kind;
 }
 
+/* Classify the cast between a pair's types.  Its members must have been compared already. */
 static CastKind
 Classify(const FieldDiff *diff)
 {
@@ -48,12 +56,17 @@ Classify(const FieldDiff *diff)
 		return CAST_IDENTICAL;
 	if (diff->descends)
 		return CastOfMembers(diff->members);
+
+	/* The server knows no cast to a composite type that does not exist yet. */
 	if (TypeIsUncreated(to))
 		return SqlTypeIsJson(from) || SqlTypeIsString(from) ? CAST_LOSSY : CAST_IMPOSSIBLE;
 	return CastClassify(from, to->sql);
 }
 
-/* The Diff of two fields that are known to belong together. */
+/*
+ * Compare two fields that the caller has paired, and the fields of their structs.  If either is
+ * NULL, the result has only the fields and the path.
+ */
 FieldDiff *
 DiffField(Field *actual, Field *requested, bool caseSensitive, char *path)
 {
@@ -75,7 +88,7 @@ DiffField(Field *actual, Field *requested, bool caseSensitive, char *path)
 	return diff;
 }
 
-/* FieldDiffs, in the order of MatchFields.  The path is NULL at the top. */
+/* Pair and compare two lists: FieldDiffs in the order of MatchFields.  The top path is NULL. */
 List *
 DiffFields(List *actual, List *requested, bool caseSensitive, const char *path)
 {

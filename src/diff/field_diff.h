@@ -2,7 +2,8 @@
  * field_diff.h
  *		The Diff of fields: which belong together, and how they differ.
  *
- * It knows no policy.  Both schemas are bound.
+ * A Diff only states differences; its callers decide by their policies what to do about them.
+ * Both schemas are bound.
  */
 #ifndef RECONCILE_FIELD_DIFF_H
 #define RECONCILE_FIELD_DIFF_H
@@ -10,16 +11,16 @@
 #include "schema/schema.h"
 #include "types/lattice.h"
 
-/* One of actual and requested may be NULL. */
+/* How a field differs. actual is NULL for a missing field, and requested for an extra one. */
 typedef struct FieldDiff
 {
 	Field *actual;
 	Field *requested;
 	char *path;
-	bool renamed;
+	bool renamed;  /* see FieldPair */
 	CastKind cast; /* from the actual type to the requested one */
 	bool descends; /* both are structs, or arrays of them */
-	List *members; /* then, the FieldDiffs of their fields */
+	List *members; /* if it descends: the FieldDiffs of their fields */
 } FieldDiff;
 
 extern char *DiffMemberPath(const DataType *type, const char *path);

@@ -3,7 +3,8 @@
  *		The one way that requested fields are paired with actual ones: by exact
  *		name, then without regard to case, then by former name.
  *
- * Only names are read, so the fields need not be bound.
+ * Only names are read, so the fields need not be bound, and no catalog is consulted.  The pairs
+ * point to the caller's Fields.
  */
 #include "postgres.h"
 
@@ -17,7 +18,7 @@ typedef struct Matcher
 {
 	FieldIndex *actual;
 	FieldIndex *requested; /* built when first needed */
-	FieldPair **claims;	   /* by the actual field's position */
+	FieldPair **claims;	   /* for each actual field, by position: its pair, or NULL */
 	const char *path;
 } Matcher;
 
@@ -27,6 +28,7 @@ ClaimOf(Matcher *matcher, const Field *actual)
 	return &matcher->claims[FieldIndexPosition(matcher->actual, actual)];
 }
 
+/* Give a pair its actual field, and mark that field as taken.  A NULL field does nothing. */
 static void
 Claim(Matcher *matcher, FieldPair *pair, Field *actual)
 {
@@ -37,6 +39,7 @@ Claim(Matcher *matcher, FieldPair *pair, Field *actual)
 	*ClaimOf(matcher, actual) = pair;
 }
 
+/* Return the free actual field that a name can mean, or NULL.  Several are an error. */
 static Field *
 FindUnclaimed(Matcher *matcher, const char *name)
 {
@@ -50,6 +53,11 @@ FindUnclaimed(Matcher *matcher, const char *name)
 	return unclaimed != NIL ? linitial(unclaimed) : NULL;
 }
 
+/*
+ * Pair a requested field with the actual one that has this former name of it.  A former name
+ * that another requested field has as its name belongs to that field, and is ignored.  It is an
+ * error if two fields claim the old one, or if both the old and the new name exist.
+ */
 static void
 MatchFormerName(Matcher *matcher, FieldPair *pair, const char *former)
 {
@@ -63,7 +71,10 @@ MatchFormerName(Matcher *matcher, FieldPair *pair, const char *former)
 	claim = *ClaimOf(matcher, old);
 	if (claim == pair)
 	{
-		/* A change of case alone is a rename when the old spelling is named exactly. */
+		/*
+		 * The pair has already matched by name.  A change of case alone counts as a rename only
+		 * if renamedFrom gives the old spelling exactly.
+		 */
 		pair->renamed |= strcmp(old->name, former) == 0 && strcmp(old->name, name) != 0;
 		return;
 	}
@@ -94,6 +105,7 @@ MatchFields(List *actual, List *requested, bool caseSensitive, const char *path)
 	FieldPair *next = palloc0((list_length(actual) + list_length(requested)) * sizeof(FieldPair));
 	List *pairs = NIL;
 
+	/* Each rule runs over all fields before the next, so a weaker match cannot take a field. */
 	foreach_ptr(Field, field, requested)
 	{
 		next->requested = field;

@@ -7,13 +7,13 @@
 
 #include "schema/schema.h"
 
-/* One of the two may be NULL. */
+/* Two fields that belong together. actual is NULL for a missing one, requested for an extra. */
 typedef struct FieldPair
 {
 	Field *actual;
 	Field *requested;
-	int position; /* of actual in its list */
-	bool renamed; /* they met through renamedFrom */
+	int position; /* of actual in its list, if there is an actual */
+	bool renamed; /* does the requested field's renamedFrom name the actual one? */
 } FieldPair;
 
 extern List *MatchFields(List *actual, List *requested, bool caseSensitive, const char *path);

@@ -2,9 +2,12 @@
  * object_diff.c
  *		The Diff of primary keys, indexes and constraints.
  *
- * Definitions are compared over the columns as they will be.  ALTER TABLE
- * rebuilds an object from its printed text too, so one that compares equal now
- * still does after the columns have changed.
+ * Definitions are compared over the columns as they will be after the migration, which is what
+ * the Scope holds.  ALTER TABLE also rebuilds an object from its printed text, so one that
+ * compares equal here still does once the columns have changed.
+ *
+ * The actual objects come from the catalog, so each has a name.  This file does not lock their
+ * table; that is left to the caller.  It pins no settings either, since DefinitionParse does.
  */
 #include "postgres.h"
 
@@ -17,17 +20,17 @@
 #include "diff/object_diff.h"
 #include "server/errors.h"
 
-/* An object, with what is learned about it only when it is needed. */
+/* An actual or a requested object during pairing.  It is parsed only when that is needed. */
 typedef struct Candidate
 {
 	TableObject *object;
-	char *name; /* the actual object's spelling, where the request differs only in case */
+	char *name; /* its name; MatchCase may give a request the actual spelling */
 	char *sql;
 	bool parsed;
 	Definition *definition;
-	char *key; /* NULL for an actual one that no longer parses */
-	struct Candidate *partner;
-	bool same;
+	char *key; /* see DefinitionKey; NULL if an actual one does not fit the new columns */
+	struct Candidate *partner; /* the object on the other side that it is paired with */
+	bool same;				   /* of a request: has its partner the same definition? */
 } Candidate;
 
 typedef struct Reparse
@@ -37,6 +40,11 @@ typedef struct Reparse
 	Definition *definition;
 } Reparse;
 
+/*
+ * The rounds of pairing, from the best match to the weakest.  Requests with a name that is free
+ * to take choose among equal definitions before the others do.  The last round pairs objects
+ * that share only their name, and so are redefined.
+ */
 typedef enum Pass
 {
 	PASS_NAME_AND_DEFINITION,
@@ -54,7 +62,11 @@ RunReparse(void *arg)
 	return true;
 }
 
-/* Parse an existing object over changed columns; NULL, with the error, if it does not fit them. */
+/*
+ * Parse an existing object over the changed columns.  If it does not fit them, return NULL and
+ * set *error.  The parse runs in a subtransaction, so it is safe to go on after its error; one
+ * that is not about the definition, such as a cancel, is thrown again.
+ */
 Definition *
 DiffReparse(const Scope *scope, const TableObject *actual, ErrorData **error)
 {
@@ -64,6 +76,10 @@ DiffReparse(const Scope *scope, const TableObject *actual, ErrorData **error)
 	return *error == NULL ? reparse.definition : NULL;
 }
 
+/*
+ * Parse a candidate, once.  An actual object may fail to parse over changed columns; it then
+ * has no key, and equals no request.  A request that fails to parse is an error.
+ */
 static void
 Parse(Candidate *candidate, const Scope *scope, TextSource source, bool sameColumns)
 {
@@ -80,6 +96,7 @@ Parse(Candidate *candidate, const Scope *scope, TextSource source, bool sameColu
 		candidate->key = DefinitionKey(scope, candidate->object->kind, candidate->definition);
 }
 
+/* Do the two mean the same?  If no column changes, equal texts do, and need no parsing. */
 static bool
 SameDefinition(Candidate *actual, Candidate *requested, const Scope *scope, bool sameColumns)
 {
@@ -92,6 +109,7 @@ SameDefinition(Candidate *actual, Candidate *requested, const Scope *scope, bool
 	return StringsSame(actual->key, requested->key);
 }
 
+/* Pair a request with the first free actual object that matches it by the rule of this pass. */
 static void
 Pair(Pass pass, List *actuals, Candidate *requested, const Scope *scope, bool sameColumns)
 {
@@ -123,7 +141,10 @@ Pair(Pass pass, List *actuals, Candidate *requested, const Scope *scope, bool sa
 	}
 }
 
-/* Is it the name of a relation in the table's schema, other than the table's own indexes? */
+/*
+ * Does a relation in the table's schema, other than the table's own indexes, have this name?
+ * An index of the table cannot then be given it.
+ */
 bool
 DiffNameIsHeld(const NamedRelation *table, const char *name)
 {
@@ -133,6 +154,7 @@ DiffNameIsHeld(const NamedRelation *table, const char *name)
 		   (!OidIsValid(table->relid) || IndexGetRelation(holder, true) != table->relid);
 }
 
+/* Make the ObjectDiff of a request, once all the passes have run. */
 static ObjectDiff *
 DiffOf(Candidate *requested, const Scope *scope, bool sameColumns)
 {
@@ -140,7 +162,10 @@ DiffOf(Candidate *requested, const Scope *scope, bool sameColumns)
 	TableObject *actual = requested->partner != NULL ? requested->partner->object : NULL;
 	const char *name = requested->name;
 
-	/* Equal texts agree on NOT VALID, but do not tell of an invalid index. */
+	/*
+	 * The definition is needed to create or replace the object.  It is also needed if the
+	 * actual one is invalid, to tell whether the request allows that by saying NOT VALID.
+	 */
 	if (actual == NULL || !requested->same || actual->invalid)
 		Parse(requested, scope, TEXT_REQUESTED, sameColumns);
 	diff->actual = actual;
@@ -173,7 +198,10 @@ Candidates(List *objects)
 	return candidates;
 }
 
-/* As with columns, names match without regard to case, but an exact match comes first. */
+/*
+ * Give a request the name of the actual object that differs from it only in case, so that the
+ * passes can compare names exactly.  As with columns, an exact match comes first.
+ */
 static void
 MatchCase(List *actuals, List *requests)
 {
@@ -202,8 +230,9 @@ MatchCase(List *actuals, List *requests)
 }
 
 /*
- * ObjectDiffs: the requested objects, then the unmatched actual ones.  With
- * sameColumns, no column is dropped, renamed or given another type.
+ * Pair and compare objects.  Return ObjectDiffs for the requested ones in their order, then for
+ * the unmatched actual ones. sameColumns promises that no column is dropped, renamed or given
+ * another type.
  */
 List *
 DiffObjects(List *actual, List *requested, const Scope *scope, bool sameColumns)

@@ -2,22 +2,23 @@
  * object_diff.h
  *		The Diff of primary keys, indexes and constraints.
  *
- * It knows no policy.  Both schemas are bound.
+ * A Diff only states differences; its callers decide by their policies what to do about them.
+ * Both schemas are bound.
  */
 #ifndef RECONCILE_OBJECT_DIFF_H
 #define RECONCILE_OBJECT_DIFF_H
 
 #include "schema/definition.h"
 
-/* One of actual and requested may be NULL. */
+/* How an object differs. actual is NULL for a missing object, and requested for an extra one. */
 typedef struct ObjectDiff
 {
 	TableObject *actual;
 	TableObject *requested;
-	Definition *definition; /* of requested; NULL if the texts were equal */
+	Definition *definition; /* of requested; may be NULL if actual is equal and valid */
 	bool redefined;
 	bool renamed;
-	bool invalid; /* the actual one is, and the request does not allow it */
+	bool invalid; /* is actual equal but invalid, with no NOT VALID in the request? */
 } ObjectDiff;
 
 extern Definition *DiffReparse(const Scope *scope, const TableObject *actual, ErrorData **error);

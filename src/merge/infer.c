@@ -4,6 +4,11 @@
  *
  * One Shape sums up all the values seen at one path, so memory depends on the
  * paths and not on the rows.  The result does not depend on the rows' order.
+ *
+ * The Shapes live in the memory context that InferBegin ran in, and copy the keys that they
+ * keep, so a row need not outlive InferAdd.  The rows are untrusted: whatever is nested deeper
+ * than a document may be becomes jsonb, and the keys count against a document's limits as they
+ * arrive.  The resulting Schema is unbound.
  */
 #include "postgres.h"
 
@@ -19,16 +24,16 @@
 #include "server/json.h"
 #include "server/strings.h"
 
-/* A nested object with more keys than this has data for keys, and is no struct. */
+/* A nested object with more distinct keys than this uses its keys as data, and stays jsonb. */
 #define MAX_STRUCT_KEYS 1000
 
-/* A longer key leaves no room in a name for a number. */
+/* The longest key that still fits in a name with a number after it. */
 #define MAX_NUMBERED_KEY (NAMEDATALEN - (int) sizeof("_999999"))
 
 /* The least that a field adds to a document, beside its name. */
 #define MIN_FIELD_BYTES 40
 
-/* Each kind of number holds those before it. */
+/* The order matters to AddValue: each kind of number holds those before it. */
 typedef enum ShapeKind
 {
 	SHAPE_UNKNOWN, /* nothing but nulls so far */
@@ -39,9 +44,10 @@ typedef enum ShapeKind
 	SHAPE_TEXT,
 	SHAPE_OBJECT,
 	SHAPE_ARRAY,
-	SHAPE_ANY
+	SHAPE_ANY /* mixed kinds, or anything else that only jsonb holds */
 } ShapeKind;
 
+/* A summary of all the values seen at one path. */
 typedef struct Shape
 {
 	char *key; /* under which it stands in an object */
@@ -57,13 +63,13 @@ struct Inference
 	MemoryContext context;
 	char *sourceColumn; /* NULL if the fields get no "from" */
 	Shape top;
-	Size bytes;
+	Size bytes; /* an estimate of the document's size, from below */
 };
 
 static void AddValue(Inference *inference, Shape *shape, const JsonbValue *value, int depth);
 static List *FieldsOf(const Shape *object, bool *caseSensitive);
 
-/* The inference lives in the current memory context. */
+/* Begin an inference in the current memory context. sourceColumn may be NULL. */
 Inference *
 InferBegin(const char *sourceColumn)
 {
@@ -74,7 +80,7 @@ InferBegin(const char *sourceColumn)
 	return inference;
 }
 
-/* 1.0 is numeric: as an integer it would not print the same. */
+/* Return the narrowest kind for a number. 1.0 is numeric, since an integer would print as 1. */
 static ShapeKind
 NumberKind(const JsonbValue *value)
 {
@@ -110,6 +116,10 @@ KindOf(const JsonbValue *value, int depth)
 	}
 }
 
+/*
+ * Find or add the Shape of an object's key.  A new one is made in the inference's context, with
+ * a copy of the key, because the row's memory is reset before the next row.
+ */
 static Shape *
 MemberOf(Inference *inference, Shape *object, const char *key)
 {
@@ -143,7 +153,10 @@ AddContents(Inference *inference, Shape *shape, const JsonbValue *container, int
 	{
 		Shape *inner = member->key ? MemberOf(inference, shape, member->key) : shape->element;
 
-		/* No field has an empty name. */
+		/*
+		 * A nested object with an empty key, which no field can be named, or with too many keys
+		 * is no struct.  At the top, InferSchema deals with an empty key.
+		 */
 		if (member->key != NULL && depth > 0 &&
 			(member->key[0] == '\0' || list_length(shape->members) > MAX_STRUCT_KEYS))
 		{
@@ -173,7 +186,7 @@ AddValue(Inference *inference, Shape *shape, const JsonbValue *value, int depth)
 		AddContents(inference, shape, value, depth + 1);
 }
 
-/* Add a row, whose value may be NULL. */
+/* Add a row, whose value may be NULL. sourceColumn must be what InferBegin was given. */
 void
 InferAdd(Inference *inference, const char *sourceColumn, Jsonb *value)
 {
@@ -185,7 +198,10 @@ InferAdd(Inference *inference, const char *sourceColumn, Jsonb *value)
 				errhint("Pass the column's name as a string, such as 'payload'."));
 	if (root == NULL || root->type == jbvNull)
 	{
-		/* "from" reads this row too, and finds no values in it. */
+		/*
+		 * With a source column, this row will be read too and give NULL in every column.
+		 * Counting it makes all the fields nullable.
+		 */
 		if (sourceColumn != NULL)
 			inference->top.count++;
 		return;
@@ -230,7 +246,10 @@ CompareFields(const ListCell *a, const ListCell *b)
 	return strcmp(((Field *) lfirst(a))->name, ((Field *) lfirst(b))->name);
 }
 
-/* jsonb has forgotten the order of its keys, so the fields are sorted by name. */
+/*
+ * Return an object's fields, sorted by name because jsonb has lost the order of its keys.  Set
+ * *caseSensitive if two names at any level differ only in case.
+ */
 static List *
 FieldsOf(const Shape *object, bool *caseSensitive)
 {
@@ -255,7 +274,7 @@ FitsName(const char *key)
 	return key[0] != '\0' && strlen(key) < NAMEDATALEN;
 }
 
-/* Users' tables have this in their column names, so it must be the same on every machine. */
+/* Hash a key.  The result ends up in users' column names, so the algorithm must never change. */
 static uint32
 Checksum(const char *key)
 {
@@ -268,8 +287,10 @@ Checksum(const char *key)
 }
 
 /*
- * A name for a key that cannot be one.  It must be the same in every batch of a
- * feed, whatever other keys that has, so a key that is cut gets its own hash.
+ * Make a column name for a key that cannot be one.  A short key gets the first number that is
+ * not taken.  A long key is cut, and gets a checksum of the whole key instead: two keys may be
+ * cut to the same text, and each must get the same name in every batch of a feed, whatever
+ * other keys the batch has.  "taken" is not used for a long key.
  */
 static char *
 SubstituteName(const char *key, StringMap *taken)
@@ -282,6 +303,7 @@ SubstituteName(const char *key, StringMap *taken)
 		return psprintf("%.*s_%08x",
 						pg_mbcliplen(key, length, NAMEDATALEN - (int) sizeof("_12345678")), key,
 						Checksum(key));
+	Assert(taken != NULL);
 	do
 		name = psprintf("%s_%d", key, ++number);
 	while (StringMapAdd(taken, NameFold(name), name) != NULL);
@@ -289,8 +311,9 @@ SubstituteName(const char *key, StringMap *taken)
 }
 
 /*
- * Give each column its "from", and another name where the key cannot be one.
- * Under the source column's own name it would count as there already.
+ * Give each column its "from", and another name if its key cannot be a column's name.  A key
+ * that is named like the source column is renamed too, or the source column itself would be
+ * taken for that field.
  */
 static void
 ReadFromColumn(List *fields, char *sourceColumn)
@@ -311,7 +334,10 @@ ReadFromColumn(List *fields, char *sourceColumn)
 	}
 }
 
-/* The schema of the rows so far; NULL if none was an object. */
+/*
+ * Return the schema of the rows so far, or NULL if none was an object.  The inference is not
+ * changed, so more rows can be added afterwards, as in a window.
+ */
 Schema *
 InferSchema(const Inference *inference)
 {
@@ -334,8 +360,9 @@ InferSchema(const Inference *inference)
 }
 
 /*
- * Is it a document of infer_schema(value, source_column), with nothing added?
- * Such a document describes one batch of a feed, and is nobody's rule for the next.
+ * Does the schema's document have just the keys that infer_schema(value, source_column) writes?
+ * Such a document only describes one batch of a feed, so a write does not take it as a rule for
+ * later batches.  The schema must have been read from a document.
  */
 bool
 InferMadeDocument(const Schema *schema)
@@ -349,7 +376,7 @@ InferMadeDocument(const Schema *schema)
 	{
 		const Field *field = list_nth(schema->fields, foreach_current_index(member));
 
-		/* Those two keys, with name and type, are all that inference gives. */
+		/* Inference writes name, type, nullable and from, and sometimes onlyNull. */
 		if (field->nullable == NULLABLE_UNSTATED || list_length(field->from) != 2 ||
 			JsonContainerSize(member->value.val.binary.data) != 4 + field->onlyNull)
 			return false;
@@ -358,8 +385,9 @@ InferMadeDocument(const Schema *schema)
 }
 
 /*
- * Release 0.1.0 numbered the keys that it had to cut, and users' tables have those
- * names.  Return that name for a field which now has a hash; NULL for any other.
+ * Return the name that release 0.1.0 gave a long key: cut, with this number after it.  Tables
+ * that it created have such columns.  Return NULL unless the field has the name with a checksum
+ * that SubstituteName makes.
  */
 char *
 InferNumberedName(const Field *field, int number)

@@ -1,6 +1,9 @@
 /*
  * infer_functions.c
  *		The two forms of the aggregate infer_schema.
+ *
+ * The state is an Inference in the aggregate's memory context.  The final function is declared
+ * STRICT, so it is not called without a state.
  */
 #include "postgres.h"
 
@@ -12,6 +15,7 @@
 PG_FUNCTION_INFO_V1(reconcile_infer_schema_step);
 PG_FUNCTION_INFO_V1(reconcile_infer_schema_final);
 
+/* The transition function of both forms.  Only the form with source_column has a third argument. */
 Datum
 reconcile_infer_schema_step(PG_FUNCTION_ARGS)
 {

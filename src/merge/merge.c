@@ -2,8 +2,12 @@
  * merge.c
  *		Merging an incoming schema into a base.
  *
- * Each step returns the base's own node if it changes nothing, and else a new
- * one.  The base is never changed; the incoming tree is used up.
+ * Both trees are unbound, and DocumentRead has limited their depth.  Type names are looked up
+ * under the caller's search_path, and only where the two sides differ.
+ *
+ * Each function returns the base's own node if the merge changes nothing in it, and otherwise
+ * another node, so callers detect a change by comparing pointers.  The base is never changed.
+ * The incoming tree is changed, and parts of it go into the result.
  */
 #include "postgres.h"
 
@@ -33,7 +37,7 @@ typedef struct Merger
 static DataType *MergeType(const Merger *merger, DataType *base, DataType *incoming,
 						   const PathStep *step);
 
-/* Choose between two types of which at least one is a primitive. */
+/* Choose between two types of which at least one is a primitive, or raise an error. */
 static DataType *
 ChooseType(const Merger *merger, DataType *base, DataType *incoming, const PathStep *step)
 {
@@ -44,7 +48,10 @@ ChooseType(const Merger *merger, DataType *base, DataType *incoming, const PathS
 	bool baseHolds = choice == COMMON_FIRST;
 	CastKind kind = CastClassify(from, to);
 
-	/* Of two that hold each other the base stays, but plain jsonb holds more than a form in it. */
+	/*
+	 * If each type holds the other, the base stays.  The exception is a nested type that lives
+	 * in jsonb: its column is jsonb too, but plain jsonb allows more values, so that wins.
+	 */
 	if (choice == COMMON_EITHER)
 		return MergeLivesInJson(base) ? incoming : base;
 	if (choice == COMMON_SECOND)
@@ -62,14 +69,17 @@ ChooseType(const Merger *merger, DataType *base, DataType *incoming, const PathS
 	return incoming;
 }
 
-/* The innermost type of a column, which its collation and format are about. */
+/* Return the innermost type of a column, which is what its collation and format apply to. */
 static SqlType
 ValueType(const DataType *type, const PathStep *step)
 {
 	return SqlTypeBase(MergeSqlType(MergeLivesInJson(type) ? type : TypeInnermost(type), step));
 }
 
-/* The field stays a serial or an identity, or stays none, whatever the incoming one is. */
+/*
+ * After a change of type, keep the field a serial or an identity if the base is one, and keep
+ * it from becoming a serial if the base is not.  A sequence needs an integer type.
+ */
 static void
 KeepSequence(Field *field, const Field *base, const PathStep *step)
 {
@@ -87,7 +97,10 @@ KeepSequence(Field *field, const Field *base, const PathStep *step)
 		field->type = TypeMakePrimitive(SqlTypeSerialName(type.oid));
 }
 
-/* Where one of the base's keys does not suit the new type, the incoming field's takes its place. */
+/*
+ * After a change of type, drop a collation that the new type cannot take.  Replace a format or
+ * a default that may no longer suit it by the incoming field's, or by none.
+ */
 static void
 RefitKeys(Field *field, const Field *base, const Field *incoming, const PathStep *step)
 {
@@ -108,6 +121,7 @@ RefitKeys(Field *field, const Field *base, const Field *incoming, const PathStep
 		field->defaultSql = incoming->defaultSql;
 }
 
+/* Merge two paired fields.  The type of a field with onlyNull gives way to the other's. */
 static Field *
 MergeField(const Merger *merger, Field *base, const Field *incoming, bool renamed,
 		   const PathStep *parent)
@@ -138,7 +152,10 @@ MergeField(const Merger *merger, Field *base, const Field *incoming, bool rename
 	return field;
 }
 
-/* A new field forgets the former names that the base uses for other fields. */
+/*
+ * Prepare an incoming field that the base lacks.  It becomes nullable, since the base's rows
+ * have no value for it, and loses the former names that are names of the base's fields.
+ */
 static Field *
 NewField(Field *field, FieldIndex *base)
 {
@@ -152,6 +169,7 @@ NewField(Field *field, FieldIndex *base)
 	return field;
 }
 
+/* MatchFields, with the place added to its errors.  AT_PLACE throws each of them again. */
 static List *
 Match(const Merger *merger, List *actual, List *requested, const PathStep *step)
 {
@@ -163,8 +181,10 @@ Match(const Merger *merger, List *actual, List *requested, const PathStep *step)
 }
 
 /*
- * FieldPairs with the base's fields as the actual ones.  An incoming field may
- * be older than the base, and still have a name that the base has renamed.
+ * Return a FieldPair for each incoming field, with the base's field, if any, as the actual one.
+ * An incoming field may be older than the base, and still have a name that the base has
+ * renamed.  So the fields that are left over are matched again the other way round, by the
+ * base's renamedFrom.
  */
 static List *
 PairFields(const Merger *merger, List *base, List *incoming, const PathStep *step)
@@ -188,6 +208,7 @@ PairFields(const Merger *merger, List *base, List *incoming, const PathStep *ste
 		return pairs;
 	foreach_ptr(FieldPair, pair, Match(merger, onlyIncoming, renamedInBase, step))
 	{
+		/* Swap the sides back.  This is no rename, since the base's newer name stays. */
 		*pair = (FieldPair){.actual = pair->requested, .requested = pair->actual};
 		if (pair->requested == NULL)
 			continue;
@@ -201,6 +222,7 @@ PairFields(const Merger *merger, List *base, List *incoming, const PathStep *ste
 	return pairs;
 }
 
+/* Return the base's fields, merged and in their order, followed by the new ones. */
 static List *
 MergeFields(const Merger *merger, List *base, List *incoming, const PathStep *step)
 {
@@ -237,6 +259,7 @@ MergeNested(const Merger *merger, DataType *base, DataType *incoming, const Path
 	PathStep elementStep = {step, base->kind == TYPE_MAP ? "value" : "element"};
 	DataType *type = palloc(sizeof(DataType));
 
+	Assert(base->kind == incoming->kind && base->kind != TYPE_PRIMITIVE);
 	*type = *base;
 	type->spelling = NULL;
 	if (base->kind == TYPE_STRUCT)
@@ -276,6 +299,8 @@ MergeType(const Merger *merger, DataType *base, DataType *incoming, const PathSt
 	if (baseForm->kind != incomingForm->kind)
 		MergeRefuse(base, incoming, step, "A struct, an array or a map merges with its own kind.",
 					SAME_TYPE_HINT);
+
+	/* Fields that come from the catalog's composite type need ids, like any incoming field. */
 	if (incomingForm != incoming)
 		foreach_ptr(ExplodedField, entry, ExplodeType(incomingForm))
 			entry->field->id = PENDING_ID;
@@ -283,7 +308,7 @@ MergeType(const Merger *merger, DataType *base, DataType *incoming, const PathSt
 	return merged == baseForm ? base : merged;
 }
 
-/* The incoming ids belong to another numbering. */
+/* Refuse duplicate names, and mark the incoming ids to be replaced: they are not the base's. */
 static void
 PrepareIncoming(List *exploded, bool caseSensitive, const char *context)
 {
@@ -292,7 +317,7 @@ PrepareIncoming(List *exploded, bool caseSensitive, const char *context)
 		entry->field->id = PENDING_ID;
 }
 
-/* The result is the base itself if nothing changes. */
+/* Merge incoming, which is used up, into base.  Return base itself if nothing changes. */
 Schema *
 MergeSchemas(Schema *base, Schema *incoming, MergeOptions options)
 {
@@ -317,7 +342,7 @@ MergeSchemas(Schema *base, Schema *incoming, MergeOptions options)
 	return merged;
 }
 
-/* Likewise for two types on their own. */
+/* Like MergeSchemas, for two types on their own.  Names match without regard to case. */
 DataType *
 MergeTypes(DataType *base, DataType *incoming, MergeOptions options)
 {

@@ -9,8 +9,8 @@
 
 typedef struct MergeOptions
 {
-	bool allowExplicitCast;
-	bool keepWider;
+	bool allowExplicitCast; /* take the incoming type even if the cast is no widening */
+	bool keepWider;			/* keep the base's type if it holds the incoming one */
 } MergeOptions;
 
 extern Schema *MergeSchemas(Schema *base, Schema *incoming, MergeOptions options);

@@ -6,6 +6,10 @@
  * bring the type that holds two earlier ones, a rename, or caseSensitive.  So
  * the inputs are only tallied, by exact name, and all is decided at the end.
  * The tally grows with the distinct names, not with the number of schemas.
+ *
+ * The inputs are unbound, and DocumentRead has limited their depth.  The tally lives in the
+ * context given to MergeAllBegin and copies all that it keeps, so an input need not outlive
+ * MergeAllAdd.  Type names are looked up only at the end, under the caller's search_path.
  */
 #include "postgres.h"
 
@@ -29,38 +33,38 @@ typedef struct Variants
 {
 	List *primitives; /* their names, each once */
 	int64 structs;	  /* how many were structs */
-	char *structName; /* if they all had the same */
-	List *members;
+	char *structName; /* their composite type, if they all named the same */
+	List *members;	  /* of the structs: Members, in the order first seen */
 	StringMap *byName;
 	struct Variants *element; /* of the arrays */
 	struct Variants *key;	  /* of the maps */
 	struct Variants *value;
 } Variants;
 
-/* All the fields of one name in those structs. */
+/* All the fields of one name in the structs at one path. */
 typedef struct Member
 {
 	char *name;
-	int64 present;
-	int64 notNull;
-	Jsonb *keys; /* the other keys, as far as they agree */
+	int64 present; /* how many of the structs had the field */
+	int64 notNull; /* in how many it was NOT NULL */
+	Jsonb *keys;   /* those of OtherKeys on which all agree */
 	List *formerNames;
 	Variants types;
-	Variants nullTypes; /* of the fields that were only null, which count if there are no others */
-	int64 onlyNull;
-	struct Member *successor; /* which took it in through renamedFrom */
+	Variants nullTypes;		  /* the types of those with onlyNull; used if all have it */
+	int64 onlyNull;			  /* how many had onlyNull */
+	struct Member *successor; /* the Member that it was renamed to, and added to */
 } Member;
 
 struct MergeTally
 {
 	MemoryContext context;
 	Variants top;
-	Jsonb *keys; /* the table-level ones, as far as they agree */
+	Jsonb *keys; /* the table-level keys on which all inputs agree */
 	bool caseSensitive;
 	int version;
 	int highestFieldId;
 
-	bool foldNames; /* only while deciding */
+	bool foldNames; /* match names in any case? Only in MergeAllSchema's copy */
 	int memberCount;
 	Size bytes;
 };
@@ -69,6 +73,7 @@ static void AddVariants(MergeTally *tally, Variants *into, const Variants *from)
 static Variants VariantsOf(const DataType *type);
 static DataType *DecideType(MergeTally *tally, Variants *variants, const PathStep *step);
 
+/* Begin an empty tally in a context that must last until its final use. */
 MergeTally *
 MergeAllBegin(MemoryContext context)
 {
@@ -80,7 +85,10 @@ MergeAllBegin(MemoryContext context)
 	return tally;
 }
 
-/* The keys that need only be compared, as the document of a field with a dummy name and type. */
+/*
+ * Return the keys of a field that are kept only if all inputs agree on them.  They are written
+ * as a field's document with a dummy name and type, so that FieldWithKeys can read them back.
+ */
 static Jsonb *
 OtherKeys(const Field *field)
 {
@@ -105,7 +113,11 @@ FieldWithKeys(Jsonb *keys)
 	return linitial(DocumentRead(JsonFinish(&json))->fields);
 }
 
-/* notNull is NULL below the top. */
+/*
+ * Return the tally of one struct.  For a table's columns, notNull says by position which are
+ * NOT NULL, since a primary key or a sequence implies that; for nested fields it is NULL.  A
+ * former name that is also the name of a field in this struct is ignored.
+ */
 static Variants
 VariantsOfFields(List *fields, const bool *notNull)
 {
@@ -145,7 +157,10 @@ InnerVariants(const DataType *type)
 	return variants;
 }
 
-/* The tally of one type, fit only to be added to another. */
+/*
+ * Return the tally of one type.  It points into the type and has no index by name, so it can
+ * only be passed to AddVariants as "from".
+ */
 static Variants
 VariantsOf(const DataType *type)
 {
@@ -168,7 +183,7 @@ VariantsOf(const DataType *type)
 	}
 }
 
-/* A copy that lasts as long as the tally. */
+/* Copy data into the tally's context, and count it against the limit on a document's size. */
 static void *
 Keep(MergeTally *tally, const void *data, Size size)
 {
@@ -203,7 +218,11 @@ SameJson(Jsonb *a, Jsonb *b)
 	return datumIsEqual(PointerGetDatum(a), PointerGetDatum(b), false, -1);
 }
 
-/* Leave in the object *kept, which is NULL at first, only what the given one has too. */
+/*
+ * Reduce the object *kept to the keys that have the same value in "given".  If *kept is NULL,
+ * it becomes a copy of "given".  The old object can be freed because JsonFinish has copied its
+ * values.
+ */
 static void
 Agree(MergeTally *tally, Jsonb **kept, Jsonb *given)
 {
@@ -278,6 +297,7 @@ AddInner(MergeTally *tally, Variants **into, const Variants *from)
 	AddVariants(tally, *into, from);
 }
 
+/* Add one tally to another.  All that "into" keeps is copied into the tally's context. */
 static void
 AddVariants(MergeTally *tally, Variants *into, const Variants *from)
 {
@@ -303,7 +323,7 @@ AddVariants(MergeTally *tally, Variants *into, const Variants *from)
 	}
 }
 
-/* The schema is not needed afterwards. */
+/* Add an unbound schema to the tally, which keeps no pointer into it. */
 void
 MergeAllAdd(MergeTally *tally, const Schema *schema)
 {
@@ -333,8 +353,10 @@ LastSuccessor(Member *member)
 }
 
 /*
- * Let each field take in those with its former names.  Where the two names
- * come up more often than their struct, one input had both: they stay apart.
+ * Where one Member's name is a former name of another, add the old Member to the new one, its
+ * successor.  If the two names together occur more often than their struct does, some input had
+ * both, so they are different fields and stay apart.  A name that is renamed to two fields is
+ * an error.
  */
 static void
 FollowRenames(MergeTally *tally, Variants *variants, const PathStep *step)
@@ -346,6 +368,7 @@ FollowRenames(MergeTally *tally, Variants *variants, const PathStep *step)
 			Member *old = FindMember(tally, variants, former);
 			Member *new = LastSuccessor(member);
 
+			/* Both ends of a new link have no successor yet, so the links cannot form a cycle. */
 			if (old == NULL || old == new || old->successor != NULL ||
 				old->present + new->present > variants->structs)
 				continue;
@@ -370,7 +393,11 @@ FollowRenames(MergeTally *tally, Variants *variants, const PathStep *step)
 	}
 }
 
-/* Formats map their null types differently, and any of those will do: take the first by name. */
+/*
+ * Choose the type of a field that has onlyNull in every input.  Sources give such a field
+ * different types, and any of them will do, so take the first by name, whatever the order of
+ * the inputs.
+ */
 static DataType *
 DecideNullType(MergeTally *tally, Variants *variants, const PathStep *step)
 {
@@ -379,6 +406,7 @@ DecideNullType(MergeTally *tally, Variants *variants, const PathStep *step)
 									   : DecideType(tally, variants, step);
 }
 
+/* Turn the Members of the structs at one path into Fields.  This changes the tally. */
 static List *
 DecideFields(MergeTally *tally, Variants *variants, const PathStep *parent)
 {
@@ -413,7 +441,10 @@ DecideFields(MergeTally *tally, Variants *variants, const PathStep *parent)
 				field->renamedFrom = lappend(field->renamedFrom, former);
 		}
 
-		/* The inputs may agree on a key, but not on the one that it needs. */
+		/*
+		 * The inputs may agree on "sequence" or "virtual", but not on the key that it depends
+		 * on.
+		 */
 		if (field->identity == '\0' && !MergeIsSerial(field->type))
 			field->sequence = NULL;
 		field->virtual &= field->generatedSql != NULL;
@@ -423,6 +454,7 @@ DecideFields(MergeTally *tally, Variants *variants, const PathStep *parent)
 	return fields;
 }
 
+/* Was any of the arrays one that lives in jsonb: of nameless structs, of maps or of arrays? */
 static bool
 HasArrayInJson(const Variants *variants)
 {
@@ -465,16 +497,20 @@ DecideNested(MergeTally *tally, Variants *variants, const PathStep *step, List *
 	return types;
 }
 
+/* Can a column of the type "wide" hold every value of "narrow"? */
 static bool
 Holds(const DataType *wide, const DataType *narrow, const PathStep *step)
 {
-	/* Forms in jsonb are all the same to the lattice, but hold only their own values. */
+	/*
+	 * The SQL types cannot decide these cases: all nested types that live in jsonb have the
+	 * same one, and so have all named structs.  Such a type holds only itself.
+	 */
 	if (MergeLivesInJson(wide) || (wide->kind == TYPE_STRUCT && narrow->kind == TYPE_STRUCT))
 		return wide == narrow;
 	return MergeWidens(MergeSqlType(narrow, step), MergeSqlType(wide, step));
 }
 
-/* The one of the types that holds the others, or else the narrowest type that holds all. */
+/* Return the type that holds the others, or else the narrowest that all widen to, or fail. */
 static DataType *
 TypeForAll(List *types, const PathStep *step)
 {
@@ -501,7 +537,10 @@ TypeForAll(List *types, const PathStep *step)
 	return MergeWithoutSerial(common);
 }
 
-/* Plain jsonb holds the forms that live in it, even if those do not agree. */
+/*
+ * Forget the nested types that live in jsonb.  The caller has found a primitive that holds any
+ * jsonb, and so holds them all, even those that could not be merged with each other.
+ */
 static void
 ForgetFormsInJson(Variants *variants)
 {
@@ -512,6 +551,11 @@ ForgetFormsInJson(Variants *variants)
 	variants->key = NULL;
 }
 
+/*
+ * Decide the one type for all that were seen at a path.  If some are nested, the name of a
+ * composite or array type is expanded, to merge with them.  The names are sorted so that the
+ * order of the inputs does not matter.
+ */
 static DataType *
 DecideType(MergeTally *tally, Variants *variants, const PathStep *step)
 {
@@ -537,7 +581,7 @@ DecideType(MergeTally *tally, Variants *variants, const PathStep *step)
 	return TypeForAll(DecideNested(tally, variants, step, types), step);
 }
 
-/* An id stays with the first field that has it. */
+/* Keep an id on the first field that has it.  The others get fresh ids, if any input had ids. */
 static void
 DecideIds(Schema *schema, int highest)
 {
@@ -550,7 +594,12 @@ DecideIds(Schema *schema, int highest)
 	schema->highestFieldId = MergeNumberFields(schema->fields, highest);
 }
 
-/* The schema that holds those added so far, of which there is at least one. */
+/*
+ * Return the schema that holds all those added so far, of which there must be at least one.
+ * Deciding changes a tally, and a window aggregate may add more rows afterwards, so this works
+ * on a copy in the current context.  Making the copy also joins the names that differ only in
+ * case, unless an input was caseSensitive.
+ */
 Schema *
 MergeAllSchema(const MergeTally *tally)
 {

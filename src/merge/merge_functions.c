@@ -1,6 +1,12 @@
 /*
  * merge_functions.c
  *		merge_schemas, merge_types and the aggregate merge_schemas_agg.
+ *
+ * The documents are read but not bound, and no table is needed.  AT_PLACE adds to an error
+ * which document it is about, and throws it again, so no subtransaction is needed.
+ *
+ * The aggregate's state is a MergeTally in the aggregate's memory context.  It stays NULL until
+ * a row is not NULL, and the final function is declared STRICT.
  */
 #include "postgres.h"
 
@@ -73,6 +79,8 @@ reconcile_merge_types(PG_FUNCTION_ARGS)
 	if (merged != base)
 	{
 		document = DocumentWriteType(merged);
+
+		/* Read the result back only to check that it is within the limits of a document. */
 		ReadType(document, "the result");
 	}
 	PG_RETURN_JSONB_P(document);

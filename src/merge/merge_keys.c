@@ -2,6 +2,9 @@
  * merge_keys.c
  *		Keeping a merged document's other keys true: ids, sequences, and the
  *		names of renamed columns.
+ *
+ * "Keys" are those of a JSON document.  The trees are unbound and there is no table, so SQL in
+ * a document cannot be analyzed or rewritten: a rename that it might depend on is refused.
  */
 #include "postgres.h"
 
@@ -24,6 +27,7 @@ MergeHighestId(List *exploded, int highest)
 	return highest;
 }
 
+/* Return number + 1.  "key" names the document's key in the error for an overflow. */
 int
 MergeNextNumber(int number, const char *key)
 {
@@ -34,7 +38,10 @@ MergeNextNumber(int number, const char *key)
 	return number + 1;
 }
 
-/* As MergeNumberFields.  A type in one string has no room for ids. */
+/*
+ * Like MergeNumberFields, for the fields inside a type.  If one gets an id, the type loses its
+ * spelling as a single string, which has no room for ids.
+ */
 void
 MergeNumberType(DataType *type, int *highest)
 {
@@ -50,7 +57,11 @@ MergeNumberType(DataType *type, int *highest)
 		type->spelling = NULL;
 }
 
-/* Replace each PENDING_ID by the next id, or by none if highest is NO_ID; return the highest. */
+/*
+ * Replace each PENDING_ID, at any depth and parents first, by the next id above "highest", and
+ * return the new highest.  If "highest" is NO_ID, the schema has no ids and the fields get
+ * none.
+ */
 int
 MergeNumberFields(List *fields, int highest)
 {
@@ -67,7 +78,7 @@ MergeNumberFields(List *fields, int highest)
 	return highest;
 }
 
-/* A column that may be NULL draws on no sequence. */
+/* Make a field nullable.  A serial or an identity is NOT NULL, so the field ceases to be one. */
 void
 MergeMakeNullable(Field *field)
 {
@@ -77,7 +88,7 @@ MergeMakeNullable(Field *field)
 	field->type = MergeWithoutSerial(field->type);
 }
 
-/* The names of both lists, each once, without the present name. */
+/* Join two lists of former names, leaving out repeats and the field's present name. */
 List *
 MergeFormerNames(const char *name, List *some, List *more)
 {
@@ -98,7 +109,10 @@ IsWordByte(char c)
 	return isalnum((unsigned char) c) || c == '_' || c == '$' || IS_HIGHBIT_SET(c);
 }
 
-/* Does the name stand in the SQL as a whole word?  Without a table, we cannot tell as what. */
+/*
+ * Does the name occur in the SQL as a whole word, in any case?  This errs on the safe side: the
+ * word may also be a function's name, or be inside a string.
+ */
 static bool
 Mentions(const char *sql, const char *name)
 {
@@ -129,7 +143,7 @@ RefuseMentions(const char *sql, List *oldNames)
 	}
 }
 
-/* No generated field may read a column under a name that merging takes away. */
+/* Raise an error if a generated field's SQL mentions a name that the merge renames away. */
 void
 MergeRefuseOldNames(List *fields, List *oldNames)
 {
@@ -137,6 +151,10 @@ MergeRefuseOldNames(List *fields, List *oldNames)
 		RefuseMentions(field->generatedSql, oldNames);
 }
 
+/*
+ * Return the column names of a key or index as the merged schema must spell them.  A name
+ * changes if its field was renamed, or takes the field's exact spelling if case matters.
+ */
 static List *
 RenameColumns(List *names, FieldIndex *base, const Schema *merged)
 {
@@ -154,9 +172,11 @@ RenameColumns(List *names, FieldIndex *base, const Schema *merged)
 }
 
 /*
- * Keep the lists of the primary key and the indexes true, after a rename or
- * once case has come to matter.  The merged fields begin with the base's, in their order, and
- * share their names' storage unless they are renamed.
+ * Update the column lists of the primary key and the indexes after a rename, or when the merged
+ * schema has become caseSensitive.  SQL that mentions an old name is an error.
+ *
+ * The merged fields must begin with the base's, in their order.  A field that is not renamed
+ * shares its name's storage with the base's, so renames are found by comparing pointers.
  */
 void
 MergeFollowNames(Schema *merged, const Schema *base)
@@ -165,6 +185,7 @@ MergeFollowNames(Schema *merged, const Schema *base)
 	List *objects = NIL;
 	FieldIndex *index;
 
+	Assert(list_length(merged->fields) >= list_length(base->fields));
 	foreach_ptr(Field, old, base->fields)
 		if (((Field *) list_nth(merged->fields, foreach_current_index(old)))->name != old->name)
 			oldNames = lappend(oldNames, old->name);

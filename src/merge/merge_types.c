@@ -1,6 +1,10 @@
 /*
  * merge_types.c
  *		What merging asks about unbound types.
+ *
+ * An unbound type has only names, so these functions work out what binding would find.  They
+ * look names up under the caller's search_path, and never change the type that they are given.
+ * Its depth was limited when it was read, which bounds the recursion.
  */
 #include "postgres.h"
 
@@ -14,7 +18,7 @@
 #include "server/errors.h"
 #include "types/common.h"
 
-/* The beginning of an error's message.  A type on its own has no step. */
+/* Return the start of an error message.  The step is NULL at the top of merge_types. */
 char *
 MergePlace(const PathStep *step)
 {
@@ -22,7 +26,7 @@ MergePlace(const PathStep *step)
 						: "cannot merge the types";
 }
 
-/* A struct in a message is just that, however many fields it has. */
+/* Describe a type for a message.  One without a name is not spelled out if it holds fields. */
 static const char *
 BriefText(const DataType *type)
 {
@@ -31,6 +35,7 @@ BriefText(const DataType *type)
 	return type->kind == TYPE_STRUCT ? "a struct" : type->kind == TYPE_MAP ? "a map" : "an array";
 }
 
+/* Raise the error for two types that do not merge. */
 void
 MergeRefuse(const DataType *a, const DataType *b, const PathStep *step, const char *detail,
 			const char *hint)
@@ -40,7 +45,10 @@ MergeRefuse(const DataType *a, const DataType *b, const PathStep *step, const ch
 			errdetail("%s", detail), errhint("%s", hint));
 }
 
-/* TypeLivesInJson, judged by the form alone. */
+/*
+ * Would the type be stored as jsonb for lack of an SQL type?  This is TypeLivesInJson for an
+ * unbound type: a map, a nameless struct, or an array of those or of arrays.
+ */
 bool
 MergeLivesInJson(const DataType *type)
 {
@@ -49,7 +57,11 @@ MergeLivesInJson(const DataType *type)
 	return type->name == NULL;
 }
 
-/* The type of the column that would hold it.  Any named struct is a record. */
+/*
+ * Return the type of the column that would hold this one.  A named struct gives "record", since
+ * its composite type need not exist.  A primitive must exist: AT_PLACE adds the path to the
+ * error and throws it again.
+ */
 SqlType
 MergeSqlType(const DataType *type, const PathStep *step)
 {
@@ -71,7 +83,10 @@ MergeSqlType(const DataType *type, const PathStep *step)
 	return sql;
 }
 
-/* A cast to text is safe too, but it changes how values sort and compare. */
+/*
+ * Does "to" hold every value of "from" by a widening?  A cast to text does not count: it loses
+ * nothing, but changes how values sort and compare.
+ */
 bool
 MergeWidens(SqlType from, SqlType to)
 {
@@ -87,6 +102,7 @@ MergeIsSerial(const DataType *type)
 	return type->kind == TYPE_PRIMITIVE && OidIsValid(SqlTypeOfSerial(type->name));
 }
 
+/* Return the integer type behind a serial, and any other type as it is. */
 DataType *
 MergeWithoutSerial(DataType *type)
 {
@@ -95,7 +111,10 @@ MergeWithoutSerial(DataType *type)
 	return TypeMakePrimitive(SqlTypeName(SqlTypeOf(SqlTypeOfSerial(type->name))));
 }
 
-/* The structure behind the name of a composite or array type; any other type as it is. */
+/*
+ * If a primitive is the name of a composite or array type, return its structure from the
+ * catalog, written and read back to make it unbound.  Return any other type as it is.
+ */
 DataType *
 MergeExpand(DataType *type, const PathStep *step)
 {
