@@ -26,6 +26,7 @@
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 
+/* The return type and last statement of a JSON parser's callback, which is void before 16. */
 #define JSON_ACTION_RESULT JsonParseErrorType
 #define JSON_ACTION_DONE return JSON_SUCCESS
 
@@ -34,7 +35,7 @@
 #define JSON_ACTION_RESULT void
 #define JSON_ACTION_DONE return
 
-/* The strategy is still the user's word; its first letter is its code. */
+/* Before 16, the parser leaves the strategy as the user wrote it.  An unknown word gives zero. */
 #define PartitionSpecStrategy(spec)                                             \
 	(pg_strcasecmp((spec)->strategy, "hash") == 0	 ? PARTITION_STRATEGY_HASH  \
 	 : pg_strcasecmp((spec)->strategy, "list") == 0	 ? PARTITION_STRATEGY_LIST  \
@@ -46,6 +47,10 @@
 
 #define member_can_set_role(member, role) is_member_of_role(member, role)
 
+/*
+ * These two handle only the catalogs that we ask about: relations or types, functions or
+ * schemas.
+ */
 #define object_ownercheck(classid, oid, role)                         \
 	((classid) == RelationRelationId ? pg_class_ownercheck(oid, role) \
 									 : pg_type_ownercheck(oid, role))
@@ -59,6 +64,7 @@
 
 #define LockHeldByMe(tag, mode, orStronger) LockHeldByMe(tag, mode)
 
+/* The typed list loops of 17.  The outer loop runs once, only to declare the variable. */
 #define FOREACH_AS(type, star, var, list, get)                                                    \
 	for (type star var = 0, *var##_once = (void *) &(var); var##_once != NULL; var##_once = NULL) \
 		for (ForEachState var##__state = {(list), 0};                                             \
@@ -75,6 +81,8 @@
 #define PortalRunAll(portal, dest, qc) PortalRun(portal, FETCH_ALL, false, dest, dest, qc)
 
 #define NORETURN pg_noreturn
+
+/* The lock that GRANT and REVOKE take on a relation.  Before 18 they take none. */
 #define GRANT_LOCK AccessShareLock
 #define HAVE_VIRTUAL_COLUMNS true
 
@@ -94,6 +102,7 @@
 #define ConstraintHasPeriod(con) false
 #endif
 
+/* Can an identity column be added to a partitioned table that has partitions? */
 #define HAVE_PARTITION_IDENTITY (PG_VERSION_NUM >= 170000)
 
 /* Recent minor releases keep a version of their own among each column's options. */

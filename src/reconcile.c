@@ -1,6 +1,10 @@
 /*
  * reconcile.c
  *		Module entry.
+ *
+ * The library needs no preloading, so _PG_init may run in the middle of any statement, or
+ * outside a transaction.  The initializers therefore only register settings, hooks and
+ * callbacks.
  */
 #include "postgres.h"
 

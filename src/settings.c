@@ -1,6 +1,12 @@
 /*
  * settings.c
  *		The reconcile.* settings, and the spelling of their values.
+ *
+ * A value can come from a function's argument, a document's "policies" or the session, and all
+ * three accept the same spellings.  In C every value is an int: a member of an enum in
+ * settings.h, a boolean, or milliseconds.
+ *
+ * Nothing here reads the catalog.  SettingsInit must have run before a setting is resolved.
  */
 #include "postgres.h"
 
@@ -38,7 +44,10 @@ static const char *const buildPolicies[] = {"ALWAYS", "IF_EMPTY", "IF_TAINTED",
 											"SMART",  "COMPAT",	  NULL};
 static const char *const schedulers[] = {"DEPENDENCY", "MANUAL", NULL};
 
-/* Other accepted spellings.  The first is how Flowman's manual has it. */
+/*
+ * Other accepted spellings.  PAD_AND_TRUUNCATE is a typo in Flowman's manual that users may
+ * copy.
+ */
 static const struct
 {
 	const char *const *values;
@@ -93,7 +102,7 @@ static const SettingInfo settings[NUM_SETTINGS] = {
 	 "How long a migration or a check waits for a lock; 0 waits forever."},
 };
 
-/* A setting uses the member that fits its kind. */
+/* The session's values, which the server maintains.  Each setting uses the member for its kind. */
 static struct
 {
 	char *text;
@@ -101,7 +110,7 @@ static struct
 	int milliseconds;
 } current[NUM_SETTINGS];
 
-/* Compare, ignoring case and underscores. */
+/* Compare, ignoring case and underscores.  b must be in upper case. */
 static bool
 SameSpelling(const char *a, const char *b)
 {
@@ -166,6 +175,7 @@ DEFINE_CHECK_HOOK(CheckVerifyPolicy, verifyPolicies);
 DEFINE_CHECK_HOOK(CheckBuildPolicy, buildPolicies);
 DEFINE_CHECK_HOOK(CheckScheduler, schedulers);
 
+/* In the order of enum Setting.  The booleans and the timeout come last, and need no hook. */
 static const GucStringCheckHook checkHooks[NUM_SETTINGS] = {
 	CheckMigrationPolicy, CheckStrategy,	CheckColumnPolicy, CheckTypePolicy, CheckCharPolicy,
 	CheckColumnPolicy,	  CheckTypePolicy,	CheckCharPolicy,   CheckDateOrder,	CheckMode,
@@ -173,7 +183,11 @@ static const GucStringCheckHook checkHooks[NUM_SETTINGS] = {
 
 static bool initialized = false;
 
-/* An inlined conform call has these policies built into its plan. */
+/*
+ * An inlined conform call has these policies built into its plan, so a change discards the
+ * cached plans.  The server also calls this hook while the setting is defined, when no plan
+ * depends on it yet.
+ */
 static void
 AssignConformPolicy(const char *text, void *extra)
 {
@@ -205,7 +219,7 @@ SettingsInit(void)
 	initialized = true;
 }
 
-/* Read a value of the setting; place says where the text came from. */
+/* Parse a value of the setting, or raise an error.  place names the text's origin in that error. */
 int
 SettingParse(Setting setting, const char *text, const char *place)
 {
@@ -237,7 +251,10 @@ SettingParse(Setting setting, const char *text, const char *place)
 			errmsg("invalid value \"%s\" for %s", text, place), errhint("%s", hint));
 }
 
-/* An argument beats the document, which beats the setting.  Either may be NULL. */
+/*
+ * The value that applies: the argument if there is one, else the document's policy, else the
+ * session's setting.  argument and policies may be NULL.
+ */
 int
 SettingResolve(Setting setting, const char *argument, const Policies *policies)
 {
@@ -253,8 +270,11 @@ SettingResolve(Setting setting, const char *argument, const Policies *policies)
 }
 
 /*
- * For a document that was stored with its policies: one that it does not give
- * had its default then, or did not exist yet, so the session has no say.
+ * Give a policy its built-in default, unless it is given already.
+ *
+ * This is for a document that was stored together with its policies.  If one is absent, it had
+ * its default or did not exist when the document was stored.  The session's setting must not
+ * change what such a document means.
  */
 void
 SettingsAssumeDefault(Policies *policies, Setting setting)
@@ -264,7 +284,7 @@ SettingsAssumeDefault(Policies *policies, Setting setting)
 	policies->given[setting] = true;
 }
 
-/* The value as SettingParse reads it. */
+/* The value as text that SettingParse reads back. */
 const char *
 SettingValueName(Setting setting, int value)
 {

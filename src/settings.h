@@ -5,6 +5,10 @@
 #ifndef RECONCILE_SETTINGS_H
 #define RECONCILE_SETTINGS_H
 
+/*
+ * Tables in settings.c follow this order.  The three input policies and the three output
+ * policies must each stay together and in the same order, because callers reach them by offset.
+ */
 typedef enum Setting
 {
 	SETTING_MIGRATION_POLICY,
@@ -28,6 +32,7 @@ typedef enum Setting
 
 #define NUM_SETTINGS (SETTING_LOCK_TIMEOUT + 1)
 
+/* The values of the settings, which docs/policies.md and docs/contracts.md explain. */
 typedef enum MigrationPolicy
 {
 	MIGRATION_RELAXED,

@@ -1,6 +1,10 @@
 /*
  * call.c
  *		Unpacking the arguments of an SQL-callable function, and emitting its rows.
+ *
+ * Functions that use these helpers need not be STRICT: a NULL argument either gives an error
+ * that names it, or stands for "not given".  Results are allocated in the current memory
+ * context, and a jsonb may point into the argument itself.
  */
 #include "postgres.h"
 
@@ -13,6 +17,7 @@
 #include "server/call.h"
 #include "server/relation.h"
 
+/* Raise an error if argument n is NULL.  name is the argument's name in SQL. */
 void
 CallRequire(FunctionCallInfo fcinfo, int n, const char *name)
 {
@@ -55,7 +60,11 @@ CallOptionalJsonb(FunctionCallInfo fcinfo, int n)
 	return PG_ARGISNULL(n) ? NULL : PG_GETARG_JSONB_P(n);
 }
 
-/* A relation's name as SQL, from the text or the regclass overload. */
+/*
+ * A relation's name as SQL, for a C function that serves both a text and a regclass overload.
+ * Text is returned as the user wrote it, so it must go through RelationFind before it reaches a
+ * statement.
+ */
 char *
 CallRelation(FunctionCallInfo fcinfo, int n, const char *name)
 {
@@ -77,6 +86,7 @@ RowAdd(ResultRow *row, Datum value, bool isnull)
 	row->nulls[row->count++] = isnull;
 }
 
+/* Add a text column.  Here and in RowAddJsonb, a NULL pointer adds SQL NULL. */
 void
 RowAddText(ResultRow *row, const char *value)
 {

@@ -18,9 +18,9 @@ extern Jsonb *CallJsonb(FunctionCallInfo fcinfo, int n, const char *name);
 extern Jsonb *CallOptionalJsonb(FunctionCallInfo fcinfo, int n);
 extern char *CallRelation(FunctionCallInfo fcinfo, int n, const char *name);
 
-/* A row of a set-returning function; start from a zeroed one. */
 #define MAX_ROW_COLUMNS 12
 
+/* A row of a set-returning function; start from a zeroed one. */
 typedef struct ResultRow
 {
 	int count;

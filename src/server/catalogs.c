@@ -1,6 +1,13 @@
 /*
  * catalogs.c
  *		Catalog lookups that the server has no cache or function for.
+ *
+ * Scans use the catalog snapshot and check no privileges.  Every row is returned as a copy in
+ * the current memory context, so the caller has nothing to release and an invalidation cannot
+ * affect it.
+ *
+ * The objects themselves are not locked here.  Unless the caller holds a lock, another session
+ * may drop one at any time.
  */
 #include "postgres.h"
 
@@ -34,7 +41,10 @@ Scan(Oid catalog, Oid index, int keyCount, ScanKey keys)
 	return tuples;
 }
 
-/* Copies of the rows with this OID in a column, which leads the index if one is given. */
+/*
+ * Copies of the rows that have this OID in a column.  The column must be the first of the
+ * index.  With InvalidOid for the index, the whole catalog is read.
+ */
 List *
 CatalogsScan(Oid catalog, Oid index, AttrNumber column, Oid value)
 {
@@ -44,7 +54,10 @@ CatalogsScan(Oid catalog, Oid index, AttrNumber column, Oid value)
 	return Scan(catalog, index, 1, &key);
 }
 
-/* A column of such a row that its struct does not have. */
+/*
+ * Fetch a variable-length or nullable column, which the row's C struct does not have.  A value
+ * that is passed by reference points into the tuple, and may be toasted.
+ */
 Datum
 CatalogsAttribute(Oid catalog, HeapTuple tuple, AttrNumber column, bool *isnull)
 {
@@ -63,7 +76,7 @@ ConcurrentlyDropped(void)
 			errhint("Try again."));
 }
 
-/* A copy of an object's row. */
+/* A copy of an object's row.  If the object is gone, raise a serialization failure. */
 HeapTuple
 CatalogsRow(Oid catalog, Oid oid)
 {
@@ -98,7 +111,10 @@ CatalogsConstraint(Oid oid)
 	return (Form_pg_constraint) GETSTRUCT(CatalogsRow(ConstraintRelationId, oid));
 }
 
-/* Copies of the rows whose name, which leads the index, is the prefix and then ASCII. */
+/*
+ * Copies of the rows whose name is the prefix followed by an ASCII character below "~", and
+ * then anything.  The name must be the first column of the index.
+ */
 List *
 CatalogsNamedLike(Oid catalog, Oid index, AttrNumber column, const char *prefix)
 {
@@ -139,7 +155,11 @@ CatalogsConstraints(Oid relid)
 						Anum_pg_constraint_conrelid, relid);
 }
 
-/* Call pg_get_indexdef or one of its kin, under SessionPinPrinting. */
+/*
+ * Call pg_get_indexdef or a similar function of one OID, under SessionPinPrinting.  These
+ * return NULL for an object that was dropped, which DirectFunctionCall1 would report as an
+ * internal error.
+ */
 char *
 CatalogsPrint(PGFunction printer, Oid oid)
 {
@@ -164,7 +184,7 @@ CatalogsPrint(PGFunction printer, Oid oid)
 	return TextDatumGetCString(printed);
 }
 
-/* An object as the server's messages name it, but always qualified. */
+/* An object as the server's messages name it, qualified whatever the session's search_path. */
 char *
 CatalogsDescribe(Oid classId, Oid objectId)
 {

@@ -2,10 +2,12 @@
  * deferred.c
  *		Running a table's deferred constraint checks early.
  *
- * The server alters no table while checks of its rows are still waiting for the
- * commit, as they are after an earlier write in the same transaction.  Only SET
- * CONSTRAINTS runs them.  That goes by name, so it also reaches the constraints of
- * other tables in the schema that have the same one.
+ * The server refuses to alter a table while checks of its rows are waiting for the commit, as
+ * they are after an earlier write in the same transaction.  Only SET CONSTRAINTS runs them
+ * early.  It finds constraints by name, so it also affects those of the same name on other
+ * tables in the schema.
+ *
+ * The caller has locked the table, so its constraints cannot change meanwhile.
  */
 #include "postgres.h"
 
@@ -37,7 +39,11 @@ DeferrableConstraints(Oid relid, bool initiallyDeferred)
 	return constraints;
 }
 
-/* Are all the constraints that have this one's name in its schema declared as it is? */
+/*
+ * Is every constraint of this name in the schema deferrable, with the same initial mode?  If
+ * not, deferring the name would fail, or would defer a constraint that is meant to be
+ * immediate.
+ */
 static bool
 NamesakesAgree(Form_pg_constraint form)
 {
@@ -66,13 +72,15 @@ SetConstraint(Form_pg_constraint form, bool deferred)
 }
 
 /*
- * Run the waiting checks.  The server does not tell which constraints a session has
- * deferred, so one is deferred again only where that is sure: it is INITIALLY
- * DEFERRED, or running its checks has left none waiting.  Any other stays immediate,
- * which at worst reports a violation sooner.
+ * Run the checks that are waiting on the relation.
  *
- * In restricted mode nothing is done: the session's triggers must not run as
- * another role.
+ * That makes a constraint immediate, and the server does not tell which mode it had before.  So
+ * a constraint is deferred again only if it is INITIALLY DEFERRED, or if running it cleared the
+ * last waiting checks, which shows that it was deferred.  Any other stays immediate until the
+ * transaction ends.
+ *
+ * In restricted mode nothing is done, because the session's triggers must not run as another
+ * role.
  */
 void
 DeferredRunNow(Oid relid)

@@ -1,6 +1,13 @@
 /*
  * errors.c
  *		Catching the server's errors, and adding the place to them.
+ *
+ * A "place" is a phrase that tells the user which part of the input is at fault, such as
+ * 'invalid type of "total"'.
+ *
+ * Only a rollback releases the locks, pins and settings that failed code leaves behind.  So a
+ * caught error must be thrown again (AT_PLACE), or be caught around a subtransaction
+ * (ErrorCatch), or come from code that holds no such resource (see SqlTypeIsPure).
  */
 #include "postgres.h"
 
@@ -10,7 +17,10 @@
 #include "server/errors.h"
 #include "server/strings.h"
 
-/* In a PG_CATCH block, move the error out of the server's hands into context. */
+/*
+ * In a PG_CATCH block, copy the error into context and clear the server's error state.  context
+ * becomes the current one.  It must not be ErrorContext, which is reset here.
+ */
 ErrorData *
 ErrorTake(MemoryContext context)
 {
@@ -22,7 +32,7 @@ ErrorTake(MemoryContext context)
 	return error;
 }
 
-/* Is the error about the text or value at hand, not about the server's state? */
+/* Is the error caused by the text or value at hand, rather than by the server's state? */
 bool
 ErrorBlamesInput(const ErrorData *error)
 {
@@ -41,7 +51,7 @@ ErrorBlamesInput(const ErrorData *error)
 	}
 }
 
-/* A function can raise any SQLSTATE on purpose, but these always speak of the server's state. */
+/* Does the SQLSTATE describe the server's state, even if a user's function raised it on purpose? */
 static bool
 IsAboutTheServer(int sqlstate)
 {
@@ -62,12 +72,13 @@ IsAboutTheServer(int sqlstate)
 }
 
 /*
- * Is the error of a conversion the value's fault?  Only then may on_error drop
- * the value: any other error would recur for every row, and drop them all.
+ * Is a conversion's error the fault of the value?  Only then may on_error drop the value.  Any
+ * other error would recur for every row, and so drop them all.
  *
- * Beside the classes 22 and 23, that is what a user's function raises on
- * purpose, and the few other codes that types' parsers and our match of keys use.
- * Inside a user's function, those same codes mean that the function itself is broken.
+ * Data exceptions, constraint violations and PL/pgSQL's own class always count.  Inside a
+ * user's function, so does a RAISE with another code.  Outside one, so do a few codes that
+ * input functions and our matching of JSON keys use for bad values; from inside a function,
+ * those would mean that the function itself is broken.
  */
 bool
 ErrorBlamesValue(const ErrorData *error, bool insideFunction)
@@ -91,7 +102,10 @@ ErrorBlamesValue(const ErrorData *error, bool insideFunction)
 		   error->sqlerrcode == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
 }
 
-/* Throw a taken error again, with the place before its message. */
+/*
+ * Throw an error from ErrorTake again.  If it blames the input, the place goes before its
+ * message, and it gets the hint unless it has one.  The hint may be NULL.
+ */
 void
 ErrorThrowAt(ErrorData *error, const char *place, const char *hint)
 {
@@ -102,16 +116,18 @@ ErrorThrowAt(ErrorData *error, const char *place, const char *hint)
 			error->hint = pstrdup(hint);
 	}
 
-	/* A position in our text would point into the user's statement. */
+	/* The position refers to text that we parsed, but clients would apply it to their statement. */
 	error->cursorpos = 0;
 	ReThrowError(error);
 }
 
 /*
- * Run the callback in a subtransaction, and return its error or NULL.
+ * Run the callback in a subtransaction, and return its error or NULL.  Every error is caught,
+ * even a cancel, so the caller must throw again those that it does not expect.
  *
- * If the callback returns false, the subtransaction is rolled back too, which
- * releases its locks.  What the callback allocates stays either way.
+ * The subtransaction is rolled back after an error, and also if the callback returns false;
+ * that releases its locks.  The callback runs in the caller's memory context, so what it
+ * allocates, and the error, outlive the rollback.
  */
 ErrorData *
 ErrorCatch(ErrorsCallback callback, void *arg)
@@ -133,6 +149,7 @@ ErrorCatch(ErrorsCallback callback, void *arg)
 	}
 	PG_END_TRY();
 
+	/* Ending the subtransaction changes the memory context and resource owner; restore both. */
 	if (keep)
 		ReleaseCurrentSubTransaction();
 	else
@@ -142,7 +159,7 @@ ErrorCatch(ErrorsCallback callback, void *arg)
 	return error;
 }
 
-/* The same, but an error that does not blame the input goes on. */
+/* Like ErrorCatch, but an error that does not blame the input is thrown again. */
 ErrorData *
 ErrorCatchInput(ErrorsCallback callback, void *arg)
 {

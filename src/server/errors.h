@@ -7,6 +7,7 @@
 
 #include "compat.h"
 
+/* Returns true to keep what it has done in the database, and false to have it rolled back. */
 typedef bool (*ErrorsCallback)(void *arg);
 
 extern ErrorData *ErrorTake(MemoryContext context);
@@ -17,8 +18,9 @@ extern ErrorData *ErrorCatch(ErrorsCallback callback, void *arg);
 extern ErrorData *ErrorCatchInput(ErrorsCallback callback, void *arg);
 
 /*
- * Run a statement; if it fails, put the place before the error's message, and
- * give it the hint unless it has one.  The place is evaluated only then.
+ * Run a C statement, and pass any error through ErrorThrowAt.  place is evaluated only after an
+ * error.  No subtransaction is needed, because the error is always thrown again.  The statement
+ * must not leave the block by return, break or goto.
  */
 #define AT_PLACE(place, hint, statement)                     \
 	do                                                       \

@@ -1,6 +1,10 @@
 /*
  * json.c
  *		Shorthand for reading and building jsonb.
+ *
+ * Results are allocated in the current memory context.  A JsonbValue that is read from a jsonb
+ * points into it, so the jsonb must outlive it.  JsonMembers and JsonGet assume that the caller
+ * has checked the value with JsonIsObject or JsonIsArray.
  */
 #include "postgres.h"
 
@@ -66,6 +70,8 @@ JsonAddValue(JsonBuilder *builder, const char *key, JsonbValue *value)
 
 	if (value == NULL)
 		value = &null;
+
+	/* No container is open, so this is the top-level value.  pushJsonbValue needs a container. */
 	if (builder->state == NULL)
 	{
 		builder->result = palloc(sizeof(JsonbValue));
@@ -118,6 +124,7 @@ JsonAddInteger(JsonBuilder *builder, const char *key, int64 value)
 	JsonAddValue(builder, key, &json);
 }
 
+/* The finished value.  Every object and array must have been ended. */
 Jsonb *
 JsonFinish(JsonBuilder *builder)
 {
@@ -149,7 +156,7 @@ JsonIsArray(const JsonbValue *value)
 	return value->type == jbvBinary && JsonContainerIsArray(value->val.binary.data);
 }
 
-/* The JsonMembers of an object or array. */
+/* The members of an object or array, as a list of JsonMember.  Nested ones stay jbvBinary. */
 List *
 JsonMembers(const JsonbValue *container)
 {

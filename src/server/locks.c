@@ -2,12 +2,18 @@
  * locks.c
  *		Taking the locks that a piece of work needs, when only trying it tells which.
  *
- * Which locks a migration needs is known only from its plan, and upgrading a
- * lock invites deadlock.  So each attempt runs in a subtransaction: it starts with
- * the locks that the earlier ones wanted, plans, and does the work only if they
- * suffice.  Otherwise it lets go of everything.  It does so too if a lock other
- * than its first stays busy, so it deadlocks with no reader, in whatever order
- * that takes its own locks.
+ * Only its plan tells which locks a migration needs, and planning takes weak locks that it
+ * would be a deadlock risk to upgrade.  So the work is done in attempts, each in a
+ * subtransaction.  An attempt first takes the locks that earlier attempts asked for, then
+ * plans, and does the work only if those locks suffice.  Otherwise it is rolled back, which
+ * releases them, and another follows.
+ *
+ * An attempt waits long only for its first lock, when it holds no other.  If a later lock stays
+ * busy, the attempt is rolled back, and the next one starts with that lock.  So no lock order
+ * has to be agreed with other sessions.  Locks that the transaction held before LockTrialRun
+ * cannot be released, and are outside this protection.
+ *
+ * Attempts run in the caller's memory context, so the list of wanted locks survives a rollback.
  */
 #include "postgres.h"
 
@@ -26,13 +32,14 @@
 #include "server/relation.h"
 #include "server/session.h"
 
+/* How long the first round waits for the locks after its first.  Each round doubles it. */
 #define FIRST_PATIENCE_MS 20
 
-/* What the locks are for: it completes "cannot ...", and may wait this long.  Zero is forever. */
+/* What a lock is wanted for, and how long it may be waited for. */
 typedef struct Task
 {
-	const char *name;
-	int timeout;
+	const char *name; /* completes "cannot ..." in an error */
+	int timeout;	  /* in milliseconds; zero waits forever */
 } Task;
 
 typedef struct WantedLock
@@ -46,15 +53,18 @@ struct LockTrial
 {
 	LockTrialAttempt attempt;
 	void *arg;
-	TimestampTz start; /* moves on by the time that attempts work, so that only waits count */
+	TimestampTz start; /* of the timeouts; advanced by working time, so only waits count */
 	int round;
-	Task task;	 /* the one at hand */
-	List *locks; /* WantedLocks; the one that was busy last time comes first */
-	WantedLock *awaited;
-	bool lacks; /* this attempt must be rolled back, and followed by another */
+	Task task;			 /* from the last LockTrialTask */
+	List *locks;		 /* WantedLocks; the one that was busy last time comes first */
+	WantedLock *awaited; /* what TakeLocks is waiting for, or failed to get */
+	bool lacks;			 /* this attempt must be rolled back, and followed by another */
 };
 
-/* Say what the attempt is about to do, and limit its waits.  One attempt may have many tasks. */
+/*
+ * Name what the attempt is about to do, and set lock_timeout for it.  An attempt may have many
+ * tasks, and must name one before it asks for a lock.
+ */
 void
 LockTrialTask(LockTrial *trial, const char *task, int timeout)
 {
@@ -71,12 +81,16 @@ HoldsExclusively(Oid relid)
 	return LockHeldByMe(&tag, AccessExclusiveLock, false);
 }
 
-/* Ask for a lock.  Unless the attempt has it already, LockTrialLacks is true from now on. */
+/*
+ * Ask for a lock.  It is not taken here: unless this attempt started with it, LockTrialLacks
+ * becomes true, and the next attempt starts with it.
+ */
 void
 LockTrialWant(LockTrial *trial, Oid relid, LOCKMODE mode)
 {
 	WantedLock *lock;
 
+	Assert(trial->task.name != NULL);
 	foreach_ptr(WantedLock, held, trial->locks)
 	{
 		if (held->relid != relid)
@@ -86,7 +100,12 @@ LockTrialWant(LockTrial *trial, Oid relid, LOCKMODE mode)
 		return;
 	}
 
-	/* This attempt may have created the relation, and the next would give it another OID. */
+	/*
+	 * A relation that is locked exclusively already is not listed.  This attempt may have
+	 * created it, and then each attempt would ask for a new OID, without end.  The exception is
+	 * one with deferred checks waiting, because RunAttempt runs those only for listed
+	 * relations.
+	 */
 	if (HoldsExclusively(relid) && !AfterTriggerPendingOnRel(relid))
 		return;
 	lock = palloc(sizeof(WantedLock));
@@ -102,7 +121,7 @@ LockTrialAgain(LockTrial *trial)
 	trial->lacks = true;
 }
 
-/* If so, the attempt should do no more work, though it may go on asking for locks. */
+/* Will this attempt be rolled back?  Then it should do no more work, but may ask for more locks. */
 bool
 LockTrialLacks(const LockTrial *trial)
 {
@@ -115,6 +134,7 @@ Deadline(const LockTrial *trial, const WantedLock *lock)
 	return TimestampTzPlusMilliseconds(trial->start, lock->task.timeout);
 }
 
+/* The time left, for lock_timeout.  It is at least 1, because 0 would mean no timeout. */
 static long
 MillisecondsUntil(TimestampTz deadline)
 {
@@ -122,9 +142,11 @@ MillisecondsUntil(TimestampTz deadline)
 }
 
 /*
- * While it holds a lock, an attempt may be part of a cycle.  So it waits for the
- * others only briefly: longer in each round, but never so long that a session
- * which has queued behind it would look for a deadlock.
+ * Take the wanted locks, or fail with a lock timeout and leave the busy one in trial->awaited.
+ *
+ * Once it holds a lock, the attempt may be part of a cycle of waits.  So all the other locks
+ * share a short wait.  That grows with each round, but stays below deadlock_timeout, so that we
+ * give way before a session that has queued behind us looks for a deadlock.
  */
 static void
 TakeLocks(LockTrial *trial)
@@ -148,6 +170,7 @@ TakeLocks(LockTrial *trial)
 	trial->awaited = NULL;
 }
 
+/* One attempt, as a callback of ErrorCatch.  The pin undoes its changes to lock_timeout. */
 static bool
 RunAttempt(void *arg)
 {
@@ -184,7 +207,11 @@ GiveUp(const LockTrial *trial)
 			errhint("Nothing was changed. Try again, or raise reconcile.lock_timeout."));
 }
 
-/* Repeat the attempt until it has all the locks that it wants.  Only the last leaves any change. */
+/*
+ * Repeat the attempt until it has all the locks that it wants.  Only the last attempt changes
+ * the database, and its locks last until the transaction ends.  What the others change in
+ * memory is not undone.
+ */
 void
 LockTrialRun(LockTrialAttempt attempt, void *arg)
 {
@@ -200,6 +227,11 @@ LockTrialRun(LockTrialAttempt attempt, void *arg)
 			return;
 		if (error == NULL)
 			continue;
+
+		/*
+		 * Only the short wait for a later lock is retried.  A timeout on the first lock, or
+		 * during the work itself, has used up the task's time.
+		 */
 		if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE || trial.task.name == NULL)
 			ReThrowError(error);
 		if (awaited == NULL || awaited == linitial(trial.locks) ||
@@ -209,7 +241,10 @@ LockTrialRun(LockTrialAttempt attempt, void *arg)
 	}
 }
 
-/* Lock a relation with its partitions and children, if none of them is busy; otherwise lock none. */
+/*
+ * Lock a relation with its partitions and children, and return true.  If one is busy, lock none
+ * and return false.  This never waits for them, so it cannot deadlock on them.
+ */
 bool
 LockFamilyIfFree(Oid relid, LOCKMODE mode)
 {

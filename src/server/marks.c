@@ -2,10 +2,13 @@
  * marks.c
  *		What planner support leaves in a plan, to be acted on when the plan starts.
  *
- * A support function runs after the server has made some of its decisions about
- * the statement, and cannot undo them.  So it marks the plan, and an executor
- * hook acts on the marks.  A mark is a dependency on a catalog cache that does
- * not exist: the server copies those along with the plan, and ignores them.
+ * A support function runs after the server has made some of its decisions about the statement,
+ * and cannot undo them.  So it marks the plan, and an executor hook acts on the marks.
+ *
+ * A mark is a PlanInvalItem, a dependency on a catalog cache entry, for a cache that does not
+ * exist.  The server copies these along with the plan, and no invalidation ever matches them.
+ *
+ * The Mark functions must be called during planning, with root->glob set.
  */
 #include "postgres.h"
 
@@ -19,6 +22,7 @@
 #include "server/marks.h"
 #include "server/snapshot.h"
 
+/* Used as cache IDs.  Those of the server's caches are never negative. */
 typedef enum Mark
 {
 	MARK_SERIAL = -0x7263,
@@ -40,9 +44,12 @@ AddMark(PlannerInfo *root, Mark mark, Oid relid)
 }
 
 /*
- * Keep the plan out of parallel mode.  The planner chose that mode by a call's
- * own marking, and parts of the query may have a Gather already, which turns the
- * mode on again.  With the mode turned off at the start, a Gather runs alone.
+ * Keep the plan out of parallel mode.
+ *
+ * The planner allowed that mode because of how our function is declared, before it saw what the
+ * call really runs.  Clearing its flags is not enough: part of the query may have a Gather
+ * already, which turns the mode on again.  So the hook turns it off when the plan starts, and a
+ * Gather then runs without workers.
  */
 void
 MarkSerial(PlannerInfo *root)
@@ -55,28 +62,38 @@ MarkSerial(PlannerInfo *root)
 	root->glob->parallelModeNeeded = false;
 }
 
-/* The plan's cost is made up, so it is no reason to compile the plan. */
+/* Turn off JIT compilation, for a plan whose high cost is one that we made up. */
 void
 MarkNoJit(PlannerInfo *root)
 {
 	AddMark(root, MARK_NO_JIT, InvalidOid);
 }
 
-/* The relation was locked only while planning, which may be after the snapshot was taken. */
+/*
+ * Have the plan check that its snapshot can see the relation's rows.  The relation was first
+ * locked during planning, which may be after the snapshot was taken; see snapshot.c.
+ */
 void
 MarkLateRead(PlannerInfo *root, Oid relid)
 {
 	AddMark(root, MARK_LATE_READ, relid);
 }
 
-/* The plan cache does not know that the plan has the relation's row policies in it. */
+/*
+ * Have the plan fail if it starts with row_security off.  It contains the relation's row
+ * policies, but the plan cache does not know that, and would not plan again when the setting
+ * changes.
+ */
 void
 MarkRowSecurity(PlannerInfo *root, Oid relid)
 {
 	AddMark(root, MARK_ROW_SECURITY, relid);
 }
 
-/* The planner adds the partitions and children that the plan needs to its range table. */
+/*
+ * Check the relation and, if it has partitions or children, those that the plan reads.  The
+ * planner has added them to the range table, so every relation there is checked.
+ */
 static void
 CheckLateRead(const QueryDesc *query, Oid relid)
 {
@@ -86,6 +103,10 @@ CheckLateRead(const QueryDesc *query, Oid relid)
 			SnapshotCheckRelation(query->snapshot, entry->relid, true);
 }
 
+/*
+ * The ExecutorStart hook.  It may change a cached plan in place, which is safe because every
+ * execution of that plan makes the same change.
+ */
 static void
 StartMarkedPlan(QueryDesc *query, int flags)
 {
@@ -108,7 +129,10 @@ StartMarkedPlan(QueryDesc *query, int flags)
 	(previousExecutorStart != NULL ? previousExecutorStart : standard_ExecutorStart)(query, flags);
 }
 
-/* The library is loaded while the first call is planned, which is early enough for the hook. */
+/*
+ * Install the hook.  No preloading is needed: a marked plan cannot start before our support
+ * function has planned it, which loads the library.
+ */
 void
 MarksInit(void)
 {

@@ -2,10 +2,15 @@
  * query.c
  *		Analyzing and running SQL text.
  *
- * In the SQL that we print, a bare name is one of pg_catalog, so it is analyzed
- * with that schema first in the search_path.  But it runs under the session's own
- * path, by which users' triggers and functions find their names.  SPI would
- * analyze a statement again when the path changes, so a portal runs it instead.
+ * In the SQL that we print, an unqualified name belongs to pg_catalog, so that SQL is analyzed
+ * with pg_catalog first in the search_path.  But it must run under the session's own path, by
+ * which users' triggers and functions find their names.  SPI would analyze a statement again
+ * when the path changes, so a portal runs it instead.
+ *
+ * Only QueryAnalyzeUsers checks what kind of statement it is given.  The other functions trust
+ * their text: the caller must have quoted every name and value in it.  Statements run as the
+ * current user, with the usual privilege checks, and keep their locks until the transaction
+ * ends.
  */
 #include "postgres.h"
 
@@ -31,7 +36,7 @@ Analyze(RawStmt *raw)
 	ParseState *pstate = make_parsestate(NULL);
 	Query *query;
 
-	/* With no text, an error has no position in SQL that the user never saw. */
+	/* An empty source text keeps errors from pointing into SQL that the user never saw. */
 	pstate->p_sourcetext = "";
 	query = transformTopLevelStmt(pstate, raw);
 	free_parsestate(pstate);
@@ -76,13 +81,14 @@ QueryAnalyze(const char *sql)
 	return query;
 }
 
-/* The query as QueryAnalyze reads it back in this session, with every * spelled out. */
+/* Print a query, with every * spelled out, so that QueryAnalyze reads it back in this session. */
 char *
 QueryPrint(Query *query)
 {
 	int level = SessionPinCatalogFirst();
 	char *sql;
 
+	/* This inner pin ends together with the outer one. */
 	SessionPinStyles();
 	sql = pg_get_querydef(query, false);
 	SessionUnpin(level);
@@ -119,6 +125,7 @@ typedef struct FirstRow
 	char **values;
 } FirstRow;
 
+/* The executor calls this in its own memory context, so the values are made in the caller's. */
 static bool
 KeepFirstRow(TupleTableSlot *slot, DestReceiver *receiver)
 {
@@ -138,7 +145,12 @@ KeepFirstRow(TupleTableSlot *slot, DestReceiver *receiver)
 	return true;
 }
 
-/* The placeholder has the query's columns, with their types, so all that reads it stays true. */
+/*
+ * A tree walker that puts a copy of the query in place of each subquery named
+ * QUERY_PLACEHOLDER.  The placeholder must have the query's columns and types, so that the Vars
+ * which refer to it stay valid.  An entry is visited after its contents, so the inserted query
+ * is not searched.
+ */
 static bool
 FillPlaceholder(Node *node, void *query)
 {
@@ -155,6 +167,10 @@ FillPlaceholder(Node *node, void *query)
 	return false;
 }
 
+/*
+ * Analyze and run a statement.  It sees the transaction's earlier changes, and later commands
+ * see its own.  inner may be NULL.  With fresh, the statement gets the latest snapshot.
+ */
 static QueryResult
 RunForFirstRow(const char *sql, Query *inner, bool fresh)
 {
@@ -185,7 +201,10 @@ QueryRun(const char *sql)
 	return RunForFirstRow(sql, NULL, false);
 }
 
-/* The same, with an analyzed query, which may be NULL, in place of the subquery QUERY_PLACEHOLDER. */
+/*
+ * Like QueryRun, with the analyzed query inner, unless it is NULL, in place of the subquery
+ * QUERY_PLACEHOLDER.
+ */
 QueryResult
 QueryRunOver(const char *sql, Query *inner)
 {
@@ -199,7 +218,10 @@ QueryRunFresh(const char *sql)
 	return RunForFirstRow(sql, NULL, true);
 }
 
-/* Send a SELECT's rows, by the caller's snapshot, to the result that InitMaterializedSRF began. */
+/*
+ * Run a SELECT that has been through the rewriter, under the active snapshot, and send its rows
+ * to the result that InitMaterializedSRF began.
+ */
 void
 QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result)
 {
@@ -212,7 +234,10 @@ QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result)
 	destination->rDestroy(destination);
 }
 
-/* Run DDL and other commands.  They look up their names as they run, so the pin lasts throughout. */
+/*
+ * Run DDL and other utility commands.  These look up their names while they run, so pg_catalog
+ * stays first in the search_path until they finish.
+ */
 void
 QueryRunCommands(const char *sql)
 {

@@ -1,6 +1,10 @@
 /*
  * relation.c
  *		From a relation's name, as written in SQL, to the relation and back.
+ *
+ * Names are resolved under the current search_path.  The names that are returned are qualified
+ * and quoted, so they are safe to put into SQL text.  A function that takes an OID leaves it to
+ * the caller to lock that relation.
  */
 #include "postgres.h"
 
@@ -22,9 +26,13 @@
 #include "server/errors.h"
 #include "server/relation.h"
 
-/* The advisory lock functions use 1 and 2 in this field of the lock's tag. */
+/*
+ * The last field of a name lock's tag.  pg_advisory_lock uses 1 and 2, so users' locks never
+ * clash.
+ */
 #define NAME_LOCK_KIND 0x7263
 
+/* Refuse an identifier that the server would truncate. */
 void
 NameCheckLength(const char *name)
 {
@@ -34,7 +42,7 @@ NameCheckLength(const char *name)
 				errhint("Use a shorter name."));
 }
 
-/* The server's name parser would cut a long part, and so name another object. */
+/* Refuse a name with an overlong part.  The server would truncate it, and find another object. */
 static void
 CheckPartLengths(const char *text)
 {
@@ -57,7 +65,7 @@ CheckPartLengths(const char *text)
 	NameCheckLength(part.data);
 }
 
-/* The parts of a name that may be quoted and qualified. */
+/* The parts of a name that may be quoted and qualified, as String nodes. */
 List *
 NameParse(const char *text)
 {
@@ -76,13 +84,14 @@ NameParse(const char *text)
 	return parts;
 }
 
+/* The name as SQL, qualified and quoted.  The session's temporary schema is called pg_temp. */
 char *
 NameQualify(Oid namespace, const char *name)
 {
 	return quote_qualified_identifier(get_namespace_name_or_temp(namespace), name);
 }
 
-/* The qualified and quoted name. */
+/* The relation's qualified and quoted name.  It is an error if the relation is gone. */
 char *
 RelationSql(Oid relid)
 {
@@ -94,7 +103,7 @@ RelationSql(Oid relid)
 	return NameQualify(get_rel_namespace(relid), name);
 }
 
-/* The relation as after FROM, with its partitions but without inheritance children. */
+/* The relation as an item of FROM that reads its partitions, but no inheritance children. */
 char *
 RelationOwnRows(Oid relid)
 {
@@ -102,7 +111,11 @@ RelationOwnRows(Oid relid)
 					RelationSql(relid));
 }
 
-/* Resolve and lock a relation. */
+/*
+ * Resolve a name, and lock the relation.  No privilege on the relation is checked.  With
+ * missingOk, a missing relation gives an invalid relid and the schema in which CREATE would put
+ * it.
+ */
 NamedRelation *
 RelationFind(const char *text, LOCKMODE lockmode, bool missingOk)
 {
@@ -124,8 +137,9 @@ RelationFind(const char *text, LOCKMODE lockmode, bool missingOk)
 }
 
 /*
- * Lock a name until the transaction ends, so that two sessions do not both
- * find it free.  The caller must look it up again.
+ * Lock a name until the transaction ends, so that two sessions do not both find it free and
+ * create it.  The caller must look the name up again, since the previous holder may have
+ * created it.  Only our own code takes this lock: a plain CREATE TABLE does not wait for it.
  */
 void
 RelationLockName(const NamedRelation *relation)
@@ -138,7 +152,7 @@ RelationLockName(const NamedRelation *relation)
 	AcceptInvalidationMessages();
 }
 
-/* Find a relation without locking it.  If it is missing, no other caller of this creates it. */
+/* Find a relation without locking it.  If it is missing, lock its name; see RelationLockName. */
 NamedRelation *
 RelationFindOrLockName(const char *text)
 {
@@ -150,7 +164,7 @@ RelationFindOrLockName(const char *text)
 	return RelationFind(text, NoLock, true);
 }
 
-/* A relation that is missing passes. */
+/* Raise an error unless the current user has the owner's rights.  InvalidOid passes. */
 void
 RelationRequireOwner(Oid relid)
 {
@@ -160,7 +174,13 @@ RelationRequireOwner(Oid relid)
 				errhint("Run this as its owner, or as a member of that role."));
 }
 
-/* Lock a relation that the user owns or, if it is missing, its name. */
+/*
+ * Lock a relation that the user owns or, if it is missing, its name.
+ *
+ * Ownership is checked before the lock, so that a user cannot block another's table by queueing
+ * for it.  It is checked again afterwards, because the name or the owner may have changed
+ * during the wait.
+ */
 NamedRelation *
 RelationFindOwned(const char *text, LOCKMODE lockmode)
 {
@@ -172,7 +192,10 @@ RelationFindOwned(const char *text, LOCKMODE lockmode)
 	return relation;
 }
 
-/* The relation, then its partitions and inheritance children, locked for reading. */
+/*
+ * The OIDs of the relation and then of its partitions and inheritance children, at every level.
+ * Those are locked for reading; the relation itself is not locked here.
+ */
 List *
 RelationFamily(Oid relid)
 {

@@ -2,9 +2,11 @@
  * role.c
  *		Running as another role, in restricted mode.
  *
- * There the server refuses SET ROLE, and all that could run later with the
- * session's rights: deferred triggers, held cursors, prepared statements and
- * temporary objects.
+ * In restricted mode the server refuses SET ROLE, and whatever could run later with the
+ * session's rights, such as deferred triggers, held cursors and temporary objects.  So code
+ * that belongs to the role cannot gain the rights of the session's user.
+ *
+ * RoleBecome checks no permission: its caller must have decided that the switch is allowed.
  */
 #include "postgres.h"
 
@@ -18,7 +20,12 @@
 #include "server/role.h"
 #include "server/session.h"
 
-/* Unless it is named last, the session's temporary schema is searched first. */
+/*
+ * Become the role, with this search_path, until RoleRestore.
+ *
+ * pg_temp is named last because it would otherwise be searched first, and the session's
+ * temporary tables and types could stand in for those that the role's code means.
+ */
 RoleSwitch
 RoleBecome(Oid role, const char *searchPath)
 {
@@ -32,7 +39,7 @@ RoleBecome(Oid role, const char *searchPath)
 	return saved;
 }
 
-/* This also undoes every SET that the role's code has run. */
+/* Go back to the previous user.  This also undoes every SET that the role's code has run. */
 void
 RoleRestore(RoleSwitch saved)
 {
@@ -40,7 +47,7 @@ RoleRestore(RoleSwitch saved)
 	SetUserIdAndSecContext(saved.user, saved.securityContext);
 }
 
-/* InvalidOid if the relation is gone. */
+/* The relation's owner, or InvalidOid if the relation is gone. */
 Oid
 RoleOwning(Oid relid)
 {
@@ -54,7 +61,7 @@ RoleOwning(Oid relid)
 	return owner;
 }
 
-/* Only a superuser acts for a role that no longer exists. */
+/* Does member have the rights of the named role?  If that role is gone, only a superuser does. */
 bool
 RoleActsFor(Oid member, const char *owner)
 {

@@ -5,7 +5,7 @@
 #ifndef RECONCILE_ROLE_H
 #define RECONCILE_ROLE_H
 
-/* What RoleRestore goes back to.  After an error, the (sub)transaction's abort does. */
+/* What RoleRestore goes back to.  After an error, the (sub)transaction's abort restores it. */
 typedef struct RoleSwitch
 {
 	Oid user;

@@ -1,6 +1,11 @@
 /*
  * session.c
  *		Pinning the session's settings while SQL is printed, parsed or run.
+ *
+ * To "pin" is to open a GUC nest level and override settings within it, as a function's SET
+ * clause does.  Pins nest, and must be inside a transaction, whose abort ends them after an
+ * error.  Most settings are left alone if they have a suitable value, because changing one is
+ * not free.
  */
 #include "postgres.h"
 
@@ -15,7 +20,7 @@
 
 #include "server/session.h"
 
-/* Change a setting until the enclosing pin ends. */
+/* Change a setting until the enclosing pin, or RoleBecome, ends.  The caller must have one open. */
 void
 SessionSet(const char *name, const char *value)
 {
@@ -23,7 +28,10 @@ SessionSet(const char *name, const char *value)
 							 false);
 }
 
-/* A document's strings, and ours, mean the same in every session. */
+/*
+ * Make a backslash in a string literal an ordinary character, so that a document's SQL, and
+ * ours, means the same in every session.
+ */
 int
 SessionPinParsing(void)
 {
@@ -34,7 +42,10 @@ SessionPinParsing(void)
 	return level;
 }
 
-/* Values print with all their digits, and in styles that read back alike in any session. */
+/*
+ * Like SessionPinParsing, and values print with all their digits, in styles that any session
+ * reads back alike.
+ */
 int
 SessionPinStyles(void)
 {
@@ -52,8 +63,8 @@ SessionPinStyles(void)
 }
 
 /*
- * What the server prints from now on is the same in every session, and reads
- * back the same in any: names outside pg_catalog come out qualified.
+ * Like SessionPinStyles, and what the server prints does not depend on the session: names
+ * outside pg_catalog come out qualified, and times are in UTC.
  */
 int
 SessionPinPrinting(void)
@@ -70,7 +81,10 @@ SessionPinPrinting(void)
 	return level;
 }
 
-/* The search_path with pg_catalog in front, or NULL if it is there already. */
+/*
+ * The search_path with pg_catalog put in front, or NULL if it comes first already.  A path that
+ * does not name pg_catalog has it first implicitly.
+ */
 char *
 SessionCatalogFirstPath(void)
 {
@@ -82,8 +96,9 @@ SessionCatalogFirstPath(void)
 }
 
 /*
- * For reading what SessionPinPrinting printed, where a bare name is one of
- * pg_catalog.  The rest of the path stays, for the bodies of users' functions.
+ * Pin the settings for parsing what was printed under SessionPinPrinting, where an unqualified
+ * name belongs to pg_catalog.  The rest of the path stays, because the bodies of users'
+ * functions may rely on it.
  */
 int
 SessionPinCatalogFirst(void)
@@ -96,6 +111,7 @@ SessionPinCatalogFirst(void)
 	return level;
 }
 
+/* Like SessionPinParsing, with this lock_timeout. */
 int
 SessionPinLockTimeout(int milliseconds)
 {
@@ -105,6 +121,10 @@ SessionPinLockTimeout(int milliseconds)
 	return level;
 }
 
+/*
+ * End the pin that returned this level, and any inside it.  A SET that users' code has run
+ * meanwhile stays in effect.
+ */
 void
 SessionUnpin(int level)
 {
@@ -122,7 +142,13 @@ SessionParse(const char *sql, RawParseMode mode)
 	return statements;
 }
 
-/* Call a function that reads a time, in a zone where every local time exists. */
+/*
+ * Call to_timestamp or a type's input function in UTC, where daylight saving time skips no
+ * local time.  second is the function's second argument, and its third is a typmod of -1.
+ *
+ * This runs for each value, so it swaps the server's variable instead of changing the setting.
+ * No abort would undo that, which is why PG_FINALLY does.
+ */
 Datum
 SessionReadInUtc(PGFunction reader, Datum string, Datum second)
 {

@@ -5,6 +5,9 @@
  * Names are resolved by the newest catalog, but rows are read by the statement's
  * snapshot.  If a table was rewritten, or another took its name, after that
  * snapshot was taken, the statement would find it empty, and say nothing.
+ *
+ * The caller holds a lock on the relation, so it cannot be rewritten between the check and the
+ * read.
  */
 #include "postgres.h"
 
@@ -18,7 +21,10 @@
 #include "server/relation.h"
 #include "server/snapshot.h"
 
-/* Did the snapshot see this very relation, under this name and with these files? */
+/*
+ * Does the snapshot see this relation's pg_class row with the same name and the same files?
+ * With mayBeNew, the name may differ, and the row may be missing.
+ */
 static bool
 SawSameRelation(Snapshot snapshot, Form_pg_class now, bool mayBeNew)
 {
@@ -47,8 +53,9 @@ SawSameRelation(Snapshot snapshot, Form_pg_class now, bool mayBeNew)
 }
 
 /*
- * Fail if the snapshot may miss rows that the locked relation held when it was
- * taken.  mayBeNew is for a partition, which simply had no rows before it was made.
+ * Raise a serialization failure if the snapshot may miss rows that the relation held when the
+ * snapshot was taken.  mayBeNew is for a partition or child: it is not read by name, and if it
+ * was created later, there are no rows to miss.
  */
 void
 SnapshotCheckRelation(Snapshot snapshot, Oid relid, bool mayBeNew)
@@ -61,7 +68,10 @@ SnapshotCheckRelation(Snapshot snapshot, Oid relid, bool mayBeNew)
 		return;
 	form = (Form_pg_class) GETSTRUCT(tuple);
 
-	/* Nearly always, the relation's last change is older than anything that the snapshot misses. */
+	/*
+	 * The scan is rarely needed: if the pg_class row is older than the snapshot's xmin, the
+	 * snapshot sees that very row.  Views and foreign tables have no files to lose.
+	 */
 	stale = !TransactionIdPrecedes(HeapTupleHeaderGetXmin(tuple->t_data), snapshot->xmin) &&
 			form->relkind != RELKIND_VIEW && form->relkind != RELKIND_FOREIGN_TABLE &&
 			!SawSameRelation(snapshot, form, mayBeNew);

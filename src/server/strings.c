@@ -1,6 +1,9 @@
 /*
  * strings.c
  *		Lists of C strings, and a hash map keyed by them.
+ *
+ * Everything is allocated in the current memory context.  A map keeps growing in the context in
+ * which it was created, and its keys and values must live as long as it does.
  */
 #include "postgres.h"
 
@@ -64,7 +67,7 @@ CompareStrings(const ListCell *a, const ListCell *b)
 	return strcmp(lfirst(a), lfirst(b));
 }
 
-/* In place, by bytes. */
+/* Sort the list in place, by bytes, so that the order is the same in every locale. */
 void
 StringsSort(List *strings)
 {
@@ -87,13 +90,14 @@ StringsSame(const char *a, const char *b)
 	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
 }
 
+/* An empty map.  size is only an estimate of the number of keys. */
 StringMap *
 StringMapCreate(int size)
 {
 	return stringmap_create(CurrentMemoryContext, Max(size, 2), NULL);
 }
 
-/* Add a key and return NULL, or return the value that it has already. */
+/* Add a key and return NULL.  If the key is there already, keep its value and return that. */
 void *
 StringMapAdd(StringMap *map, const char *key, void *value)
 {

@@ -13,7 +13,10 @@ extern void StringsSort(List *strings);
 extern bool StringsContain(List *strings, const char *string);
 extern bool StringsSame(const char *a, const char *b);
 
-/* Keys are not copied; values are not NULL. */
+/*
+ * A map from strings to pointers.  Keys are not copied.  No value may be NULL, which means
+ * absent.
+ */
 typedef struct stringmap_hash StringMap;
 
 extern StringMap *StringMapCreate(int size);
