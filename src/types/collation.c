@@ -1,6 +1,10 @@
 /*
  * collation.c
  *		Collations, from and to their names.
+ *
+ * A document writes a collation of pg_catalog without quotes, such as en_US.utf8, and any other
+ * as a qualified SQL name.  Lookups use the current search_path, and take no lock on the
+ * collation.
  */
 #include "postgres.h"
 
@@ -15,7 +19,11 @@
 #include "server/relation.h"
 #include "types/collation.h"
 
-/* The collation with this bare name or, failing that, this qualified name. */
+/*
+ * The collation that a document names.  The whole text is first tried as one name, in
+ * pg_catalog and then in the search_path, because names such as en_US.utf8 contain a dot.  Only
+ * then is it read as schema.name.
+ */
 Oid
 CollationResolve(const char *name)
 {
@@ -65,13 +73,14 @@ CollationName(Oid collation)
 	return PrintCollation(collation, false);
 }
 
+/* The collation as SQL, for a search_path that has pg_catalog first. */
 char *
 CollationSql(Oid collation)
 {
 	return PrintCollation(collation, true);
 }
 
-/* " COLLATE name", or nothing where that is what the type has anyway. */
+/* " COLLATE name", or an empty string if there is no collation or it is the type's default. */
 char *
 CollationClause(Oid collation, SqlType type)
 {

@@ -5,6 +5,8 @@
  * Merging, a RELAXED migration and an evolving write all ask this question, and
  * differ only in the CommonRule that they pass.  Whether one type holds another is
  * the lattice's to say.
+ *
+ * The types must exist in the catalog.  No table is read, so the answer holds for any values.
  */
 #include "postgres.h"
 
@@ -14,6 +16,7 @@
 #include "types/common.h"
 #include "types/lattice.h"
 
+/* Can every value of narrow be cast to wide without loss? */
 static bool
 Holds(SqlType wide, SqlType narrow, CommonRule rule)
 {
@@ -28,7 +31,10 @@ BothWiden(SqlType a, SqlType b, SqlType candidate, SqlType *common)
 	return Holds(candidate, a, (CommonRule){0}) && Holds(candidate, b, (CommonRule){0});
 }
 
-/* Find the narrowest type that both widen to.  It is a string type only if both are strings. */
+/*
+ * Find a third type that both widen to, the narrowest that we know; return false if there is
+ * none.  It is a string type only if both are strings.
+ */
 static bool
 Invent(SqlType a, SqlType b, SqlType *common)
 {
@@ -55,6 +61,10 @@ Invent(SqlType a, SqlType b, SqlType *common)
 		int scale = Max(aScale, bScale);
 		int precision = Max(aWhole, bWhole) + scale;
 
+		/*
+		 * SqlTypeNumericDigits explains the modifier.  Too many digits leave numeric
+		 * unconstrained.
+		 */
 		*common = SqlTypeOf(NUMERICOID);
 		if (precision <= NUMERIC_MAX_PRECISION)
 			common->typmod = ((precision << 16) | (scale & 0x7ff)) + VARHDRSZ;
@@ -68,9 +78,12 @@ Invent(SqlType a, SqlType b, SqlType *common)
 }
 
 /*
- * Can a column of the first type become the common one, and keep its operators?  A
- * number may become any number, and a string any string, though a varchar only loses
- * its limit.  Any other type, such as jsonb or time, may change only its modifier.
+ * Can a column of the first type become the common one, and keep its operators?  A number may
+ * become any number, and a string any string.  Any other type, such as jsonb or time, may
+ * change only its modifier.
+ *
+ * If a varchar would become a string type without a limit, such as text, *common is changed to
+ * varchar without a limit.
  */
 static bool
 KeepKind(SqlType first, SqlType *common)
@@ -85,7 +98,10 @@ KeepKind(SqlType first, SqlType *common)
 	return true;
 }
 
-/* Say which type holds the values of both, and leave it in *common.  Of two that will do, that is the first. */
+/*
+ * Say which type holds the values of both, and store it in *common.  If each holds the other,
+ * the first is stored.  After COMMON_NONE, *common means nothing.
+ */
 CommonChoice
 CommonType(SqlType first, SqlType second, CommonRule rule, SqlType *common)
 {

@@ -19,10 +19,10 @@ typedef struct CommonRule
 typedef enum CommonChoice
 {
 	COMMON_NONE,
-	COMMON_EITHER,
+	COMMON_EITHER, /* each holds the other */
 	COMMON_FIRST,
 	COMMON_SECOND,
-	COMMON_THIRD
+	COMMON_THIRD /* a type that was invented */
 } CommonChoice;
 
 extern CommonChoice CommonType(SqlType first, SqlType second, CommonRule rule, SqlType *common);

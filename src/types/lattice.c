@@ -4,6 +4,9 @@
  *
  * The server knows whether a cast exists, but not whether it is safe.  A cast
  * that this file does not know to be safe is lossy.
+ *
+ * The answer depends only on the two types and on the catalog, never on stored values.  It is
+ * not cached, because a user can add a cast or a domain constraint at any time.
  */
 #include "postgres.h"
 
@@ -34,6 +37,7 @@ PrintedLength(SqlType type)
 	int whole;
 	int scale;
 
+	/* An exact number is a sign, its digits and a point, or else the three letters of NaN. */
 	if (SqlTypeExactDigits(type, &whole, &scale))
 		return Max(3, 1 + Max(whole, 1) + (scale > 0 ? scale + 1 : 0));
 	switch (type.oid)
@@ -62,10 +66,14 @@ ClassifyToString(SqlType from, SqlType to)
 	if (to.oid == TEXTOID || to.oid == VARCHAROID)
 		return SqlTypeIsString(from) ? CAST_WIDENING : CAST_TO_TEXT;
 
-	/* char(n) forgets trailing blanks; name cuts; other string types are unknown to us. */
+	/*
+	 * Other targets may lose something: char(n) ignores trailing blanks, name truncates, and we
+	 * know nothing of an extension's string types.
+	 */
 	return to.oid == BPCHAROID && from.oid == BPCHAROID ? CAST_WIDENING : CAST_LOSSY;
 }
 
+/* The digits of a fraction of a second that a precision allows; the most, if none is stated. */
 static int
 FractionDigits(int precision)
 {
@@ -99,6 +107,7 @@ ModifierHolds(Oid type, int32 from, int32 to)
 	}
 }
 
+/* Does "to" hold every value of "from"?  The caller has dealt with domains and string targets. */
 static bool
 Widens(SqlType from, SqlType to)
 {
@@ -144,7 +153,10 @@ CastIsUsers(Oid from, Oid to)
 	return users;
 }
 
-/* The server casts only integer from and to boolean, but flags are stored in every exact type. */
+/*
+ * Is it a cast between boolean and an integer or numeric type?  The server has one only for
+ * integer, but flags are stored in all of these, so we convert the others ourselves.
+ */
 bool
 CastIsFlag(SqlType from, SqlType to)
 {
@@ -165,7 +177,10 @@ ClassifyBases(SqlType from, SqlType to)
 	if (SqlTypeSame(from, to))
 		return CAST_WIDENING;
 
-	/* A value goes to any string type by way of text. */
+	/*
+	 * A user's cast may lose anything.  One to text counts for every string type, since our
+	 * conversion to those goes by way of text.
+	 */
 	if (CastIsUsers(from.oid, to.oid) || (SqlTypeIsString(to) && CastIsUsers(from.oid, TEXTOID)))
 		return CAST_LOSSY;
 	if (fromArray && OidIsValid(toElement.oid))
@@ -175,13 +190,18 @@ ClassifyBases(SqlType from, SqlType to)
 	if (Widens(from, to))
 		return CAST_WIDENING;
 
-	/* Beside the server's casts, we convert these; see value.c. */
+	/* The server may have no cast for these pairs, but convert/ converts them. */
 	if (SqlTypeIsJson(from) || (SqlTypeIsJson(to) && (fromArray || type_is_rowtype(from.oid))) ||
 		(type_is_enum(from.oid) && type_is_enum(to.oid)) || CastIsFlag(from, to))
 		return CAST_LOSSY;
 	return CastExists(from.oid, to.oid) ? CAST_LOSSY : CAST_IMPOSSIBLE;
 }
 
+/*
+ * Say how safe it is to convert any value of one type to the other.  A domain counts as its
+ * base type, except that a target domain with constraints may refuse values, and so is lossy at
+ * best.
+ */
 CastKind
 CastClassify(SqlType from, SqlType to)
 {
@@ -196,6 +216,7 @@ CastClassify(SqlType from, SqlType to)
 	return kind;
 }
 
+/* The kind as reconcile.cast_kind returns it. */
 const char *
 CastKindName(CastKind kind)
 {

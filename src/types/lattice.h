@@ -7,14 +7,14 @@
 
 #include "types/sqltype.h"
 
-/* From best to worst. */
+/* From best to worst; callers compare these by order. */
 typedef enum CastKind
 {
-	CAST_IDENTICAL,
-	CAST_WIDENING,
-	CAST_TO_TEXT,
-	CAST_LOSSY,
-	CAST_IMPOSSIBLE
+	CAST_IDENTICAL, /* the same type and modifier */
+	CAST_WIDENING,	/* keeps every value */
+	CAST_TO_TEXT,	/* keeps every value, but as a string */
+	CAST_LOSSY,		/* may change or refuse some values */
+	CAST_IMPOSSIBLE /* there is no conversion */
 } CastKind;
 
 static inline bool

@@ -1,6 +1,8 @@
 /*
  * pattern.c
  *		What the patterns of numbers and of times share.
+ *
+ * A pattern is the "format" of a field.  The functions here assume nothing about the session.
  */
 #include "postgres.h"
 
@@ -8,14 +10,18 @@
 
 #include "types/pattern.h"
 
-/* Are there patterns for this type, which is no domain? */
+/* Can a pattern read values of this type?  The caller has looked through any domain. */
 bool
 PatternCanRead(SqlType type)
 {
 	return SqlTypeIsNumber(type) || SqlTypeHasDate(type) || type.oid == TIMEOID;
 }
 
-/* The pattern in upper case, with a double quote in place of each byte of quoted text. */
+/*
+ * The pattern in upper case, with a double quote in place of each byte of quoted text.  A
+ * search for a keyword in the result cannot match quoted text, and its offset is valid in the
+ * pattern.
+ */
 char *
 PatternKeywords(const char *format)
 {

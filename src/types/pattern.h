@@ -2,8 +2,9 @@
  * pattern.h
  *		Reading text by a to_number or to_timestamp pattern.
  *
- * Those functions skip whatever does not fit, and guess what is missing.  Here
- * a text fits only if to_char, by the same pattern, says the same of its value.
+ * Those functions skip whatever does not fit, and guess what is missing.  So here a text is
+ * accepted only if to_char, given the value that was read and the same pattern, prints an
+ * equivalent text.
  */
 #ifndef RECONCILE_PATTERN_H
 #define RECONCILE_PATTERN_H

@@ -2,8 +2,12 @@
  * pattern_number.c
  *		Reading a number by a to_number pattern.
  *
- * to_number even skips digits: it makes 10 of "100" by "9 999". So it is not
- * used, and the digits are taken as they stand.
+ * to_number even skips digits: it reads "100" by the pattern "9 999" as 10.  So it is not used.
+ * The digits are taken as they stand, and the value is printed with to_char to check that the
+ * text fits the pattern.
+ *
+ * The keywords D, G and L follow the session's lc_numeric and lc_monetary.  Nothing is freed,
+ * so values should be read in a short-lived memory context.
  */
 #include "postgres.h"
 
@@ -23,10 +27,10 @@
 
 struct NumberPattern
 {
-	Datum format; /* text */
-	char point;	  /* the keyword, or zero if it has no decimals */
-	bool currency;
-	int scale; /* the digits after V, which are decimals without a point */
+	Datum format;  /* text */
+	char point;	   /* the keyword for the decimal point, '.' or 'D'; zero if none */
+	bool currency; /* it has the keyword L */
+	int scale;	   /* the digits after V, which are decimals without a point */
 };
 
 /* A number's text, taken apart. */
@@ -34,7 +38,7 @@ typedef struct Written
 {
 	char *whole; /* with its separators */
 	char *fraction;
-	char *frame; /* what stands around the number, for which it has a "#" */
+	char *frame; /* the text around the number, with "#" in the number's place */
 } Written;
 
 static char *
@@ -50,7 +54,10 @@ PrintOne(const NumberPattern *pattern)
 	return Print(pattern, NumericGetDatum(int64_to_numeric(1)));
 }
 
-/* Blanks say nothing.  Nor do the usual currency signs under L, for which the C locale has none. */
+/*
+ * Is the character at p ignored when frames are compared?  Blanks are, including no-break ones.
+ * If the pattern has L, so are the usual currency signs, because the C locale prints none.
+ */
 static bool
 IsFiller(const NumberPattern *pattern, const char *p)
 {
@@ -83,7 +90,12 @@ PointsBeforeDigits(const char *text, const char *point)
 	return count;
 }
 
-/* A number may start with its point, but that of "Rs.5" can belong to the pattern. */
+/*
+ * Where the number starts: at its first digit, or at a decimal point just before that.  In
+ * "Rs.5" the dot may belong to the pattern's own text.  So after anything but blanks and signs,
+ * it is a decimal point only if the text has more of them before its digits than the pattern
+ * prints.
+ */
 static const char *
 NumberStart(const NumberPattern *pattern, const char *text, const char *point)
 {
@@ -97,7 +109,10 @@ NumberStart(const NumberPattern *pattern, const char *text, const char *point)
 	return text + before;
 }
 
-/* Return false if the text has no digits, or more than digits after its point. */
+/*
+ * Split a text into *written.  Return false if it has no digits, or a non-digit among its
+ * decimals.
+ */
 static bool
 TakeApart(const NumberPattern *pattern, const char *text, Written *written)
 {
@@ -129,6 +144,7 @@ TakeApart(const NumberPattern *pattern, const char *text, Written *written)
 	return written->fraction[strspn(written->fraction, DIGITS)] == '\0';
 }
 
+/* The numeric that the digits spell, whatever the separators between them. */
 static Datum
 ValueOf(const NumberPattern *pattern, const Written *written, bool negative)
 {
@@ -144,7 +160,11 @@ ValueOf(const NumberPattern *pattern, const Written *written, bool negative)
 							   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
 }
 
-/* The text may leave out all the separators and, unless it is negative, all of the frame. */
+/*
+ * Does the pattern print the given text for its value, taken with this sign?  The value is
+ * stored in *number either way.  The text may leave out all the group separators and, unless it
+ * is negative, the whole frame.
+ */
 static bool
 Fits(const NumberPattern *pattern, const Written *given, bool negative, Datum *number)
 {
@@ -164,7 +184,10 @@ Fits(const NumberPattern *pattern, const Written *given, bool negative, Datum *n
 		   (!negative && strcmp(given->frame, "#") == 0);
 }
 
-/* Return false if the text does not fit.  A sign may stand in front, whatever the pattern says. */
+/*
+ * Read a numeric into *number, or return false if the text does not fit.  A sign may stand in
+ * front, whatever the pattern says.
+ */
 bool
 NumberPatternRead(const NumberPattern *pattern, const char *string, Datum *number)
 {
@@ -183,7 +206,11 @@ NumberPatternRead(const NumberPattern *pattern, const char *string, Datum *numbe
 	return true;
 }
 
-/* Refuse a pattern that reads nothing, or that people mean otherwise than the server does. */
+/*
+ * Refuse a pattern that cannot read its own output for 1, or that the server takes differently
+ * from what its author probably means: a decimal comma, or a plain "-" or parentheses as a
+ * sign.
+ */
 static void
 Check(const NumberPattern *pattern, const char *format, const char *keywords)
 {
@@ -206,6 +233,7 @@ Check(const NumberPattern *pattern, const char *format, const char *keywords)
 		PatternRefuse(format, "That is plain text to the server. The signs are S, MI and PR.");
 }
 
+/* Prepare a pattern in the current memory context.  Raise an error if it is unreliable. */
 NumberPattern *
 NumberPatternCreate(const char *format)
 {

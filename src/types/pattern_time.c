@@ -2,9 +2,13 @@
  * pattern_time.c
  *		Reading a date or time by a to_timestamp pattern.
  *
- * Texts are compared part by part, where a part is a run of digits or of
- * letters.  A zone is cut out of both text and pattern and read on its own, so
- * that the rest can be compared as it is written.
+ * The text is read with to_timestamp, and the result is printed with to_char.  The two texts
+ * are then compared part by part, where a part is a run of digits or of letters.  A time zone
+ * is cut out of both text and pattern and read on its own, so that the rest can be compared as
+ * it is written.
+ *
+ * The session's time zone matters only where the caller asks for it.  Nothing is freed, so
+ * values should be read in a short-lived memory context.
  */
 #include "postgres.h"
 
@@ -25,10 +29,10 @@
 
 struct TimePattern
 {
-	Datum format;  /* text, without the zone */
-	int zoneAfter; /* this many parts, or NO_ZONE */
-	bool utc;	   /* HH24:MI"Z" has a zone in all but its keywords */
-	bool era;
+	Datum format;	  /* text, without the zone */
+	int zoneAfter;	  /* how many parts come before the zone, or NO_ZONE */
+	bool utc;		  /* its literal text says UTC, as in HH24:MI"Z" */
+	bool era;		  /* it has BC or AD */
 	const char *year; /* the keyword of a four-digit year, if any */
 };
 
@@ -53,6 +57,7 @@ NextPart(const char **cursor)
 	return *cursor > start ? pnstrdup(start, *cursor - start) : NULL;
 }
 
+/* Call to_char.  That returns NULL for an empty pattern, which a direct call does not allow. */
 static const char *
 Print(Timestamp local, Datum format)
 {
@@ -62,7 +67,7 @@ Print(Timestamp local, Datum format)
 													   TimestampGetDatum(local), format));
 }
 
-/* The length of the keywords of a zone at this place. */
+/* The length of the time zone keywords that the string starts with; zero if there are none. */
 static size_t
 ZoneKeywords(const char *keywords)
 {
@@ -100,6 +105,7 @@ SaysUtc(const char *string)
 	return false;
 }
 
+/* Prepare a pattern in the current memory context.  Raise an error if it is unreliable. */
 TimePattern *
 TimePatternCreate(const char *format)
 {
@@ -159,7 +165,10 @@ SameWord(const char *a, const char *b)
 				  str_tolower(b, strlen(b), DEFAULT_COLLATION_OID)) == 0;
 }
 
-/* The fraction of a second is the part that changes with nothing but it. */
+/*
+ * Is the printed part at this position the fraction of a second?  To find out, move the time by
+ * half a second, within the same second, and see whether the part changes.
+ */
 static bool
 IsFraction(const TimePattern *pattern, Timestamp local, int position, const char *part)
 {
@@ -171,7 +180,7 @@ IsFraction(const TimePattern *pattern, Timestamp local, int position, const char
 	return strcmp(NextPart(&other), part) != 0;
 }
 
-/* Zeros do not count at the end of a fraction, and at the start of other numbers. */
+/* Compare runs of digits, ignoring a fraction's trailing zeros, or else leading zeros. */
 static bool
 SameNumber(const char *a, const char *b, bool fraction)
 {
@@ -183,6 +192,7 @@ SameNumber(const char *a, const char *b, bool fraction)
 	return strcmp(a + strspn(a, "0"), b + strspn(b, "0")) == 0;
 }
 
+/* Does the text have the same parts as the pattern prints for the time that was read from it? */
 static bool
 SameParts(const TimePattern *pattern, const char *string, Timestamp local)
 {
@@ -203,7 +213,11 @@ SameParts(const TimePattern *pattern, const char *string, Timestamp local)
 	}
 }
 
-/* YYYY takes "26" and "20266", and a dash before it for a minus. */
+/*
+ * Was a four-digit year really written with four digits?  The server's YYYY also accepts "26"
+ * and "20266", and takes a dash before the year for a minus sign.  A pattern with an era is
+ * trusted.
+ */
 static bool
 IsPlausibleYear(const TimePattern *pattern, const char *string, Timestamp local)
 {
@@ -215,6 +229,7 @@ IsPlausibleYear(const TimePattern *pattern, const char *string, Timestamp local)
 		   strstr(string, Print(local, CStringGetTextDatum(pattern->year))) != NULL;
 }
 
+/* The instant of a local time in a zone, which is a name or an offset such as +02:00. */
 static TimestampTz
 InZone(Timestamp local, const char *zone)
 {
@@ -228,7 +243,11 @@ InZone(Timestamp local, const char *zone)
 	return local + DatumGetTimeTzADTP(time)->zone * USECS_PER_SEC;
 }
 
-/* Return false if the text does not fit.  With assumeZone, no zone means the session's. */
+/*
+ * Read a time into *moment, or return false if the text does not fit.  The server's functions
+ * may also raise an error for bad text.  With assumeZone, a text without a zone is in the
+ * session's.
+ */
 bool
 TimePatternRead(const TimePattern *pattern, const char *string, bool assumeZone, Moment *moment)
 {

@@ -1,6 +1,10 @@
 /*
  * sqltype.c
  *		PostgreSQL types, from and to their names.
+ *
+ * A name that pg_catalog has always means the built-in type; other names are resolved under the
+ * current search_path.  Types are not locked.  A question about a type does not look through a
+ * domain, unless its comment says so.
  */
 #include "postgres.h"
 
@@ -24,6 +28,7 @@ typedef struct TypeAlias
 	Oid oid;
 } TypeAlias;
 
+/* Names that Spark and similar systems use.  They win over a user's type of the same name. */
 static const TypeAlias portableNames[] = {{"string", TEXTOID},
 										  {"long", INT8OID},
 										  {"short", INT2OID},
@@ -44,7 +49,11 @@ static const TypeAlias serialNames[] = {{"smallserial", INT2OID},
 										{"serial8", INT8OID},
 										{NULL}};
 
-/* A built-in type's name never changes its meaning, so it is parsed once. */
+/*
+ * A cache from the name of a built-in type to its SqlType, which saves parsing the name again.
+ * Such a name never changes its meaning, so nothing is ever invalidated.  The cache lives in
+ * TopMemoryContext, and these limits bound its size.
+ */
 #define MAX_KNOWN_NAMES 1000
 #define MAX_KNOWN_LENGTH 64
 
@@ -78,7 +87,10 @@ RememberName(const char *name, SqlType type)
 	MemoryContextSwitchTo(previous);
 }
 
-/* A name that pg_catalog owns means its type, whatever the search_path. */
+/*
+ * Qualify a bare name that pg_catalog has, so that the search_path cannot give it another
+ * meaning.  Return whether the name is now one in pg_catalog.
+ */
 static bool
 QualifyIfBuiltin(TypeName *name)
 {
@@ -93,7 +105,10 @@ QualifyIfBuiltin(TypeName *name)
 	return true;
 }
 
-/* The type that a PostgreSQL, portable or serial name stands for. */
+/*
+ * The type that a PostgreSQL, portable or serial name stands for.  It is an error if there is
+ * none, or if it is a pseudo-type.  The server's parser accepts nothing but one type name.
+ */
 SqlType
 SqlTypeResolve(const char *name)
 {
@@ -165,7 +180,10 @@ SqlOperatorName(Oid operator)
 					NameStr(form->oprname));
 }
 
-/* "left = right" by the type's own operator, which need not be in the search_path. */
+/*
+ * The SQL "left = right", by the type's own operator, which need not be in the search_path.
+ * left and right are SQL, and are inserted as they are.
+ */
 char *
 SqlTypeEquality(SqlType type, const char *left, const char *right)
 {
@@ -195,7 +213,7 @@ SqlTypeElement(SqlType type)
 {
 	Oid element = get_element_type(type.oid);
 
-	/* int2vector and oidvector have elements, but not an array's freedom. */
+	/* int2vector and oidvector have an element type, but cannot hold every array of it. */
 	if (OidIsValid(element) && get_array_type(element) != type.oid)
 		element = InvalidOid;
 	return (SqlType){element, type.typmod};
@@ -210,6 +228,7 @@ SqlTypeItem(SqlType type)
 	return OidIsValid(element.oid) ? SqlTypeItem(element) : SqlTypeBase(type);
 }
 
+/* Is it in the server's string category, as text, name and any domain over them are? */
 bool
 SqlTypeIsString(SqlType type)
 {
@@ -234,6 +253,7 @@ SqlTypeHasDate(SqlType type)
 	return type.oid == DATEOID || type.oid == TIMESTAMPOID || type.oid == TIMESTAMPTZOID;
 }
 
+/* Is it an integer, floating-point or numeric type, or a domain over one? */
 bool
 SqlTypeIsNumber(SqlType type)
 {
@@ -243,6 +263,7 @@ SqlTypeIsNumber(SqlType type)
 		   base == NUMERICOID;
 }
 
+/* Is it json or jsonb, or a domain over one? */
 bool
 SqlTypeIsJson(SqlType type)
 {
@@ -260,7 +281,10 @@ SqlTypeCharLength(SqlType type)
 	return -1;
 }
 
-/* Is it numeric(p,s)?  The modifier holds p above a signed 11-bit s. */
+/*
+ * If it is numeric(p,s), store p and s and return true.  After VARHDRSZ is subtracted, the
+ * modifier has p in its upper 16 bits and s, which may be negative, in its lower 11.
+ */
 bool
 SqlTypeNumericDigits(SqlType type, int *precision, int *scale)
 {
@@ -305,7 +329,10 @@ SqlTypeIsPure(SqlType type)
 	return false;
 }
 
-/* The digits before and after the point that an exact number can have. */
+/*
+ * If it is an integer type or numeric(p,s), store how many digits it can have before and after
+ * the point, and return true.  For numeric, either count may be negative.
+ */
 bool
 SqlTypeExactDigits(SqlType type, int *whole, int *scale)
 {

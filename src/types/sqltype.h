@@ -7,6 +7,7 @@
 
 #include "catalog/pg_type.h"
 
+/* A type with its modifier, such as the 10 of varchar(10).  A typmod of -1 means none. */
 typedef struct SqlType
 {
 	Oid oid;
