@@ -9,6 +9,9 @@
  * A row names its column by OID and number, so it follows renames, and means
  * nothing once the column is dropped.  The table is read and written as the server
  * does its catalogs: by the newest snapshot, and whatever the caller's rights.
+ *
+ * Any user may therefore read it through these functions, and AppliedMark makes its own check
+ * of ownership.  The readers assume that the caller has locked the relation in question.
  */
 #include "postgres.h"
 
@@ -117,7 +120,11 @@ OwnExpression(Oid relid, AttrNumber attnum)
 	return NULL;
 }
 
-/* The column of another relation that a view's column only passes on; NULL if it computes its value. */
+/*
+ * The target entry of a view's column, if it only passes on a column of another relation; NULL
+ * if it computes its value.  The entry is a copy, because the view's query belongs to the
+ * relcache.
+ */
 static const TargetEntry *
 ViewOrigin(Oid view, AttrNumber attnum)
 {
@@ -130,8 +137,8 @@ ViewOrigin(Oid view, AttrNumber attnum)
 }
 
 /*
- * The last expression that a column's values have been through, or NULL.  A child
- * has been through its parent's, and a view shows the values of its table.
+ * The last expression that a column's values have been through, or NULL.  If the column has no
+ * row of its own, that of a view's underlying column counts, or that of a parent table.
  */
 Jsonb *
 AppliedLast(Oid relid, const char *column)
@@ -163,7 +170,10 @@ AppliedTo(Oid relid, const char *column, const Field *requested)
 	return last != NULL && SameExpression(last, AppliedExpression(requested), column);
 }
 
-/* Take the names out of a parse tree's column references, and collect them. */
+/*
+ * A tree walker that empties each column reference, and appends the column's name to *names.
+ * Two trees are then equal if they differ only in those names.
+ */
 static bool
 TakeNames(Node *node, void *names)
 {
@@ -197,6 +207,7 @@ AppliedUnderOtherNames(Oid relid, const char *column, const Field *requested)
 	return gone && equal(then, now) && list_member(newNames, makeString(pstrdup(column)));
 }
 
+/* Refuse a value that does not have the form of AppliedExpression's result. */
 static void
 CheckExpression(Jsonb *expression, const char *column)
 {
@@ -211,8 +222,9 @@ CheckExpression(Jsonb *expression, const char *column)
 }
 
 /*
- * Delete the column's row, and those of dropped tables.  Another transaction may
- * be deleting the latter too; then they are left to it.
+ * Delete the column's row, and clear away the rows of dropped tables.  Another transaction may
+ * be deleting those too, so heap_delete waits only for the column's own row, and its result is
+ * ignored.
  */
 static void
 Forget(Relation table, Oid relid, AttrNumber attnum)
@@ -234,8 +246,9 @@ Forget(Relation table, Oid relid, AttrNumber attnum)
 }
 
 /*
- * Remember an expression for a column of the caller's table or, for NULL, forget the last one.
- * With once, it must not be the last one already: that stops a script which is run again.
+ * Remember an expression for a column of a table that the user owns.  A NULL expression forgets
+ * the last one.  With once, it is an error if the expression is the last one already, which
+ * stops a script that is run twice.  AppliedCanBeKept must be true.
  */
 void
 AppliedMark(Oid relid, const char *column, Jsonb *expression, bool once)
@@ -244,6 +257,7 @@ AppliedMark(Oid relid, const char *column, Jsonb *expression, bool once)
 	Relation table;
 	Jsonb *last;
 
+	/* The table is written without the executor, so its checks have to be made here. */
 	PreventCommandIfReadOnly("reconcile.mark_applied");
 	RelationRequireOwner(relid);
 	LockRelationOid(relid, AccessShareLock);
@@ -273,10 +287,14 @@ AppliedMark(Oid relid, const char *column, Jsonb *expression, bool once)
 	}
 	table_close(table, NoLock);
 
-	/* Cached reads of the relation have decided by the old row. */
+	/* Cached plans that read the relation chose by the old row whether to run a "using". */
 	CacheInvalidateRelcacheByRelid(relid);
 	CommandCounterIncrement();
 
-	/* A restore marks any number of tables in one transaction. */
+	/*
+	 * Unlock early: a restore marks any number of tables in one transaction, and would fill the
+	 * lock table.  If the table or column is dropped before we commit, the row just means
+	 * nothing.
+	 */
 	UnlockRelationOid(relid, AccessShareLock);
 }

@@ -4,6 +4,11 @@
  *		that its keys agree with each other.
  *
  * Expressions stay text: they are parsed where the columns are known.
+ *
+ * The tree is changed in place, and must be unbound: binding discards the name of a primitive
+ * type, so it cannot be done twice.  Names are resolved under the current search_path, which
+ * the caller must have set if the document is not the session's own.  No table is needed, but a
+ * composite type that is read stays locked for reading.
  */
 #include "postgres.h"
 
@@ -50,18 +55,23 @@ Refuse(const char *path, const char *problem, const char *hint)
 			errmsg("field \"%s\" %s", path, problem), errhint("%s", hint));
 }
 
-/* A name may turn out to be a composite or array type, and then gets its structure. */
+/* Resolve a type's name.  If it names a composite or array type, the node gets that structure. */
 static void
 BindPrimitive(DataType *type, const char *path, Binder *binder)
 {
 	char *name = type->name;
 	SqlType sql;
 
+	Assert(name != NULL);
 	AT_PLACE(psprintf("invalid type of \"%s\"", path), TYPE_HINT, sql = SqlTypeResolve(name));
 	*type = *CatalogTypeAt(sql, 0, &binder->fieldCount);
 	type->serial = SqlTypeIsInteger(sql) && OidIsValid(SqlTypeOfSerial(name));
 }
 
+/*
+ * Resolve and qualify a struct's name.  If no such type exists yet, the struct gets the type
+ * record, and the name under which a migration would create it; see TypeIsUncreated.
+ */
 static void
 BindCompositeName(DataType *type, const char *path)
 {
@@ -84,6 +94,10 @@ BindCompositeName(DataType *type, const char *path)
 	type->name = SqlTypeName(type->sql);
 }
 
+/*
+ * Bind a type and all that is inside it.  A map, a struct without a name, and an array of those
+ * or of arrays have no PostgreSQL type of their own, and are stored as jsonb.
+ */
 static void
 BindNested(DataType *type, const char *path, Container container, Binder *binder)
 {
@@ -135,6 +149,7 @@ BindCollation(Field *field, const char *path)
 	field->collation = CollationName(field->collationOid);
 }
 
+/* Refuse a bad "format" while binding, rather than at the first value that is converted. */
 static void
 CheckFormat(const Field *field, const char *path)
 {
@@ -184,7 +199,10 @@ CheckKeys(const Field *field, const char *path, Container container)
 		CheckFormat(field, path);
 }
 
-/* Depth-first search along renamedFrom; state is 1 on the way and 2 when done. */
+/*
+ * Refuse a cycle of renames, by a depth-first search along renamedFrom.  state has a byte for
+ * each field: 0 if it is unvisited, 1 while it is on the search's path, and 2 when it is done.
+ */
 static void
 FollowRenames(FieldIndex *index, Field *field, char *state, const char *path)
 {
@@ -236,7 +254,10 @@ BindFields(List *fields, const char *path, Container container, Binder *binder)
 	}
 }
 
-/* Indexes and constraints are told apart by name within their kind. */
+/*
+ * Refuse two indexes, or two constraints, of one name.  A primary key is both, so its name goes
+ * into both maps.
+ */
 static void
 CheckObjectNames(const Schema *schema)
 {
@@ -260,7 +281,7 @@ CheckObjectNames(const Schema *schema)
 	}
 }
 
-/* The columns of a primary key are not nullable. */
+/* Make the columns of the primary key NOT NULL, whatever their fields say. */
 static void
 BindPrimaryKey(Schema *schema)
 {
@@ -279,6 +300,7 @@ BindPrimaryKey(Schema *schema)
 	}
 }
 
+/* Bind a tree from DocumentRead, in place. */
 void
 BindSchema(Schema *schema)
 {
@@ -303,7 +325,10 @@ NameRequest(void *relation)
 	errcontext("the requested schema of %s", (char *) relation);
 }
 
-/* The same, with errors that name the relation which it is for. */
+/*
+ * Like BindDocument, but an error's context names the relation that the document is for.  After
+ * an error, whoever catches it resets error_context_stack.
+ */
 Schema *
 BindRequest(const char *relation, Jsonb *document)
 {

@@ -2,8 +2,13 @@
  * catalog.c
  *		The whole Schema of a relation, from the catalog.
  *
- * The relation stays locked for reading, so its columns hold still.  Its indexes may
- * not: DROP INDEX CONCURRENTLY can remove one while it is being read.
+ * CatalogSchema locks the relation for reading until the transaction ends, so its columns
+ * cannot change.  Its indexes can: DROP INDEX CONCURRENTLY may remove one while it is being
+ * read.
+ *
+ * All SQL is printed under SessionPinPrinting, so the tree is the same in every session.  No
+ * privilege on the relation is checked, as the catalogs are readable by all.  The tree is in
+ * the current memory context, and has no pointer into a cache.
  */
 #include "postgres.h"
 
@@ -121,6 +126,7 @@ IndexForm(Oid index)
 	return HeapTupleIsValid(tuple) ? (Form_pg_index) GETSTRUCT(tuple) : NULL;
 }
 
+/* The names of an index's key columns; NIL if one is an expression, or if the index is gone. */
 List *
 CatalogIndexColumns(Oid index)
 {
@@ -129,7 +135,10 @@ CatalogIndexColumns(Oid index)
 	return form != NULL ? KeyColumns(form) : NIL;
 }
 
-/* Keep the definition only where the columns do not say it all. */
+/*
+ * Store the definition, unless the object's columns say the same.  Only a primary key keeps
+ * both.
+ */
 static void
 SetDefinition(TableObject *object, char *definition)
 {
@@ -140,7 +149,7 @@ SetDefinition(TableObject *object, char *definition)
 		object->columns = NIL;
 }
 
-/* The part of CREATE INDEX from USING on; a quoted name may hold that word too. */
+/* The part of CREATE INDEX from USING on.  Quoted names are skipped, as they may hold that word. */
 static char *
 IndexDefinition(Oid index)
 {
@@ -157,6 +166,10 @@ IndexDefinition(Oid index)
 	elog(ERROR, "unexpected definition of index %u", index);
 }
 
+/*
+ * Does the index's column, counted from 1, use the default btree operator class of this type?
+ * varchar has none of its own, and uses that of text.
+ */
 static bool
 HasDefaultClass(Oid index, int position, Oid type)
 {
@@ -174,7 +187,11 @@ HasDefaultClass(Oid index, int position, Oid type)
 	return usual;
 }
 
-/* Is it sure to be just a btree of its columns?  Most are, and printing is what a check pays for. */
+/*
+ * Is the index certainly a plain btree of its key columns, none of which may be an expression?
+ * Most are, and then the definition need not be printed, which is the costly part of checking a
+ * table.  A wrong "false" only costs that time.
+ */
 static bool
 IsPlainIndex(Form_pg_index form, Relation table)
 {
@@ -194,6 +211,7 @@ IsPlainIndex(Form_pg_index form, Relation table)
 	plain = form->indnatts == form->indnkeyatts && !form->indnullsnotdistinct &&
 			heap_attisnull(index, Anum_pg_index_indpred, NULL) &&
 			heap_attisnull(class, Anum_pg_class_reloptions, NULL);
+	Assert(heap_attisnull(index, Anum_pg_index_indexprs, NULL));
 	for (int i = 0; plain && i < form->indnkeyatts; i++)
 	{
 		Form_pg_attribute column =
@@ -247,7 +265,7 @@ ReadConstraint(HeapTuple tuple, Relation table)
 	{
 		Form_pg_index index = IndexForm(form->conindid);
 
-		/* Nearly every table has a key that needs no printing. */
+		/* The columns say all about a key without INCLUDE, WITHOUT OVERLAPS or DEFERRABLE. */
 		object->columns = CatalogIndexColumns(form->conindid);
 		if (index != NULL && index->indnatts == index->indnkeyatts && !index->indisexclusion &&
 			!form->condeferrable)
@@ -259,7 +277,10 @@ ReadConstraint(HeapTuple tuple, Relation table)
 		Datum tree =
 			CatalogsAttribute(ConstraintRelationId, tuple, Anum_pg_constraint_conbin, &isnull);
 
-		/* The same text, without naming every column of a wide table. */
+		/*
+		 * This is what pg_get_constraintdef prints, but that is slow for a table of many
+		 * columns.
+		 */
 		object->definition = psprintf(
 			"CHECK (%s)", ExpressionPrintStored(stringToNode(TextDatumGetCString(tree)), table));
 	}
@@ -268,7 +289,7 @@ ReadConstraint(HeapTuple tuple, Relation table)
 	return object;
 }
 
-/* A foreign key to a partitioned table has a clone for each referenced partition. */
+/* Is it one of the copies that the server makes of a foreign key, for each referenced partition? */
 static bool
 IsClone(Form_pg_constraint form)
 {
@@ -276,7 +297,11 @@ IsClone(Form_pg_constraint form)
 		   CatalogsConstraint(form->conparentid)->conrelid == form->conrelid;
 }
 
-/* A NOT NULL that is NOT VALID says nothing about the rows that are there. */
+/*
+ * Stop a column from counting as NOT NULL if that constraint is NOT VALID, since old rows may
+ * hold NULL.  A serial must be nullable explicitly, because it is NOT NULL when nothing is
+ * stated.
+ */
 static void
 MarkUnvalidatedNotNull(Schema *schema, HeapTuple tuple)
 {
@@ -300,7 +325,11 @@ CompareNames(const ListCell *a, const ListCell *b)
 	return strcmp(((TableObject *) lfirst(a))->name, ((TableObject *) lfirst(b))->name);
 }
 
-/* They are sorted by name, so that the document is the same after dump and restore. */
+/*
+ * Read the primary key, constraints and indexes.  An index that belongs to a constraint is not
+ * listed separately.  They are sorted by name, so that the document is the same after dump and
+ * restore.
+ */
 static void
 ReadObjects(Schema *schema, Relation relation)
 {

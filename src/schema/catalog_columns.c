@@ -2,8 +2,12 @@
  * catalog_columns.c
  *		The Fields of a relation, a composite type or a query's result, from the catalog.
  *
- * Only names, types and collations are read here.  catalog.c adds what needs the
- * printing of expressions, which in turn needs these Fields.
+ * The details of a column that need printed expressions are left to catalog.c, because printing
+ * in turn needs these Fields.
+ *
+ * Every relation and composite type that is read stays locked for reading until the transaction
+ * ends.  The trees are bound, are in the current memory context, and have no pointer into a
+ * cache.
  */
 #include "postgres.h"
 
@@ -23,8 +27,9 @@
 static Schema *ReadComposite(Oid relid, int depth, int *fieldCount);
 
 /*
- * The tree of a type at this depth, adding its fields to the count: composites
- * can hold each other many times over.  A domain is a primitive.
+ * The bound tree of a type that stands at this depth.  A domain is a primitive.  The type's
+ * fields are added to *fieldCount and checked against the limit, because a few composite types
+ * that contain each other repeatedly can expand to a huge tree.
  */
 DataType *
 CatalogTypeAt(SqlType sql, int depth, int *fieldCount)
@@ -73,6 +78,10 @@ CatalogField(const char *name, SqlType type, Oid collation)
 	return BoundField(name, CatalogType(type), collation);
 }
 
+/*
+ * Open a relation with AccessShareLock.  Refuse one that no document describes, such as an
+ * index.
+ */
 Relation
 CatalogOpenRelation(Oid relid)
 {
@@ -98,7 +107,11 @@ CatalogOpenRelation(Oid relid)
 	}
 }
 
-/* Read the columns; *byAttnum finds them by number, with NULL for dropped ones. */
+/*
+ * Read the columns of an open relation.  *byAttnum is set to an array of the Fields by
+ * attribute number, with NULL for dropped columns.  depth and fieldCount are as for
+ * CatalogTypeAt.
+ */
 Schema *
 CatalogReadColumns(Relation relation, Field ***byAttnum, int depth, int *fieldCount)
 {
@@ -131,6 +144,7 @@ CatalogReadColumns(Relation relation, Field ***byAttnum, int depth, int *fieldCo
 	return schema;
 }
 
+/* Add the comments on the relation and its columns to what CatalogReadColumns returned. */
 void
 CatalogReadDescriptions(Schema *schema, Relation relation, Field **byAttnum)
 {
@@ -154,7 +168,7 @@ CatalogReadDescriptions(Schema *schema, Relation relation, Field **byAttnum)
 	}
 }
 
-/* The attributes of a composite type have no nullability to state. */
+/* Read a composite type.  Its attributes cannot be NOT NULL, so their nullability is unstated. */
 static Schema *
 ReadComposite(Oid relid, int depth, int *fieldCount)
 {

@@ -6,6 +6,14 @@
  * definition is parsed inside a statement that is never run, and printed from
  * the tree.  Both sides of a comparison go through this printer, which leaves out
  * what is the default anyway, as the server does.
+ *
+ * The user's text itself never reaches a statement that runs.  It must parse as exactly one
+ * definition, and what is printed from the tree has its names quoted and its expressions
+ * deparsed.
+ *
+ * The Scope's fields are bound, and the Scope has a relation.  Operator classes, collations,
+ * operators and referenced tables are looked up under the caller's search_path, and are not
+ * locked.
  */
 #include "postgres.h"
 
@@ -37,6 +45,7 @@ typedef struct DefinitionPrinter
 	List *keyOptions; /* for a key that has none */
 } DefinitionPrinter;
 
+/* Append to both texts of the definition.  What is not compared is appended to its sql alone. */
 static void
 PrintText(DefinitionPrinter *printer, const char *sql)
 {
@@ -65,7 +74,10 @@ PrintColumnName(DefinitionPrinter *printer, const char *name, bool isKey)
 	return sql;
 }
 
-/* Print String nodes in parentheses, with the words that a temporal key puts around the last. */
+/*
+ * Print a list of column names, as String nodes, in parentheses.  beforeLast and afterLast go
+ * around the last name, for PERIOD and WITHOUT OVERLAPS.
+ */
 static void
 PrintColumns(DefinitionPrinter *printer, List *names, bool areKeys, const char *beforeLast,
 			 const char *afterLast)
@@ -96,7 +108,10 @@ PrintExpression(DefinitionPrinter *printer, Node *raw, ParseExprKind kind)
 	return Transform(printer, raw, kind)->sql;
 }
 
-/* DefElems, sorted and in parentheses. */
+/*
+ * A list of DefElems as SQL, in parentheses.  The options are sorted, and on and off become
+ * true and false, so that such differences in spelling do not count in a comparison.
+ */
 char *
 DefinitionOptionsSql(List *options)
 {
@@ -117,6 +132,7 @@ DefinitionOptionsSql(List *options)
 	return psprintf("(%s)", StringsJoin(printed, ", "));
 }
 
+/* Print the element's operator class, unless it is the default and has no options. */
 static void
 PrintOperatorClass(DefinitionPrinter *printer, const IndexElem *element, Oid type,
 				   const char *method)
@@ -144,7 +160,7 @@ PrintElementValue(DefinitionPrinter *printer, const IndexElem *element, ParseExp
 	Oid natural;
 	Oid type;
 
-	/* As in the server, a COLLATE on top belongs to the element, and (x) is the column x. */
+	/* As in the server, an outermost COLLATE belongs to the element, and (x) is the column x. */
 	for (; raw != NULL && IsA(raw, CollateClause); raw = ((CollateClause *) raw)->arg)
 		if (collation == NIL)
 			collation = ((CollateClause *) raw)->collname;
@@ -206,6 +222,10 @@ NotOneDefinition(void)
 			errmsg("the text is not exactly one definition of its kind"));
 }
 
+/*
+ * Parse the text as the end of a statement that begins with the prefix.  The statement is never
+ * analyzed or run, and a text that adds a second statement is refused.
+ */
 static Node *
 ParseAfter(const char *prefix, const char *sql, NodeTag tag)
 {
@@ -236,7 +256,7 @@ PrintInclude(DefinitionPrinter *printer, List *names)
 	PrintColumns(printer, names, false, "", "");
 }
 
-/* Where an index is stored is not compared. */
+/* Print an index's WITH, tablespace and WHERE.  The tablespace is not compared. */
 static void
 PrintIndexTail(DefinitionPrinter *printer, List *options, const char *keyword,
 			   const char *tablespace, Node *where)
@@ -282,7 +302,10 @@ PrintIndex(DefinitionPrinter *printer, const IndexStmt *index)
 	printer->definition->indexSql = printer->definition->sql.data;
 }
 
-/* The server does not print a key's storage options, so they are not compared. */
+/*
+ * Print a PRIMARY KEY or UNIQUE constraint.  pg_get_constraintdef leaves out their storage
+ * options, so those are not compared.
+ */
 static void
 PrintUniqueKey(DefinitionPrinter *printer, const Constraint *constraint)
 {
@@ -497,6 +520,7 @@ Parse(DefinitionPrinter printer, ObjectKind kind, const char *sql)
 	return printer.definition;
 }
 
+/* Parse an object's definition over the scope's columns.  An error names the object. */
 Definition *
 DefinitionParse(const Scope *scope, const TableObject *object, TextSource source)
 {
@@ -511,13 +535,17 @@ DefinitionParse(const Scope *scope, const TableObject *object, TextSource source
 	return definition;
 }
 
-/* A definition that has an index, with this storage where it states none.  Either may be absent. */
+/*
+ * A copy of a definition that has an index, with this tablespace and these options of a key
+ * wherever it states none.  They may be NULL and NIL.
+ */
 Definition *
 DefinitionStoredAs(const Scope *scope, ObjectKind kind, const Definition *definition,
 				   char *tablespace, List *keyOptions)
 {
 	DefinitionPrinter printer = PrinterCreate(scope, TEXT_PRINTED);
 
+	Assert(DefinitionHasIndex(definition));
 	printer.tablespace = tablespace;
 	printer.keyOptions = keyOptions;
 	printer.definition->unique = definition->unique;
@@ -568,7 +596,7 @@ PrintPartitioning(DefinitionPrinter *printer, const char *sql)
 	PrintText(printer, ")");
 }
 
-/* The text after PARTITION BY. */
+/* Parse the text that follows PARTITION BY. */
 Definition *
 DefinitionOfPartitioning(const Scope *scope, const char *sql, TextSource source)
 {
@@ -580,6 +608,7 @@ DefinitionOfPartitioning(const Scope *scope, const char *sql, TextSource source)
 	return printer.definition;
 }
 
+/* Is it an index, or a constraint that the server enforces with an index of its own? */
 bool
 DefinitionHasIndex(const Definition *definition)
 {

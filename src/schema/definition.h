@@ -9,7 +9,10 @@
 
 #include "schema/expression.h"
 
-/* All its SQL is printed: see TEXT_PRINTED. */
+/*
+ * A parsed index, constraint or partitioning.  All its SQL is TEXT_PRINTED, so it calls columns
+ * by FieldCurrentName.
+ */
 typedef struct Definition
 {
 	ConstrType type;	/* CONSTR_NULL for an index or partitioning */
@@ -26,9 +29,9 @@ typedef struct Definition
 	List *operators; /* of EXCLUDE, one for each key */
 	bool notValid;
 	bool notEnforced;
-	bool temporal; /* WITHOUT OVERLAPS or PERIOD */
-	const char *deferral;
-	char *indexSql; /* of an index that could serve this key */
+	bool temporal;		  /* WITHOUT OVERLAPS or PERIOD */
+	const char *deferral; /* the DEFERRABLE clause with a leading blank, or "" */
+	char *indexSql;		  /* of an index that could serve this key */
 
 	/* of a foreign key */
 	char *referencedSql;

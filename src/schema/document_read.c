@@ -4,6 +4,10 @@
  *
  * Only the form is checked here.  JSON null counts as an absent key, except in
  * partitionBy and description, where it means "none".
+ *
+ * No name is looked up in the catalog; bind.c does that.  The document may come from any user,
+ * so its size, depth and number of fields are limited, and the limit on depth bounds the
+ * recursion here.  The Schema keeps a pointer to the document, which must outlive it.
  */
 #include "postgres.h"
 
@@ -65,7 +69,7 @@ static const char *const fieldKeys[] = {
 	"virtual", "identity", "sequence", "renamedFrom", "using",	   "compute", "from",
 	"nullIf",  "format",   "onlyNull", "id",		  "metadata",  NULL};
 
-/* Each kind of object has a prefix of these keys. */
+/* An index takes all of these keys.  The other kinds take only the first two or three. */
 enum
 {
 	OBJECT_KEY_NAME,
@@ -79,6 +83,10 @@ static const char *const objectKeys[NUM_OBJECT_KINDS][5] = {
 	[OBJECT_KIND_CONSTRAINT] = {"name", "definition"},
 };
 
+/*
+ * The keys of each kind of nested type.  ReadType takes the second as the key that it reads
+ * first.
+ */
 static const char *const typeKeys[][4] = {
 	[TYPE_STRUCT] = {"kind", "fields", "name"},
 	[TYPE_ARRAY] = {"kind", "elementType"},
@@ -93,6 +101,9 @@ static const char *const twoWayPolicyKeys[] = {"columnMismatchPolicy", "typeMism
 											   "charVarcharPolicy"};
 
 #define NUM_TWO_WAY_POLICIES ((int) lengthof(twoWayPolicyKeys))
+
+StaticAssertDecl(SETTING_INPUT_COLUMN_POLICY + NUM_TWO_WAY_POLICIES == SETTING_OUTPUT_COLUMN_POLICY,
+				 "each input policy needs a two-way key");
 
 static List *ReadFields(const Place *place, int depth, int *fieldCount);
 
@@ -362,6 +373,10 @@ ReadObjects(Schema *schema, const Place *place, ObjectKind kind)
 		schema->objects = lappend(schema->objects, ReadObject(&MEMBER_PLACE(place, member), kind));
 }
 
+/*
+ * Store a policy.  A two-way key passes false for override, so that a key for one direction
+ * wins whichever comes first.
+ */
 static void
 SetPolicy(Policies *policies, Setting setting, const Place *at, bool override)
 {
@@ -455,6 +470,7 @@ ReadTableKey(Schema *schema, int key, const Place *at)
 	}
 }
 
+/* Read a document, which is an object or a bare array of fields.  The result is unbound. */
 Schema *
 DocumentRead(Jsonb *document)
 {

@@ -4,6 +4,9 @@
  *
  * An unbound type keeps its spelling.  A bound one gets the names that mean
  * the same under any search_path.
+ *
+ * A bound tree's types must still exist, because their names come from the catalog.  The result
+ * is a new jsonb in the current memory context, with no pointer into the tree.
  */
 #include "postgres.h"
 
@@ -207,7 +210,10 @@ DocumentWrite(const Schema *schema)
 	return JsonFinish(&json);
 }
 
-/* For a schema that may have outgrown the limits, which hold as a reader counts. */
+/*
+ * Like DocumentWrite, for a schema that was imported, inferred or merged, and may be too large.
+ * The result is read back, so that it fails here if DocumentRead would refuse it later.
+ */
 Jsonb *
 DocumentWriteWithinLimits(const Schema *schema)
 {

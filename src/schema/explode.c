@@ -2,7 +2,9 @@
  * explode.c
  *		The fields of a schema at every level, as one flat list.
  *
- * The trees are unbound, so a type's name is never looked into.
+ * The trees are unbound, so a type that is only named is not expanded, even if it is a
+ * composite type.  Nothing here reads the catalog.  The list points into the tree, which must
+ * outlive it.
  */
 #include "postgres.h"
 
@@ -67,7 +69,7 @@ ExplodeFields(List *fields)
 	return AddFields(NIL, fields, NULL);
 }
 
-/* The same for the fields inside a type. */
+/* Like ExplodeFields, for the fields inside a type. */
 List *
 ExplodeType(const DataType *type)
 {
@@ -122,7 +124,11 @@ ExplodeTypeText(const DataType *type)
 	return text.data;
 }
 
-/* For each column, by position: is it NOT NULL, in so many words or by what else it is? */
+/*
+ * An array that says for each column, by position, whether it is NOT NULL: by its "nullable",
+ * as a serial or identity, or as part of the primary key.  FieldIsNotNull needs a bound tree
+ * for this.
+ */
 bool *
 ExplodeNotNull(const Schema *schema)
 {
@@ -149,7 +155,7 @@ ExplodeNotNull(const Schema *schema)
 	return notNull;
 }
 
-/* Refuse names that stand twice in one level, in one error with the paths of all. */
+/* Raise one error that lists the paths of the names that occur twice among siblings, if any do. */
 void
 ExplodeRefuseDuplicates(List *exploded, bool caseSensitive, const char *context)
 {
@@ -158,6 +164,7 @@ ExplodeRefuseDuplicates(List *exploded, bool caseSensitive, const char *context)
 
 	foreach_ptr(ExplodedField, entry, exploded)
 	{
+		/* Check each list of siblings once, at its first field. */
 		if (entry->field != linitial(entry->level) || list_length(entry->level) == 1)
 			continue;
 		foreach_ptr(char, name, FieldsDuplicates(entry->level, caseSensitive))
@@ -167,7 +174,7 @@ ExplodeRefuseDuplicates(List *exploded, bool caseSensitive, const char *context)
 			if (listed > MAX_LISTED_BYTES)
 				break;
 
-			/* Each clash becomes two fields of one level, named by their path. */
+			/* List the path twice, so that FieldsRefuseDuplicates reports it in its usual words. */
 			clash = FieldMake(ExplodePath(&(PathStep){entry->step.parent, name}), NULL);
 			clashes = lappend(lappend(clashes, clash), clash);
 			listed += strlen(clash->name);

@@ -18,7 +18,7 @@ typedef struct ExplodedField
 {
 	PathStep step;
 	Field *field;
-	List *level; /* the list that it stands in */
+	List *level; /* the field and its siblings */
 } ExplodedField;
 
 extern List *ExplodeFields(List *fields);

@@ -1,6 +1,9 @@
 /*
  * explode_functions.c
  *		explode, field_names and assert_no_duplicates.
+ *
+ * These SQL functions read a document without binding it, so the types that it names need not
+ * exist.
  */
 #include "postgres.h"
 
@@ -23,6 +26,7 @@ PG_FUNCTION_INFO_V1(reconcile_assert_no_duplicates);
 
 typedef void (*RowFiller)(ResultRow *row, const ExplodedField *entry, bool notNull);
 
+/* The names along a path, outermost first, as a text array under construction. */
 static ArrayBuildState *
 CollectSteps(const PathStep *step)
 {
@@ -47,7 +51,11 @@ FillName(ResultRow *row, const ExplodedField *entry, bool notNull)
 	RowAddText(row, ExplodePath(&entry->step));
 }
 
-/* A row repeats its parents' names and its children, so each is freed before the next. */
+/*
+ * Return a row for each field at every level.  A row repeats its parents' names and its
+ * children's definitions, so all rows together can be far larger than the document.  Each is
+ * therefore built in a context that is reset once the tuplestore has copied it.
+ */
 static Datum
 EmitFields(FunctionCallInfo fcinfo, RowFiller fill)
 {

@@ -4,6 +4,13 @@
  *
  * A user's text never reaches a statement: it is parsed as exactly one
  * expression, and the statement gets what the server's deparser prints.
+ *
+ * Column references are resolved by a parser hook against a Scope of bound Fields, so no table
+ * is needed.  Other names in a document's text are resolved under the current search_path, and
+ * those in printed text with pg_catalog first.
+ *
+ * Some functions here fold constants, which runs the expression's immutable functions as the
+ * current user.
  */
 #include "postgres.h"
 
@@ -28,6 +35,7 @@
 #define EXPRESSION_HINT \
 	"Write one SQL expression. A string needs single quotes inside the JSON ones: \"'text'\"."
 
+/* The parser hook's state.  fields collects the columns that are read, each once. */
 typedef struct ColumnResolver
 {
 	const Scope *scope;
@@ -35,6 +43,7 @@ typedef struct ColumnResolver
 	List *fields;
 } ColumnResolver;
 
+/* A scope of these bound fields.  The list must not change while the scope is in use. */
 Scope *
 ScopeCreate(const NamedRelation *relation, List *fields, bool caseSensitive)
 {
@@ -60,6 +69,7 @@ FindColumn(const Scope *scope, const char *name, TextSource source)
 	return field != NULL ? field : FieldIndexExact(scope->columns, name);
 }
 
+/* The column that a name means in a text of this source.  It is an error if there is none. */
 Field *
 ScopeColumn(const Scope *scope, const char *name, TextSource source)
 {
@@ -73,7 +83,10 @@ ScopeColumn(const Scope *scope, const char *name, TextSource source)
 	return field;
 }
 
-/* The whole row and tableoid are treated as columns of those names. */
+/*
+ * The Field for the last part of a column reference.  The whole row and tableoid get made-up
+ * Fields, named after the table and "tableoid", so that they print as those names.
+ */
 static Field *
 ResolveName(const ColumnResolver *resolver, Node *last)
 {
@@ -97,6 +110,10 @@ ResolveName(const ColumnResolver *resolver, Node *last)
 	return ScopeColumn(resolver->scope, name, resolver->source);
 }
 
+/*
+ * The parser hook.  It returns a Var whose varattno is the column's position in
+ * resolver->fields.
+ */
 static Node *
 ResolveColumnRef(ParseState *pstate, ColumnRef *reference)
 {
@@ -106,7 +123,7 @@ ResolveColumnRef(ParseState *pstate, ColumnRef *reference)
 	AttrNumber position = 1;
 	Field *field;
 
-	/* Anything else is left to the server, to complain about. */
+	/* Only "column" and "table.column" are ours.  The server raises the error for other forms. */
 	if (parts > 2 || (parts == 2 && (relation == NULL || strcmp(strVal(linitial(reference->fields)),
 																relation->name) != 0)))
 		return NULL;
@@ -138,7 +155,11 @@ ExpressionParseRaw(const char *sql)
 	SelectStmt *select = castNode(SelectStmt, raw->stmt);
 	SelectStmt *bare = makeNode(SelectStmt);
 
-	/* This parser mode also takes further targets, an alias and any clause of SELECT. */
+	/*
+	 * This parser mode also accepts more targets, an alias and the clauses of a SELECT.
+	 * Comparing with a SELECT that has only the target list refuses every clause without naming
+	 * each.
+	 */
 	bare->targetList = select->targetList;
 	bare->limitOption = select->limitOption;
 	if (list_length(select->targetList) != 1 ||
@@ -150,8 +171,11 @@ ExpressionParseRaw(const char *sql)
 }
 
 /*
- * The names are String nodes, by varattno; empty for a column that is not read.
- * Naming only the others matters: the server compares each name with each.
+ * Deparse an expression whose Vars are named by a list of String nodes, in the order of
+ * varattno.  A made-up range table entry supplies the names, so no table need exist.
+ *
+ * A column that is not read should have an empty name.  The server compares every name with
+ * every other to make them unique, which is slow for a wide table.
  */
 static char *
 PrintWithNames(Node *node, List *names)
@@ -193,6 +217,7 @@ ExpressionPrintStored(Node *node, Relation relation)
 	{
 		int attnum = member + FirstLowInvalidHeapAttributeNumber;
 
+		/* A system column or the whole row needs the real relation to name it. */
 		if (attnum <= 0)
 			return deparse_expression(
 				node,
@@ -227,6 +252,7 @@ Assign(ParseState *pstate, Node *node, const DataType *type)
 	return assigned;
 }
 
+/* Give the expression the type that its kind needs.  type is that of its column, or NULL. */
 static Node *
 Coerce(ParseState *pstate, Node *node, ParseExprKind kind, const DataType *type)
 {
@@ -234,7 +260,11 @@ Coerce(ParseState *pstate, Node *node, ParseExprKind kind, const DataType *type)
 		return coerce_to_boolean(pstate, node,
 								 kind == EXPR_KIND_CHECK_CONSTRAINT ? "CHECK" : "WHERE");
 
-	/* A "using" keeps the type that it has, if it has one. */
+	/*
+	 * A "using" keeps its own type, and is converted later.  But a bare literal, which has no
+	 * type, becomes text, and an anonymous row takes the column's type unless that is stored as
+	 * jsonb.
+	 */
 	if (kind == EXPR_KIND_ALTER_COL_TRANSFORM && exprType(node) == UNKNOWNOID)
 		return coerce_to_specific_type(pstate, node, TEXTOID, "using");
 	if (type == NULL || (kind == EXPR_KIND_ALTER_COL_TRANSFORM &&
@@ -267,6 +297,7 @@ ExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseExprK
 	free_parsestate(pstate);
 	SessionUnpin(level);
 
+	/* The server demands immutable expressions of indexes, partitioning and generated columns. */
 	if (kind != EXPR_KIND_COLUMN_DEFAULT && kind != EXPR_KIND_CHECK_CONSTRAINT &&
 		kind != EXPR_KIND_ALTER_COL_TRANSFORM &&
 		contain_mutable_functions((Node *) expression_planner((Expr *) node)))
@@ -281,6 +312,7 @@ ExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseExprK
 	return expression;
 }
 
+/* Parse and analyze one expression; see ExpressionTransform. */
 Expression *
 ExpressionParse(const Scope *scope, const char *sql, TextSource source, ParseExprKind kind,
 				const DataType *type)
@@ -318,7 +350,10 @@ CastLiteral(Node *node)
 	return IsA(node, Const) ? (Const *) node : NULL;
 }
 
-/* The value, below any domain, if the expression is only casts of one. */
+/*
+ * If the expression is a constant under casts, its value after them; otherwise NULL.  A cast to
+ * a domain is left out, so the domain's constraints are not checked.
+ */
 Const *
 ExpressionLiteral(const Expression *expression)
 {
@@ -332,7 +367,7 @@ ExpressionLiteral(const Expression *expression)
 	return IsA(node, Const) ? (Const *) node : NULL;
 }
 
-/* DEFAULT NULL is no default, except to override that of a domain. */
+/* Is it DEFAULT NULL, which equals no default?  Not for a domain: it overrides the domain's own. */
 bool
 ExpressionIsNoDefault(Node *node, const DataType *type)
 {
@@ -342,9 +377,11 @@ ExpressionIsNoDefault(Node *node, const DataType *type)
 }
 
 /*
- * A text that two printed expressions share if they mean the same.  Some change
- * their form when they are printed and parsed again, as dump and restore does,
- * and a literal has many spellings: 0, '0' and 0.0 are one numeric(5,2).
+ * A text for comparing printed expressions: two with the same key mean the same.
+ *
+ * Some expressions change their form when they are printed and parsed again, as by dump and
+ * restore, so that is repeated until the text settles.  A constant is folded, because it has
+ * many spellings: 0, '0' and 0.0 are the same numeric(5,2).
  */
 char *
 ExpressionKey(const Scope *scope, const char *printed, ParseExprKind kind, const DataType *type)
@@ -361,7 +398,10 @@ ExpressionKey(const Scope *scope, const char *printed, ParseExprKind kind, const
 	}
 }
 
-/* Planning first sees through SQL functions and fills in default arguments. */
+/*
+ * Does the expression call a volatile function?  It is planned first, which inlines SQL
+ * functions and fills in default arguments.
+ */
 bool
 ExpressionIsVolatile(const Expression *expression)
 {

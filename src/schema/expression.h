@@ -15,13 +15,14 @@ typedef struct Scope
 {
 	const NamedRelation *relation; /* NULL for a query's result */
 	FieldIndex *columns;
-	StringMap *byCurrentName; /* those that a migration renames */
+	StringMap *byCurrentName; /* the columns that a migration renames, by their old names */
 	List *primaryKey;		  /* column names, for a foreign key to the table itself */
 } Scope;
 
 /*
- * Whose text it is.  A document calls columns by their requested names.  The
- * catalog, and all that we print, call them by FieldCurrentName.
+ * Where a piece of SQL comes from, which decides how its column names are read.  A document
+ * calls columns by their requested names.  The catalog, and all that we print, use
+ * FieldCurrentName.
  */
 typedef enum TextSource
 {
@@ -31,7 +32,7 @@ typedef enum TextSource
 
 typedef struct Expression
 {
-	Node *node;	  /* a Var's varattno counts in fields */
+	Node *node;	  /* a Var's varattno is a position in fields, from 1 */
 	List *fields; /* the columns that it reads */
 	char *sql;	  /* as the server prints it, under SessionPinPrinting */
 } Expression;

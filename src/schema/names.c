@@ -1,6 +1,9 @@
 /*
  * names.c
  *		Finding fields by name, without regard to case.
+ *
+ * An exact match always wins over one that differs in case.  The fields may be bound or
+ * unbound.  Non-ASCII names are folded by the database's default collation.
  */
 #include "postgres.h"
 
@@ -45,7 +48,11 @@ NameLoose(const char *name)
 	return loose;
 }
 
-/* The list must not change while the index is in use. */
+/*
+ * Index a list of fields by name.  The index points at the list's cells and the fields' names,
+ * so the list must not change while it is in use.  Of two fields with the same name, the first
+ * is found.
+ */
 FieldIndex *
 FieldIndexCreate(List *fields, bool caseSensitive)
 {
@@ -68,13 +75,17 @@ FieldIndexExact(FieldIndex *index, const char *name)
 	return cell != NULL ? lfirst(cell) : NULL;
 }
 
-/* Where one of the index's fields stands in the list. */
+/* The position, from 0, of the field with this one's name.  The index must have such a field. */
 int
 FieldIndexPosition(FieldIndex *index, const Field *field)
 {
 	return list_cell_number(index->fields, StringMapGet(index->exact, field->name));
 }
 
+/*
+ * Build the map of folded names.  It goes into the index's own memory context, because the
+ * lookup that first needs it may run in a shorter-lived one.
+ */
 static void
 BuildFolded(FieldIndex *index)
 {
@@ -110,6 +121,7 @@ FieldIndexCandidates(FieldIndex *index, const char *name)
 	return same != NULL ? *same : NIL;
 }
 
+/* Raise the error for a name that matches two or more fields. */
 void
 FieldsAmbiguous(const char *name, List *candidates)
 {
@@ -119,7 +131,7 @@ FieldsAmbiguous(const char *name, List *candidates)
 			errhint("Spell it exactly as one of them."));
 }
 
-/* The one field that the name matches, or NULL. */
+/* The field that the name matches, or NULL.  It is an error if several match. */
 Field *
 FieldIndexFind(FieldIndex *index, const char *name)
 {
@@ -130,7 +142,10 @@ FieldIndexFind(FieldIndex *index, const char *name)
 	return candidates != NIL ? linitial(candidates) : NULL;
 }
 
-/* The names that stand more than once in this one list, each once. */
+/*
+ * The names that occur more than once in the list, each once; folded unless caseSensitive.
+ * Nested fields are not looked at.
+ */
 List *
 FieldsDuplicates(List *fields, bool caseSensitive)
 {
@@ -170,7 +185,7 @@ FieldsNeedCase(List *fields)
 	return FieldsDuplicates(fields, false) != NIL;
 }
 
-/* The context completes the message, as "in the schema" does. */
+/* Raise an error if a name occurs twice.  context says where, such as "in the schema". */
 void
 FieldsRefuseDuplicates(List *fields, bool caseSensitive, const char *context)
 {

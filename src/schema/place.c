@@ -1,6 +1,9 @@
 /*
  * place.c
  *		Taking values out of a document, with errors that say where they stand.
+ *
+ * Each accessor checks the JSON type of the value, and raises an error if it is wrong.  A Place
+ * points to its parent, usually on the stack, so it must not outlive the function that made it.
  */
 #include "postgres.h"
 
@@ -14,7 +17,7 @@
 #include "server/json.h"
 #include "server/strings.h"
 
-/* A longer key is no misspelling of ours. */
+/* A longer key cannot be a misspelling of a known one, so its edit distance is not computed. */
 #define MAX_MISSPELLED_LENGTH 64
 
 static char *
@@ -30,7 +33,10 @@ PathText(const Place *place)
 	return psprintf("%s%s%s", parent, parent[0] != '\0' ? "." : "", place->key);
 }
 
-/* Like: fields[2].type ("total"), with the name of the nearest object that has one. */
+/*
+ * The place as an error shows it, such as: fields[2].type ("total").  The name in parentheses
+ * is that of the nearest enclosing object that has one.
+ */
 char *
 PlaceText(const Place *place)
 {
@@ -54,7 +60,10 @@ PlaceError(const Place *place, const char *problem, const char *hint)
 			errhint("%s", hint));
 }
 
-/* The position of the place's key in a NULL-terminated list of known keys. */
+/*
+ * The position of the place's key in a NULL-terminated list of known keys.  An unknown key is
+ * an error, whose hint names the nearest known one.
+ */
 int
 PlaceKey(const Place *place, const char *const *keys)
 {
@@ -159,6 +168,7 @@ PlaceBool(const Place *place)
 	return place->value->val.boolean;
 }
 
+/* A whole number from min to max.  It may be written with a zero fraction, as 5.0 is. */
 int64
 PlaceInteger(const Place *place, int64 min, int64 max)
 {

@@ -1,6 +1,10 @@
 /*
  * schema.c
  *		Making the nodes of a Schema tree, and small questions about them.
+ *
+ * Nodes are allocated in the current memory context, and are never freed one by one.  The
+ * constructors copy names, but share the lists and nodes that they are given, so trees may have
+ * parts in common.
  */
 #include "postgres.h"
 
@@ -12,7 +16,10 @@
 #include "schema/schema.h"
 #include "server/strings.h"
 
-/* Names inside JSON have no limit, and every field below one gets a copy of the path. */
+/*
+ * Paths are cut at this length.  A name inside JSON can be of any length, and every field below
+ * it gets a copy of the path, which could otherwise exhaust memory.
+ */
 #define MAX_PATH_BYTES 1000
 
 Schema *
@@ -47,7 +54,10 @@ FieldCopy(const Field *field)
 	return copy;
 }
 
-/* A migration renames last, so until then a column goes by this name. */
+/*
+ * The name that the column has in the table.  A migration renames last, so its SQL uses this
+ * one.
+ */
 char *
 FieldCurrentName(const Field *field)
 {
@@ -61,7 +71,7 @@ FieldIsRenamed(const Field *field)
 	return strcmp(FieldCurrentName(field), field->name) != 0;
 }
 
-/* An identity or serial is NOT NULL unless the field says otherwise. */
+/* Is the bound field NOT NULL?  An identity or serial is, unless the field says otherwise. */
 bool
 FieldIsNotNull(const Field *field)
 {
@@ -70,6 +80,7 @@ FieldIsNotNull(const Field *field)
 	return field->nullable == NULLABLE_NO;
 }
 
+/* The column's current name, quoted for SQL. */
 const char *
 FieldSql(const Field *field)
 {
@@ -112,7 +123,7 @@ TypeMakeArray(DataType *element)
 	return type;
 }
 
-/* Of an unbound type.  An array of a primitive is written as T[]. */
+/* An array of an unbound type.  If that is a primitive, a document shows the array as T[]. */
 DataType *
 TypeMakeSpelledArray(DataType *element)
 {
@@ -142,7 +153,10 @@ SchemaPrimaryKey(const Schema *schema)
 	return NULL;
 }
 
-/* The object's definition, spelled out as the server would if it has only columns. */
+/*
+ * The object's definition.  If it has only columns, the text that the server would print for
+ * them.
+ */
 char *
 TableObjectText(const TableObject *object)
 {
@@ -152,7 +166,7 @@ TableObjectText(const TableObject *object)
 					StringsQuoteNames(object->columns));
 }
 
-/* The kind in a sentence. */
+/* The kind as a message names it. */
 const char *
 ObjectKindName(ObjectKind kind)
 {
@@ -161,7 +175,10 @@ ObjectKindName(ObjectKind kind)
 	return names[kind];
 }
 
-/* A dotted path with one more part, quoted if it holds a dot or a quote.  The path may be NULL. */
+/*
+ * Append a name to a dotted path, which may be NULL.  The name is quoted if it holds a dot or a
+ * quote.  An overlong path is cut short, so a path is for display, and may not be unique.
+ */
 char *
 PathAppend(const char *path, const char *name)
 {
@@ -184,7 +201,7 @@ SchemaCheckBytes(Size bytes)
 			errhint("Shorten its descriptions and metadata, or describe a large part as jsonb."));
 }
 
-/* The type of a column is at depth 0. */
+/* Refuse a type that is nested too deeply.  The type of a column is at depth 0. */
 void
 SchemaCheckDepth(int depth)
 {
@@ -194,6 +211,7 @@ SchemaCheckDepth(int depth)
 				errhint("Describe the deepest part as jsonb."));
 }
 
+/* Refuse too many fields.  Loops call this for each field, so it also checks for a cancel. */
 void
 SchemaCheckFieldCount(int count)
 {
@@ -227,7 +245,7 @@ TypeInnermost(const DataType *type)
 	return type;
 }
 
-/* The type of the column that holds it, as SQL. */
+/* The PostgreSQL type of a column of this bound type, as SQL.  The type need not exist yet. */
 char *
 TypeSql(const DataType *type)
 {

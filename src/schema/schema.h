@@ -33,7 +33,7 @@ typedef enum TypeKind
 typedef struct DataType
 {
 	TypeKind kind;
-	char *name;				  /* a primitive, or a struct's composite type; as in SQL */
+	char *name;				  /* of an unbound primitive, or a struct's composite type; as SQL */
 	List *fields;			  /* of a struct */
 	struct DataType *element; /* of an array; the value of a map */
 	struct DataType *key;	  /* of a map */
@@ -63,7 +63,10 @@ typedef enum SequenceOption
 
 #define NUM_SEQUENCE_OPTIONS (SEQUENCE_CYCLE + 1)
 
-/* From the catalog, every value is set, and those that are not defaults are "given". */
+/*
+ * Options by SequenceOption.  From a document, only the given values are set.  From the catalog
+ * all are, and those that differ from the default count as given.
+ */
 typedef struct SequenceOptions
 {
 	bool given[NUM_SEQUENCE_OPTIONS];
@@ -81,7 +84,10 @@ typedef struct StoredColumn
 	bool nullDefault; /* it has a DEFAULT NULL, which counts as none */
 } StoredColumn;
 
-/* A column, or a member of a struct.  The members before "bound" are the keys of a document's field. */
+/*
+ * A column, or a member of a struct.  The members before "bound" are the keys of a field in a
+ * document; see docs/document.md.
+ */
 typedef struct Field
 {
 	char *name;
@@ -143,12 +149,12 @@ typedef struct TableObject
 
 typedef struct Schema
 {
-	Jsonb *document; /* that it was read from, if any */
+	Jsonb *document; /* the document that it was read from, if any */
 	List *fields;
 	List *objects;
 	bool managesObjects[NUM_OBJECT_KINDS]; /* was the kind's key present? */
-	bool managesPartitioning;
-	bool managesDescription;
+	bool managesPartitioning;			   /* was "partitionBy" present, even as null? */
+	bool managesDescription;			   /* the same for "description" */
 	char *partitionBy;
 	char *description;
 	bool caseSensitive;

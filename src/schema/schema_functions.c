@@ -1,6 +1,10 @@
 /*
  * schema_functions.c
  *		schema_of, schema_of_query, cast_kind and mark_applied.
+ *
+ * These SQL functions run with the caller's rights, and resolve names under the caller's
+ * search_path.  They only unpack their arguments: locks and privilege checks belong to the
+ * functions that they call.
  */
 #include "postgres.h"
 
@@ -25,6 +29,7 @@ PG_FUNCTION_INFO_V1(reconcile_schema_of_query);
 PG_FUNCTION_INFO_V1(reconcile_cast_kind);
 PG_FUNCTION_INFO_V1(reconcile_mark_applied);
 
+/* The schema as a function's result, printed so that it is the same in every session. */
 static Datum
 Document(const Schema *schema)
 {

@@ -1,6 +1,9 @@
 /*
  * sequence.c
  *		The options of a serial or identity column's sequence.
+ *
+ * A "type" here is that of the column: smallint, integer or bigint.  Only the catalog is read,
+ * never a sequence's current value, and the sequence is not locked.
  */
 #include "postgres.h"
 
@@ -23,7 +26,10 @@ TypeMax(Oid type)
 	return type == INT2OID ? PG_INT16_MAX : type == INT4OID ? PG_INT32_MAX : PG_INT64_MAX;
 }
 
-/* What the server takes for an option that is not stated, given those before it. */
+/*
+ * The server's default for an option.  values must hold the options that it depends on: the
+ * increment for the bounds, and the bounds for the start.
+ */
 static int64
 DefaultValue(SequenceOption option, const int64 *values, Oid type)
 {
@@ -64,7 +70,10 @@ SequenceComplete(const SequenceOptions *stated, Oid type)
 	return options;
 }
 
-/* Why the server would refuse these options, or NULL. */
+/*
+ * Why the server would refuse these options, which are from SequenceComplete; NULL if it would
+ * not.
+ */
 const char *
 SequenceContradiction(const SequenceOptions *complete, Oid type)
 {
@@ -112,7 +121,7 @@ SequenceRead(Oid sequence, Oid columnType)
 	return options;
 }
 
-/* The given options, or all of them, each after a blank. */
+/* The given options as SQL, each after a blank; with all, the others too.  options may be NULL. */
 char *
 SequenceOptionsSql(const SequenceOptions *options, bool all)
 {

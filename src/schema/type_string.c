@@ -4,6 +4,9 @@
  *
  * The names of primitives are only cut out here; the server parses them when
  * the tree is bound.
+ *
+ * The text may come from any user.  SchemaCheckDepth bounds the recursion, and
+ * SchemaCheckFieldCount the size of the tree.
  */
 #include "postgres.h"
 
@@ -53,7 +56,7 @@ Expect(TypeScanner *scanner, char symbol)
 		Expected(scanner, psprintf("\"%c\"", symbol));
 }
 
-/* Accept the word only together with its "<". */
+/* Accept the word only if "<" follows, so that a user's type may be called "map" or "struct_a". */
 static bool
 AcceptOpening(TypeScanner *scanner, const char *word)
 {
