@@ -6,6 +6,10 @@
  * down and ALTER TABLE may not need to rewrite for.  Any other is a call of
  * reconcile.convert, whose options are written and read here.  Views store
  * them, so their keys are a released format.
+ *
+ * The caller has bound both types and applied the policies.  The SQL that is printed here
+ * assumes that pg_catalog comes first in the search_path.  Of a document's text, only the
+ * options go into it, as one quoted literal.
  */
 #include "postgres.h"
 
@@ -19,7 +23,7 @@
 #include "server/json.h"
 #include "types/lattice.h"
 
-/* Does it print the same under all settings, and as itself? */
+/* Is the type's text the same under all settings, so that a plain cast to text will do? */
 static bool
 PrintsPlainly(SqlType type)
 {
@@ -29,7 +33,11 @@ PrintsPlainly(SqlType type)
 		   base == UUIDOID || type_is_enum(base);
 }
 
-/* Under UTC these two types hold the same bits, and ALTER TABLE knows it. */
+/*
+ * Is this a change between timestamp and timestamptz that keeps every value's bits?  That
+ * is so when the session's time zone is UTC and no precision is lost, and ALTER TABLE then
+ * does not rewrite the table.
+ */
 static bool
 OnlyChangesZone(SqlType from, SqlType to)
 {
@@ -40,7 +48,7 @@ OnlyChangesZone(SqlType from, SqlType to)
 	return CastIsSafe(CastClassify(from, to)) && !TimestampTimestampTzRequiresRewrite();
 }
 
-/* Does a plain cast do it, with no chance of failing? */
+/* Can a plain cast do the conversion, with no chance of failing? */
 bool
 ConversionIsCast(const Conversion *conversion)
 {
@@ -63,11 +71,15 @@ ConversionIsCast(const Conversion *conversion)
 	if (kind == CAST_TO_TEXT)
 		return PrintsPlainly(from);
 
-	/* The SQL of a read is cached, and may next run under another time zone. */
+	/*
+	 * Only a migration may rely on the session's time zone.  The SQL of a read is cached, and
+	 * may next run under another one.
+	 */
 	return CastIsSafe(kind) ||
 		   (!conversion->reading && (options->exact || options->cut) && OnlyChangesZone(from, to));
 }
 
+/* The third argument of reconcile.convert, as a quoted literal. */
 static char *
 OptionsSql(const Conversion *conversion)
 {
@@ -161,7 +173,10 @@ ReadOption(Conversion *conversion, const char *key, JsonbValue *value)
 				errhint("Let conform_sql or plan write this call."));
 }
 
-/* The reverse of OptionsSql.  Anyone can call reconcile.convert with anything. */
+/*
+ * Read back what OptionsSql wrote, into a conversion whose types are set.  Any user can
+ * call reconcile.convert with any JSON, so bad options are ordinary errors.
+ */
 void
 ConversionReadOptions(Conversion *conversion, Jsonb *options)
 {
@@ -176,7 +191,10 @@ ConversionReadOptions(Conversion *conversion, Jsonb *options)
 	conversion->options.path = conversion->path;
 }
 
-/* A NULL of the type.  Casting NULL to a domain would run its constraints. */
+/*
+ * SQL for a NULL of the type.  Casting NULL to a domain would run its constraints, so for a
+ * domain we take an element of a NULL array, which is not checked.
+ */
 char *
 ConversionNullSql(SqlType type, const char *typeSql)
 {
@@ -186,9 +204,13 @@ ConversionNullSql(SqlType type, const char *typeSql)
 }
 
 /*
- * A parallel worker cannot run users' domain checks, nor catch errors that need
- * a subtransaction.  For such types the functions have twins.  Users' casts come
- * and go under a stored call, so convert_support looks for those at each planning.
+ * SQL that calls reconcile.convert or convert_problem.  Set "catches" if the call will
+ * catch the errors of bad values.
+ *
+ * A parallel worker cannot run users' domain checks, nor catch errors that need a
+ * subtransaction.  For such types we call the function's "_serial" twin, which is PARALLEL
+ * UNSAFE.  Users' casts are not judged here, because one can be created after a view has
+ * stored the call: convert_support looks for them at each planning.
  */
 static char *
 CallSql(const char *function, const Conversion *conversion, const char *value, bool catches)
@@ -204,7 +226,7 @@ CallSql(const char *function, const Conversion *conversion, const char *value, b
 					ConversionNullSql(conversion->to, conversion->toSql), OptionsSql(conversion));
 }
 
-/* The converted value.  Its SQL must bind tighter than "::". */
+/* SQL for the converted value.  "value" is SQL too, and must bind tighter than "::". */
 char *
 ConversionSql(const Conversion *conversion, const char *value)
 {
@@ -215,7 +237,7 @@ ConversionSql(const Conversion *conversion, const char *value)
 				   ? pstrdup(value)
 				   : psprintf("%s::%s", value, conversion->toSql);
 
-	/* A function's result has no modifier. */
+	/* A function's result has no type modifier, so a cast must add it. */
 	call = CallSql("convert", conversion, value, conversion->nullOnError);
 	return conversion->to.typmod >= 0 ? psprintf("%s::%s", call, conversion->toSql) : call;
 }

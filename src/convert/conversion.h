@@ -9,6 +9,7 @@
 
 #include "convert/value.h"
 
+/* How the values of one column get from one type to another. */
 typedef struct Conversion
 {
 	SqlType from;
@@ -18,12 +19,12 @@ typedef struct Conversion
 	char *relation;
 	ValueOptions options;
 	bool nullOnError;
-	bool reading;	/* it serves a read or a write, not a migration */
+	bool reading;	/* set for a read or a write, but not for a migration */
 	List *jsonPath; /* the value is at these steps inside the json that is given */
 
-	/* To descend into fields: a document of one field, with the policies. */
+	/* Set by SupplyDescend, to convert field by field: a one-field document with the policies. */
 	Jsonb *nested;
-	bool nestedIsPure; /* SqlTypeIsPure holds for all that it meets */
+	bool nestedIsPure; /* all the types in it are pure, and no field has a default */
 	bool checkNulls;   /* NULL in a nested field that is not nullable is an error */
 } Conversion;
 

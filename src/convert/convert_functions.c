@@ -1,6 +1,10 @@
 /*
  * convert_functions.c
- *		reconcile.convert and its kin: what a conversion expression calls for each row.
+ *		reconcile.convert and convert_problem, which a conversion expression calls for each row.
+ *
+ * The arguments are the value, a NULL of the target type, and the options.  Anyone can call
+ * these functions, so nothing is assumed to have been checked.  They run in the executor's
+ * per-row memory context, and may run in a parallel worker.
  */
 #include "postgres.h"
 
@@ -23,6 +27,11 @@ PG_FUNCTION_INFO_V1(reconcile_convert);
 PG_FUNCTION_INFO_V1(reconcile_convert_problem);
 PG_FUNCTION_INFO_V1(reconcile_convert_support);
 
+/*
+ * The call's converter, which fn_extra holds from one row to the next.  One that an error
+ * has spoiled is compiled again. fn_extra is cleared first, so that an error while
+ * compiling leaves no pointer to freed memory.
+ */
 static inline Converter *
 ConverterOf(FunctionCallInfo fcinfo)
 {
@@ -77,7 +86,11 @@ reconcile_convert_problem(PG_FUNCTION_ARGS)
 	return ElementsToArray(&(Elements){PROBLEM_MESSAGE, parts, nulls, NULL}, TEXTOID);
 }
 
-/* A user's cast may be unsafe in a worker, and may have been created after the call was stored. */
+/*
+ * Keep the plan out of parallel mode if the conversion calls a user's cast, which may be
+ * unsafe in a worker.  This is decided while planning, because the cast may have been
+ * created after a view stored the call.
+ */
 static void
 JudgeParallelSafety(PlannerInfo *root, const FuncExpr *call)
 {
@@ -105,7 +118,10 @@ reconcile_convert_support(PG_FUNCTION_ARGS)
 	call = request->fcall;
 	JudgeParallelSafety(request->root, call);
 
-	/* Say that the result has the shape's modifier, so that it is not applied twice. */
+	/*
+	 * The result already fits the type modifier of the second argument.  Labelling it so lets
+	 * the planner drop the cast that ConversionSql puts around the call.
+	 */
 	shape = lsecond(call->args);
 	if (exprType(shape) != call->funcresulttype || exprTypmod(shape) < 0)
 		PG_RETURN_POINTER(NULL);

@@ -2,10 +2,13 @@
  * converter.c
  *		Compiling a call of reconcile.convert, and running it on one value.
  *
- * An error can be caught only if nothing is left half done.  Where all that runs
- * is built in and only computes, that holds anyway, and PG_TRY is enough.  Any
- * other function may hold locks or pins, or have changed the role or a setting,
- * so then each value gets a subtransaction.
+ * An error can be caught only if nothing is left half done.  A converter is "pure" if
+ * all that it runs is built in and only computes, and for those PG_TRY is enough.  Any
+ * other function may hold locks or pins, or have changed the role or a setting, so an
+ * impure converter that catches errors starts a subtransaction for each value.
+ *
+ * A converter has a memory context of its own.  Results and caught errors are allocated in
+ * the current context, which the caller is expected to reset between rows.
  */
 #include "postgres.h"
 
@@ -23,16 +26,18 @@
 #include "server/errors.h"
 
 /*
- * Compiling would add a tenth to a prepared key lookup, so the first pure
- * converters that a connection meets are kept.  They are never freed, because
- * statements in progress point to them.
+ * Compiling would add a tenth to the time of a prepared key lookup, so a connection keeps
+ * pure converters in this hash table.  The first to take a slot stays there and is never
+ * freed, because statements in progress may point to it.  Calls can share one, although it
+ * holds the value at hand: a pure converter runs no SQL, so it is never entered twice at
+ * once.
  */
 #define KEPT_SLOTS 256
 #define MAX_KEPT_OPTIONS_BYTES 1024
 
 static Converter *kept[KEPT_SLOTS];
 
-/* Counts the changes to pg_cast, the one catalog that can make a pure converter untrue. */
+/* Counts the changes to pg_cast, the only catalog that can put a pure converter out of date. */
 static uint64 castsVersion = 0;
 
 static void
@@ -96,7 +101,11 @@ Compile(SqlType from, SqlType to, Jsonb *options, MemoryContext parent)
 	return converter;
 }
 
-/* The "nullIf" of a date is read while compiling, by the session's settings of that moment. */
+/*
+ * May the converter serve later statements?  Not if its "nullIf" strings were parsed as
+ * values of the source type: a date among them was read under the session's settings of
+ * that moment.
+ */
 static bool
 MayBeKept(const Converter *converter)
 {
@@ -114,7 +123,10 @@ ArgumentType(const FuncExpr *call, int n)
 	return (SqlType){exprType(list_nth(call->args, n)), exprTypmod(list_nth(call->args, n))};
 }
 
-/* The converter for a call.  It lasts at least as long as the context. */
+/*
+ * The converter for a call: a kept one, or a new one that lasts at least as long as the
+ * context.  Free it early with ConverterRelease.
+ */
 Converter *
 ConverterFind(const FuncExpr *call, MemoryContext context)
 {
@@ -142,12 +154,16 @@ ConverterFind(const FuncExpr *call, MemoryContext context)
 	if (same && (*slot)->castsSeen == castsVersion)
 		return *slot;
 
-	/* Compile in the call's context: if the options are bad, nothing is left in TopMemoryContext. */
+	/* Compile in the call's context: if the options are bad, nothing stays in TopMemoryContext. */
 	converter = Compile(from, to, options, context);
 	if (!MayBeKept(converter))
 		return converter;
 
-	/* Built-in casts never change, so if the new converter is pure, the kept one is still true. */
+	/*
+	 * If the slot has this conversion already, pg_cast has changed since it was compiled.  The
+	 * new converter is pure too, so it uses the same built-in casts, and the kept one is still
+	 * valid.
+	 */
 	if (same)
 		(*slot)->castsSeen = converter->castsSeen;
 	else if (*slot == NULL)
@@ -167,7 +183,7 @@ ConverterRelease(Converter *converter)
 		MemoryContextDelete(converter->context);
 }
 
-/* As with "from" over jsonb, a missing key and JSON null are both NULL. */
+/* Follow the "from" path into a json value.  As in jsonb, a missing key or JSON null is NULL. */
 static void
 PickFromJson(Converter *converter)
 {
@@ -189,7 +205,11 @@ ConvertValue(Converter *converter)
 		converter->value = ReshaperApply(converter->reshaper, converter->value, &converter->isnull);
 }
 
-/* SQL and every procedural language push a context of their own while a function runs. */
+/*
+ * An error context callback, which notes whether the error comes from inside a function
+ * that the conversion called.  SQL and every procedural language push a callback of their
+ * own while a function runs, so in that case ours is not on top of the stack.
+ */
 static void
 NoteErrorDepth(void *arg)
 {
@@ -207,7 +227,11 @@ ConvertInSubtransaction(void *converter)
 	return true;
 }
 
-/* Take the error of a conversion that left nothing to clean up, or that the caller throws again. */
+/*
+ * Convert without a subtransaction, and return the error or NULL.  Catching it is safe in
+ * the two cases where ConverterApply calls this: the converter is pure, so there is nothing
+ * to clean up, or the error is about to be thrown again.
+ */
 static ErrorData *
 ConvertDirectly(Converter *converter)
 {
@@ -226,6 +250,11 @@ ConvertDirectly(Converter *converter)
 	return error;
 }
 
+/*
+ * Is the error the value's fault?  Types such as regclass look their text up in the
+ * catalogs, so for them an error such as "relation does not exist" is the value's fault
+ * too.
+ */
 static bool
 IsBadValue(const Converter *converter, const ErrorData *error)
 {
@@ -233,6 +262,7 @@ IsBadValue(const Converter *converter, const ErrorData *error)
 		   (converter->looksUp && !converter->insideFunction && ErrorBlamesInput(error));
 }
 
+/* Throw the error again with the column's name and, for a bad value, a hint at what to do. */
 NORETURN static void
 Fail(const Converter *converter, ErrorData *error)
 {
@@ -250,14 +280,16 @@ Fail(const Converter *converter, ErrorData *error)
 }
 
 /*
- * Convert a value, and leave the result in the converter.  If the value is bad
- * and catches is set, return the error; throw any other.
+ * Convert a value, leave the result in converter->value and ->isnull, and return NULL.  If
+ * the value is bad and "catches" is set, return the error instead; converter->trace then
+ * says where it arose.  Every other error is thrown, a cancel included.
  */
 ErrorData *
 ConverterApply(Converter *converter, Datum value, bool isnull, bool catches)
 {
 	ErrorData *error;
 
+	Assert(!converter->spoiled);
 	converter->value = value;
 	converter->isnull = isnull;
 	if (isnull && !converter->domain)

@@ -16,16 +16,16 @@ typedef struct Converter
 	Jsonb *options;
 	Conversion conversion;
 	ServerCast *pick; /* takes the value out of a json column; or NULL */
-	ValueCast *cast;  /* one of these two */
+	ValueCast *cast;  /* exactly one of cast and reshaper is set */
 	Reshaper *reshaper;
 
 	bool usersCast;	  /* it calls a cast function that is not built in */
 	bool pure;		  /* all that it runs is built in, and holds no resource */
-	bool domain;	  /* the target is one, so even NULL must be checked */
-	bool looksUp;	  /* the target is regclass or one of its kin */
+	bool domain;	  /* the target is a domain, so even NULL must be checked */
+	bool looksUp;	  /* the target is a type such as regclass, or an array of one */
 	bool spoiled;	  /* an error has left it unfit for another value */
 	bool kept;		  /* it lasts as long as the connection */
-	uint64 castsSeen; /* of a kept one: castsVersion when it was last found to be true */
+	uint64 castsSeen; /* if kept: the castsVersion at which it was last known to be valid */
 
 	/* The value at hand, which is replaced by its result. */
 	Datum value;

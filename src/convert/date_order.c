@@ -4,6 +4,10 @@
  *
  * The server reads 05.01.2026 by the session's DateStyle, so the same feed gives
  * May in one session and January in another.  The policy date_order settles it.
+ *
+ * The functions here do not change the server's DateOrder; their callers set and restore
+ * it.  The list of columns that have been warned of lives in TopMemoryContext, so each
+ * process, and each parallel worker, has its own.
  */
 #include "postgres.h"
 
@@ -19,7 +23,7 @@
 #define DIGITS "0123456789"
 #define SEPARATORS "./- "
 
-/* The columns that the statement which began at warnedAt has warned of. */
+/* The columns that have had a warning, in the statement that started at warnedAt. */
 static List *warnedPaths = NIL;
 static TimestampTz warnedAt = 0;
 
@@ -33,7 +37,7 @@ DateOrderOf(DateOrderPolicy policy)
 	return policy == DATES_SESSION ? DateOrder : orders[policy];
 }
 
-/* Step over one or two digits and a separator, and return their number; 0 if it is no month. */
+/* Read one or two digits and a separator.  Return the number if it could be a month, or else 0. */
 static int
 ReadMonth(const char **cursor)
 {
@@ -49,7 +53,7 @@ ReadMonth(const char **cursor)
 	return number <= 12 ? number : 0;
 }
 
-/* Has the text a date that starts with two different numbers, either of which could be the month? */
+/* Does a date in the text start with two different numbers that could each be the month? */
 static bool
 IsSwappable(const char *string)
 {
@@ -66,7 +70,10 @@ IsSwappable(const char *string)
 	return false;
 }
 
-/* A statement may convert a column twice, and millions of its values, but warns of it once. */
+/*
+ * Is this the statement's first warning about the column?  A statement may convert a column
+ * in several places, and millions of its values, but should warn only once.
+ */
 static bool
 IsFirstWarning(const char *path)
 {
@@ -90,7 +97,7 @@ IsFirstWarning(const char *path)
 void
 DateOrderWarn(const char *string, const char *path, Oid type, Datum value)
 {
-	/* Nearly every date is written the ISO way, and this runs for each. */
+	/* This runs for each value, so leave early for the usual date, which starts with its year. */
 	if (SqlTypeHasDate(SqlTypeOf(type)) && isdigit((unsigned char) string[0]) &&
 		isdigit((unsigned char) string[1]) && isdigit((unsigned char) string[2]))
 		return;

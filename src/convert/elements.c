@@ -1,6 +1,9 @@
 /*
  * elements.c
  *		Taking an array apart and putting it together, in the same shape.
+ *
+ * Everything is allocated in the current memory context.  The elements of an SQL array may
+ * point into the array, so it must outlive them.
  */
 #include "postgres.h"
 
@@ -43,6 +46,7 @@ ElementsOfJson(const JsonbValue *array)
 	return elements;
 }
 
+/* An array of the elements, which are of this type, with the dimensions of elements->shape. */
 Datum
 ElementsToArray(Elements *elements, Oid type)
 {

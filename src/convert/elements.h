@@ -13,7 +13,7 @@ typedef struct Elements
 	int count;
 	Datum *values;
 	bool *nulls;
-	ArrayType *shape; /* NULL for one dimension that starts at 1 */
+	ArrayType *shape; /* the original array; NULL means one dimension that starts at 1 */
 } Elements;
 
 extern Elements ElementsOfArray(Datum array);

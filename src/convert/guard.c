@@ -1,6 +1,10 @@
 /*
  * guard.c
  *		The checks that a converted value is still the same value.
+ *
+ * They serve the option "exact".  Each assumes that the conversion itself has succeeded, so
+ * that the text it is given is valid input for the type.  A check only answers; the caller
+ * raises the error, with GuardRefuse.
  */
 #include "postgres.h"
 
@@ -21,6 +25,7 @@
 
 #define DIGITS "0123456789"
 
+/* Raise the error for a value that a conversion would change.  Both arguments are as printed. */
 void
 GuardRefuse(const char *before, const char *after)
 {
@@ -31,7 +36,10 @@ GuardRefuse(const char *before, const char *after)
 			errmsg("value \"%s\" would become \"%s\"", before, after));
 }
 
-/* Equal intervals may still differ, as '1 day' and '24 hours' do. */
+/*
+ * Are two non-NULL values of the type the same?  They are compared as they print if the
+ * type has no = operator, or is interval, whose operator takes '1 day' for '24 hours'.
+ */
 bool
 GuardSameValue(Oid type, Datum a, Datum b)
 {
@@ -56,7 +64,10 @@ CountKey(void *state, char *name, bool isnull)
 	JSON_ACTION_DONE;
 }
 
-/* jsonb keeps only the last of duplicate keys. */
+/*
+ * Has the jsonb as many keys as the JSON text that it was made from?  Of duplicate keys,
+ * jsonb keeps only the last.
+ */
 bool
 GuardKeptKeys(const char *json, Datum jsonb)
 {
@@ -72,6 +83,7 @@ GuardKeptKeys(const char *json, Datum jsonb)
 	return keys == 0;
 }
 
+/* Has the time of day a nonzero digit beyond the microseconds? */
 static bool
 HasNanoseconds(const char *clock)
 {
@@ -83,7 +95,7 @@ HasNanoseconds(const char *clock)
 	return strspn(fraction, "0") < strspn(fraction, DIGITS);
 }
 
-/* What a type with more room makes of the text. */
+/* Parse the text again, in UTC, with the input function of a type that holds more of it. */
 static Datum
 Reread(PGFunction input, const char *string)
 {
@@ -91,8 +103,9 @@ Reread(PGFunction input, const char *string)
 }
 
 /*
- * The server's input functions round nanoseconds, and skip a date, a time of
- * day or a zone that their type has no room for.
+ * Does the value hold all that its text says?  The server's input functions round
+ * nanoseconds, and silently skip a date, a time of day or a zone that their type has no
+ * room for.  For a type other than a date, time, timestamp or interval, the answer is true.
  */
 bool
 GuardKeptTime(const char *string, Oid type, Datum value)
@@ -120,7 +133,11 @@ GuardKeptTime(const char *string, Oid type, Datum value)
 		   DatumGetTimeTzADTP(Reread(timetz_in, string))->zone == 0;
 }
 
-/* Does a look at the text show that numeric(p,s) does not round it? */
+/*
+ * Is the type numeric(p,s), and the text a plain number with at most s decimals?  This is a
+ * shortcut that saves parsing the text twice: false does not mean that the value was
+ * rounded.
+ */
 bool
 GuardWithinScale(const char *string, SqlType type)
 {
@@ -146,7 +163,10 @@ Digits(const char *string)
 	return digits;
 }
 
-/* Has the printed value all the digits of the text, but for zeros after a point? */
+/*
+ * Has the printed amount of money the same digits as the text that it was read from?
+ * Trailing zeros may differ if the printed form has a point or a comma.
+ */
 bool
 GuardKeptDigits(const char *string, const char *printed)
 {

@@ -10,7 +10,7 @@
 #include "compat.h"
 #include "types/sqltype.h"
 
-/* A cut or rounded value, as opposed to one that does not convert at all. */
+/* The SQLSTATE of a value that would be cut or rounded, unlike one that does not convert. */
 #define ERRCODE_VALUE_CHANGED ERRCODE_ERROR_IN_ASSIGNMENT
 
 NORETURN extern void GuardRefuse(const char *before, const char *after);

@@ -1,6 +1,10 @@
 /*
  * parse.c
  *		Reading a value from its text, by its type's input function or a format.
+ *
+ * A parser lives in the memory context in which it was created.  The caller has applied
+ * "nullIf" already, and checks any domain afterwards.  Text is read in the session's time
+ * zone and, unless the options give a date order, by the session's DateStyle.
  */
 #include "postgres.h"
 
@@ -33,17 +37,18 @@ struct ValueParser
 	FmgrInfo input;
 	Oid inputParameter;
 
-	/* For the guard, the parts of an array, row or range are read as text first. */
+	/* Under "exact", the parts of an array, row or range are also checked one by one. */
 	List *parts;	  /* ValueCasts from text; for an array, one from text[] */
 	int32 rowOfTexts; /* the modifier of a record type with a text for each part */
 
-	/* with a format */
+	/* These are set only if the field has a "format". */
 	const char *format;
-	NumberPattern *number; /* one of these two */
+	NumberPattern *number; /* exactly one of number and time is set */
 	TimePattern *time;
-	ValueCast *finish; /* from what that reads to the wanted type */
+	ValueCast *finish; /* from the pattern's numeric or timestamp to the wanted type */
 };
 
+/* Prepare the casts with which GuardParts checks the parts of an array, range or row. */
 static void
 PrepareParts(ValueParser *parser)
 {
@@ -51,7 +56,7 @@ PrepareParts(ValueParser *parser)
 	SqlType to = parser->to;
 	TupleDesc tupdesc;
 
-	/* An array of boxes has another delimiter, and loses nothing. */
+	/* An array of boxes is not checked: it has another delimiter than text[], and loses nothing. */
 	if (OidIsValid(SqlTypeElement(to).oid) && SqlTypeElement(to).oid != BOXOID)
 		parser->parts = list_make1(ValueCastCreate(SqlTypeOf(TEXTARRAYOID), to, &exact));
 	else if (type_is_range(to.oid))
@@ -105,13 +110,14 @@ HoldsDates(SqlType type)
 	return false;
 }
 
-/* The type is neither a domain nor a string type. */
+/* Prepare to read text as the type, which must be neither a domain nor a string type. */
 ValueParser *
 ValueParserCreate(SqlType to, const ValueOptions *options)
 {
 	ValueParser *parser = palloc0(sizeof(ValueParser));
 	Oid function;
 
+	Assert(!SqlTypeIsString(to));
 	parser->to = to;
 	parser->exact = options->exact || (to.oid == CHAROID && !options->cut);
 	parser->verbatim = options->verbatim && (SqlTypeIsInteger(to) || to.oid == BOOLOID ||
@@ -127,11 +133,17 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 		PrepareParts(parser);
 	if (options->format != NULL && !OidIsValid(SqlTypeElement(to).oid))
 	{
-		/* Parsing loses nothing in a float, and a time has no date to lose. */
+		/*
+		 * The last step need not be exact for a float, whose text means the nearest value, nor for
+		 * a time, which drops the date of the pattern's timestamp.
+		 */
 		ValueOptions finish = {.exact = options->exact && to.oid != FLOAT4OID &&
 										to.oid != FLOAT8OID && to.oid != TIMEOID};
 
-		/* Between these types all casts are built in, which the rest of this file relies on. */
+		/*
+		 * A format reads only types that a built-in cast leads to.  So a parser calls no user's
+		 * cast, and ValueCastIsUsers need not look into one.
+		 */
 		if (!PatternCanRead(to))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("type %s cannot be read by a format", SqlTypeName(to)),
@@ -172,7 +184,13 @@ ParseByFormat(ValueParser *parser, const char *string, bool *isnull)
 	return ValueCastApply(parser->finish, value, isnull);
 }
 
-/* The text is a valid value.  A range is written as a row of two is, but for its brackets. */
+/*
+ * Fail if a part of an array, row or range would change when it is parsed.  The text is
+ * split into the texts of its parts, and each is converted under "exact".  A range is split
+ * as a row of two, once its brackets have been replaced by parentheses.
+ *
+ * The type's input function has accepted the text, so an opening bracket has a closing one.
+ */
 static void
 GuardParts(ValueParser *parser, const char *string)
 {
@@ -207,7 +225,7 @@ GuardParts(ValueParser *parser, const char *string)
 	}
 }
 
-/* Parsing is no loss, unless the type has no room for part of what the text says. */
+/* Fail if the value lacks part of what its text says, because the type has no room for it. */
 static void
 Guard(ValueParser *parser, char *string, Datum value)
 {
@@ -244,7 +262,11 @@ ParseByType(ValueParser *parser, char *string)
 	return value;
 }
 
-/* Setting DateStyle properly would cost more than the parsing, so only its variable is changed. */
+/*
+ * Parse under the policy's date order.  Setting DateStyle would cost more than the parsing,
+ * so only the server's variable DateOrder is changed.  No abort would restore that, so
+ * PG_FINALLY does.
+ */
 static Datum
 ParseInOrder(ValueParser *parser, char *string)
 {
@@ -264,7 +286,10 @@ ParseInOrder(ValueParser *parser, char *string)
 	return value;
 }
 
-/* Blank text is NULL. */
+/*
+ * Read the text as a value of the parser's type.  Blank text is NULL, or under "verbatim"
+ * an error.
+ */
 Datum
 ValueParse(ValueParser *parser, char *string, bool *isnull)
 {

@@ -1,6 +1,10 @@
 /*
  * policy.c
  *		The column, type and char policies, as tables.
+ *
+ * The tables are those of docs/policies.md.  The functions here only give verdicts; the
+ * caller acts on them, and raises the error for VERDICT_ERROR.  Types must be bound
+ * already.
  */
 #include "postgres.h"
 
@@ -45,19 +49,21 @@ static const struct
 	[CHARS_PAD_AND_TRUNCATE] = {true, true},
 };
 
+/* The verdict on a column or field that the source has, but the request does not. */
 Verdict
 PolicyForExtra(const RowPolicies *policies)
 {
 	return columnRules[policies->columns].extra;
 }
 
+/* The verdict on a column or field that the request has, but the source does not. */
 Verdict
 PolicyForMissing(const RowPolicies *policies)
 {
 	return columnRules[policies->columns].missing;
 }
 
-/* For two different types. */
+/* The verdict on two different types.  "safe" says that every value survives the cast. */
 Verdict
 PolicyForType(const RowPolicies *policies, bool safe)
 {
@@ -65,8 +71,9 @@ PolicyForType(const RowPolicies *policies, bool safe)
 }
 
 /*
- * Some values take the requested type under every type policy, as those of
- * "from" do.  Was the policy chosen to keep values from being changed by a cast?
+ * Was the type policy chosen to keep casts from changing values?  Some values take the
+ * requested type under every policy, as those of "from" do.  If this returns true, the
+ * caller converts them under "exact".
  */
 bool
 PolicyForbidsRounding(const RowPolicies *policies)
@@ -74,7 +81,10 @@ PolicyForbidsRounding(const RowPolicies *policies)
 	return policies->types != TYPES_CAST_ALWAYS && policies->types != TYPES_IGNORE;
 }
 
-/* The type that a string takes where it meets char(n) or varchar(n), and how it gets there. */
+/*
+ * Apply the char policy to a string that is requested as char(n) or varchar(n).  Return the
+ * type of the result, and set the lengths to cut and pad to in the options.
+ */
 static SqlType
 PolicyForChars(const RowPolicies *policies, SqlType from, SqlType to, ValueOptions *options)
 {
@@ -87,7 +97,10 @@ PolicyForChars(const RowPolicies *policies, SqlType from, SqlType to, ValueOptio
 	if (truncates)
 		options->truncate = SqlTypeCharLength(base);
 
-	/* The requested type does both, so it is the result only if both are wanted. */
+	/*
+	 * The result has the requested type only if the policy does all that the type would do:
+	 * char(n) cuts and pads, and varchar(n) cuts.  Otherwise it is text.
+	 */
 	if (truncates && (pads || base.oid == VARCHAROID))
 		return to;
 	if (pads)
@@ -137,7 +150,11 @@ PolicyDecide(const RowPolicies *policies, SqlType from, SqlType *to, CastKind ki
 	return verdict;
 }
 
-/* The arguments are the column, type and char policies of a call; each may be NULL. */
+/*
+ * The policies in force: each from the call's argument, or else the document, or else the
+ * setting.  "arguments" holds the column, type and char policy, each of which may be NULL.
+ * "input" chooses the input_ settings, which read() uses, over the output_ ones.
+ */
 RowPolicies
 PolicyResolve(const Schema *requested, bool input, char *const *arguments)
 {
@@ -145,7 +162,7 @@ PolicyResolve(const Schema *requested, bool input, char *const *arguments)
 	Policies stated = requested->policies;
 	const Policies *policies = &stated;
 
-	/* A late-binding view keeps the policies that it was made with. */
+	/* A late-binding view keeps the date order it was made with, whatever its reader has set. */
 	if (requested->keepShape)
 		SettingsAssumeDefault(&stated, SETTING_DATE_ORDER);
 	return (RowPolicies){SettingResolve(first, arguments[0], policies),

@@ -5,6 +5,12 @@
  * SQL could do this only with subqueries, which ALTER TABLE does not take, and
  * would flatten arrays on the way.  The types inside JSON are known only row by
  * row, so there the policies are applied to each value.
+ *
+ * A conversion is compiled into a tree of Reshapers, one for each node of the requested
+ * type.  The tree lives in the converter's memory context, and results go to the current
+ * one.  Nothing here catches an error: converter.c does, in a subtransaction unless
+ * ReshaperIsPure holds.  It learns the place of the error from the Trace, which each node
+ * sets before it works.
  */
 #include "postgres.h"
 
@@ -53,13 +59,13 @@ struct Reshaper
 	const DataType *wanted;
 	bool toJson; /* the result is jsonb, not of the wanted type */
 	Oid from;
-	ValueCast *first; /* to jsonb, where the source has another shape */
+	ValueCast *first; /* makes jsonb of a source that is of another kind than wanted */
 
 	ValueCast *cast;  /* of a leaf, or of a map's keys */
 	ServerCast *wrap; /* from its result to jsonb */
-	bool keepsText;	  /* a leaf's JSON string is only checked */
+	bool keepsText;	  /* a leaf's JSON value is checked, but passed on as it is written */
 	Reshaper *element;
-	int16 elementLength; /* of the element's result, as is the next */
+	int16 elementLength; /* typlen and typbyval of the element's result */
 	bool elementByValue;
 	struct StructReshaper *members;
 };
@@ -67,6 +73,7 @@ struct Reshaper
 static Datum ReshapeLeaf(Reshaper *node, Datum value, bool *isnull);
 static void CompileStruct(Reshaper *node, const DataType *from);
 
+/* Convert one value.  *isnull goes both in and out. */
 Datum
 ReshaperApply(Reshaper *node, Datum value, bool *isnull)
 {
@@ -79,14 +86,17 @@ ReshaperApply(Reshaper *node, Datum value, bool *isnull)
 		JsonRoot(DatumGetJsonbP(value))->type == jbvNull)
 		*isnull = true;
 
-	/* A leaf may be of a domain, which has a say about NULL. */
+	/* NULL stays NULL, but a leaf still runs its cast, because a domain may forbid NULL. */
 	if (*isnull)
 		return node->cast != NULL && !node->toJson ? ValueCastApply(node->cast, value, isnull)
 												   : (Datum) 0;
 	return node->method(node, value, isnull);
 }
 
-/* If a JSON value is of the wrong kind, fail, or return false to leave it as it is. */
+/*
+ * Should the JSON value be converted?  "fits" says whether it is of the wanted kind.  If it
+ * is not, fail, unless the result is JSON and the type policy leaves the value as it is.
+ */
 static bool
 Accepts(const Reshaper *node, const JsonbValue *json, bool fits)
 {
@@ -111,7 +121,10 @@ ReshapeLeaf(Reshaper *node, Datum value, bool *isnull)
 										  : value;
 }
 
-/* From JSON to JSON.  A value of the kind that to_jsonb would give counts as having the type. */
+/*
+ * Convert a leaf from JSON to JSON.  A value counts as having the wanted type if it is of
+ * the kind that to_jsonb gives for that type: a number, a boolean, or else a string.
+ */
 static Datum
 ReshapeJsonLeaf(Reshaper *node, Datum value, bool *isnull)
 {
@@ -125,7 +138,7 @@ ReshapeJsonLeaf(Reshaper *node, Datum value, bool *isnull)
 	Verdict verdict = PolicyForType(policies, string);
 	Datum result;
 
-	/* A string always meets the char policy. */
+	/* The char policy applies to a string even where the type policy leaves values alone. */
 	if (verdict == VERDICT_LEAVE && !(fits && string))
 		return value;
 	if (verdict == VERDICT_ERROR)
@@ -137,7 +150,8 @@ ReshapeJsonLeaf(Reshaper *node, Datum value, bool *isnull)
 /*
  * Reshaping one element leaves many times its size in garbage, and an array may
  * have millions.  So each is reshaped in a scratch context, and only its result
- * is kept.  After an error, the caller's context takes the scratch one with it.
+ * is kept.  The scratch context is a child of the caller's, so an error does not
+ * leak it, and the value that the Trace points to can still be reported.
  */
 static Datum
 ReshapeElement(Reshaper *node, MemoryContext scratch, Datum value, bool *isnull)
@@ -170,7 +184,10 @@ JsonCopyInto(MemoryContext context, JsonbValue *value)
 	return PointerGetDatum(copy);
 }
 
-/* From a JSON array to another.  Each result goes straight into it, and the source stays packed. */
+/*
+ * Convert a JSON array to a JSON array.  To save memory, the elements are read one at a
+ * time and each result goes straight into the new array.
+ */
 static Datum
 ReshapeJsonArray(Reshaper *node, const JsonbValue *array)
 {
@@ -225,7 +242,10 @@ ReshapeArray(Reshaper *node, Datum value, bool *isnull)
 	return ServerCastApply(node->wrap, ElementsToArray(&elements, JSONBOID), isnull);
 }
 
-/* Keys stay as they are written, but must be of the key's type. */
+/*
+ * Convert the values of a JSON object.  Its keys are checked against the key type, but not
+ * changed.
+ */
 static Datum
 ReshapeMap(Reshaper *node, Datum value, bool *isnull)
 {
@@ -256,6 +276,7 @@ ReshapeMap(Reshaper *node, Datum value, bool *isnull)
 	return PointerGetDatum(JsonFinish(&result));
 }
 
+/* ValueCastCreate, which also notes for the whole conversion whether a user's cast is called. */
 static ValueCast *
 CreateCast(Reshaping *shared, SqlType from, SqlType to, const ValueOptions *options)
 {
@@ -265,6 +286,7 @@ CreateCast(Reshaping *shared, SqlType from, SqlType to, const ValueOptions *opti
 	return cast;
 }
 
+/* Compile a node whose wanted type has no fields. */
 static void
 CompileLeaf(Reshaper *node, SqlType from, const Field *field)
 {
@@ -287,7 +309,11 @@ CompileLeaf(Reshaper *node, SqlType from, const Field *field)
 		return;
 	}
 
-	/* An attribute has its type whatever the policy says. */
+	/*
+	 * A composite's attribute has a fixed type, so it is cast whatever the type policy says.
+	 * From JSON to JSON the cast is prepared too, and ReshapeJsonLeaf applies the policy to
+	 * each value.
+	 */
 	if (dynamic || !node->toJson)
 		policies.types = TYPES_CAST_ALWAYS;
 	if (PolicyDecide(&policies, from, &to, CastClassify(from, to), &options) == VERDICT_ERROR)
@@ -317,7 +343,11 @@ CompileLeaf(Reshaper *node, SqlType from, const Field *field)
 	shared->pure &= SqlTypeIsPure(from) && SqlTypeIsPure(to);
 }
 
-/* The field gives the leaves their nullIf and format. */
+/*
+ * Compile the conversion from one type to the wanted one.  "field" is the nearest field
+ * that holds the node, and gives its leaves their "nullIf" and "format".  "toJson" says
+ * that the result goes inside a JSON value.
+ */
 static Reshaper *
 Compile(Reshaping *shared, const DataType *from, const Field *field, const DataType *wanted,
 		bool toJson, char *path)
@@ -331,7 +361,7 @@ Compile(Reshaping *shared, const DataType *from, const Field *field, const DataT
 					   .wanted = wanted,
 					   .toJson = toJson || TypeLivesInJson(wanted),
 					   .from = from->sql.oid};
-	/* A migration does not look into JSON: any jsonb matches. */
+	/* A migration does not look into JSON: to it, any jsonb value has the wanted type. */
 	if (TypeLivesInJson(wanted) && !shared->conversion->reading &&
 		(shared->conversion->options.exact || shared->conversion->options.cut))
 	{
@@ -393,22 +423,22 @@ typedef struct Member
 {
 	Field *field;
 
-	Reshaper *convert;	  /* NULL if a composite source lacks it */
-	ServerCast *fallback; /* its default */
-	Reshaper *fill;		  /* from the default, or from NULL where a domain must see it */
+	Reshaper *convert;	  /* NULL if a composite source lacks the field */
+	ServerCast *fallback; /* evaluates the field's default; NULL if it has none */
+	Reshaper *fill;		  /* converts the default, or has a domain check the NULL */
 } Member;
 
 typedef struct StructReshaper
 {
 	RowType from;
 	RowType to;
-	List *fields; /* of the members */
+	List *fields; /* the Fields of the result, in the order of members */
 	Member *members;
 	List *pairs;  /* FieldPairs with the fields of a composite source */
-	List *extras; /* for each extra one there, the cast to jsonb */
+	List *extras; /* a ServerCast to jsonb for each of those that is not requested */
 } StructReshaper;
 
-/* The fields of a source or of a result, by attribute number less one. */
+/* The values of a source or a result, by attribute number less one or, for JSON, by position. */
 typedef struct Row
 {
 	TupleDesc tupdesc; /* NULL for JSON */
@@ -425,7 +455,14 @@ RowCreate(TupleDesc tupdesc, int count)
 	return row;
 }
 
-/* The caller releases the descriptor.  PL/pgSQL may keep a conversion across ALTER TYPE. */
+/*
+ * A row of NULLs of the composite type.  Fail if the type has changed since the conversion
+ * was compiled, which can happen because PL/pgSQL keeps expressions across ALTER TYPE.
+ *
+ * The row's descriptor is pinned in the type cache, and the caller must release it.  An
+ * error may leave it pinned, so a conversion with a composite type is never pure: the abort
+ * of its subtransaction or transaction drops the pin.
+ */
 static Row
 RowOfType(const RowType *type)
 {
@@ -485,7 +522,10 @@ Fail(const Reshaper *node, const Field *field, int sqlstate, const char *problem
 	ereport(ERROR, errcode(sqlstate), errmsg("the field %s", problem));
 }
 
-/* Return false if the member is left out. */
+/*
+ * Compute a field of the result in *value and *isnull, which come in as the source's value
+ * if "present" is set.  Return false if the field is to be left out.
+ */
 static bool
 MemberValue(const Reshaper *node, const Member *member, bool present, Datum *value, bool *isnull)
 {
@@ -522,6 +562,10 @@ KeepsExtra(const Reshaper *node, const Field *extra, bool isnull)
 	return verdict == VERDICT_LEAVE && node->toJson;
 }
 
+/*
+ * Build the resulting composite or JSON object.  The pairs are in the order of MatchFields:
+ * one for each member, and then the source's fields that are not requested.
+ */
 static Datum
 Assemble(const Reshaper *node, const Row *source, List *pairs)
 {
@@ -598,7 +642,10 @@ RowTypeOf(Reshaper *node, const DataType *type)
 	return (RowType){type->sql.oid, lookup_rowtype_tupdesc_copy(type->sql.oid, -1)};
 }
 
-/* A composite result has the attributes of its type; the request adds what it knows of them. */
+/*
+ * The Fields of a composite result.  These are the attributes of the type as it exists,
+ * with the keys of the requested field, such as "nullIf", where there is one.
+ */
 static List *
 AttributeFields(const Reshaper *node)
 {
@@ -621,6 +668,7 @@ AttributeFields(const Reshaper *node)
 	return fields;
 }
 
+/* Compile a field of the result.  "from" is NULL if a composite source lacks the field. */
 static void
 CompileMember(Reshaper *node, Member *member, Field *field, const DataType *from)
 {
@@ -643,7 +691,7 @@ CompileMember(Reshaper *node, Member *member, Field *field, const DataType *from
 			Compile(node->shared, CatalogType(SqlTypeOf(TEXTOID)), field, field->type, false, path);
 }
 
-/* The source is a composite type or jsonb. */
+/* Compile a node whose wanted type is a struct.  Its source is a composite type or jsonb. */
 static void
 CompileStruct(Reshaper *node, const DataType *from)
 {
@@ -677,7 +725,10 @@ CompileStruct(Reshaper *node, const DataType *from)
 	}
 }
 
-/* For a conversion that SupplyDescend has given a document. */
+/*
+ * Compile a conversion whose document was written by SupplyDescend.  The reshaper keeps
+ * pointers to the conversion and the trace, so both must outlive it.
+ */
 Reshaper *
 ReshaperCreate(const Conversion *conversion, Trace *trace)
 {
@@ -698,7 +749,7 @@ ReshaperCreate(const Conversion *conversion, Trace *trace)
 				   conversion->path);
 }
 
-/* Does it meet only types for which SqlTypeIsPure holds? */
+/* Does SqlTypeIsPure hold for all its types, and does it evaluate no default? */
 bool
 ReshaperIsPure(const Reshaper *node)
 {

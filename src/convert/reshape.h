@@ -7,7 +7,7 @@
 
 #include "convert/conversion.h"
 
-/* Where the work is, for when it fails. */
+/* The field and the value that are being converted, for the report if the conversion fails. */
 typedef struct Trace
 {
 	const char *path;

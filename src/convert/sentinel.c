@@ -4,6 +4,9 @@
  *
  * Where the type is a plain built-in one, the strings are read as values of it,
  * so that "-999" also meets -999.00.  Other values are compared as they print.
+ *
+ * The strings are read once, in SentinelsCreate, under the session's settings of that
+ * moment.  The result lives in the memory context that is current then.
  */
 #include "postgres.h"
 
@@ -27,7 +30,12 @@ struct Sentinels
 	Datum *values;
 };
 
-/* The type is pure, so a failure leaves nothing to clean up.  Return false if it is no value. */
+/*
+ * Read the string as a value of the type.  Return false if it is not one, or if the type
+ * would lose part of it.  The type is pure, so its errors can be caught without a
+ * subtransaction.  An error that is not the string's fault is thrown again, after DateOrder
+ * has been restored.
+ */
 static bool
 TryParse(Oid type, char *string, DateOrderPolicy order, Datum *value)
 {
@@ -36,6 +44,7 @@ TryParse(Oid type, char *string, DateOrderPolicy order, Datum *value)
 	volatile bool parsed = false;
 	int sessions = DateOrder;
 
+	Assert(SqlTypeIsPure(SqlTypeOf(type)));
 	PG_TRY();
 	{
 		Oid input;
@@ -57,7 +66,10 @@ TryParse(Oid type, char *string, DateOrderPolicy order, Datum *value)
 	return parsed;
 }
 
-/* The type is no domain, array or string.  Return NULL if none of its values is meant. */
+/*
+ * Prepare to match values against the "nullIf" strings.  The type must not be a domain, an
+ * array or a string type.  Return NULL if no value of the type can match.
+ */
 Sentinels *
 SentinelsCreate(SqlType type, List *nullIf, DateOrderPolicy order)
 {
@@ -100,8 +112,9 @@ SentinelsMatch(const Sentinels *sentinels, Datum value)
 }
 
 /*
- * Could the strings turn any value in a column of this type to NULL?  "n/a" meets no
- * integer.  The answer is cached with a read's SQL, so it holds for any date order.
+ * Could the strings turn any value in a column of this type to NULL?  For example, "n/a"
+ * matches no integer.  The answer is cached with a read's SQL, so it must hold for any date
+ * order.
  */
 bool
 SentinelsPossible(SqlType type, List *nullIf)

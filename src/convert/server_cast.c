@@ -1,6 +1,11 @@
 /*
  * server_cast.c
  *		Running the server's own cast on single values.
+ *
+ * A ServerCast is an expression over one input, which the executor evaluates outside any
+ * plan.  It lives in the memory context in which it was created, and its results go to the
+ * current one.  Nothing invalidates it when the catalogs change; that is left to whoever
+ * keeps it.
  */
 #include "postgres.h"
 
@@ -27,12 +32,12 @@
 struct ServerCast
 {
 	Node *expression;
-	ExprState *state; /* made for the first value: a wide struct has many casts that none needs */
+	ExprState *state; /* made on first use, since many casts of a wide struct never run */
 	ExprContext *context;
 	bool users; /* it calls a cast function that is not built in */
 };
 
-/* The expression may stand for its input with a CaseTestExpr. */
+/* Wrap an analyzed expression.  If it takes an input, a CaseTestExpr stands for that. */
 ServerCast *
 ServerCastOfExpression(Node *expression)
 {
@@ -43,7 +48,11 @@ ServerCastOfExpression(Node *expression)
 	return cast;
 }
 
-/* No memory context of its own is needed, as results go to the caller's. */
+/*
+ * Compile the expression, in the cast's own memory context because the current one may last
+ * for only one row.  The ExprContext needs no per-tuple memory of its own: ServerCastApply
+ * points it at the caller's context.
+ */
 static void
 Prepare(ServerCast *cast)
 {
@@ -131,7 +140,7 @@ ServerCastIsUsers(const ServerCast *cast)
 	return cast != NULL && cast->users;
 }
 
-/* The value is not NULL.  The result is allocated in the current context. */
+/* Run the cast on a value that is not NULL.  The result is allocated in the current context. */
 Datum
 ServerCastApply(ServerCast *cast, Datum value, bool *isnull)
 {
@@ -143,7 +152,11 @@ ServerCastApply(ServerCast *cast, Datum value, bool *isnull)
 	return ExecEvalExpr(cast->state, cast->context, isnull);
 }
 
-/* A user's function may read or change the settings, so for it they are really set. */
+/*
+ * A user's function may read or change the settings, so for a user's cast they are set
+ * through the server's GUC machinery.  After an error, the (sub)transaction's abort
+ * restores them.
+ */
 static Datum
 ApplyUnderSettings(ServerCast *cast, Datum value, bool *isnull)
 {
@@ -155,8 +168,10 @@ ApplyUnderSettings(ServerCast *cast, Datum value, bool *isnull)
 }
 
 /*
- * The same for a cast that prints, with styles that lose nothing and read back
- * alike in any session.  Going through the settings would cost more than the cast.
+ * ServerCastApply for a cast that prints its value.  It runs under output styles that lose
+ * nothing and read back alike in any session.  Changing the settings would cost more than
+ * the cast, so only their C variables are changed.  No abort would restore those, so
+ * PG_FINALLY does.
  */
 Datum
 ServerCastApplyPinned(ServerCast *cast, Datum value, bool *isnull)

@@ -1,6 +1,13 @@
 /*
  * supply.c
  *		Where a requested field's value comes from, and the conversion that it needs.
+ *
+ * A field takes its value from a column of the source, or from its "using", "compute" or
+ * "from".  The caller has bound the requested fields, and has locked the source that the
+ * Scope describes.
+ *
+ * A document's expression is never pasted into SQL.  It is parsed and analyzed, and a
+ * Supply holds what the server prints for the resulting tree.
  */
 #include "postgres.h"
 
@@ -13,7 +20,10 @@
 #include "server/errors.h"
 #include "server/json.h"
 
-/* Has it a "using" or a "from"?  Those, unlike "compute", run only when they are needed. */
+/*
+ * Has the field a "using" or a "from"?  Those are passed over once the source has the
+ * finished column.  A "compute" always runs, and does not count here.
+ */
 bool
 FieldIsComputed(const Field *requested)
 {
@@ -31,6 +41,7 @@ SupplyOfColumn(Field *column)
 	return supply;
 }
 
+/* The value of the field's "compute" or "using". */
 static Supply *
 SupplyOfUsing(const Scope *source, const Field *requested, const DataType *type)
 {
@@ -54,7 +65,10 @@ SupplyOfUsing(const Scope *source, const Field *requested, const DataType *type)
 	return supply;
 }
 
-/* The path starts with the column; a missing key gives NULL, and so does JSON null. */
+/*
+ * The value of the field's "from", which is a column followed by a path into its JSON.  A
+ * missing key gives NULL, and so does JSON null.
+ */
 static Supply *
 SupplyOfPath(const Scope *source, const Field *requested, const DataType *type)
 {
@@ -71,7 +85,10 @@ SupplyOfPath(const Scope *source, const Field *requested, const DataType *type)
 			errhint("Start the path with a json or jsonb column, or use \"using\"."));
 	supply->value = CatalogField(requested->name, result, InvalidOid);
 
-	/* Looking into json fails if it holds \u0000 anywhere, which on_error must be able to catch. */
+	/*
+	 * Looking into a json value fails if it holds \u0000 anywhere.  The path is left to the
+	 * conversion, so that on_error can catch that error.
+	 */
 	if (result.oid == JSONOID && list_length(requested->from) > 1)
 	{
 		supply->jsonPath = list_copy_tail(requested->from, 1);
@@ -122,7 +139,12 @@ AttemptSupply(void *arg)
 	return true;
 }
 
-/* The same, or NULL: an expression that has done its work may read columns that are gone. */
+/*
+ * SupplyComputed, but return NULL if the expression is not valid over the source.  That is
+ * normal after a migration has applied it, since the columns that it read may be gone.  The
+ * attempt runs in a subtransaction, and an error that does not blame the input is thrown
+ * again.
+ */
 Supply *
 SupplyIfPossible(const Scope *source, const Field *requested)
 {
@@ -132,7 +154,10 @@ SupplyIfPossible(const Scope *source, const Field *requested)
 	return attempt.supply;
 }
 
-/* The conversion to the type, which need not be the requested one, of the value as a whole. */
+/*
+ * The conversion of the supplied value, as a whole, to "type".  That need not be the
+ * requested type, since a policy may keep the source's.
+ */
 Conversion *
 SupplyConversion(const Supply *supply, const Field *requested, const DataType *type, char *path)
 {
@@ -149,7 +174,10 @@ SupplyConversion(const Supply *supply, const Field *requested, const DataType *t
 	return conversion;
 }
 
-/* Composite values hold on to cache entries while they are printed, so they are not pure. */
+/*
+ * Does SqlTypeIsPure hold for the type and all the types in it, and has no field a default?
+ * This predicts ReshaperIsPure for a conversion that has not been compiled.
+ */
 static bool
 IsPure(const DataType *type)
 {
@@ -161,7 +189,10 @@ IsPure(const DataType *type)
 	return SqlTypeIsPure(type->sql) && IsPure(type->key) && IsPure(type->element);
 }
 
-/* Make the conversion go field by field, under the policies. */
+/*
+ * Make the conversion go field by field.  The requested type and the policies are written
+ * into a document, which travels in the call's options to ReshaperCreate.
+ */
 void
 SupplyDescend(Conversion *conversion, const Supply *supply, const Field *requested,
 			  const RowPolicies *policies)

@@ -9,6 +9,7 @@
 #include "convert/policy.h"
 #include "schema/expression.h"
 
+/* The value that a field gets from the source, before any conversion. */
 typedef struct Supply
 {
 	const char *sql; /* binds tighter than "::" */

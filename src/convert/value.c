@@ -4,6 +4,10 @@
  *
  * This is the server's cast, except that blank text and JSON null become NULL,
  * a JSON string loses its quotes, and printing ignores the session's styles.
+ *
+ * ValueCastCreate picks a method for the two types, and ValueCastApply runs it on each
+ * value.  A ValueCast lives in the memory context in which it was created, and its results
+ * go to the current one.  A bad value raises an error, which is the caller's to catch.
  */
 #include "postgres.h"
 
@@ -29,22 +33,22 @@ typedef Datum (*CastMethod)(ValueCast *cast, Datum value, bool *isnull);
 struct ValueCast
 {
 	CastMethod method;
-	SqlType from; /* both are below any domains */
+	SqlType from; /* from and to are base types, never domains */
 	SqlType to;
 	ValueOptions options;
 
-	Oid domain; /* the target, if it is one */
+	Oid domain; /* the target type if that is a domain, or else InvalidOid */
 	void *domainState;
 	Sentinels *sentinels; /* the nullIf, where the method does not see text */
 
 	/* Each method uses some of these. */
 	ServerCast *first; /* to the text or jsonb that the method works on */
 	ServerCast *cast;
-	ServerCast *back; /* for the guard */
+	ServerCast *back; /* the reverse cast, to check that the value has not changed */
 	ValueParser *parser;
 	ValueCast *element;
 	ValueCast *fromText;
-	ValueCast *fromOther; /* the text of JSON that is not a string, which is never cut */
+	ValueCast *fromOther; /* like fromText, but never truncates: for JSON that is not a string */
 	ValueCast *fromNumber;
 };
 
@@ -81,6 +85,7 @@ CastByParsing(ValueCast *cast, Datum value, bool *isnull)
 	return *isnull ? (Datum) 0 : ValueParse(cast->parser, string, isnull);
 }
 
+/* Cut or pad a string to the lengths that the char policy has set. */
 static Datum
 Resize(const ValueOptions *options, Datum value)
 {
@@ -109,7 +114,10 @@ CastToString(ValueCast *cast, Datum value, bool *isnull)
 
 	result = Resize(&cast->options, value);
 
-	/* A string has no more characters than bytes, and varchar is stored as text is. */
+	/*
+	 * A string that fits a varchar(n) needs no cast, since varchar is stored as text is.
+	 * Counting bytes is enough, because a string has no more characters than bytes.
+	 */
 	if (cast->cast == NULL ||
 		(cast->to.oid == VARCHAROID &&
 		 (int) VARSIZE_ANY_EXHDR(DatumGetPointer(result)) <= SqlTypeCharLength(cast->to)))
@@ -182,7 +190,10 @@ CastFromJson(ValueCast *cast, Datum value, bool *isnull)
 						  isnull);
 }
 
-/* A value survives if casting it back reproduces it. */
+/*
+ * Does the result of the cast still hold all of the value?  In general it does if casting
+ * it back reproduces the value.  If there is no cast back, the answer is no.
+ */
 static bool
 Survives(ValueCast *cast, Datum value, Datum result)
 {
@@ -192,10 +203,12 @@ Survives(ValueCast *cast, Datum value, Datum result)
 		return GuardKeptKeys(TextDatumGetCString(value), result);
 	if (cast->to.oid == JSONOID || cast->to.oid == JSONBOID)
 	{
-		/* JSON holds every array and row, but its arrays have no bounds. */
+		/*
+		 * JSON loses only an array's lower bounds, which print as a leading "[" unless they are 1.
+		 */
 		return !type_is_array(cast->from.oid) || SqlTypePrint(cast->from.oid, value)[0] != '[';
 	}
-	/* Nearly every numeric that is to be an integer has no decimals, and so none to lose. */
+	/* A shortcut for the usual case: a numeric without decimals loses nothing as an integer. */
 	if (cast->from.oid == NUMERICOID &&
 		(cast->to.oid == INT4OID || cast->to.oid == INT8OID || cast->to.oid == INT2OID) &&
 		DatumGetInt32(DirectFunctionCall1(numeric_scale, value)) == 0)
@@ -241,6 +254,7 @@ PrepareFromJson(ValueCast *cast)
 		cast->fromNumber = ValueCastCreate(SqlTypeOf(NUMERICOID), cast->to, &numberOptions);
 }
 
+/* Prepare a cast from or to a string type.  It goes by way of text. */
 static void
 PrepareWithString(ValueCast *cast)
 {
@@ -261,7 +275,7 @@ PrepareWithString(ValueCast *cast)
 	if (cast->to.oid == TEXTOID)
 		return;
 	cast->cast = ServerCastCreate(textType, cast->to, cast->options.cut);
-	/* The type name has a length, but no modifier to enforce it. */
+	/* The type "name" cuts long strings silently, so it is checked even without "exact". */
 	if (cast->options.exact || (cast->to.oid == NAMEOID && !cast->options.cut))
 		cast->back = ServerCastCreate(cast->to, textType, false);
 }
@@ -275,14 +289,17 @@ PrepareByServer(ValueCast *cast)
 		ereport(ERROR, errcode(ERRCODE_CANNOT_COERCE),
 				errmsg("there is no cast from %s to %s", SqlTypeName(cast->from),
 					   SqlTypeName(cast->to)));
-	/* Between integer types, a value fits or the cast fails. */
+	/* Between integer types a value either fits or fails the cast, so it needs no check. */
 	if (SqlTypeIsInteger(cast->from) && SqlTypeIsInteger(cast->to))
 		cast->options.exact = false;
 	if (cast->options.exact)
 		cast->back = ServerCastCreate(cast->to, cast->from, true);
 }
 
-/* The cast lives in the current context. */
+/*
+ * Prepare the conversion between two types, or fail if there is none.  The options are
+ * copied, but the strings and lists that they point to must outlive the cast.
+ */
 ValueCast *
 ValueCastCreate(SqlType from, SqlType to, const ValueOptions *options)
 {
@@ -313,7 +330,11 @@ ValueCastCreate(SqlType from, SqlType to, const ValueOptions *options)
 	return cast;
 }
 
-/* *isnull goes both in and out.  The result is allocated in the current context. */
+/*
+ * Convert one value, and check it against the target's domain, if any.  *isnull goes both
+ * in and out.  The result may be the value itself; otherwise it is allocated in the current
+ * context.
+ */
 Datum
 ValueCastApply(ValueCast *cast, Datum value, bool *isnull)
 {

@@ -19,7 +19,7 @@ typedef struct ValueOptions
 	List *nullIf; /* the strings that mean NULL */
 	char *format;
 	DateOrderPolicy dateOrder;
-	bool verbatim;	  /* refuse text that a number or boolean would spell otherwise, such as 007 */
+	bool verbatim;	  /* with exact: refuse text that would print back otherwise, such as 007 */
 	const char *path; /* the column to name in a warning; NULL for no warnings */
 } ValueOptions;
 
