@@ -1,6 +1,11 @@
 /*
  * conform_call.c
  *		From a call's arguments to its SELECT, for the planner and the executor alike.
+ *
+ * The calls are those of conform, read, conform_as, conform_to_jsonb and rejects. inline.c
+ * comes here while planning, and conform_functions.c while executing.  Neither need hold a
+ * lock: the source is locked here, until the transaction ends.  The right to read it is not
+ * checked here; the executor does that when it runs the SELECT.
  */
 #include "postgres.h"
 
@@ -15,7 +20,11 @@
 #include "server/call.h"
 #include "server/session.h"
 
-/* rejects() has no on_error argument.  It lists the rows that 'skip' would drop, so that is the default here. */
+/*
+ * Read the three policies and on_error, from argument number "first" on.  rejects() has no
+ * on_error argument.  It lists the rows that 'skip' would drop, so that is the default
+ * here.
+ */
 RowArguments
 RowArgumentsUnpack(FunctionCallInfo fcinfo, int first)
 {
@@ -51,6 +60,10 @@ ConformCallUnpack(FunctionCallInfo fcinfo, CallKind kind)
 	return call;
 }
 
+/*
+ * Bind the call's document, lock its source and build the Projection.  This emits the
+ * Projection's warnings.
+ */
 Projection *
 ConformCallProject(const ConformCall *call)
 {
@@ -60,7 +73,10 @@ ConformCallProject(const ConformCall *call)
 		PolicyResolve(requested, call->kind == CALL_READ, call->arguments.policies);
 	RowSource *source = RowSourceOfRelation(call->source);
 
-	/* A view's document holds printed expressions. */
+	/*
+	 * In a late-binding view's document the server printed the expressions, so a bare name in
+	 * them is one of pg_catalog.  Any other document is read under the session's search_path.
+	 */
 	int level = requested->keepShape ? SessionPinCatalogFirst() : SessionPinParsing();
 	Projection *projection = ProjectionBuild(source, requested, policies, call->arguments.onError);
 
@@ -71,7 +87,11 @@ ConformCallProject(const ConformCall *call)
 	return projection;
 }
 
-/* The columns are those that the caller lists, or those of the row type. */
+/*
+ * The SELECT that the call stands for.  "columns" is the call's column definition list or
+ * the descriptor of its row type, and NULL if it has neither.  Except for rejects and
+ * conform_to_jsonb, the projection is narrowed to those columns.
+ */
 char *
 ConformCallSql(const ConformCall *call, Projection *projection, TupleDesc columns)
 {

@@ -3,6 +3,9 @@
  *		conform, read, conform_as, conform_to_jsonb, rejects, conform_sql and create_view.
  *
  * The first five run only where inline.c could not replace the call.
+ *
+ * They all run with the caller's rights, and the first five read by the calling statement's
+ * snapshot.
  */
 #include "postgres.h"
 
@@ -28,6 +31,7 @@ PG_FUNCTION_INFO_V1(reconcile_rejects);
 PG_FUNCTION_INFO_V1(reconcile_conform_sql);
 PG_FUNCTION_INFO_V1(reconcile_create_view);
 
+/* Run the call's SELECT in full, and return its rows in a tuplestore. */
 static Datum
 Materialize(FunctionCallInfo fcinfo, CallKind kind)
 {
@@ -40,7 +44,10 @@ Materialize(FunctionCallInfo fcinfo, CallKind kind)
 	sql = ConformCallSql(call, ConformCallProject(call), columns);
 	query = LateRewrite(QueryAnalyze(sql));
 
-	/* The statement took its snapshot before the source was locked. */
+	/*
+	 * The statement took its snapshot before the source was locked.  Fail if a table was
+	 * rewritten or replaced in between, because it would seem to be empty.
+	 */
 	foreach_ptr(RangeTblEntry, entry, LateRangeTable(query))
 		foreach_oid(member, RelationFamily(entry->relid))
 			SnapshotCheckRelation(GetActiveSnapshot(), member, member != entry->relid);

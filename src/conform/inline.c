@@ -6,6 +6,11 @@
  * first statement of a connection.  But while the planner simplifies a call it
  * asks the function's support function, which can reach the range table.  It
  * is not told which entry is being simplified, so it looks at them all.
+ *
+ * At that point the server has already rewritten the statement, locked its relations and
+ * decided whether it may run in parallel.  So the SELECT is locked and rewritten here, its
+ * dependencies are added to the plan's, and what can no longer be decided is left to
+ * server/marks.c.  The executor checks the rights on the source, as for any subquery.
  */
 #include "postgres.h"
 
@@ -35,9 +40,13 @@ PG_FUNCTION_INFO_V1(reconcile_conform_support);
 
 #define MAX_CALL_ARGUMENTS 8
 
-/* More than planning a custom plan costs, so that the generic one is not chosen. */
+/*
+ * The cost of a call with a parameter among its arguments.  Only a custom plan knows the
+ * parameter's value and can inline the call, so this cost makes the generic plan lose.
+ */
 #define NOT_INLINED_COST 1e10
 
+/* The state of HasStaleVar, which looks at the Vars that refer to one call. */
 typedef struct VarCheck
 {
 	Index position; /* in the range table */
@@ -50,7 +59,11 @@ typedef struct VarCheck
 static const char *const functionNames[] = {"conform", "read", "conform_as", "conform_to_jsonb",
 											"rejects"};
 
-/* The call with all its arguments, if they are constants; STABLE ones must not be frozen. */
+/*
+ * Unpack the call, with its default arguments filled in.  Return NULL unless every argument
+ * folds to a constant.  A STABLE expression is not folded, because the plan may be used
+ * again when its value has changed.
+ */
 static ConformCall *
 ConstantCall(PlannerInfo *root, FuncExpr *expression)
 {
@@ -85,7 +98,10 @@ ConstantCall(PlannerInfo *root, FuncExpr *expression)
 	return ConformCallUnpack(fcinfo, kind);
 }
 
-/* A prepared statement keeps its Vars when ALTER TYPE changes the row type under them. */
+/*
+ * Does a Var disagree with the row type's present columns?  A prepared statement keeps its
+ * Vars when ALTER TYPE changes the row type under them.
+ */
 static bool
 HasStaleVar(Node *node, void *context)
 {
@@ -116,7 +132,11 @@ HasStaleVar(Node *node, void *context)
 	return stale;
 }
 
-/* Give the SELECT and the entry a column for each attribute of the row type, dropped or new. */
+/*
+ * Vars refer to the call's columns by the attribute numbers of its row type.  So give the
+ * SELECT a NULL in the place of each dropped attribute, and the entry a name for each
+ * attribute that was added after the statement was analyzed.
+ */
 static void
 AlignWithRowType(RangeTblEntry *entry, TupleDesc columns)
 {
@@ -152,7 +172,11 @@ RecordTypes(Node *node, void *context)
 	return expression_tree_walker(node, RecordTypes, context);
 }
 
-/* The source is in the range table now; these are what else the plan depends on. */
+/*
+ * Record what a cached plan depends on, apart from the source, which the planner finds in
+ * the range table.  It depends on the role, because the right to execute the function and
+ * the row policies were judged while planning.
+ */
 static void
 RecordDependencies(PlannerInfo *root, Oid function, Query *query)
 {
@@ -197,7 +221,10 @@ ExpectedColumns(PlannerInfo *root, const RangeTblFunction *function, Index posit
 	return columns;
 }
 
-/* The entry as a subquery, or NULL if the function has to run. */
+/*
+ * A subquery entry to put in place of the call's, or NULL if the function has to run.  A
+ * role that may not execute the function gets NULL, so that the executor refuses the call.
+ */
 static RangeTblEntry *
 Inline(PlannerInfo *root, const RangeTblEntry *entry, Index position)
 {
@@ -221,7 +248,10 @@ Inline(PlannerInfo *root, const RangeTblEntry *entry, Index position)
 	if (root->glob->parallelModeOK && max_parallel_hazard(query) == PROPARALLEL_UNSAFE)
 		MarkSerial(root);
 
-	/* Our caller still uses the old entry, and whole-row Vars look at "functions". */
+	/*
+	 * Change a copy, because the planner code that called us still uses the old entry.  The
+	 * copy keeps its "functions", which whole-row Vars look at.
+	 */
 	inlined = palloc(sizeof(RangeTblEntry));
 	*inlined = *entry;
 	inlined->rtekind = RTE_SUBQUERY;
@@ -264,7 +294,7 @@ InlineAll(PlannerInfo *root, Oid function)
 		}
 	}
 
-	/* Nothing is known of the SELECT that a remaining call will run. */
+	/* A call that is not inlined will run a SELECT that may be unsafe in parallel mode. */
 	if (replaced == 0 || replaced < found)
 		MarkSerial(root);
 }
@@ -279,6 +309,11 @@ HasExternalParameter(Node *node, void *context)
 	return expression_tree_walker(node, HasExternalParameter, context);
 }
 
+/*
+ * Planner support for conform, read, conform_as, conform_to_jsonb and rejects.  A request
+ * to simplify always returns NULL: the work is done on the range table, not on the
+ * expression.
+ */
 Datum
 reconcile_conform_support(PG_FUNCTION_ARGS)
 {
@@ -289,7 +324,7 @@ reconcile_conform_support(PG_FUNCTION_ARGS)
 		SupportRequestSimplify *simplify = (SupportRequestSimplify *) request;
 		PlannerInfo *root = simplify->root;
 
-		/* Once relations are being built, the range table is no longer ours to change. */
+		/* The range table can be changed only until the planner builds its relations from it. */
 		if (root != NULL && root->parse != NULL && root->glob != NULL &&
 			root->simple_rel_array == NULL)
 			InlineAll(root, simplify->fcall->funcid);

@@ -5,6 +5,10 @@
  * A late-binding view has no dependency on its source, so pg_depend cannot say
  * what it reads.  Here views are followed by their queries instead.  Functions'
  * bodies are not followed.
+ *
+ * Every relation that is met gets an AccessShareLock, which is not released here.  Names
+ * are looked up by the current search_path, and a relation that does not exist is passed
+ * over.
  */
 #include "postgres.h"
 
@@ -26,8 +30,8 @@
 typedef struct ReadSearch
 {
 	List *path;	  /* OIDs of the views being followed, each reading the next */
-	List *opened; /* OIDs of all that have been met */
-	List *tables; /* OIDs of those that are no views */
+	List *opened; /* OIDs of all the relations that have been met */
+	List *tables; /* OIDs of those among them that are not views */
 	List *cycle;  /* the first path that led back into itself, with that last step */
 	bool late;	  /* a conforming call was met */
 } ReadSearch;
@@ -40,7 +44,11 @@ FindByName(const char *name)
 	return RangeVarGetRelid(makeRangeVarFromNameList(NameParse(name)), NoLock, true);
 }
 
-/* The constant source of a call of conform or its kin, which alone have a support function. */
+/*
+ * If this is a call of conform or one of its siblings, note that, and return its source.
+ * Return InvalidOid for any other call, and for a source that is missing or not a constant.
+ * The siblings are our only set-returning functions that have a support function.
+ */
 static Oid
 ConformedSource(ReadSearch *search, const FuncExpr *call)
 {
@@ -88,6 +96,10 @@ Walk(Node *node, void *search)
 	return expression_tree_walker(node, Walk, search);
 }
 
+/*
+ * Add a relation to the search and, if it is a view, all that it reads.  The walk is over a
+ * copy of the view's query, because taking further locks can rebuild the relcache entry.
+ */
 static void
 AddRelation(ReadSearch *search, Oid relid)
 {
@@ -114,8 +126,9 @@ AddRelation(ReadSearch *search, Oid relid)
 }
 
 /*
- * The OIDs of the tables through which the rows behind a name may be written,
- * some of them perhaps twice: those that it reads, their children and their parents.
+ * The OIDs of the tables that, if written, could change the rows of "source": the tables
+ * that it reads, their partitions and children, and the partitioned tables above them.  The
+ * list may have duplicates.
  */
 List *
 LateReadsOf(const char *source)

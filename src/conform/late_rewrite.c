@@ -4,6 +4,10 @@
  *
  * The call is replaced while the statement is planned, which is after the server's
  * rewriter has run.  So its SELECT is locked and rewritten here, on its own.
+ *
+ * The query must be an analyzed SELECT that the caller owns, since it is changed in place.
+ * Row policies are those of the current role, so a plan made from the result depends on
+ * that role.
  */
 #include "postgres.h"
 
@@ -42,9 +46,11 @@ LateRangeTable(Query *query)
 }
 
 /*
- * A dump fills its materialized views in the order of their dependencies, and
- * so may fill one before another that it reads through a late-binding view.
+ * Does it look as if a dump is being restored, and is refreshing a materialized view?
  * Dumps turn check_function_bodies off, and REFRESH runs in restricted mode.
+ *
+ * A dump fills its materialized views in the order of their dependencies, and so may fill
+ * one before another that it reads through a late-binding view.
  */
 static bool
 IsRestoring(void)
@@ -52,7 +58,10 @@ IsRestoring(void)
 	return !check_function_bodies && InSecurityRestrictedOperation();
 }
 
-/* A subquery has no system columns, such as ctid, and cannot be sampled. */
+/*
+ * Does the query use a system column, such as ctid, or TABLESAMPLE?  Then ReadThrough must
+ * not be used, because a subquery supports neither.
+ */
 static bool
 NeedsStorage(Node *node, void *context)
 {
@@ -65,9 +74,11 @@ NeedsStorage(Node *node, void *context)
 }
 
 /*
- * Read the query of a materialized view that is not filled yet, as if it were a
- * plain view.  That shows nobody more than they could see anyway: the session
- * could fill it, and the current role could then read it.
+ * If the entry's materialized view is not filled yet, replace it by its query, which runs
+ * with the rights of its owner as a plain view's would.  The rewriter has locked the view.
+ *
+ * That shows nobody more than they could see anyway.  We check that the session's user
+ * could fill the view, and that the current role could then read it.
  */
 static void
 ReadThrough(RangeTblEntry *entry)

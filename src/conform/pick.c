@@ -1,6 +1,9 @@
 /*
  * pick.c
  *		Fitting a Projection to the caller's column list.
+ *
+ * The Projection is complete, and its condition has been set.  So a bad value skips its row
+ * even if its column is not among those that are picked.
  */
 #include "postgres.h"
 
@@ -9,7 +12,11 @@
 #include "conform/select.h"
 #include "schema/catalog_columns.h"
 
-/* Under "keepShape": a listed column that is gone is NULL, and any other keeps its values exactly. */
+/*
+ * Make a column fit the list of a late-binding view whose source has changed.  If the
+ * column is gone, it is NULL.  If it has another type, it is converted to the listed one,
+ * and a value that this would change is an error or, under on_error => 'null', NULL.
+ */
 static OutputColumn *
 Refit(const Projection *projection, const OutputColumn *column, Field *listed)
 {
@@ -63,7 +70,10 @@ Pick(const Projection *projection, FieldIndex *index, Field *listed)
 			errhint("AS t(%s)", SelectColumnList(projection)));
 }
 
-/* Keep the listed columns, by name and in the list's order.  Skipping still looks at all. */
+/*
+ * Keep only the listed columns, matched by name and in the list's order.  Fail if one is
+ * missing or has another type, unless the document says "keepShape".
+ */
 void
 ProjectionPick(Projection *projection, TupleDesc columns)
 {

@@ -7,6 +7,10 @@
  *
  * Warnings are only collected here.  Whoever was given the document emits them, once,
  * since a write builds its Projection twice and a query may come from a cache.
+ *
+ * The caller has bound the requested schema and locked the source.  A document's
+ * expressions are parsed under the search_path that is in force.  No SQL is run here;
+ * select.c prints the result.
  */
 #include "postgres.h"
 
@@ -22,6 +26,7 @@
 #include "server/errors.h"
 #include "server/json.h"
 
+/* Record something that the policies refuse.  ProjectionBuild reports them all in one error. */
 static void
 NoteMismatch(Projection *projection, const char *path, const char *problem)
 {
@@ -36,6 +41,7 @@ typedef struct Survey
 	bool loses;	  /* a composite result could not hold all that is to be kept */
 } Survey;
 
+/* Apply the policies to one field of a composite source, and to the fields inside it. */
 static void
 SurveyMember(Projection *projection, const RowPolicies *policies, const FieldDiff *member,
 			 Survey *survey)
@@ -73,7 +79,10 @@ SurveyMember(Projection *projection, const RowPolicies *policies, const FieldDif
 	survey->loses |= !CastIsSafe(member->cast) && resize.truncate == 0;
 }
 
-/* Reading cannot create or alter a composite type, so it must be as requested. */
+/*
+ * A read cannot create or alter a composite type.  So note a mismatch, and return false, if
+ * the type is missing, or lacks a field or a field's type that the policies would give it.
+ */
 static bool
 CheckComposite(Projection *projection, const DataType *type, const char *path)
 {
@@ -108,7 +117,11 @@ CheckComposite(Projection *projection, const DataType *type, const char *path)
 	return list_length(projection->mismatches) == before;
 }
 
-/* Has a field inside a key that acts on values whatever their type? */
+/*
+ * Does any field inside the type need its values looked at, even if the column has the
+ * requested type already?  That is so for "nullIf", for "nullable": false when rows are
+ * skipped, and for "renamedFrom" inside JSON.
+ */
 static bool
 LooksAtValues(const DataType *type, OnError onError)
 {
@@ -121,8 +134,10 @@ LooksAtValues(const DataType *type, OnError onError)
 }
 
 /*
- * Does a column with a nested requested type take that type?  If forced, it
- * does whatever the type policy says.
+ * The verdict on a column whose requested type has fields or lives in JSON.
+ * VERDICT_CONFORM means that it is converted to that type.  With "forced", the type policy
+ * counts as CAST_ALWAYS.  A mismatch inside the type is noted here, and does not give
+ * VERDICT_ERROR.
  */
 static Verdict
 DecideNested(Projection *projection, const FieldDiff *diff, bool forced)
@@ -173,6 +188,7 @@ AddWarning(Projection *projection, char *message, const char *hint)
 									   list_make2(makeString(message), makeString(pstrdup(hint))));
 }
 
+/* Emit the warnings that a Projection has collected. */
 void
 ProjectionWarn(List *warnings)
 {
@@ -181,7 +197,12 @@ ProjectionWarn(List *warnings)
 				errhint("%s", strVal(lsecond(warning))));
 }
 
-/* A view stores the server's print of a "using", and beside it the text that a migration knows. */
+/*
+ * Has a migration applied the field's expression to the source's column already?  A
+ * migration remembers a "using" as it was written, but a late-binding view stores the
+ * server's print of it.  So for a view, the written text is taken from the field's
+ * metadata.
+ */
 static bool
 WasApplied(const Projection *projection, const FieldDiff *diff)
 {
@@ -231,7 +252,11 @@ RunsExpression(Projection *projection, const Scope *scope, const FieldDiff *diff
 	return false;
 }
 
-/* Warn of each added column that the source has under a near spelling, which nothing requests. */
+/*
+ * Warn of each added column whose name is nearly that of a source column that is not
+ * requested, as order_id is to "Order ID".  The user has probably forgotten a
+ * "renamedFrom".
+ */
 static void
 NoteNearNames(Projection *projection, List *diffs)
 {
@@ -278,6 +303,7 @@ OnErrorName(OnError onError)
 	return onErrorNames[onError];
 }
 
+/* Append a column.  A collation that the request states beats the one that is passed. */
 static OutputColumn *
 AddColumn(Projection *projection, const Field *requested, const char *name, SqlType type,
 		  Oid collation)
@@ -294,7 +320,10 @@ AddColumn(Projection *projection, const Field *requested, const char *name, SqlT
 	return column;
 }
 
-/* A computed value takes the requested type whatever the type policy says. */
+/*
+ * Add a requested column that the source supplies.  If the value is "computed" by an
+ * expression or a "from", it takes the requested type whatever the type policy says.
+ */
 static void
 AddConverted(Projection *projection, const FieldDiff *diff, Supply *supply, bool computed)
 {
@@ -334,7 +363,7 @@ AddConverted(Projection *projection, const FieldDiff *diff, Supply *supply, bool
 		projection->source->relation != NULL ? projection->source->relation->sql : NULL;
 	column->conversion->nullOnError = projection->onError != ON_ERROR_FAIL;
 
-	/* Text is read as a composite by the type's own input function. */
+	/* Convert field by field, except from text to a composite, which its input function reads. */
 	if (nested && verdict == VERDICT_CONFORM &&
 		(TypeLivesInJson(requested->type) || !SqlTypeIsString(from)))
 	{
@@ -343,7 +372,7 @@ AddConverted(Projection *projection, const FieldDiff *diff, Supply *supply, bool
 	}
 }
 
-/* The default or NULL, checked against the type as an INSERT would check it. */
+/* SQL for a column that the source lacks: its default, checked as by an INSERT, or else NULL. */
 static char *
 FillerSql(const FieldDiff *diff)
 {
@@ -359,7 +388,11 @@ FillerSql(const FieldDiff *diff)
 	AT_PLACE(psprintf("invalid \"default\" of \"%s\"", diff->path), NULL,
 			 planned = expression_planner((Expr *) expression->node));
 
-	/* Planning has checked a constant; any other string, the cast would cut. */
+	/*
+	 * A cast to char(n) or varchar(n) would silently cut a default that is too long.  Planning
+	 * has checked a constant's length already; any other default needs a conversion that checks
+	 * it.
+	 */
 	if (!IsA(planned, Const) && SqlTypeCharLength(SqlTypeBase(conversion.to)) >= 0)
 		return ConversionSql(&conversion, psprintf("(%s)::text", expression->sql));
 	return psprintf("(%s)::%s", expression->sql, conversion.toSql);
@@ -381,7 +414,11 @@ AddMissing(Projection *projection, const FieldDiff *diff)
 			->filler = FillerSql(diff);
 }
 
-/* A column that only an expression or a "from" reads is accounted for, and no error. */
+/*
+ * Apply the column policy to a source column that is not requested.  "consumed" lists the
+ * columns that an expression or a "from" reads.  Those are no error, and do not count as
+ * removed.
+ */
 static void
 AddExtra(Projection *projection, const FieldDiff *diff, List *consumed)
 {
@@ -399,7 +436,7 @@ AddExtra(Projection *projection, const FieldDiff *diff, List *consumed)
 		projection->removed = lappend(projection->removed, actual->name);
 }
 
-/* The source's order, then what it lacks. */
+/* The FieldDiffs in the order of the source's columns, followed by those that it lacks. */
 static List *
 InSourceOrder(List *diffs, const RowSource *source)
 {
@@ -416,6 +453,11 @@ InSourceOrder(List *diffs, const RowSource *source)
 	return sorted;
 }
 
+/*
+ * Decide how each column of the result is made from the source.  Fail, with one error that
+ * lists every mismatch, if the policies refuse the source.  The caller sets the condition,
+ * and emits the warnings.
+ */
 Projection *
 ProjectionBuild(const RowSource *source, const Schema *requested, RowPolicies policies,
 				OnError onError)

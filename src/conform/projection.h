@@ -17,7 +17,7 @@ typedef enum OnError
 	ON_ERROR_SKIP
 } OnError;
 
-/* In a late-binding view's document, the key of "metadata" that has a "using" as it was written. */
+/* In a late-binding view's document, this key of "metadata" holds a "using" as it was written. */
 #define WRITTEN_USING "writtenUsing"
 
 typedef struct OutputColumn
@@ -25,7 +25,7 @@ typedef struct OutputColumn
 	Field *field;			/* its name, type and collation */
 	const Field *requested; /* NULL for an extra column that is kept */
 	Supply *supply;			/* NULL for an added column */
-	Conversion *conversion; /* NULL for both of those */
+	Conversion *conversion; /* NULL for a kept extra column, and for an added one */
 	char *filler;			/* SQL of an added column */
 } OutputColumn;
 
@@ -34,9 +34,9 @@ typedef struct Projection
 	const RowSource *source;
 	RowPolicies policies;
 	OnError onError;
-	bool keepsShape;
+	bool keepsShape; /* the document says "keepShape", as a late-binding view's does */
 	List *columns;
-	char *condition;  /* what a row must satisfy not to be skipped; set before columns are picked */
+	char *condition;  /* from SelectCondition; set before columns are picked */
 	List *removed;	  /* names of the source's columns that nothing reads */
 	List *warnings;	  /* each a list of two String nodes: a message and a hint */
 	List *mismatches; /* while it is built: what the policies refuse */

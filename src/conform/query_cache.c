@@ -5,6 +5,10 @@
  *
  * Any catalog change that could matter empties the whole cache.  Privileges and
  * row policies are not in it: the rewriter and the executor see to those.
+ *
+ * The invalidation callbacks only count changes.  The cache is emptied by the next lookup,
+ * so an entry is never freed while it is being read.  Callers get a copy in their own
+ * memory context, and no pointer into the cache.
  */
 #include "postgres.h"
 
@@ -72,7 +76,7 @@ AppendString(StringInfo key, const char *string)
 		appendBinaryStringInfo(key, string, (int) strlen(string) + 1);
 }
 
-/* All that the SELECT depends on, beside the catalog. */
+/* The key holds all that the SELECT depends on, apart from the catalogs. */
 static void
 MakeKey(StringInfo key, const ConformCall *call, Oid source, TupleDesc columns)
 {
@@ -107,7 +111,10 @@ MakeKey(StringInfo key, const ConformCall *call, Oid source, TupleDesc columns)
 		appendBinaryStringInfo(key, (char *) call->requested, (int) VARSIZE(call->requested));
 }
 
-/* A literal such as 'today' or '1/2/2020' may read differently next time. */
+/*
+ * Has the query a constant whose input function is not immutable?  A literal such as
+ * 'today' or '1/2/2020' may read differently next time, so such a query must not be cached.
+ */
 static bool
 HasUnstableLiteral(Node *node, void *context)
 {
@@ -138,11 +145,15 @@ Remember(const StringInfoData *key, const Query *query, List *warnings)
 	MemoryContextSwitchTo(previous);
 }
 
-/* The call's SELECT, analyzed but not rewritten.  The caller may change it. */
+/*
+ * The call's SELECT, analyzed but not rewritten.  The caller may change it.  The source is
+ * locked, and the Projection's warnings are emitted, whether or not the query was in the
+ * cache.
+ */
 Query *
 QueryCacheGet(const ConformCall *call, TupleDesc columns)
 {
-	/* Taking the lock also takes in the catalog changes of other sessions. */
+	/* Lock first: that processes pending invalidations, and so brings catalogVersion up to date. */
 	Oid source = RelationFind(call->source, AccessShareLock, false)->relid;
 	uint64 version = catalogVersion;
 	StringInfoData key;
@@ -167,6 +178,8 @@ QueryCacheGet(const ConformCall *call, TupleDesc columns)
 
 	projection = ConformCallProject(call);
 	query = QueryAnalyze(ConformCallSql(call, projection, columns));
+
+	/* If the catalogs changed while the query was being built, it may be out of date already. */
 	if (!HasUnstableLiteral((Node *) query, NULL) && catalogVersion == version)
 		Remember(&key, query, projection->warnings);
 	return query;

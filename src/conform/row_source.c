@@ -6,6 +6,9 @@
  * search_path and ours by pg_catalog, and the server's print of it would not always
  * mean the same.  Our SQL has a placeholder with the same columns instead, which
  * QueryRunOver replaces by the analyzed query.
+ *
+ * A source's relations are locked when it is made, and stay locked.  The right to read them
+ * is checked only when the SQL runs.
  */
 #include "postgres.h"
 
@@ -21,7 +24,7 @@
 #include "server/strings.h"
 #include "types/collation.h"
 
-/* The relation stays locked for reading. */
+/* Find the relation by the session's search_path, and lock it for reading. */
 RowSource *
 RowSourceOfRelation(const char *name)
 {
@@ -56,13 +59,17 @@ RowSourceOfAnalyzed(Query *query, const char *text)
 	return source;
 }
 
+/* Analyze a user's query, which must be one SELECT that changes no data. */
 RowSource *
 RowSourceOfQuery(const char *query)
 {
 	return RowSourceOfAnalyzed(QueryAnalyzeUsers(query), query);
 }
 
-/* Call this before a migration that RowSourceAgain is to follow, while the query is still true. */
+/*
+ * Save the server's print of the query, for RowSourceAgain.  Call this before the
+ * migration, while the analyzed query still agrees with the catalogs.
+ */
 void
 RowSourceRemember(RowSource *source)
 {
@@ -71,9 +78,9 @@ RowSourceRemember(RowSource *source)
 }
 
 /*
- * The source after a migration of a table that it may read.  If a * in the query now
- * stands for more columns, the server's print of the old one is taken, which spells
- * them out.
+ * Make the source again, after a migration of a table that it may read.  If a * in the
+ * query has come to stand for more columns, use the print that RowSourceRemember saved,
+ * which spells out the original ones.
  */
 RowSource *
 RowSourceAgain(const RowSource *source)
@@ -88,7 +95,10 @@ RowSourceAgain(const RowSource *source)
 	return RowSourceOfAnalyzed(query, source->text);
 }
 
-/* The relation and column whose values a column of the source passes on; false if it computes them. */
+/*
+ * Find the relation and column that a column of the source comes from.  Return false if the
+ * source is a query that computes the column.
+ */
 bool
 RowSourceOrigin(const RowSource *source, const Field *column, Oid *relid, const char **name)
 {

@@ -13,9 +13,9 @@ typedef struct RowSource
 {
 	const NamedRelation *relation; /* NULL for a query */
 	const char *sql;			   /* as after FROM */
-	Query *query; /* NULL for a relation, as is the next; the SQL has only a placeholder for it */
-	const char *text; /* as the user wrote it */
-	char *printed;	  /* set by RowSourceRemember */
+	Query *query;				   /* NULL for a relation; "sql" has only a placeholder for it */
+	const char *text;			   /* the query as the user wrote it; NULL for a relation */
+	char *printed;				   /* set by RowSourceRemember */
 	List *fields;
 } RowSource;
 

@@ -1,6 +1,10 @@
 /*
  * select.c
- *		A Projection as SQL, which means the same under any search_path.
+ *		Printing a Projection as SQL.
+ *
+ * projection.c has decided what each column is.  Names are quoted, literals are escaped,
+ * and expressions are as the server printed them.  Objects outside pg_catalog are
+ * qualified, so the SQL means the same under any search_path that has pg_catalog first.
  */
 #include "postgres.h"
 
@@ -11,7 +15,10 @@
 #include "conform/select.h"
 #include "types/collation.h"
 
-/* The collation that the value has before any COLLATE. */
+/*
+ * The collation that the column's value has without a COLLATE clause.  InvalidOid means
+ * that the type has none, or that we cannot rely on it and the clause must be printed.
+ */
 static Oid
 OwnCollation(const OutputColumn *column)
 {
@@ -26,6 +33,7 @@ OwnCollation(const OutputColumn *column)
 	return InvalidOid;
 }
 
+/* SQL for the column's value, converted and with its collation, but without an alias. */
 char *
 SelectValue(const OutputColumn *column)
 {
@@ -84,7 +92,7 @@ SelectCondition(const Projection *projection)
 		char *present =
 			ForbidsNull(column) ? psprintf("%s IS DISTINCT FROM NULL", SelectValue(column)) : NULL;
 
-		/* The test and the value would be two evaluations. */
+		/* The condition evaluates the expression a second time, so a volatile one could differ. */
 		if ((problem != NULL || present != NULL) && column->supply != NULL &&
 			column->supply->isVolatile)
 			ereport(
@@ -95,7 +103,10 @@ SelectCondition(const Projection *projection)
 				errhint(
 					"Cast the expression to the field's type and make the field nullable, or use on_error => 'null'."));
 
-		/* A bad value is NULL here, so one test does for both, unless a domain refuses that NULL. */
+		/*
+		 * When rows are skipped, a bad value converts to NULL, so the test for NULL covers it too.
+		 * But a domain may raise an error for that NULL, so there CASE tests for a bad value first.
+		 */
 		if (problem != NULL && present != NULL &&
 			get_typtype(column->field->type->sql.oid) == TYPTYPE_DOMAIN)
 			conditions = lappend(conditions, psprintf("CASE WHEN %s IS NULL THEN %s ELSE false END",
@@ -116,7 +127,10 @@ SelectSql(const Projection *projection)
 					condition != NULL ? " WHERE " : "", condition != NULL ? condition : "");
 }
 
-/* The ProblemParts of a column's value, or NULL if it can have none. */
+/*
+ * SQL that gives the ProblemParts if the column's value is bad, or is a NULL that the
+ * request forbids.  Return NULL if neither can happen.
+ */
 static char *
 RejectionSql(const OutputColumn *column)
 {
@@ -133,7 +147,10 @@ RejectionSql(const OutputColumn *column)
 	return problem != NULL ? psprintf("COALESCE(%s, %s)", problem, null) : null;
 }
 
-/* One row for each reason to skip a row.  The projection is one that skips, over a relation. */
+/*
+ * The SELECT of rejects(), with one row for each reason to skip a source row.  The
+ * projection must be one that skips, and its source a relation.
+ */
 char *
 SelectRejectsSql(const Projection *projection)
 {

@@ -1,6 +1,6 @@
 /*
  * select.h
- *		A Projection as SQL, which means the same under any search_path.
+ *		Printing a Projection as SQL.
  */
 #ifndef RECONCILE_SELECT_H
 #define RECONCILE_SELECT_H

@@ -4,6 +4,9 @@
  *
  * A late-binding view is a call of conform that leaves nothing to its readers'
  * sessions: it spells out the policies, and qualifies every name.
+ *
+ * The source is locked for reading first.  The view is then created or replaced like any
+ * migration, by a plan that run/runner.c locks for and runs, with the caller's rights.
  */
 #include "postgres.h"
 
@@ -21,7 +24,11 @@
 #include "schema/document_write.h"
 #include "server/json.h"
 
-/* A "using" that does not run now may not parse, and then stays as it is. */
+/*
+ * Replace a "using" by the server's print of it, and keep the written text in the field's
+ * metadata, for WasApplied in projection.c.  A "using" that is passed over may read columns
+ * that the source no longer has; it then stays as it was written.
+ */
 static void
 QualifyUsing(Field *field, const Scope *scope)
 {
@@ -37,7 +44,10 @@ QualifyUsing(Field *field, const Scope *scope)
 	field->usingSql = pstrdup(supply->sql);
 }
 
-/* Put in the server's print of each expression. */
+/*
+ * Replace each expression, at any depth, by the server's print of it.  That has qualified
+ * names, so it does not depend on the reader's search_path.
+ */
 static void
 QualifyExpressions(List *fields, const Scope *scope)
 {
@@ -54,6 +64,10 @@ QualifyExpressions(List *fields, const Scope *scope)
 	}
 }
 
+/*
+ * The query of a late-binding view.  The source's name and the document go in as quoted
+ * literals; the policies' names are our own constants.
+ */
 static char *
 LateBindingSelect(const ConformCall *call, const Projection *projection)
 {
@@ -98,6 +112,7 @@ typedef struct ViewRequest
 	const NamedRelation *view; /* as the last attempt found it */
 } ViewRequest;
 
+/* Plan the view.  The runner calls this again for each attempt to get the locks. */
 static MigrationPlan *
 PlanView(void *arg)
 {
