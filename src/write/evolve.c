@@ -4,6 +4,10 @@
  *
  * Evolving is a RELAXED migration to a document that is made here, and that has
  * only the fields which need a change.
+ *
+ * The migration takes its own locks and checks the caller's rights.  If the target is
+ * missing, the caller holds the lock on its name, so that no other write creates it
+ * meanwhile.
  */
 #include "postgres.h"
 
@@ -28,10 +32,12 @@ typedef struct Evolution
 	List *needs; /* the source's columns */
 	bool caseSensitive;
 	List *fields; /* the result: what to ask of the migration */
-
 } Evolution;
 
-/* The type that holds the source's values too; its oid is invalid if the column stays as it is. */
+/*
+ * A type that holds the column's values and the source's.  Its oid is invalid if the
+ * column's type does so already, or if there is no such type.
+ */
 static SqlType
 WiderType(SqlType current, SqlType source)
 {
@@ -46,7 +52,10 @@ WiderType(SqlType current, SqlType source)
 	return choice == COMMON_SECOND || choice == COMMON_THIRD ? common : SqlTypeOf(InvalidOid);
 }
 
-/* A domain would lose its checks, and the server changes the type of none of the others. */
+/*
+ * May the column's type be changed?  A domain would lose its checks, and the server refuses
+ * to change the type of an inherited column or of one in a partition key.
+ */
 static bool
 MayWiden(const Evolution *evolution, const Field *column)
 {
@@ -139,7 +148,11 @@ EvolveColumn(Evolution *evolution, const Schema *table, const FieldDiff *diff)
 	evolution->fields = lappend(evolution->fields, field);
 }
 
-/* The rows that are there get the request's default.  Without one, the column must allow NULL. */
+/*
+ * Ask for a column that the target lacks.  The existing rows get the request's default;
+ * without one, the column must allow NULL.  "unfed" holds the target's columns that the
+ * source does not give, by their loose names.
+ */
 static void
 AddColumn(Evolution *evolution, Field *need, StringMap *unfed)
 {
@@ -159,7 +172,11 @@ AddColumn(Evolution *evolution, Field *need, StringMap *unfed)
 				"If they are the same column, request the target's name with \"renamedFrom\"."));
 }
 
-/* The lock that reading takes is given back, so that the migration need not upgrade it. */
+/*
+ * Work out the fields to ask of the migration.  This runs under ErrorCatch and returns
+ * false, so that the rollback releases the lock that reading the target takes.  The
+ * migration would otherwise have to upgrade that lock, which invites deadlock.
+ */
 static bool
 FindEvolution(void *arg)
 {
@@ -196,7 +213,10 @@ Evolve(Evolution *evolution, const MigrationOptions *options)
 	MigrationApply(&(MigrationRequest){evolution->target->sql, schema, *options});
 }
 
-/* That every event of the first batch has a key says nothing about the next batch. */
+/*
+ * Make every field of an inferred document nullable.  That all the events of the first
+ * batch have a key says nothing about the next batch.
+ */
 static void
 ForgetInferredNotNull(Schema *requested, const NamedRelation *target)
 {
@@ -209,14 +229,18 @@ ForgetInferredNotNull(Schema *requested, const NamedRelation *target)
 		field->nullable = NULLABLE_YES;
 	}
 
-	/* The migration binds the document again, so that must say the same. */
+	/* The migration binds the document again, so the change must be in the document too. */
 	requested->document = DocumentWrite(requested);
 	if (names != NIL)
 		ereport(NOTICE, errmsg("%s is created to evolve, so these inferred columns allow NULL: %s",
 							   target->sql, StringsQuoteNames(names)));
 }
 
-/* Create the target as requested or, from what the source needs, create or evolve it. */
+/*
+ * Create the target if it is missing, or else evolve it.  A missing target is created from
+ * the request's document if there is one.  Otherwise "needs" lists the Fields that the
+ * target must hold.
+ */
 void
 WriteCreateOrEvolve(const WriteRequest *request, Schema *requested, const NamedRelation *target,
 					List *needs)
@@ -236,10 +260,13 @@ WriteCreateOrEvolve(const WriteRequest *request, Schema *requested, const NamedR
 }
 
 /*
- * An evolving write promises that the target holds the source's values.  Where a
- * column could not be widened for them, as a partition key cannot, or where JSON
- * brings a kind of value that the column was not made for, a value that would
- * change is therefore a bad one.
+ * Make a conversion of an evolving write exact, where that is called for.  "fromJson" says
+ * that the value was JSON before the request converted it, and "inferred" that the request
+ * describes only this batch.
+ *
+ * An evolving write promises that the target holds the source's values.  Where a column
+ * could not be widened for them, as a partition key cannot, or where JSON brings a kind of
+ * value that the column was not made for, a value that would change is therefore a bad one.
  */
 void
 WriteGuardEvolved(Conversion *conversion, bool fromJson, bool inferred)
@@ -249,7 +276,7 @@ WriteGuardEvolved(Conversion *conversion, bool fromJson, bool inferred)
 
 	if (CastIsSafe(CastClassify(conversion->from, conversion->to)))
 		return;
-	/* The nearest float, and the nearest microsecond of an instant, are what their text means. */
+	/* Rounding JSON to the nearest float, or an instant to the microsecond, counts as no change. */
 	conversion->options.exact = (fromJson || SqlTypeIsJson(conversion->from)) &&
 								item.oid != FLOAT4OID && item.oid != FLOAT8OID &&
 								item.oid != TIMESTAMPTZOID && !SqlTypeIsJson(item);

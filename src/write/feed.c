@@ -4,6 +4,9 @@
  *
  * With a request, the rows are conformed twice: here to the request, whose fields
  * say how to read the source, and then in write.c to the target.
+ *
+ * FeedOrigin locks the source.  Nothing here reads rows or emits warnings, so a write may
+ * open its feed twice: once to learn how the target must evolve, and once to write.
  */
 #include "postgres.h"
 
@@ -17,13 +20,21 @@
 #include "schema/catalog_columns.h"
 #include "write/feed.h"
 
-/* The rows of a projection, all of them, with a column that tells those to skip. */
+/*
+ * A SELECT of all the projection's rows.  The condition, which may be NULL, does not filter
+ * them: it becomes the column ROW_IS_GOOD, so that the write can count the rows that it
+ * skips.  With a condition, this changes the projection's conversions.
+ */
 char *
 FeedRowsSql(const Projection *projection, const char *condition)
 {
 	char *list;
 
-	/* A row to skip must get past the domains; INSERT checks the others again. */
+	/*
+	 * The values of a row that is to be skipped are computed too, and a domain's constraint
+	 * must not fail on them.  So convert to the base types.  The condition has been printed
+	 * with the domains, and the INSERT checks those of the target again.
+	 */
 	foreach_ptr(OutputColumn, column, condition != NULL ? projection->columns : NIL)
 	{
 		if (column->conversion == NULL)
@@ -49,9 +60,11 @@ ReadsJson(FieldIndex *source, const Field *field)
 }
 
 /*
- * A JSON value that goes to a JSON column stays that value.  By way of the
- * requested type it might not: the string "10115" would be parsed as a number,
- * and an object would get a null for each key that others in its batch have.
+ * Change the requested type to JSON for each field that takes a JSON value to a JSON
+ * column, so that the value stays as it is.  By way of the requested type it might not: the
+ * string "10115" would be parsed as a number, and an object would get a null for each key
+ * that others in its batch have.  The same goes for an inferred array whose column is a
+ * string.
  */
 static void
 KeepJsonValues(const Feed *feed, Schema *requested, const Schema *table, bool evolves)
@@ -97,7 +110,11 @@ NeedOf(const Field *column, const Field *requested)
 	return need;
 }
 
-/* A column that the source lacks is left to the target's default, unless the request has one. */
+/*
+ * Replace the feed's source by a subquery that conforms it to the request.  A requested
+ * column that the source lacks is left out, and so gets the target's default, unless the
+ * request gives it a default of its own.
+ */
 static void
 ApplyRequest(Feed *feed, const Schema *requested, OnError onError)
 {
@@ -133,7 +150,7 @@ ApplyRequest(Feed *feed, const Schema *requested, OnError onError)
 	feed->source->fields = ProjectionFields(projection);
 }
 
-/* Are its rows all stored here, and under no row policy? */
+/* Does reading the relation involve no view, no foreign table and no row policy? */
 static bool
 IsPlainTable(Oid relid)
 {
@@ -175,7 +192,10 @@ UseNumberedColumns(Schema *requested, Oid target)
 	}
 }
 
-/* The request's document, bound anew: creating the target may create its types. */
+/*
+ * Bind the request's document, or return an empty Schema if it has none.  Each call binds
+ * it anew, because creating the target may create types that the document names.
+ */
 Schema *
 FeedRequested(const WriteRequest *request)
 {
@@ -191,7 +211,10 @@ FeedOrigin(const WriteRequest *request)
 							: RowSourceOfRelation(request->source);
 }
 
-/* Apply the request to the origin.  The write has no table yet if the target is still to be evolved. */
+/*
+ * Apply the request to the origin. write->table may be NULL: it is not always set for the
+ * call that learns how to create or evolve the target.
+ */
 Feed
 FeedOpen(const Write *write, RowSource *origin)
 {

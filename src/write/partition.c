@@ -1,6 +1,10 @@
 /*
  * partition.c
  *		The "partition" of a write: which of the target's rows it is about.
+ *
+ * A partition here is a set of values for some columns; the table need not be partitioned.
+ * The user's text never goes into SQL: each value is parsed as its column's type, printed
+ * again and quoted.  The functions that take a target expect the caller to have locked it.
  */
 #include "postgres.h"
 
@@ -18,8 +22,9 @@
 #include "write/partition.h"
 
 /*
- * A value that its column could not hold exactly would name another partition.
- * The text is read once, here, so that "today" is one day throughout the write.
+ * Parse the text as a value of its column.  The conversion is exact, because a rounded or
+ * cut value would name another partition.  The statements get the parsed value, not the
+ * text, so that "today" is the same day in all of them.
  */
 static void
 ReadValue(PartitionValue *value, const char *text, DateOrderPolicy dateOrder)
@@ -99,6 +104,7 @@ WritePartitionJson(List *partition)
 	return JsonFinish(&json);
 }
 
+/* SQL that is true for the rows of "alias" that are in the partition; "true" for NIL. */
 char *
 WritePartitionCondition(List *partition, const char *alias)
 {
@@ -115,7 +121,10 @@ WritePartitionCondition(List *partition, const char *alias)
 	return conditions != NIL ? StringsJoin(conditions, " AND ") : "true";
 }
 
-/* The partition's rows, as after FROM. */
+/*
+ * The partition's rows, as SQL to follow FROM.  It names the table "target", and ends in a
+ * WHERE clause that the caller may extend with AND.
+ */
 char *
 WriteTargetRows(const NamedRelation *target, List *partition)
 {
@@ -123,6 +132,10 @@ WriteTargetRows(const NamedRelation *target, List *partition)
 					WritePartitionCondition(partition, "target"));
 }
 
+/*
+ * Has the partition any row?  This takes a new snapshot at every isolation level, so that
+ * it sees the rows of a write that committed while we waited for a lock.
+ */
 bool
 WriteTargetHasRows(const NamedRelation *target, List *partition)
 {

@@ -12,7 +12,7 @@
 typedef struct PartitionValue
 {
 	Field *column;
-	char *sql;	 /* NULL for NULL, as is the next */
+	char *sql;	 /* a typed literal; sql and json are NULL for a null value */
 	Jsonb *json; /* the same for every spelling of the value */
 } PartitionValue;
 

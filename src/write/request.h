@@ -13,10 +13,10 @@ typedef struct WriteRequest
 	const char *source; /* a relation's name, or a query */
 	bool isQuery;
 	OutputMode mode;
-	Jsonb *partition; /* these two may be NULL */
+	Jsonb *partition; /* partition and requested may be NULL */
 	Jsonb *requested;
 	bool evolve;
-	bool governs; /* the request is the target's contract, not one of several ways to feed it */
+	bool governs; /* set by build: the document is the target's contract */
 	RowArguments arguments;
 	const char *dateOrder; /* NULL leaves it to the document and the setting */
 } WriteRequest;
@@ -33,20 +33,21 @@ typedef struct Write
 {
 	const WriteRequest *request;
 	const NamedRelation *target;
-	Schema *table;
+	Schema *table; /* the target's schema; NULL until the target is locked */
 	DateOrderPolicy dateOrder;
-	List *partition; /* PartitionValues */
-	char *rows;		 /* a SELECT of the columns below and, when skipping, ROW_IS_GOOD */
-	Query *query;	 /* the user's, for which those rows have a placeholder; or NULL */
-	bool skips;
-	bool readsOnlyTable; /* reading it runs nothing that could look at the target */
-	bool disjoint;		 /* nor could deleting from the target change it, or break a foreign key */
+	List *partition;	 /* PartitionValues */
+	char *rows;			 /* a SELECT of the columns below and, when skipping, ROW_IS_GOOD */
+	Query *query;		 /* the user's, for which those rows have a placeholder; or NULL */
+	bool skips;			 /* "rows" has the column ROW_IS_GOOD */
+	bool readsOnlyTable; /* the source is a plain table, read through no expression */
+	bool disjoint;		 /* an overwrite may delete first, in a statement of its own */
 	List *columns;		 /* names of the target's columns that the rows give */
 	List *insertOnly;	 /* those among them that an update leaves alone */
-	bool hasTriggers;
-	bool fillsColumns; /* the source does not give every column of a new row */
+	bool hasTriggers;	 /* the target or a child has some; set only for the mode UPDATE */
+	bool fillsColumns;	 /* the source does not give every column of a new row */
 } Write;
 
+/* The name of a boolean column that is false for the rows that on_error => 'skip' leaves out. */
 #define ROW_IS_GOOD "\"reconcile good\""
 
 #endif /* RECONCILE_REQUEST_H */

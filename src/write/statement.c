@@ -5,6 +5,11 @@
  * Where it could matter, a write is one statement.  Then an overwrite reads its
  * source, deletes and inserts under one snapshot, and foreign keys are checked
  * only when the new rows are in.
+ *
+ * The caller has locked the target and the source, and filled in the Write.  The SQL is
+ * made of quoted names, quoted literals and the SELECT in write->rows.  It assumes that
+ * pg_catalog comes first in the search_path, which QueryRun sees to, and it runs with the
+ * caller's rights.
  */
 #include "postgres.h"
 
@@ -18,19 +23,22 @@
 
 #define ROW_IS_UPDATED "\"reconcile updated\""
 
-/* The parts of WITH, and the counts that the statement returns. */
+/* A write's statement while it is put together.  The last three members are SQL for row counts. */
 typedef struct Statement
 {
 	const Write *write;
-	List *parts;
+	List *parts;	  /* the CTEs that come before the INSERT */
 	const char *rows; /* to insert, as after FROM */
-	List *conditions; /* on those */
+	List *conditions; /* that those rows must satisfy */
 	const char *deleted;
 	const char *updated;
 	const char *matched; /* source rows that met an updated row */
 } Statement;
 
-/* A condition that fails, rather than is false, for a row of the alias outside the partition. */
+/*
+ * A condition that raises an error, rather than is false, for a row of "alias" that is
+ * outside the partition.  Rows that satisfy the SQL in "exempt" pass.
+ */
 static char *
 PartitionCheck(const Write *write, const char *alias, const char *exempt)
 {
@@ -47,7 +55,11 @@ PartitionCheck(const Write *write, const char *alias, const char *exempt)
 		quote_literal_cstr(JsonText(JsonRoot(write->request->partition))));
 }
 
-/* OFFSET 0 keeps the partition's check away from rows that the source filters out. */
+/*
+ * The rows to write, as a subquery that fails on a row outside the partition.  OFFSET 0
+ * keeps the planner from pushing that check down, where it would meet rows that the source
+ * filters out.
+ */
 static char *
 CheckedRows(const Write *write)
 {
@@ -57,6 +69,10 @@ CheckedRows(const Write *write)
 					PartitionCheck(write, "source", write->skips ? "NOT " ROW_IS_GOOD : "false"));
 }
 
+/*
+ * The names of the primary key's columns.  Fail if there is no key, or the source lacks
+ * part of it.
+ */
 static List *
 UpsertKey(const Write *write)
 {
@@ -76,7 +92,7 @@ UpsertKey(const Write *write)
 	return key->columns;
 }
 
-/* The SET list, from the alias; empty if the source has only the key. */
+/* The SET list, with values from "alias".  It is empty if the source gives no column to update. */
 static char *
 Assignments(const Write *write, const char *alias)
 {
@@ -123,8 +139,9 @@ InsertSql(const Statement *statement)
 }
 
 /*
- * ON CONFLICT first makes a new row, with defaults, and checks that.  So where
- * the source lacks columns, the rows that exist are updated beforehand.
+ * Update the existing rows in a CTE, and leave only the others to the INSERT.  This is
+ * needed where the source lacks columns: ON CONFLICT first makes a new row, with defaults
+ * for those, and that row could fail a constraint although the existing one would not.
  */
 static void
 AddUpdate(Statement *statement)
@@ -146,7 +163,10 @@ AddUpdate(Statement *statement)
 	foreach_ptr(char, name, UpsertKey(write))
 		key = lappend(key, psprintf("source.%s", quote_identifier(name)));
 
-	/* Naming both sides keeps the partition's check away from rows that do not join. */
+	/*
+	 * The partition's check repeats the join condition.  It then refers to both tables, so the
+	 * planner cannot apply it to rows of the target that the source does not match.
+	 */
 	statement->parts = lappend(
 		statement->parts,
 		psprintf(
@@ -155,7 +175,11 @@ AddUpdate(Statement *statement)
 			table, assignments, good, same,
 			PartitionCheck(write, "target", psprintf("(%s AND %s) IS NOT TRUE", good, same)),
 			StringsJoin(key, ", ")));
-	/* Neither side has an index or a known size, and a full join is never a nested loop. */
+
+	/*
+	 * Find the source rows that updated nothing.  Neither CTE has an index or a known size, so
+	 * a nested loop could take quadratic time.  A FULL JOIN is never planned as one.
+	 */
 	statement->parts = lappend(statement->parts,
 							   psprintf("joined AS MATERIALIZED (SELECT source.*, " ROW_IS_UPDATED
 										" FROM feed source FULL JOIN updated target ON %s)",
@@ -164,8 +188,10 @@ AddUpdate(Statement *statement)
 	statement->conditions = lappend(statement->conditions, ROW_IS_UPDATED " IS NULL");
 
 	/*
-	 * A trigger may have suppressed a row's update, and that row is not new.  The
-	 * lock tells it from one that another transaction has just deleted, which is.
+	 * A row whose update a trigger suppressed is not in "updated", but it exists and must not
+	 * be inserted.  A row that another transaction has just deleted is not there either, and
+	 * must be inserted.  Our snapshot still sees both, so only locking the row tells them
+	 * apart.
 	 */
 	if (write->hasTriggers)
 		statement->conditions = lappend(
@@ -176,7 +202,12 @@ AddUpdate(Statement *statement)
 		psprintf("(SELECT count(*) FROM joined WHERE %s AND " ROW_IS_UPDATED ")", good);
 }
 
-/* Counting a part's rows makes it run before what the count is a condition of. */
+/*
+ * Add an overwrite's DELETE.  The server runs CTEs in no fixed order.  The INSERT tests the
+ * DELETE's row count, which forces the DELETE to finish first.  With "afterFeed", the
+ * DELETE tests the feed's row count in the same way, so that the source is read before any
+ * row is deleted.
+ */
 static void
 AddDelete(Statement *statement, bool afterFeed)
 {
@@ -190,7 +221,10 @@ AddDelete(Statement *statement, bool afterFeed)
 	statement->conditions = lappend(statement->conditions, psprintf("%s >= 0", statement->deleted));
 }
 
-/* Plain statements count their rows at no cost. */
+/*
+ * Write with a plain INSERT, after a plain DELETE for an overwrite.  This is faster than
+ * CTEs, because a plain statement counts its rows without RETURNING.
+ */
 static WriteResult
 RunPlainly(const Statement *statement)
 {
@@ -206,6 +240,7 @@ RunPlainly(const Statement *statement)
 	return result;
 }
 
+/* Write the rows in the request's mode, and return the counts. */
 WriteResult
 WriteRun(const Write *write)
 {
@@ -217,10 +252,14 @@ WriteRun(const Write *write)
 	bool materializes = write->skips || updatesFirst || !write->readsOnlyTable;
 	QueryResult result;
 
+	Assert(write->columns != NIL);
 	if (!updatesFirst && !write->skips && (!overwrites || write->disjoint))
 		return RunPlainly(&statement);
 
-	/* A volatile function or a remote server would see the deletion, so such a source is read first. */
+	/*
+	 * The feed is materialized if the statement reads it more than once, or if it is not a
+	 * plain table: a volatile function or a remote server would see the deletion.
+	 */
 	statement.parts = list_make1(
 		psprintf("feed AS %sMATERIALIZED %s", materializes ? "" : "NOT ", statement.rows));
 	statement.rows = "feed";
@@ -237,6 +276,10 @@ WriteRun(const Write *write)
 			statement.matched, statement.updated),
 		write->query);
 
+	/*
+	 * The columns are: written, deleted, skipped, and whether more rows matched than were
+	 * updated.
+	 */
 	if (result.values[3][0] == 't')
 		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
 				errmsg("the source has several rows for one row of %s", write->target->sql),

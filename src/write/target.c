@@ -1,6 +1,10 @@
 /*
  * target.c
  *		Checking and locking a write's target.
+ *
+ * The checks are against the current role, and the locks last until the transaction ends.
+ * The lock on the target's name, where a mode needs it, is taken before the lock on the
+ * table.
  */
 #include "postgres.h"
 
@@ -15,7 +19,10 @@
 #include "server/catalogs.h"
 #include "write/target.h"
 
-/* Deleting must not reach other rows than the target's own. */
+/*
+ * Refuse an overwrite whose DELETE would miss rows of the target, or would reach other rows
+ * through the ON DELETE action of a foreign key.  The target and its partitions are locked.
+ */
 static void
 CheckOverwrite(const NamedRelation *target)
 {
@@ -49,7 +56,11 @@ CheckOverwrite(const NamedRelation *target)
 	}
 }
 
-/* Nobody may lock the table through us who could not do so without. */
+/*
+ * Refuse a target that is not a table, or that the role may not write.  The executor checks
+ * rights too, but only after we have locked the table.  Without this check, any role could
+ * block a table's users by asking to overwrite it.
+ */
 static void
 CheckTarget(const NamedRelation *target, OutputMode mode)
 {
@@ -71,8 +82,12 @@ CheckTarget(const NamedRelation *target, OutputMode mode)
 }
 
 /*
- * Overwriting keeps out other writers, but no readers.  Two writes that ask
- * whether the target has rows take turns, so that only one finds it empty.
+ * Find, check and lock the target, which must exist.  It is checked before the lock, and
+ * again after it, because by then the name may mean another table.
+ *
+ * Overwriting keeps out other writers, but no readers.  The two modes that ask whether the
+ * target has rows also lock its name: such writes take turns, so that only one finds it
+ * empty.
  */
 NamedRelation *
 WriteLockTarget(const WriteRequest *request)
@@ -88,7 +103,7 @@ WriteLockTarget(const WriteRequest *request)
 	if (request->mode != MODE_OVERWRITE)
 		return target;
 
-	/* A partition can be written directly too. */
+	/* Lock the partitions too, because other sessions can write to them directly. */
 	if (get_rel_relkind(target->relid) == RELKIND_PARTITIONED_TABLE)
 		find_all_inheritors(target->relid, ExclusiveLock, NULL);
 	CheckOverwrite(target);

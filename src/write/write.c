@@ -4,6 +4,11 @@
  *
  * The order of the work is set by its locks: the target is created or evolved first,
  * then locked for writing, and only then are the rows' types settled.
+ *
+ * The exception is an evolving write in a mode that asks whether the target has rows: it
+ * locks the target for that question before it evolves it.
+ *
+ * The caller need hold no lock.  The write runs with the current role's rights.
  */
 #include "postgres.h"
 
@@ -30,7 +35,11 @@
 #include "write/target.h"
 #include "write/write.h"
 
-/* A foreign key has triggers too. */
+/*
+ * Can the target's rows be deleted in a statement of their own, before the source is read?
+ * Not if the two share a table, nor if the target has rules or triggers.  A foreign key
+ * counts as a trigger, and would be checked before the new rows are in.
+ */
 static bool
 AreDisjoint(Oid source, Oid target)
 {
@@ -43,7 +52,12 @@ AreDisjoint(Oid source, Oid target)
 	return true;
 }
 
-/* The columns that can be written.  One that only the partition gives is not asked of the source. */
+/*
+ * The target's columns, as the schema to conform the feed to.  A column that only the
+ * partition gives is left out, and its PartitionValue is added to *constants.  A generated
+ * column is left out unless the source has it, in which case PrepareRows discards its
+ * value.
+ */
 static Schema *
 WritableColumns(const Write *write, const Feed *feed, List **constants)
 {
@@ -78,7 +92,10 @@ Notify(const Write *write, const char *what, List *names)
 				errmsg("writing %s %s: %s", write->target->sql, what, StringsQuoteNames(names)));
 }
 
-/* Where a policy leaves a type that INSERT would cast, convert it here, under on_error. */
+/*
+ * If a policy has left the column with another type than the target's, the INSERT would
+ * cast it.  Make that cast part of the conversion instead, so that on_error covers it.
+ */
 static void
 Assign(OutputColumn *column)
 {
@@ -172,7 +189,10 @@ PrepareRows(Write *write, const Feed *feed)
 	write->rows = FeedRowsSql(projection, condition);
 }
 
-/* Statistics are not worth a wait, nor an error for one who may only write. */
+/*
+ * Analyze the target, unless that would mean waiting for a lock, or the role does not own
+ * it.  Fresh statistics are not worth delaying the write or complaining about.
+ */
 static void
 Analyze(const NamedRelation *target)
 {
@@ -182,6 +202,7 @@ Analyze(const NamedRelation *target)
 		QueryRunCommands(psprintf("ANALYZE %s", target->sql));
 }
 
+/* Lock the target, and read its schema and the request's partition under that lock. */
 static void
 OpenTarget(Write *write)
 {
@@ -193,7 +214,10 @@ OpenTarget(Write *write)
 		write->hasTriggers |= CatalogsClass(member)->relhastriggers;
 }
 
-/* For the two modes that ask: has the target rows already? */
+/*
+ * Should the write do nothing, because the mode is IGNORE_IF_EXISTS and the target has
+ * rows?  Under ERROR_IF_EXISTS, fail instead.
+ */
 static bool
 TargetIsTaken(const Write *write)
 {
@@ -210,8 +234,10 @@ TargetIsTaken(const Write *write)
 }
 
 /*
- * The target now holds finished values, so no migration may run the request's
- * expressions on them.  What a column remembers already gives way only to a contract.
+ * Record that the target's columns have been through the request's "using" and "from".
+ * They hold finished values, so no migration may run those expressions on them again.  If a
+ * column has such a record already, only a build replaces it: an ordinary write may be one
+ * of several ways to feed the table.
  */
 static void
 MarkExpressions(const Write *write, const Feed *feed)
@@ -231,6 +257,7 @@ MarkExpressions(const Write *write, const Feed *feed)
 	}
 }
 
+/* Carry out a write: create or evolve the target if need be, and write the source's rows to it. */
 WriteResult
 WriteRows(const WriteRequest *request)
 {
@@ -252,7 +279,7 @@ WriteRows(const WriteRequest *request)
 			return result;
 	}
 
-	/* A new target could hide the source in the search_path, so that is found first. */
+	/* Find the source before creating the target, which could hide it in the search_path. */
 	if (!exists || request->evolve)
 	{
 		origin = FeedOrigin(request);
@@ -263,7 +290,10 @@ WriteRows(const WriteRequest *request)
 																 : NIL);
 	}
 
-	/* Otherwise the target's strongest lock comes first: the source may be the target. */
+	/*
+	 * If the source has not been opened yet, lock the target first.  The source may be the
+	 * target, and locking it for reading first would mean upgrading the lock.
+	 */
 	OpenTarget(&write);
 	feed = FeedOpen(&write, origin == NULL ? FeedOrigin(request)
 							: exists	   ? RowSourceAgain(origin)

@@ -1,6 +1,8 @@
 /*
  * write_functions.c
  *		write and write_query.
+ *
+ * These only unpack their arguments; write.c checks the rights and takes the locks.
  */
 #include "postgres.h"
 
@@ -52,7 +54,10 @@ reconcile_write_query(PG_FUNCTION_ARGS)
 	return WriteAndReport(fcinfo, true);
 }
 
-/* What a write's statement calls for a row that it must refuse. */
+/*
+ * Raise the error for a row outside the partition.  PartitionCheck in statement.c prints
+ * the call.
+ */
 Datum
 reconcile_outside_partition(PG_FUNCTION_ARGS)
 {
