@@ -4,6 +4,10 @@
  *
  * A build is all or nothing.  Each part of it runs as the contract's owner,
  * and keeps its locks only if it changed something.
+ *
+ * The contracts come from store.c, so the caller has the rights of their owners.  Locks are
+ * taken in this order: the names of all the targets, then the locks of all the migrations,
+ * and then each target as it is written.
  */
 #include "postgres.h"
 
@@ -35,7 +39,11 @@ CompareNames(const ListCell *a, const ListCell *b)
 				  ((BuildItem *) lfirst(b))->contract->name.sql);
 }
 
-/* Two builds of a target take turns, so that only one finds it empty.  All lock in one order. */
+/*
+ * Lock the name of each target until the transaction ends.  Two builds of a target then
+ * take turns, so that only one finds it empty.  Every build locks the names in sorted
+ * order, so two builds do not deadlock over them.
+ */
 static void
 LockTargets(List *items)
 {
@@ -76,8 +84,10 @@ FindDeferrable(void *arg)
 }
 
 /*
- * Restricted mode refuses to defer a trigger, which would fire as the caller.
- * The statement runs as the caller, since it fires the caller's pending ones.
+ * If the target has a deferrable trigger, make all constraints immediate.  The write runs
+ * in restricted mode, which refuses to defer a trigger because it would fire later as the
+ * caller.  SET CONSTRAINTS itself runs as the caller, not as the owner, because it fires
+ * the triggers that the caller has pending.
  */
 static void
 MakeTriggersImmediate(const Contract *contract)
@@ -89,6 +99,7 @@ MakeTriggersImmediate(const Contract *contract)
 		QueryRunCommands("SET CONSTRAINTS ALL IMMEDIATE");
 }
 
+/* Write a dirty target.  This runs under ContractRun, as the contract's owner. */
 static bool
 WriteTarget(void *arg)
 {
@@ -104,6 +115,7 @@ WriteTarget(void *arg)
 		.dateOrder = SettingValueName(SETTING_DATE_ORDER,
 									  SettingResolve(SETTING_DATE_ORDER, NULL, &item->policies))};
 
+	/* The frozen policies are passed as arguments, so that they beat the session's settings. */
 	for (size_t i = 0; i < lengthof(request.arguments.policies); i++)
 	{
 		Setting setting = SETTING_OUTPUT_COLUMN_POLICY + i;
@@ -112,7 +124,11 @@ WriteTarget(void *arg)
 			pstrdup(SettingValueName(setting, SettingResolve(setting, NULL, &item->policies)));
 	}
 
-	/* Under this lock the table keeps its owner.  A missing one is not for the write to create. */
+	/*
+	 * Lock the table, and then check that the contract's owner still owns it, which the lock
+	 * keeps true.  Locking also fails for a missing table, which WriteRows would otherwise
+	 * create.
+	 */
 	WriteLockTarget(&request);
 	ContractRelation(contract, NoLock);
 	item->written = WriteRows(&request).written;

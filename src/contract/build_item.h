@@ -16,12 +16,12 @@ typedef struct BuildItem
 	Policies policies;	/* of the contract */
 	List *dependencies; /* the BuildItems of other targets that its source reads */
 
-	/* Its migration. */
+	/* The state of its migration. */
 	List *prerequisites;	   /* the BuildItems that provide something which its document names */
-	bool placed;			   /* in the order of the migrations */
+	bool placed;			   /* PrerequisitesFirst has given it its place */
 	MigrationRequest *request; /* as of the last attempt; NULL if the relation cannot be created */
 	bool settled;			   /* an attempt has found that nothing is to be done */
-	bool existed;
+	bool existed;			   /* the relation was there before its migration */
 
 	/* What has been done. */
 	const char *action;

@@ -4,6 +4,10 @@
  *
  * Each relation has a plan of its own, made and run as its contract's owner.  But the
  * locks of all are taken in one trial, so a build deadlocks with no reader.
+ *
+ * The trial repeats its attempt until it has all the locks, and rolls back each one that
+ * does not.  The BuildItems are in the caller's memory, which those rollbacks leave alone.
+ * Results are reported only after the last attempt.
  */
 #include "postgres.h"
 
@@ -26,7 +30,11 @@
 #include "server/locks.h"
 #include "server/strings.h"
 
-/* An empty table under the name of a view or a partition would pass for it. */
+/*
+ * Warn of a missing relation that was registered as something other than a plain table,
+ * such as a view or a partition.  It is not created, because an empty table would be
+ * mistaken for it.
+ */
 static void
 LeaveMissing(BuildItem *item)
 {
@@ -43,7 +51,11 @@ typedef struct ItemAttempt
 	BuildItem *item;
 } ItemAttempt;
 
-/* Return whether the subtransaction has changed something, and so is to be kept. */
+/*
+ * Plan one item's migration, and run it if the attempt has all its locks.  This runs under
+ * ContractRun.  Return whether it has changed something, so that its subtransaction is
+ * kept.
+ */
 static bool
 Migrate(void *arg)
 {
@@ -72,14 +84,19 @@ Migrate(void *arg)
 	LockTrialTask(trial, psprintf("migrate %s", request->relation), request->options.lockTimeout);
 	plan = MigrationPlanner(request);
 
-	/* A match counts once the migrations before it have run.  The strategy NEVER has warned already. */
+	/*
+	 * Later attempts skip a settled item.  An empty plan settles it only if no lock is lacking,
+	 * since otherwise the migrations before it have not run, and may yet change the table.  An
+	 * empty plan despite a required change means the strategy NEVER, which should warn only
+	 * once.
+	 */
 	item->settled =
 		plan->steps == NIL && (!LockTrialLacks(trial) || request->migration->comparison->required);
 	RunnerAttempt(trial, plan);
 	return plan->steps != NIL && !LockTrialLacks(trial);
 }
 
-/* Could the error be for want of another migration, rather than of a lock or a resource? */
+/* Could the error be because an earlier migration has not run, and not about a lock or resource? */
 static bool
 IsRefusal(const ErrorData *error)
 {
@@ -107,7 +124,10 @@ MigrateAll(LockTrial *trial, void *items)
 	}
 }
 
-/* Say what the item's migration has done. */
+/*
+ * Record what the item's migration has done.  If it made a new table, forget the writes to
+ * the old one.
+ */
 static void
 Report(BuildItem *item)
 {
@@ -130,6 +150,7 @@ Report(BuildItem *item)
 			item->reasons = lappend(item->reasons, batch->reason);
 }
 
+/* Migrate the relations of the BuildItems, and set each item's policies, action and reasons. */
 void
 BuildMigrate(List *items)
 {

@@ -1,6 +1,11 @@
 /*
  * contract.c
- *		Running a contract as its owner, under what it froze.
+ *		Running a contract as its owner, under the search_path and policies that it froze.
+ *
+ * A contract's document holds SQL expressions, and its table may have triggers.  Whoever
+ * checks or builds it, perhaps a superuser, must not lend their rights to that code.  So
+ * the code runs as the contract's owner, in the restricted mode of server/role.c.  The
+ * caller must have the owner's rights, which store.c and register.c check.
  */
 #include "postgres.h"
 
@@ -14,7 +19,7 @@
 #include "server/json.h"
 #include "server/role.h"
 
-/* The other settings say how a call runs, not what a contract means. */
+/* The settings that a contract stores.  The others say how a call runs, not what it means. */
 static const Setting frozenSettings[] = {
 	SETTING_MIGRATION_POLICY,	SETTING_MIGRATION_STRATEGY, SETTING_OUTPUT_COLUMN_POLICY,
 	SETTING_OUTPUT_TYPE_POLICY, SETTING_OUTPUT_CHAR_POLICY, SETTING_OUTPUT_MODE,
@@ -27,7 +32,7 @@ ContractNameMake(const char *schema, const char *table)
 						  quote_qualified_identifier(schema, table)};
 }
 
-/* These policies, completed from the session's settings. */
+/* The frozen settings as a JSON object: each from these policies, or else from the session. */
 Jsonb *
 ContractFreezePolicies(const Policies *policies)
 {
@@ -39,7 +44,10 @@ ContractFreezePolicies(const Policies *policies)
 		Setting setting = frozenSettings[i];
 		int value = SettingResolve(setting, NULL, policies);
 
-		/* Contracts that are older than this policy lack it, and must not get a new version for that. */
+		/*
+		 * The default date order is left out.  Contracts from before that policy lack the key, and
+		 * registering one again unchanged must not give it a new version.
+		 */
 		if (setting != SETTING_DATE_ORDER || value != DATES_SESSION)
 			JsonAddString(&json, SettingDocumentKey(setting), SettingValueName(setting, value));
 	}
@@ -48,8 +56,9 @@ ContractFreezePolicies(const Policies *policies)
 }
 
 /*
- * The document, not yet bound, with the frozen policies.  It gives a verify
- * policy only where emptiness counts.
+ * The contract's document, read but not bound, with the frozen policies in force.  The
+ * frozen verify policy is applied only to a build target.  So the result has a verify
+ * policy only if emptiness counts: for a target, or where the document itself names one.
  */
 Schema *
 ContractSchema(const Contract *contract)
@@ -87,6 +96,11 @@ NameContract(void *arg)
 	errcontext("contract of %s, run as role \"%s\"", contract->name.sql, contract->owner);
 }
 
+/*
+ * Run the callback as the contract's owner.  No PG_TRY is needed: this runs under
+ * ErrorCatch, which after an error restores the error context stack, and whose rollback
+ * restores the role and the settings.
+ */
 static bool
 CallAsOwner(void *arg)
 {
@@ -110,13 +124,20 @@ CallAsOwner(void *arg)
 	return keep;
 }
 
-/* ErrorCatch, as the contract's owner.  Nothing binds or runs a contract but through this. */
+/*
+ * Run the callback as the contract's owner, in a subtransaction, and return its error or
+ * NULL.  If the callback returns false, the subtransaction is rolled back, which releases
+ * its locks.  What it allocates stays, and the settings that it changes are put back.
+ *
+ * All code that binds a contract's document or reads its table must go through this.
+ */
 ErrorData *
 ContractRun(const Contract *contract, ErrorsCallback callback, void *arg)
 {
 	return ErrorCatch(CallAsOwner, &(OwnerCall){contract, callback, arg});
 }
 
+/* ContractRun, but throw the callback's error again. */
 void
 ContractRunOrFail(const Contract *contract, ErrorsCallback callback, void *arg)
 {
@@ -126,7 +147,12 @@ ContractRunOrFail(const Contract *contract, ErrorsCallback callback, void *arg)
 		ReThrowError(error);
 }
 
-/* Having the rights of the table's owner is not enough: its code would run with greater ones. */
+/*
+ * Fail unless the current role, which is the contract's owner, is the relation's very
+ * owner.  Having the rights of that role is not enough, because the table's triggers and
+ * expressions would then run with more rights than their owner has.  The server calls this
+ * before it locks the relation, and again if the catalogs changed while it waited.
+ */
 static void
 RequireSameOwner(const RangeVar *name, Oid relid, Oid oldRelid, void *arg)
 {
@@ -140,13 +166,18 @@ RequireSameOwner(const RangeVar *name, Oid relid, Oid oldRelid, void *arg)
 				errhint("Register it again, or give the relation back to the contract's owner."));
 }
 
-/* Under ContractRun, find and lock the relation.  It may be missing, and its schema too. */
+/*
+ * Find and lock the contract's relation, and check its owner.  Call this only under
+ * ContractRun.  The relation may be missing, and so may its schema; their OIDs are then
+ * invalid.
+ */
 NamedRelation *
 ContractRelation(const Contract *contract, LOCKMODE lockmode)
 {
 	const ContractName *name = &contract->name;
 	NamedRelation *relation = palloc(sizeof(NamedRelation));
 
+	Assert(InSecurityRestrictedOperation());
 	relation->relid = RangeVarGetRelidExtended(makeRangeVar(name->schema, name->table, -1),
 											   lockmode, RVR_MISSING_OK, RequireSameOwner,
 											   unconstify(Contract *, contract));

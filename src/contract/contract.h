@@ -9,7 +9,7 @@
 #include "server/errors.h"
 #include "server/relation.h"
 
-/* Neither the relation nor its schema need exist. */
+/* The name of a relation.  Neither the relation nor its schema need exist. */
 typedef struct ContractName
 {
 	char *schema;
@@ -17,6 +17,7 @@ typedef struct ContractName
 	char *sql; /* qualified and quoted */
 } ContractName;
 
+/* One version of a contract, as the registry stores it. */
 typedef struct Contract
 {
 	ContractName name;
@@ -24,7 +25,7 @@ typedef struct Contract
 	int version;
 	Jsonb *requested;
 	Jsonb *policies;	 /* the frozen ones, under their keys in a document */
-	char *searchPath;	 /* not empty */
+	char *searchPath;	 /* quoted schema names; never empty */
 	ContractName source; /* zeroed unless it is a build target */
 	Jsonb *partition;	 /* or NULL */
 	bool creatable;		 /* does the document say enough to create it again? */

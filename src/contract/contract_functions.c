@@ -1,6 +1,9 @@
 /*
  * contract_functions.c
  *		register, unregister, requested_schema, verify, monitor and build.
+ *
+ * These run as the caller, and need no lock. store.c limits them to the contracts of roles
+ * whose rights the caller has, and contract.c switches to a contract's owner to run it.
  */
 #include "postgres.h"
 
@@ -106,7 +109,10 @@ reconcile_verify(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
-/* Inside a transaction block it cannot commit, and its error takes the record with it. */
+/*
+ * Check the contracts, commit the findings, and only then fail if any contract did.  Inside
+ * a transaction block the procedure cannot commit, so its error rolls the findings back.
+ */
 Datum
 reconcile_monitor(PG_FUNCTION_ARGS)
 {
@@ -119,7 +125,10 @@ reconcile_monitor(PG_FUNCTION_ARGS)
 	if (!PG_ARGISNULL(0) && schemas == NIL)
 		PG_RETURN_VOID();
 
-	/* Such a connection's memory outlasts the commit. */
+	/*
+	 * SPI_commit needs a nonatomic connection.  The memory of such a connection outlasts the
+	 * commit, so "failures" is still valid afterwards.
+	 */
 	SPI_connect_ext(commits ? SPI_OPT_NONATOMIC : 0);
 	failures = MonitorContracts(schemas);
 	if (commits)
@@ -157,6 +166,7 @@ reconcile_build(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
+/* Has the first role the rights of the second?  This decides whose contracts a role sees. */
 Datum
 reconcile_acts_for(PG_FUNCTION_ARGS)
 {

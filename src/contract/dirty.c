@@ -1,6 +1,10 @@
 /*
  * dirty.c
  *		The build policies, and the history of writes that can stand in for the rows.
+ *
+ * A target is dirty if the build is to write it.  The caller has locked the target's name
+ * and run its migration, which set the item's policies.  The target is read as the
+ * contract's owner, in subtransactions that are rolled back to release their locks.
  */
 #include "postgres.h"
 
@@ -28,7 +32,11 @@ static const struct
 	[BUILD_COMPAT] = {.appending = true, .empty = true},
 };
 
-/* Release 0.1.0 stored a partition as it was spelled, which counts unless that names a moving day. */
+/*
+ * Does the history have a write of the item's partition?  Release 0.1.0 recorded a
+ * partition as it was spelled, not by its value.  Such a row counts too, unless the
+ * spelling has a word like "today", whose meaning moves.
+ */
 static bool
 WasWritten(const BuildItem *item)
 {
@@ -42,7 +50,11 @@ WasWritten(const BuildItem *item)
 										  RegistryJson(contract->partition))) != NIL;
 }
 
-/* Nothing is left behind for a contract that has been unregistered meanwhile. */
+/*
+ * Add the item's write to the history.  The statement locks the contract's state, and adds
+ * nothing if that is gone, so no row is left behind for a contract that has been
+ * unregistered meanwhile.
+ */
 void
 DirtyRecordWrite(const BuildItem *item)
 {
@@ -59,6 +71,7 @@ DirtyRecordWrite(const BuildItem *item)
 								   psprintf(INT64_FORMAT, item->written)));
 }
 
+/* Clear the history of a target whose table has been created anew. */
 void
 DirtyForgetWrites(const Contract *contract)
 {
@@ -66,7 +79,10 @@ DirtyForgetWrites(const Contract *contract)
 				REGISTRY_ARGUMENTS(contract->name.schema, contract->name.table, contract->owner));
 }
 
-/* The history goes by the partition's value, not its spelling: "today" is another one tomorrow. */
+/*
+ * Set item->partition to the value of the contract's partition.  The history goes by that
+ * value, not by the spelling, because "today" is another partition tomorrow.
+ */
 static bool
 ReadPartition(void *arg)
 {
@@ -136,7 +152,10 @@ DirtyDependency(const BuildItem *item)
 	return NULL;
 }
 
-/* Decide whether a target is to be written, once those before it have been. */
+/*
+ * Set item->dirty, and add the reason.  The targets that come earlier in the build must
+ * have been decided and written.
+ */
 void
 DirtyDecide(BuildItem *item)
 {
@@ -144,6 +163,7 @@ DirtyDecide(BuildItem *item)
 	OutputMode mode = SettingResolve(SETTING_OUTPUT_MODE, NULL, &item->policies);
 	const BuildItem *dependency = DirtyDependency(item);
 
+	Assert(item->contract->source.sql != NULL);
 	item->partition = WritePartitionJson(NIL);
 	if (item->contract->partition != NULL)
 		ContractRunOrFail(item->contract, ReadPartition, item);

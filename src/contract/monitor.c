@@ -4,6 +4,9 @@
  *
  * Nothing is recorded until all are checked, so the registry's rows are never
  * locked while a check waits for a table.
+ *
+ * Nothing is committed here; reconcile_monitor does that.  Each check runs in a memory
+ * context that StoreVisit resets, so what must last is copied to that of the Monitoring.
  */
 #include "postgres.h"
 
@@ -23,7 +26,7 @@
 #define MAX_REPORTED_CONTRACTS 20
 #define MAX_REPORTED_BYTES 1000
 
-/* How many findings one statement records, in bytes of JSON. */
+/* Findings are recorded in batches of about this many bytes of JSON. */
 #define RECORD_BYTES (256 * 1024)
 
 typedef struct Monitoring
@@ -36,9 +39,15 @@ typedef struct Monitoring
 } Monitoring;
 
 /*
- * A row that another transaction is changing is left to it, and so is one that
- * a later check has written.  A first check that finds all well is no news.
- * A further drift under the same status goes into the history, without a notification.
+ * Record a batch of findings, which $2 gives as a JSON array.
+ *
+ * "found" locks the state of each contract.  It leaves out one that another transaction has
+ * locked, one that has been registered anew, and one that a later check has written, unless
+ * that check's time is in the future.  "updated" stores the findings.  "changed" adds to
+ * the history if the status has changed or, for any status but "locked", the differences
+ * have.
+ *
+ * Only a change of status is notified, and a first check that finds "ok" is not.
  */
 static const char *const recordSql =
 	"WITH found AS MATERIALIZED ("
@@ -84,6 +93,7 @@ FindingJson(const Contract *contract, const Verification *verification)
 	return RegistryJson(JsonFinish(&json));
 }
 
+/* Append a line about a failed contract to the error's message. */
 static void
 Report(StringInfo report, const Contract *contract, const Verification *verification)
 {
@@ -147,7 +157,7 @@ MonitorContracts(List *schemas)
 	initStringInfo(&monitoring.report);
 	StoreVisit(schemas, CheckContract, &monitoring);
 
-	/* A job with a misspelled schema would pass for ever. */
+	/* Refuse a schema that neither exists nor has contracts, or a typo would pass for ever. */
 	foreach_ptr(char, schema, schemas)
 		if (!StringsContain(monitoring.schemas, schema) &&
 			!OidIsValid(get_namespace_oid(schema, true)))

@@ -6,6 +6,11 @@
  * yet to provide, and cannot even be bound before that.  So its names are read from
  * the parse trees alone.  Only what is lacking now makes a prerequisite: tables that
  * already refer to each other need no order.
+ *
+ * Each document is surveyed as its contract's owner and under its search_path, in a
+ * subtransaction that is rolled back.  The tables that it names are looked up without a
+ * lock.  That is enough, because the result is only an order: each migration checks for
+ * itself.
  */
 #include "postgres.h"
 
@@ -38,7 +43,10 @@ typedef struct Survey
 	List *lacking;
 } Survey;
 
-/* A bare name may come to exist in any schema of the search_path. */
+/*
+ * Note a name that does not exist.  If it has no schema, it may come to exist in any schema
+ * of the search_path, so it is noted once for each.
+ */
 static void
 Lacks(Survey *survey, const char *schema, const char *name)
 {
@@ -60,7 +68,10 @@ SurveyTypeName(Survey *survey, TypeName *type)
 	Lacks(survey, schema, name);
 }
 
-/* The node names a relation if it is a string, as in nextval('orders_id_seq'). */
+/*
+ * If the node is a string, as in nextval('orders_id_seq'), note whether that relation is
+ * lacking.
+ */
 static void
 SurveyRelationLiteral(Survey *survey, Node *node)
 {
@@ -91,7 +102,10 @@ SurveyExpression(Node *node, void *survey)
 	return raw_expression_tree_walker(node, SurveyExpression, survey);
 }
 
-/* A struct with a name is created by whichever migration comes first, so it is provided, never lacked. */
+/*
+ * Note the types that are lacking, at any depth.  A missing struct with a name is created
+ * by whichever migration needs it first, so it counts as provided, and never as lacking.
+ */
 static void
 SurveyType(Survey *survey, const DataType *type)
 {
@@ -167,7 +181,11 @@ SurveyDocument(void *arg)
 	return false;
 }
 
-/* A cycle is broken where it closes.  The migration that then comes too early says what it lacks. */
+/*
+ * Append the item to the order, after its prerequisites.  A cycle is no error here: it is
+ * broken where it closes, and the migration that then comes too early reports what it
+ * lacks.
+ */
 static List *
 Place(List *order, BuildItem *item)
 {
@@ -196,7 +214,7 @@ PrerequisitesFirst(List *items)
 		*survey = (Survey){item->contract, list_make1(item->contract->name.sql), NIL};
 		error = ContractRun(item->contract, SurveyDocument, survey);
 
-		/* A fault in the document is left to its migration, which says where it stands. */
+		/* An error in the document is left to its migration, which reports it with its place. */
 		if (error != NULL && !ErrorBlamesInput(error))
 			ReThrowError(error);
 		foreach_ptr(char, name, survey->provided)

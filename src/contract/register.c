@@ -1,6 +1,10 @@
 /*
  * register.c
  *		From the arguments of register to a checked contract.
+ *
+ * The caller's right to register is checked first, without a lock on the relation.  The
+ * document is then bound as the contract's owner, under a lock and with the ownership
+ * checked again, in a subtransaction that is rolled back.
  */
 #include "postgres.h"
 
@@ -29,6 +33,7 @@
 #include "types/sqltype.h"
 #include "write/partition.h"
 
+/* The relation's name for a contract.  A temporary relation is refused. */
 static ContractName
 LastingName(const NamedRelation *relation)
 {
@@ -39,7 +44,11 @@ LastingName(const NamedRelation *relation)
 	return ContractNameMake(get_namespace_name(relation->namespace), relation->name);
 }
 
-/* Inheriting a role's privileges does not always allow running code as that role. */
+/*
+ * Return the role's name, or fail unless the caller both has its rights and may SET ROLE to
+ * it.  The contract's expressions will run as that role, and inheriting a role's rights
+ * does not always allow that.
+ */
 static char *
 RequireRole(Oid role, const NamedRelation *table)
 {
@@ -50,7 +59,11 @@ RequireRole(Oid role, const NamedRelation *table)
 	return GetUserNameFromId(role, false);
 }
 
-/* The relation's owner.  While it is missing, its contract stays with the role that has it. */
+/*
+ * The role that the contract will belong to, which is the relation's owner.  If the
+ * relation is missing, it is the owner of the existing contract, or else the caller, who
+ * then needs CREATE on the schema.
+ */
 static char *
 ChooseOwner(const NamedRelation *table, const ContractName *name)
 {
@@ -68,7 +81,7 @@ ChooseOwner(const NamedRelation *table, const ContractName *name)
 	return GetUserNameFromId(GetUserId(), false);
 }
 
-/* The schemas that the session searches now, so that "$user" does not change its meaning. */
+/* The session's search_path with the schemas spelled out, so that "$user" keeps its meaning. */
 static char *
 FreezeSearchPath(void)
 {
@@ -80,7 +93,7 @@ FreezeSearchPath(void)
 	return names != NIL ? StringsQuoteNames(names) : pstrdup("pg_catalog");
 }
 
-/* A missing relation counts as the table that it will be. */
+/* The relation's relkind.  A missing one counts as the plain table that build would create. */
 static char
 KindOf(const NamedRelation *relation)
 {
@@ -99,7 +112,7 @@ IsTable(char relkind)
 	return IsLocalTable(relkind) || relkind == RELKIND_FOREIGN_TABLE;
 }
 
-/* The source may be missing too: it can be a target that has not been built yet. */
+/* Check the name of a build's source. It may be missing, as a target that is yet to be built is. */
 static ContractName
 SourceName(const char *name)
 {
@@ -142,7 +155,11 @@ typedef struct Draft
 	const Contract *target; /* the build target whose drift is being accepted; or NULL */
 } Draft;
 
-/* Accepting drift changes the table's shape in the contract, and not how its rows are made. */
+/*
+ * Copy the keys that say how each field is read, and the policies, from a target's previous
+ * document to the new one.  Accepting drift changes the table's shape in the contract, but
+ * not how its rows are made.
+ */
 static void
 KeepReadingKeys(Schema *now, const Schema *before)
 {
@@ -168,7 +185,10 @@ KeepReadingKeys(Schema *now, const Schema *before)
 	now->caseSensitive |= before->caseSensitive;
 }
 
-/* The document of the table as it is. */
+/*
+ * The document of the table as it is.  "target" is its previous contract as a build target,
+ * or NULL.
+ */
 static Jsonb *
 PresentDocument(const NamedRelation *table, const Contract *target)
 {
@@ -179,7 +199,13 @@ PresentDocument(const NamedRelation *table, const Contract *target)
 	return DocumentWrite(schema);
 }
 
-/* The table may differ from the document, but the document must make sense for it. */
+/*
+ * Fill in the contract's document and policies, and check them.  The table may differ from
+ * the document, but the document must bind and must make sense for the table.
+ *
+ * This runs under ContractRun, which puts lock_timeout back.  It returns false, so that the
+ * rollback releases the lock on the table.
+ */
 static bool
 CompleteDraft(void *arg)
 {
@@ -197,7 +223,7 @@ CompleteDraft(void *arg)
 				errmsg("relation \"%s\" does not exist", registration->relation),
 				errhint("To register a table that is yet to be created, pass its document."));
 
-	/* A document has no word for a view's query, a foreign server or a parent. */
+	/* A document cannot describe a view's query, a foreign server or a parent table. */
 	contract->creatable = IsLocalTable(KindOf(table)) && !has_superclass(table->relid);
 	contract->requested =
 		registration->requested != NULL ? registration->requested : PresentDocument(table, target);
@@ -214,13 +240,18 @@ CompleteDraft(void *arg)
 	policies.given[SETTING_OUTPUT_MODE] = true;
 	contract->policies = ContractFreezePolicies(&policies);
 
+	/* These two are called only for their errors. */
 	WritePartition(requested, contract->partition,
 				   SettingResolve(SETTING_DATE_ORDER, NULL, &policies));
 	CompareTable(table, requested, SettingResolve(SETTING_MIGRATION_POLICY, NULL, &policies));
 	return false;
 }
 
-/* With no document, a build target stays one, and keeps all that the call does not give anew. */
+/*
+ * When a build target is registered again without a document, it stays a target: it keeps
+ * its search_path, and its source and partition unless the call gives others.  Return its
+ * previous contract, or NULL if there is nothing to inherit.
+ */
 static const Contract *
 InheritTarget(Registration *registration, Contract *contract)
 {
@@ -230,7 +261,7 @@ InheritTarget(Registration *registration, Contract *contract)
 	if (target == NULL || target->source.sql == NULL)
 		return NULL;
 
-	/* Another role's expressions must not come to run as the new owner unseen. */
+	/* Inherit nothing from another role: its expressions would come to run as the new owner. */
 	if (strcmp(target->owner, contract->owner) != 0)
 	{
 		if (registration->source == NULL)
@@ -248,7 +279,10 @@ InheritTarget(Registration *registration, Contract *contract)
 	return target;
 }
 
-/* No lock is kept, so one transaction can register any number of tables. */
+/*
+ * Check and store a contract, and return its version.  No lock on the relation is kept, so
+ * one transaction can register any number of tables without filling the lock table.
+ */
 int
 ContractRegister(const Registration *given)
 {

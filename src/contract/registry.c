@@ -5,6 +5,11 @@
  * They run as the tables' owner, with nothing of the caller's in the search
  * path.  None is left open as a cursor, from which a contract's code could
  * fetch other people's rows.
+ *
+ * Having the owner's rights, a statement must itself limit the rows to those that the
+ * caller may see or change; CALLERS_ROW does that.  Its text must be our own, with every
+ * value passed as a parameter.  After an error, the (sub)transaction's abort restores the
+ * role and the settings.
  */
 #include "postgres.h"
 
@@ -34,7 +39,10 @@ BecomeRegistryOwner(void)
 	return RoleBecome(RoleOwning(relid), "pg_catalog");
 }
 
-/* Every column is of a type that is passed by value, or a varlena. */
+/*
+ * Copy a row out of SPI's memory, into the current context.  Every column must be a varlena
+ * or be passed by value, which is why the statements cast names to text.
+ */
 static ResultRow *
 CopyRow(HeapTuple tuple, TupleDesc tupdesc)
 {
@@ -52,6 +60,7 @@ CopyRow(HeapTuple tuple, TupleDesc tupdesc)
 	return row;
 }
 
+/* Run the statement with the caller's name as $1, and the arguments as text from $2 on. */
 static void
 Execute(const char *sql, const char *caller, const char *const *arguments, int count)
 {
@@ -74,7 +83,11 @@ Execute(const char *sql, const char *caller, const char *const *arguments, int c
 		elog(ERROR, "SPI failed: %s", SPI_result_code_string(code));
 }
 
-/* Every statement goes by a primary key, and must do so before the tables have statistics too. */
+/*
+ * The statements find their rows by primary key, and should use the index even while the
+ * tables have no statistics.  JIT is turned off because a disabled scan that cannot be
+ * avoided gets a huge cost, which would trigger it.  RoleRestore puts the settings back.
+ */
 static void
 PreferIndexes(void)
 {
@@ -83,7 +96,11 @@ PreferIndexes(void)
 	SessionSet("jit", "off");
 }
 
-/* Run a statement as a volatile function would, and return its ResultRows. */
+/*
+ * Run a statement as the registry's owner, and return its ResultRows in the current memory
+ * context.  As in a volatile function, the statement sees the transaction's earlier
+ * changes.  Pass the last two arguments with REGISTRY_ARGUMENTS.
+ */
 List *
 RegistryRun(const char *sql, const char *const *arguments, int count)
 {
@@ -103,7 +120,11 @@ RegistryRun(const char *sql, const char *const *arguments, int count)
 	return rows;
 }
 
-/* A dump names each column, since OIDs and column numbers do not survive it. */
+/*
+ * The part of the dump's query for the applied expressions, if their table exists.  It
+ * gives relations and columns by name, because OIDs and column numbers do not survive a
+ * dump.
+ */
 static const char *
 AppliedEntriesSql(void)
 {
@@ -117,7 +138,12 @@ AppliedEntriesSql(void)
 				 "WHERE NOT a.attisdropped AND c.relpersistence <> 't'";
 }
 
-/* Every row that the caller owns, or could read anyway as a member of pg_read_all_data. */
+/*
+ * Send the registry's rows to the result of a set-returning function: those of the roles
+ * whose rights the caller has, or all if the caller could read the tables anyway, as a
+ * member of pg_read_all_data can.  The caller's name is the only value in the SQL, and it
+ * is quoted.
+ */
 void
 RegistryDump(ReturnSetInfo *result)
 {
@@ -141,7 +167,7 @@ RegistryDump(ReturnSetInfo *result)
 	RoleRestore(saved);
 }
 
-/* An argument for a jsonb parameter. */
+/* The value as text, for REGISTRY_ARGUMENTS; NULL stays NULL. */
 char *
 RegistryJson(Jsonb *value)
 {

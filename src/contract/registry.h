@@ -9,7 +9,7 @@
 
 #include "server/call.h"
 
-/* In a statement, $1 is the caller's name; this holds for the rows that are the caller's. */
+/* A condition for the rows whose owner's rights the caller has. $1 is always the caller's name. */
 #define CALLERS_ROW "reconcile.acts_for($1, owner)"
 
 /* The arguments from $2 on: C strings or NULL, which the statement gets as text. */

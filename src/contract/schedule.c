@@ -1,6 +1,10 @@
 /*
  * schedule.c
  *		The dependencies among a build's targets, and the order that follows.
+ *
+ * This runs after the migrations, so that the tables which they create exist.  Each source
+ * is followed as its contract's owner, in a subtransaction that is rolled back to release
+ * the locks.
  */
 #include "postgres.h"
 
@@ -21,7 +25,10 @@ typedef struct DependencySearch
 	StringMap *targets; /* BuildItems, by name */
 } DependencySearch;
 
-/* A source may read its own target, as it may in a write. */
+/*
+ * Find the other targets of this build that the item's source reads.  Reading its own
+ * target is no dependency, since a write allows that.
+ */
 static bool
 FindDependencies(void *arg)
 {
@@ -76,7 +83,11 @@ Visit(Ordering *ordering, BuildItem *item)
 	item->ordered = true;
 }
 
-/* Find the dependencies, which taint under either scheduler, and return the items in order. */
+/*
+ * Set each item's dependencies, and return the items in the order in which to write them.
+ * The scheduler MANUAL keeps the given order, but needs the dependencies too: a target is
+ * dirty if one of them was.
+ */
 List *
 Schedule(List *items)
 {

@@ -3,6 +3,11 @@
  *		Loading, saving and removing contracts.
  *
  * To a caller, another role's contract is the same as none.
+ *
+ * The statements run through registry.c, with more rights than the caller has.  So those
+ * that load or remove contracts filter by CALLERS_ROW.  StoreOwner does not, and StoreSave
+ * relies on register.c having checked the caller.  No relation of a contract is locked
+ * here.
  */
 #include "postgres.h"
 
@@ -64,7 +69,10 @@ NoContract(const char *relation)
 			errhint("The view reconcile.contracts lists yours, and reconcile.register adds one."));
 }
 
-/* A bare name means the first schema in the search_path with such a relation, or a contract. */
+/*
+ * The name under which to look for a contract.  A bare name means the first schema in the
+ * search_path that has a relation of that name, or a contract of the caller's for one.
+ */
 static ContractName
 Resolve(const char *relation)
 {
@@ -96,6 +104,7 @@ StoreFindByName(const ContractName *name)
 	return rows != NIL ? linitial(ContractsOf(rows)) : NULL;
 }
 
+/* The caller's contract for a relation whose name is written as in SQL.  Fail if there is none. */
 Contract *
 StoreFind(const char *relation)
 {
@@ -107,13 +116,14 @@ StoreFind(const char *relation)
 	return contract;
 }
 
-/* All the caller's contracts, by name. */
+/* All the caller's contracts, sorted by name. */
 List *
 StoreList(void)
 {
 	return ContractsOf(RegistryRun(SELECT_CONTRACTS(""), NULL, 0));
 }
 
+/* The caller's next contracts after the given name.  "schemas" is a JSON array, or NULL for all. */
 static List *
 NextBatch(const char *schemas, const char *schema, const char *table)
 {
@@ -125,8 +135,13 @@ NextBatch(const char *schemas, const char *schema, const char *table)
 }
 
 /*
- * Visit the caller's contracts by name: those in the given schemas or, for NIL,
- * all.  What the visitor allocates is freed when it returns.
+ * Visit the caller's contracts in the order of their names: those in the given schemas or,
+ * for NIL, all.  They are loaded in batches, so that memory does not grow with their number
+ * and no cursor is open while a contract's code runs.
+ *
+ * The visitor must copy what it wants to keep: its memory context is reset after each call,
+ * and the contract is freed with its batch.  After an error, both go with the caller's
+ * context.
  */
 void
 StoreVisit(List *schemas, ContractVisitor visitor, void *arg)
@@ -167,6 +182,7 @@ StoreVisit(List *schemas, ContractVisitor visitor, void *arg)
 	MemoryContextDelete(batch);
 }
 
+/* The document of one version of the caller's contract.  Fail if there is no such version. */
 Jsonb *
 StoreDocument(const char *relation, int version)
 {
@@ -186,7 +202,7 @@ StoreDocument(const char *relation, int version)
 	return RegistryJsonb(linitial(rows), 0);
 }
 
-/* Whose the contract is, whoever asks; NULL if there is none. */
+/* The name of the contract's owner, even if the caller may not see it; NULL if there is none. */
 char *
 StoreOwner(const ContractName *name)
 {
@@ -197,8 +213,12 @@ StoreOwner(const ContractName *name)
 }
 
 /*
- * Lock the state's row, which needs no room in the lock table.  The table's
- * owner takes it over from another role, and starts with no status.
+ * Create or lock the contract's row in contract_states, so that registrations of one name
+ * take turns.  ON CONFLICT locks the row even if it does not update it, and a row lock
+ * needs no room in the server's lock table.
+ *
+ * A row of another role is taken over, with its status cleared, if the new owner owns the
+ * table or the other role no longer exists.  Otherwise this fails.
  */
 static void
 ClaimState(const Contract *contract, bool ownsTable)
@@ -219,7 +239,11 @@ ClaimState(const Contract *contract, bool ownsTable)
 				errhint("Use another name."));
 }
 
-/* Make this the current contract, and return its version. */
+/*
+ * Make this the current contract, and return its version, which is a new one only if
+ * something has changed.  "ownsTable" says that the relation exists and belongs to the
+ * contract's owner.
+ */
 int
 StoreSave(const Contract *contract, bool ownsTable)
 {
@@ -261,7 +285,11 @@ DeleteFrom(const char *table, const ContractName *name)
 					   REGISTRY_ARGUMENTS(name->schema, name->table)) != NIL;
 }
 
-/* The state goes first: that waits for those who are adding rows to the other tables. */
+/*
+ * Remove the caller's contract, with its versions and history.  The state is deleted first:
+ * monitor and build lock that row before they add rows to the other tables, so this waits
+ * for them, and leaves none of their rows behind.
+ */
 void
 StoreRemove(const char *relation)
 {

@@ -4,6 +4,8 @@
  *
  * A check runs in a subtransaction that is always rolled back.  That releases
  * its locks, and leaves nothing of what the owner's code may have done.
+ *
+ * It runs as the contract's owner, and takes its own locks, so the caller need hold none.
  */
 #include "postgres.h"
 
@@ -51,7 +53,10 @@ DifferencesJson(List *differences)
 	return JsonFinish(&json);
 }
 
-/* A document can shorten the caller's wait, but not lengthen it.  Zero is forever. */
+/*
+ * The lock timeout of a check.  A document can shorten the caller's wait, but not lengthen
+ * it.  Zero means for ever.
+ */
 static int
 LockTimeout(const Schema *requested)
 {
@@ -80,8 +85,9 @@ CheckEmptiness(Check *check, const Comparison *comparison, VerifyPolicy policy)
 }
 
 /*
- * A late-binding view keeps its columns whatever becomes of its source.  Planning
- * a read of it binds the source, and fails as any reader's query would.
+ * Fail if the relation is a late-binding view that cannot be read, or a view over one.
+ * Such a view keeps its columns whatever becomes of its source, so comparing them would not
+ * show it.  Planning a read of it binds the source, and fails as any reader's query would.
  */
 static void
 CheckLateBinding(const NamedRelation *view)
@@ -92,6 +98,7 @@ CheckLateBinding(const NamedRelation *view)
 		pg_plan_query(LateRewrite(QueryAnalyze(sql)), sql, 0, NULL);
 }
 
+/* The check itself.  ContractRun rolls it back, and puts lock_timeout back too. */
 static bool
 RunCheck(void *arg)
 {
@@ -105,7 +112,7 @@ RunCheck(void *arg)
 	SessionPinLockTimeout(LockTimeout(requested));
 	table = ContractRelation(check->contract, AccessShareLock);
 
-	/* The types of a missing table may have gone with it. */
+	/* For a missing table the document is not bound, since its types may have been dropped too. */
 	if (OidIsValid(table->relid))
 		BindSchema(requested);
 	CheckLateBinding(table);
@@ -130,7 +137,7 @@ RunCheck(void *arg)
 	return false;
 }
 
-/* The error takes the form of a difference. */
+/* The result of a check that raised an error, which is reported as its only difference. */
 static Verification
 Failure(const Contract *contract, const ErrorData *error)
 {
@@ -151,7 +158,10 @@ Failure(const Contract *contract, const ErrorData *error)
 						  locked ? NULL : error->message};
 }
 
-/* A foreign server or the owner's code can raise that SQLSTATE too, and must not end the run. */
+/*
+ * Was this statement really cancelled, or did it time out?  A foreign server or the owner's
+ * code can raise the same SQLSTATE, and that must not stop the checks of other contracts.
+ */
 static bool
 IsCancel(const ErrorData *error)
 {
@@ -159,7 +169,10 @@ IsCancel(const ErrorData *error)
 		   StringsSame(error->funcname, "ProcessInterrupts");
 }
 
-/* This fails only if the statement is cancelled. */
+/*
+ * Check a contract.  An error in the check becomes the status "locked" or "error", which is
+ * safe because its subtransaction has been rolled back.  Only a cancel is thrown again.
+ */
 Verification
 VerifyContract(const Contract *contract)
 {
