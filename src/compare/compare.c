@@ -224,7 +224,7 @@ CompareTableKeys(Comparison *comparison)
 					   comparison->repartitioned);
 	}
 	if (requested->managesDescription &&
-		!CompareDescription(actual->description, requested->description))
+		!DescriptionsSame(actual->description, requested->description))
 	{
 		comparison->redescribed = comparison->strict || requested->description != NULL;
 		ReportTableKey(comparison, "description", actual->description, requested->description,

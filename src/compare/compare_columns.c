@@ -202,7 +202,7 @@ CompareDetails(Comparison *comparison, ColumnChange *change, const FieldDiff *di
 	if (actual != NULL && requested != NULL)
 	{
 		CompareNullability(comparison, change, diff, inKey);
-		if (!CompareDescription(actual->description, requested->description))
+		if (!DescriptionsSame(actual->description, requested->description))
 		{
 			bool required = comparison->strict || requested->description != NULL;
 

@@ -145,7 +145,7 @@ CompareAttribute(Comparison *comparison, const DataType *composite, const FieldD
 			   comparison->strict || requested->collation != NULL);
 	if (diff->renamed)
 		Decide(comparison, composite, diff, "renamed", true);
-	if (!CompareDescription(actual->description, requested->description))
+	if (!DescriptionsSame(actual->description, requested->description))
 		Decide(comparison, composite, diff, "description",
 			   comparison->strict || requested->description != NULL);
 }

@@ -117,7 +117,7 @@ CompareReportField(Comparison *comparison, const FieldDiff *diff, const char *ch
 
 /* Return true if the descriptions are the same.  To the server, an empty comment is none. */
 bool
-CompareDescription(const char *actual, const char *requested)
+DescriptionsSame(const char *actual, const char *requested)
 {
 	return StringsSame(actual, requested != NULL && requested[0] != '\0' ? requested : NULL);
 }

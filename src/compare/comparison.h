@@ -92,7 +92,7 @@ extern Comparison *ComparisonCreate(const NamedRelation *table, Schema *requeste
 extern char *CompareSummary(const Comparison *comparison);
 extern void CompareReportField(Comparison *comparison, const FieldDiff *diff, const char *change,
 							   bool required);
-extern bool CompareDescription(const char *actual, const char *requested);
+extern bool DescriptionsSame(const char *actual, const char *requested);
 extern ValueSource FieldValueSource(const Field *field);
 
 #endif /* RECONCILE_COMPARISON_H */

@@ -48,7 +48,7 @@ Materialize(FunctionCallInfo fcinfo, CallKind kind)
 	 * The statement took its snapshot before the source was locked.  Fail if a table was
 	 * rewritten or replaced in between, because it would seem to be empty.
 	 */
-	foreach_ptr(RangeTblEntry, entry, LateRangeTable(query))
+	foreach_ptr(RangeTblEntry, entry, LateReadEntries(query))
 		foreach_oid(member, RelationFamily(entry->relid))
 			SnapshotCheckRelation(GetActiveSnapshot(), member, member != entry->relid);
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);

@@ -183,7 +183,7 @@ RecordDependencies(PlannerInfo *root, Oid function, Query *query)
 	root->glob->dependsOnRole = true;
 	record_plan_function_dependency(root, function);
 	RecordTypes((Node *) query, root);
-	foreach_ptr(RangeTblEntry, entry, LateRangeTable(query))
+	foreach_ptr(RangeTblEntry, entry, LateReadEntries(query))
 	{
 		MarkLateRead(root, entry->relid);
 		if (entry->securityQuals != NIL)

@@ -14,11 +14,10 @@
 
 #include "access/relation.h"
 #include "catalog/partition.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "rewrite/rewriteDefine.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 

@@ -37,7 +37,7 @@ CollectEntries(Node *node, void *entries)
 
 /* The RangeTblEntries of the relations that a query reads, at any depth. */
 List *
-LateRangeTable(Query *query)
+LateReadEntries(Query *query)
 {
 	List *entries = NIL;
 
@@ -113,7 +113,7 @@ LateRewrite(Query *query)
 	AcquireRewriteLocks(query, true, false);
 	query = linitial_node(Query, QueryRewrite(query));
 	foreach_ptr(RangeTblEntry, entry,
-				IsRestoring() && !NeedsStorage((Node *) query, NULL) ? LateRangeTable(query) : NIL)
+				IsRestoring() && !NeedsStorage((Node *) query, NULL) ? LateReadEntries(query) : NIL)
 		if (entry->relkind == RELKIND_MATVIEW && entry->inFromCl)
 			ReadThrough(entry);
 	return query;

@@ -5,7 +5,7 @@
 #ifndef RECONCILE_LATE_REWRITE_H
 #define RECONCILE_LATE_REWRITE_H
 
-extern List *LateRangeTable(Query *query);
+extern List *LateReadEntries(Query *query);
 extern Query *LateRewrite(Query *query);
 
 #endif /* RECONCILE_LATE_REWRITE_H */

@@ -14,7 +14,6 @@
 #include "access/table.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "utils/rel.h"
 
 #include "compat.h"

@@ -57,7 +57,7 @@ PrepareParts(ValueParser *parser)
 	TupleDesc tupdesc;
 
 	/* An array of boxes is not checked: it has another delimiter than text[], and loses nothing. */
-	if (OidIsValid(SqlTypeElement(to).oid) && SqlTypeElement(to).oid != BOXOID)
+	if (OidIsValid(SqlTypeElement(to).oid) && getBaseType(SqlTypeElement(to).oid) != BOXOID)
 		parser->parts = list_make1(ValueCastCreate(SqlTypeOf(TEXTARRAYOID), to, &exact));
 	else if (type_is_range(to.oid))
 	{

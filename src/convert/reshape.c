@@ -470,7 +470,8 @@ RowOfType(const RowType *type)
 	bool same = tupdesc->natts == type->tupdesc->natts;
 
 	for (int i = 0; same && i < tupdesc->natts; i++)
-		same = TupleDescAttr(tupdesc, i)->atttypid == TupleDescAttr(type->tupdesc, i)->atttypid;
+		same = TupleDescAttr(tupdesc, i)->atttypid == TupleDescAttr(type->tupdesc, i)->atttypid &&
+			   TupleDescAttr(tupdesc, i)->atttypmod == TupleDescAttr(type->tupdesc, i)->atttypmod;
 	if (!same)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 				errmsg("type %s changed while its values were being converted",

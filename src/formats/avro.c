@@ -281,10 +281,10 @@ ReadRefined(Walk *walk, Tree *type, const char *base)
 	AvroReader *reader = walk->state;
 	int64 size = 0;
 
-	if (reader->binary && TreeHas(type, "logicalType", "decimal"))
-		return ReadDecimal(walk, type);
 	if (strcmp(base, "fixed") == 0 && !TreeInteger(TreeGet(type, "size"), &size))
 		WalkError(walk, "a fixed has no size", NULL);
+	if (reader->binary && TreeHas(type, "logicalType", "decimal"))
+		return ReadDecimal(walk, type);
 	for (const Refinement *entry = refinements; entry->key != NULL; entry++)
 	{
 		if (strcmp(entry->base, base) != 0 || entry->size != size ||

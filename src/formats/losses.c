@@ -119,6 +119,7 @@ CompareKeys(Walk *walk, const Field *original, const Field *exported)
 	NoteIf(walk, LosesText(original->defaultSql, exported->defaultSql) && !DefaultIsNull(original),
 		   "a default");
 	NoteIf(walk, original->onlyNull && !exported->onlyNull, "\"onlyNull\"");
+	NoteIf(walk, original->computeSql != NULL, "\"compute\"");
 	NoteIf(walk, original->collation != NULL, "a collation");
 	NoteIf(walk, original->generatedSql != NULL, "a generation expression");
 	NoteIf(walk,

@@ -1,14 +1,27 @@
 /*
  * tree.c
- *		Building a JSON tree, and looking into it.
+ *		A JSON tree that keeps the order of its keys: building, parsing and printing it.
  *
  * Nodes are allocated in the current memory context and are never freed one by one.  Keys and
  * texts are not copied, so they must live as long as the tree.
+ *
+ * A parsed text is untrusted.  Its depth and its number of values are limited here, which is why
+ * other code may recurse over a parsed tree without checking the stack.
+ *
+ * The server's parser refuses \u0000, but that is how Avro writes a zero byte in a default.  So
+ * before parsing, \u0000 and \u0001 are both rewritten as \u0001 followed by their last digit,
+ * and each parsed string is changed back.
  */
 #include "postgres.h"
 
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/json.h"
+
 #include "compat.h"
 #include "formats/tree.h"
+#include "schema/schema.h"
 
 /* An object with more members than this is searched through a hash index. */
 #define MAX_SCANNED_MEMBERS 12
@@ -163,4 +176,222 @@ TreeInteger(const Tree *tree, int64 *value)
 	errno = 0;
 	*value = strtoll(tree->text, &end, 10);
 	return errno == 0 && end == tree->text + tree->length;
+}
+
+/* A schema within the limits of a document stays below both of these, in any format. */
+#define MAX_JSON_DEPTH (MAX_DOCUMENT_DEPTH * 8)
+#define MAX_JSON_VALUES (MAX_DOCUMENT_FIELDS * 30)
+
+typedef struct TreeParser
+{
+	Tree *open; /* the innermost unfinished array or object */
+	char *key;	/* of its next member */
+	int depth;
+	int count;
+} TreeParser;
+
+/* Rewrite \u0000 as \u00010 and \u0001 as \u00011, which the server's parser accepts. */
+static text *
+HideZeros(const char *json, int length)
+{
+	StringInfoData result;
+	int copied = 0;
+
+	initStringInfo(&result);
+	for (int i = 0; i + 5 < length; i++)
+	{
+		if (json[i] != '\\')
+			continue;
+		if (memcmp(json + i, "\\u0000", 6) == 0 || memcmp(json + i, "\\u0001", 6) == 0)
+		{
+			appendBinaryStringInfo(&result, json + copied, i - copied);
+			appendStringInfoString(&result, "\\u0001");
+			copied = i + 5;
+		}
+
+		/* Skip the escaped character, which may itself be a backslash. */
+		i++;
+	}
+	appendBinaryStringInfo(&result, json + copied, length - copied);
+	return cstring_to_text_with_len(result.data, result.len);
+}
+
+/*
+ * Undo HideZeros on a parsed string, in place, and return its length.  JSON allows no bare
+ * control character, so every U+0001 comes from HideZeros and has its digit after it.
+ */
+static int
+RestoreZeros(char *string)
+{
+	int length = 0;
+
+	for (const char *next = string; *next != '\0'; next++)
+		string[length++] = *next == '\1' ? *++next - '0' : *next;
+	string[length] = '\0';
+	return length;
+}
+
+static Tree *
+AddValue(TreeParser *parser, TreeKind kind)
+{
+	char *key = parser->open->kind == TREE_OBJECT ? parser->key : NULL;
+
+	CHECK_FOR_INTERRUPTS();
+	if (++parser->count > MAX_JSON_VALUES)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("JSON has more than %d values", MAX_JSON_VALUES),
+				errhint("Pass only the part that holds the schema."));
+	return TreeAdd(parser->open, key, TreeMake(kind, NULL));
+}
+
+static void
+Open(TreeParser *parser, TreeKind kind)
+{
+	/* This is deeper than any document too, so SchemaCheckDepth raises its usual error. */
+	if (++parser->depth > MAX_JSON_DEPTH)
+		SchemaCheckDepth(parser->depth);
+	parser->open = AddValue(parser, kind);
+}
+
+static JSON_ACTION_RESULT
+OnObject(void *state)
+{
+	Open(state, TREE_OBJECT);
+	JSON_ACTION_DONE;
+}
+
+static JSON_ACTION_RESULT
+OnArray(void *state)
+{
+	Open(state, TREE_ARRAY);
+	JSON_ACTION_DONE;
+}
+
+static JSON_ACTION_RESULT
+OnEnd(void *state)
+{
+	TreeParser *parser = state;
+
+	parser->open = parser->open->parent;
+	parser->depth--;
+	JSON_ACTION_DONE;
+}
+
+static JSON_ACTION_RESULT
+OnKey(void *state, char *key, bool isnull)
+{
+	int length = RestoreZeros(key);
+
+	if (length != (int) strlen(key))
+		ereport(ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
+				errmsg("the key that starts with \"%s\" holds \\u0000", key),
+				errhint("PostgreSQL cannot store that character; remove it."));
+	((TreeParser *) state)->key = key;
+	JSON_ACTION_DONE;
+}
+
+static JSON_ACTION_RESULT
+OnScalar(void *state, char *token, JsonTokenType type)
+{
+	Tree *scalar = AddValue(state, type == JSON_TOKEN_STRING   ? TREE_STRING
+								   : type == JSON_TOKEN_NUMBER ? TREE_NUMBER
+								   : type == JSON_TOKEN_NULL   ? TREE_NULL
+															   : TREE_BOOLEAN);
+
+	scalar->text = token;
+	scalar->length = RestoreZeros(token);
+	JSON_ACTION_DONE;
+}
+
+/* Parse one JSON value into the current memory context.  Invalid JSON is an error. */
+Tree *
+TreeParse(const char *json, int length)
+{
+	TreeParser parser = {.open = TreeMake(TREE_ARRAY, NULL)};
+	JsonSemAction actions = {.semstate = &parser,
+							 .object_start = OnObject,
+							 .object_end = OnEnd,
+							 .array_start = OnArray,
+							 .array_end = OnEnd,
+							 .object_field_start = OnKey,
+							 .scalar = OnScalar};
+	Tree *root;
+
+	pg_parse_json_or_ereport(makeJsonLexContext(NULL, HideZeros(json, length), true), &actions);
+	root = linitial(parser.open->members);
+	root->parent = NULL;
+	return root;
+}
+
+/* Does each member get a line of its own?  It does at the top and in a list of fields. */
+static bool
+IsBlock(const Tree *tree)
+{
+	return tree->members != NIL && (tree->parent == NULL || StringsSame(tree->key, "fields") ||
+									StringsSame(tree->key, "properties"));
+}
+
+static void
+NewLine(StringInfo out, int level)
+{
+	appendStringInfoChar(out, '\n');
+	appendStringInfoSpaces(out, level * 2);
+}
+
+static void
+Print(StringInfo out, const Tree *tree, int level)
+{
+	bool block = IsBlock(tree);
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	if (tree->text != NULL)
+	{
+		if (tree->kind == TREE_STRING)
+			escape_json(out, tree->text);
+		else
+			appendStringInfoString(out, tree->text);
+		return;
+	}
+	appendStringInfoChar(out, tree->kind == TREE_OBJECT ? '{' : '[');
+	foreach_ptr(Tree, member, tree->members)
+	{
+		if (foreach_current_index(member) > 0)
+			appendStringInfoString(out, block ? "," : ", ");
+		if (block)
+			NewLine(out, level + 1);
+		if (tree->kind == TREE_OBJECT)
+		{
+			escape_json(out, member->key);
+			appendStringInfoString(out, ": ");
+		}
+		Print(out, member, level + block);
+	}
+	if (block)
+		NewLine(out, level);
+	appendStringInfoChar(out, tree->kind == TREE_OBJECT ? '}' : ']');
+}
+
+/* Print a tree.  A string is cut at its first zero byte; TreeHoldsZero tells if one would be. */
+char *
+TreePrint(const Tree *tree)
+{
+	StringInfoData out;
+
+	initStringInfo(&out);
+	Print(&out, tree, 0);
+	return out.data;
+}
+
+/*
+ * Does any string in the tree hold a zero byte, which neither text nor jsonb can store?
+ * Callers pass parsed values, so TreeParse has limited the depth of the recursion.
+ */
+bool
+TreeHoldsZero(const Tree *tree)
+{
+	foreach_ptr(Tree, member, tree->members)
+		if (TreeHoldsZero(member))
+			return true;
+	return tree->text != NULL && !TreeIsText(tree);
 }

@@ -33,7 +33,6 @@ typedef struct Tree
 	bool expanding;	  /* set by a reader, to notice when a reference leads back here */
 } Tree;
 
-/* tree.c */
 extern Tree *TreeMake(TreeKind kind, const char *text);
 extern Tree *TreeAdd(Tree *parent, const char *key, Tree *member);
 extern void TreeAddString(Tree *parent, const char *key, const char *value);
@@ -48,10 +47,8 @@ extern bool TreeHas(Tree *object, const char *key, const char *text);
 extern bool TreeIsText(const Tree *tree);
 extern bool TreeInteger(const Tree *tree, int64 *value);
 
-/* tree_parse.c */
 extern Tree *TreeParse(const char *json, int length);
 
-/* tree_print.c */
 extern char *TreePrint(const Tree *tree);
 extern bool TreeHoldsZero(const Tree *tree);
 

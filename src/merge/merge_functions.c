@@ -1,15 +1,16 @@
 /*
  * merge_functions.c
- *		merge_schemas, merge_types and the aggregate merge_schemas_agg.
+ *		merge_schemas, merge_types, and the aggregates merge_schemas_agg and infer_schema.
  *
  * The documents are read but not bound, and no table is needed.  AT_PLACE adds to an error
  * which document it is about, and throws it again, so no subtransaction is needed.
  *
- * The aggregate's state is a MergeTally in the aggregate's memory context.  It stays NULL until
- * a row is not NULL, and the final function is declared STRICT.
+ * An aggregate's state is a MergeTally or an Inference in its memory context.  The final functions
+ * are declared STRICT, so they are not called without a state.
  */
 #include "postgres.h"
 
+#include "merge/infer.h"
 #include "merge/merge.h"
 #include "merge/merge_all.h"
 #include "schema/document_read.h"
@@ -22,6 +23,8 @@ PG_FUNCTION_INFO_V1(reconcile_merge_schemas);
 PG_FUNCTION_INFO_V1(reconcile_merge_types);
 PG_FUNCTION_INFO_V1(reconcile_merge_schemas_step);
 PG_FUNCTION_INFO_V1(reconcile_merge_schemas_final);
+PG_FUNCTION_INFO_V1(reconcile_infer_schema_step);
+PG_FUNCTION_INFO_V1(reconcile_infer_schema_final);
 
 static MergeOptions
 OptionArguments(FunctionCallInfo fcinfo)
@@ -108,4 +111,35 @@ Datum
 reconcile_merge_schemas_final(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_JSONB_P(WriteMerged(MergeAllSchema((MergeTally *) PG_GETARG_POINTER(0))));
+}
+
+/* The transition function of both forms.  Only the form with source_column has a third argument. */
+Datum
+reconcile_infer_schema_step(PG_FUNCTION_ARGS)
+{
+	char *sourceColumn = PG_NARGS() > 2 ? CallText(fcinfo, 2, "source_column") : NULL;
+	Inference *inference = PG_ARGISNULL(0) ? NULL : (Inference *) PG_GETARG_POINTER(0);
+	MemoryContext context;
+
+	if (!AggCheckCallContext(fcinfo, &context))
+		elog(ERROR, "infer_schema_step called outside an aggregate");
+	if (inference == NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(context);
+
+		inference = InferBegin(sourceColumn);
+		MemoryContextSwitchTo(previous);
+	}
+	InferAdd(inference, sourceColumn, CallOptionalJsonb(fcinfo, 1));
+	PG_RETURN_POINTER(inference);
+}
+
+Datum
+reconcile_infer_schema_final(PG_FUNCTION_ARGS)
+{
+	Schema *schema = InferSchema((Inference *) PG_GETARG_POINTER(0));
+
+	if (schema == NULL)
+		PG_RETURN_NULL();
+	PG_RETURN_JSONB_P(DocumentWriteWithinLimits(schema));
 }

@@ -7,8 +7,10 @@
  */
 #include "postgres.h"
 
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "plan/batch.h"
@@ -54,7 +56,9 @@ RelationBytes(Oid relid, bool rewrite)
 {
 	int64 total = 0;
 
-	foreach_oid(member, RelationFamily(relid))
+	/* The table of an incoming foreign key is not locked yet, and may be gone. */
+	LockRelationOid(relid, AccessShareLock);
+	foreach_oid(member, get_rel_name(relid) != NULL ? RelationFamily(relid) : NIL)
 	{
 		Datum bytes;
 

@@ -42,7 +42,7 @@ PlanCreate(bool online, int lockTimeout)
 int
 PlanNewBatch(MigrationPlan *plan)
 {
-	return ++plan->batches;
+	return ++plan->lastBatch;
 }
 
 /* Give the step the section's task, phase and batch, and return it for further filling in. */

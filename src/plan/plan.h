@@ -10,8 +10,8 @@
 typedef struct MigrationPlan
 {
 	List *steps;
-	bool ordered; /* PlanOrder has been called, so no step may be added */
-	int batches;  /* the last batch number that was handed out */
+	bool ordered;  /* PlanOrder has been called, so no step may be added */
+	int lastBatch; /* the last batch number that was handed out */
 
 	List *guarded;	  /* OIDs of the tables that no other migration may touch meanwhile */
 	List *takenNames; /* names chosen for new objects, which the catalog lacks so far */

@@ -12,11 +12,12 @@
 
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
-#include "utils/rls.h"
 
 #include "compat.h"
 #include "plan/step.h"
+#include "server/catalogs.h"
 #include "server/relation.h"
+#include "server/strings.h"
 
 /* A target by its qualified and quoted name, for an object that need not exist yet. */
 Target
@@ -169,23 +170,27 @@ StepScans(Step *step, Oid relid)
 }
 
 /*
- * Note that the step validates a foreign key of this relation.
+ * Note that the step validates a foreign key, of which this relation is one end.
  *
- * The server checks the key with a query, as the table's owner.  Forced row security would
- * hide rows from that query, and the key would be marked valid all the same.  So the step
- * lifts the forcing while it runs.  No other session sees that, because the forcing is
- * restored in the same transaction, under ACCESS EXCLUSIVE.
+ * The server checks the key with a query, as the table's owner.  Forced row security would hide
+ * rows from that query: a bad row would pass, or a good one find no match.  So the step lifts the
+ * forcing while it runs, whoever plans it, since another role may run the script.  No other session
+ * sees that, because the forcing is restored in the same transaction, under ACCESS EXCLUSIVE.
  */
 void
 StepChecksForeignKey(Step *step, Oid relid)
 {
 	foreach_oid(member, OidIsValid(relid) ? RelationFamily(relid) : NIL)
 	{
-		if (check_enable_rls(member, InvalidOid, true) != RLS_ENABLED ||
-			!object_ownercheck(RelationRelationId, member, GetUserId()))
+		Form_pg_class form = CatalogsClass(member);
+
+		if (!form->relrowsecurity || !form->relforcerowsecurity ||
+			!object_ownercheck(RelationRelationId, member, GetUserId()) ||
+			StringsContain(step->unforced, RelationSql(member)))
 			continue;
 		step->unforced = lappend(step->unforced, RelationSql(member));
-		step->lock = AccessExclusiveLock;
+		if (relid == step->target.relid)
+			step->lock = AccessExclusiveLock;
 		StepLocks(step, member, AccessExclusiveLock);
 	}
 }

@@ -49,6 +49,7 @@ typedef enum Phase
 	PHASE_FOREIGN_KEYS,
 	PHASE_ACCESS,
 	PHASE_PUT_BACK,
+	PHASE_LATE_RENAMES,
 
 	/* The rest of an online plan.  A plain plan uses only PHASE_VALIDATE of these. */
 	PHASE_NEW_RULES,

@@ -84,7 +84,7 @@ reconcile_matches(PG_FUNCTION_ARGS)
 
 /* Return one row for each batch.  The SQL interface calls those steps. */
 static Datum
-EmitSteps(FunctionCallInfo fcinfo, const MigrationRequest *request)
+EmitBatches(FunctionCallInfo fcinfo, const MigrationRequest *request)
 {
 	InitMaterializedSRF(fcinfo, 0);
 	foreach_ptr(Batch, batch, request->batches)
@@ -119,7 +119,7 @@ Preview(FunctionCallInfo fcinfo)
 Datum
 reconcile_plan(PG_FUNCTION_ARGS)
 {
-	return EmitSteps(fcinfo, Preview(fcinfo));
+	return EmitBatches(fcinfo, Preview(fcinfo));
 }
 
 Datum
@@ -166,5 +166,5 @@ reconcile_migrate(PG_FUNCTION_ARGS)
 	request->options.allowDrop |= CallBool(fcinfo, 5, "allow_drop");
 	request->options.allowRewrite = CallBool(fcinfo, 6, "allow_rewrite");
 	MigrationApply(request);
-	return EmitSteps(fcinfo, request);
+	return EmitBatches(fcinfo, request);
 }

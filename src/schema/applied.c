@@ -35,6 +35,7 @@
 #include "compat.h"
 #include "schema/applied.h"
 #include "schema/expression.h"
+#include "schema/names.h"
 #include "server/catalogs.h"
 #include "server/errors.h"
 #include "server/json.h"
@@ -95,15 +96,67 @@ ParseUsing(Jsonb *expression, const char *column)
 	return tree;
 }
 
+/*
+ * A tree walker that empties each column reference, and appends the column's name to *names.
+ * Two trees are then equal if they differ only in those names.
+ */
 static bool
-SameExpression(Jsonb *a, Jsonb *b, const char *column)
+TakeNames(Node *node, void *names)
 {
-	Node *tree;
+	if (node == NULL)
+		return false;
+	if (!IsA(node, ColumnRef))
+		return raw_expression_tree_walker(node, TakeNames, names);
+	*(List **) names = lappend(*(List **) names, llast(((ColumnRef *) node)->fields));
+	((ColumnRef *) node)->fields = NIL;
+	return false;
+}
+
+/*
+ * An expression's parse tree or path without the names of the columns that it reads.  Those are
+ * appended to names, as nodes.
+ */
+static Node *
+WithoutNames(Jsonb *expression, const char *column, List **names)
+{
+	JsonbValue *from = JsonGet(JsonRoot(expression), "from");
+	Node *tree = ParseUsing(expression, column);
+	List *path = NIL;
+
+	TakeNames(tree, names);
+	if (from == NULL)
+		return tree;
+	foreach_ptr(JsonMember, step, JsonMembers(from))
+		path = lappend(path, makeString(JsonText(&step->value)));
+	*names = list_copy_head(path, 1);
+	return (Node *) list_copy_tail(path, 1);
+}
+
+/* Names match without regard to case, unless the relation has a column of each spelling. */
+static bool
+SameColumn(Oid relid, const Node *a, const Node *b)
+{
+	if (equal(a, b) || !IsA(a, String) || !IsA(b, String))
+		return equal(a, b);
+	return strcmp(NameFold(strVal(a)), NameFold(strVal(b))) == 0 &&
+		   (get_attnum(relid, strVal(a)) == InvalidAttrNumber ||
+			get_attnum(relid, strVal(b)) == InvalidAttrNumber);
+}
+
+static bool
+SameExpression(Oid relid, Jsonb *a, Jsonb *b, const char *column)
+{
+	List *aNames = NIL;
+	List *bNames = NIL;
+	bool same;
 
 	if (compareJsonbContainers(&a->root, &b->root) == 0)
 		return true;
-	tree = ParseUsing(a, column);
-	return tree != NULL && equal(tree, ParseUsing(b, column));
+	same = equal(WithoutNames(a, column, &aNames), WithoutNames(b, column, &bNames)) &&
+		   list_length(aNames) == list_length(bNames);
+	foreach_ptr(Node, name, same ? aNames : NIL)
+		same &= SameColumn(relid, name, list_nth(bNames, foreach_current_index(name)));
+	return same;
 }
 
 /* The expression that is remembered for the column itself, or NULL. */
@@ -167,23 +220,7 @@ AppliedTo(Oid relid, const char *column, const Field *requested)
 {
 	Jsonb *last = AppliedLast(relid, column);
 
-	return last != NULL && SameExpression(last, AppliedExpression(requested), column);
-}
-
-/*
- * A tree walker that empties each column reference, and appends the column's name to *names.
- * Two trees are then equal if they differ only in those names.
- */
-static bool
-TakeNames(Node *node, void *names)
-{
-	if (node == NULL)
-		return false;
-	if (!IsA(node, ColumnRef))
-		return raw_expression_tree_walker(node, TakeNames, names);
-	*(List **) names = lappend(*(List **) names, llast(((ColumnRef *) node)->fields));
-	((ColumnRef *) node)->fields = NIL;
-	return false;
+	return last != NULL && SameExpression(relid, last, AppliedExpression(requested), column);
 }
 
 /*
@@ -269,7 +306,7 @@ AppliedMark(Oid relid, const char *column, Jsonb *expression, bool once)
 	if (expression != NULL)
 		CheckExpression(expression, column);
 	if (once && expression != NULL && (last = OwnExpression(relid, attnum)) != NULL &&
-		SameExpression(last, expression, column))
+		SameExpression(relid, last, expression, column))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("column \"%s\" of %s has been through this expression already", column,
 					   RelationSql(relid)),

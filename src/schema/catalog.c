@@ -16,7 +16,6 @@
 #include "catalog/dependency.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_constraint.h"
-#include "catalog/pg_description.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_opclass.h"
 #include "utils/array.h"
@@ -352,9 +351,11 @@ ReadObjects(Schema *schema, Relation relation)
 	foreach_oid(index, indexes)
 	{
 		Form_pg_index form = IndexForm(index);
+		TableObject *object = form != NULL ? ReadIndex(form, relation) : NULL;
 
-		if (form != NULL)
-			schema->objects = lappend(schema->objects, ReadIndex(form, relation));
+		/* It has no name if DROP INDEX CONCURRENTLY has removed it meanwhile. */
+		if (object != NULL && object->name != NULL)
+			schema->objects = lappend(schema->objects, object);
 	}
 	list_sort(schema->objects, CompareNames);
 	memset(schema->managesObjects, true, sizeof(schema->managesObjects));

@@ -510,13 +510,23 @@ PrintConstraint(DefinitionPrinter *printer, const Constraint *constraint, Object
 	PrintText(printer, definition->notEnforced ? " NOT ENFORCED" : "");
 }
 
+/* A printed text leaves unqualified the collations and operator classes of pg_catalog. */
+static int
+PinFor(TextSource source)
+{
+	return source == TEXT_PRINTED ? SessionPinCatalogFirst() : SessionPinParsing();
+}
+
 static Definition *
 Parse(DefinitionPrinter printer, ObjectKind kind, const char *sql)
 {
+	int level = PinFor(printer.source);
+
 	if (kind == OBJECT_KIND_INDEX)
 		PrintIndex(&printer, (IndexStmt *) ParseAfter("CREATE INDEX ON s.t", sql, T_IndexStmt));
 	else
 		PrintConstraint(&printer, DefinitionRawConstraint(sql), kind);
+	SessionUnpin(level);
 	return printer.definition;
 }
 
@@ -601,10 +611,12 @@ Definition *
 DefinitionOfPartitioning(const Scope *scope, const char *sql, TextSource source)
 {
 	DefinitionPrinter printer = PrinterCreate(scope, source);
+	int level = PinFor(source);
 
 	AT_PLACE("invalid \"partitionBy\"",
 			 "Write the text after PARTITION BY, such as \"RANGE (day)\".",
 			 PrintPartitioning(&printer, sql));
+	SessionUnpin(level);
 	return printer.definition;
 }
 

@@ -185,9 +185,15 @@ NamedRelation *
 RelationFindOwned(const char *text, LOCKMODE lockmode)
 {
 	NamedRelation *relation;
+	Oid found;
 
-	RelationRequireOwner(RelationFindOrLockName(text)->relid);
-	relation = RelationFind(text, lockmode, true);
+	/* If the relation is dropped during the wait, start again, to lock its name. */
+	do
+	{
+		found = RelationFindOrLockName(text)->relid;
+		RelationRequireOwner(found);
+		relation = RelationFind(text, lockmode, true);
+	} while (OidIsValid(found) && !OidIsValid(relation->relid));
 	RelationRequireOwner(relation->relid);
 	return relation;
 }

@@ -11,6 +11,7 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_collation.h"
+#include "catalog/pg_namespace.h"
 #include "miscadmin.h"
 #include "pgtime.h"
 #include "utils/builtins.h"
@@ -88,11 +89,11 @@ SessionPinPrinting(void)
 char *
 SessionCatalogFirstPath(void)
 {
-	const char *found = strstr(namespace_search_path, "pg_catalog");
+	Oid first;
 
-	return found != NULL && found != namespace_search_path
-			   ? psprintf("pg_catalog, %s", namespace_search_path)
-			   : NULL;
+	/* This leaves out the temporary schema, which holds no functions or operators for us. */
+	fetch_search_path_array(&first, 1);
+	return first != PG_CATALOG_NAMESPACE ? psprintf("pg_catalog, %s", namespace_search_path) : NULL;
 }
 
 /*

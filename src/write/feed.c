@@ -56,6 +56,9 @@ ReadsJson(FieldIndex *source, const Field *field)
 
 	if (field->from != NIL || field->usingSql != NULL || field->computeSql != NULL)
 		return field->from != NIL;
+	foreach_ptr(char, former, field->renamedFrom)
+		if (columns == NIL)
+			columns = FieldIndexCandidates(source, former);
 	return columns != NIL && SqlTypeIsJson(((Field *) linitial(columns))->type->sql);
 }
 

@@ -15,6 +15,7 @@ from psycopg.types.json import Jsonb
 
 from formats.sources import avro, dump, flowman, iceberg, json_schema, load, paimon, spark
 from harness.cases import each_case
+from harness.queries import messages
 
 FORMATS = ["spark", "delta", "paimon", "iceberg", "flowman", "avro", "json_schema"]
 
@@ -795,3 +796,10 @@ def test_iceberg_gets_no_two_fields_with_one_path(conn, notices):
     assert list(types(json.loads(dump(conn, fields, "iceberg")))) == ["a_b", "a"]
     assert notices == ['a name that iceberg does not allow gets underscores: "a.b"']
     assert list(types(json.loads(dump(conn, fields[:1], "iceberg")))) == ["a.b"]
+
+
+def test_an_export_says_that_it_leaves_out_compute(conn):
+    with messages(conn, "NOTICE") as notices:
+        conn.execute("""SELECT reconcile.export_schema(
+                            '[{"name": "a", "type": "int", "compute": "1"}]', 'avro')""")
+    assert any('"compute" is not exported' in notice for notice in notices)

@@ -377,3 +377,26 @@ def test_a_widening_that_applies_null_if_is_destructive(conn):
     assert [column(conn, "SELECT destructive FROM reconcile.plan('t', %s, 'STRICT')",
                    Jsonb([field("n", "bigint", **keys)]))
             for keys in ({}, {"nullIf": ["-1"]})] == [[False], [True]]
+
+
+@pytest.mark.parametrize("first, later", [
+    pytest.param({"from": ["body", "n"]}, {"from": ["BODY", "n"]}, id="from"),
+    pytest.param({"using": "body ->> 'n'"}, {"using": "\"Body\" ->> 'n'"}, id="using")])
+def test_the_case_of_a_column_name_does_not_make_another_expression(db, first, later):
+    db.conn.execute("""CREATE TABLE t AS SELECT '{"n": 1}'::jsonb AS body""")
+    by_migrate(db, field("body", "jsonb"), field("n", "int", **first))
+    db.conn.execute("UPDATE t SET n = 42")
+    by_migrate(db, field("body", "jsonb"), field("n", "bigint", **later))
+    assert column(db.conn, "SELECT n FROM t") == [42]
+
+
+def test_the_case_of_a_json_key_makes_another_path(db):
+    db.conn.execute("""CREATE TABLE t AS SELECT '{"n": 1, "N": 2}'::jsonb AS body""")
+    by_migrate(db, field("body", "jsonb"), field("n", "int", **{"from": ["body", "n"]}))
+    by_migrate(db, field("body", "jsonb"), field("n", "bigint", **{"from": ["body", "N"]}))
+    assert column(db.conn, "SELECT n FROM t") == [2]
+
+
+def test_reading_the_whole_row_is_refused_while_a_column_changes_its_type(prices):
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match="whole row.*amount"):
+        by_migrate(prices, field("amount", "int"), field("old", "jsonb", using="to_jsonb(t)"))

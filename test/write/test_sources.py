@@ -32,3 +32,10 @@ def test_a_new_target_does_not_hide_a_source_of_the_same_name(conn):
                     SELECT reconcile.write('clean.a', 'a', 'APPEND', evolve => true);
                     SELECT reconcile.write_query('clean.b', 'TABLE b', 'APPEND', evolve => true)""")
     assert column(conn, "TABLE clean.a UNION ALL TABLE clean.b") == [1, 2]
+
+
+def test_a_renamed_json_value_stays_that_value(conn):
+    conn.execute("""CREATE TABLE s AS SELECT '"10115"'::jsonb AS zip; CREATE TABLE t (code jsonb);
+                    SELECT reconcile.write('t', 's', 'APPEND', requested =>
+                        '[{"name": "code", "type": "int", "renamedFrom": "zip"}]')""")
+    assert column(conn, "TABLE t") == ["10115"]

@@ -102,15 +102,15 @@ CheckDrop(const Subject *subject, const Comparison *comparison, const AttributeC
 	const DataType *type = attribute->composite;
 	const FieldDiff *diff = attribute->diff;
 	List *columns = CompositesStoredIn(subject, type->sql.oid);
-	char *own = NULL;
+	List *own = NIL;
 
 	foreach_ptr(ColumnChange, change, comparison->columns)
 		if ((change->actual != NULL || subject->replaced) &&
 			strncmp(diff->path, psprintf("%s.", change->path), strlen(change->path) + 1) == 0)
-			own =
-				psprintf("%s.%s", subject->relation->sql,
-						 FieldCurrentName(change->actual != NULL ? change->actual : change->final));
-	if (list_length(columns) > 1 || (columns != NIL && !StringsSame(linitial(columns), own)))
+			own = lappend(own, psprintf("%s.%s", subject->relation->sql,
+										FieldCurrentName(change->actual != NULL ? change->actual
+																				: change->final)));
+	if (list_length(columns) > 1 || (columns != NIL && !StringsContain(own, linitial(columns))))
 		SubjectRefuse(subject, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
 					  psprintf("dropping \"%s\" from type %s would take it out of %s", diff->path,
 							   type->name, StringsJoin(columns, ", ")),

@@ -290,6 +290,7 @@ PutBackForeignKey(Section section, const ObjectAddress *address, const Attached 
 	if (form->convalidated)
 		StepScans(step, form->conrelid);
 	StepChecksForeignKey(step, form->conrelid);
+	StepChecksForeignKey(step, form->confrelid);
 }
 
 /* Create a policy, trigger or rule again. */

@@ -56,7 +56,7 @@ AlterPlanCore(const Alteration *alteration, List *drops, List *built)
 	SequencesPlan(alteration);
 	AlterTablePlan(alteration);
 	PartitionIndexesPlanRetyped(alteration);
-	ObjectsPlanRenames(alteration);
+	ObjectsPlanRenames(alteration, dependents.objects);
 	RebuildPutBack(subject, AlterationSection(alteration, PHASE_PUT_BACK), dependents.objects,
 				   ColumnsFuture(alteration));
 }

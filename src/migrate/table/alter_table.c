@@ -208,10 +208,10 @@ NoteCarriedKeys(const Alteration *alteration, Step *step, bool checks)
 	{
 		Form_pg_constraint form = CatalogsConstraint(key);
 
-		rechecked = list_append_unique_oid(rechecked, form->conrelid);
 		foreach_oid(end, list_make2_oid(form->conrelid, form->confrelid))
 		{
 			StepLocks(step, end, AccessExclusiveLock);
+			rechecked = list_append_unique_oid(rechecked, end);
 			if (!list_member_oid(alteration->subject->family, end) &&
 				!StringsContain(names, RelationSql(end)))
 				names = lappend(names, RelationSql(end));

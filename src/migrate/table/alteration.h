@@ -41,10 +41,11 @@ typedef struct ColumnWork
 	Conversion *fillConversion;
 	char *keptDefault; /* its old default, if that must be rewritten for the new type */
 
-	bool readByOthers; /* a Supply reads it, so any drop must follow the conversion */
-	bool notNullApart; /* an online plan makes it NOT NULL in steps of their own */
-	List *dependents;  /* FormData_pg_depend, over the table's family; NIL for KEEP */
-	List *losses;	   /* descriptions of what a drop takes with it */
+	bool readByOthers;	/* a Supply reads it, so any drop must follow the conversion */
+	bool readsWholeRow; /* its own Supply does */
+	bool notNullApart;	/* an online plan makes it NOT NULL in steps of their own */
+	List *dependents;	/* FormData_pg_depend, over the table's family; NIL for KEEP */
+	List *losses;		/* descriptions of what a drop takes with it */
 
 	/* Of a serial or an identity. */
 	char *sequence;		   /* its SQL name, where the plan names it */

@@ -361,6 +361,22 @@ CheckBuild(const Alteration *alteration, const ObjectWork *work)
 	CheckName(alteration, work->kind, work->name, DefinitionHasIndex(work->definition));
 }
 
+/* The server evaluates USING over the old row, but describes that row by the new types. */
+static void
+CheckWholeRow(const Alteration *alteration, const ColumnWork *reader)
+{
+	foreach_ptr(ColumnWork, work,
+				alteration->hasRows && reader->readsWholeRow ? alteration->columns : NIL)
+		if (work->action == COLUMN_CONVERT &&
+			work->change->actual->type->sql.oid != work->change->final->type->sql.oid)
+			SubjectRefuse(
+				alteration->subject, ERRCODE_FEATURE_NOT_SUPPORTED,
+				psprintf(
+					"the \"using\" of column \"%s\" reads the whole row, while column \"%s\" changes its type",
+					reader->change->path, work->change->path),
+				"List the columns that it reads, or make the two changes in two migrations.");
+}
+
 /*
  * Raise an error for the first change that cannot be made.  It also fills in carriedKeys.
  * ObjectsDecide must have run.
@@ -375,6 +391,7 @@ BlockersCheck(Alteration *alteration)
 	{
 		CheckColumn(alteration, work);
 		CheckKin(alteration, work, relation->rd_rel);
+		CheckWholeRow(alteration, work);
 
 		if (work->action == COLUMN_CONVERT)
 			CheckRetype(alteration, work);

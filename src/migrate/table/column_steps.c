@@ -75,8 +75,8 @@ PlanDescription(const Alteration *alteration, const ColumnWork *work)
 	if (rebuilt)
 		StorageKeepColumn(section, alteration->comparison->table->relid, actual->stored,
 						  final->type->sql.oid);
-	if (!CompareDescription(actual != NULL && !rebuilt ? actual->description : NULL,
-							final->description))
+	if (!DescriptionsSame(actual != NULL && !rebuilt ? actual->description : NULL,
+						  final->description))
 		PlanComment(
 			section,
 			TargetPart(AlterationTarget(alteration), OBJECT_COLUMN, FieldCurrentName(final)),

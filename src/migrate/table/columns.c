@@ -211,6 +211,7 @@ ColumnsDecide(Alteration *alteration)
 			/* Reading the whole row reads every column. */
 			ColumnWork *other = StringMapGet(byName, read->name);
 
+			work->readsWholeRow |= other == NULL && read->type->sql.oid != OIDOID;
 			foreach_ptr(ColumnWork, source, other != NULL ? list_make1(other) : works)
 				source->readByOthers = true;
 		}

@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_rewrite.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
@@ -105,6 +106,8 @@ ObjectPlanConstraint(Section section, Target table, const char *reason,
 		 */
 		if (pg_class_aclcheck(referenced, GetUserId(), ACL_REFERENCES) == ACLCHECK_OK)
 			StepLocks(step, referenced, ShareRowExclusiveLock);
+		if (!notValid)
+			StepChecksForeignKey(step, referenced);
 	}
 	return step;
 }
@@ -188,10 +191,15 @@ ObjectPlanValidation(const Alteration *alteration, Phase phase, Oid relid, const
 		PlanAlter(SubjectSection(alteration->subject, phase), TargetOf(relid),
 				  psprintf("validate constraint %s%s", name, ObjectNeighborNote(definition)),
 				  CommandMake(COMMAND_VALIDATE_CONSTRAINT, name, NULL));
+	Oid referenced;
 
 	AlterationScans(alteration, step);
-	if (definition != NULL && definition->type == CONSTR_FOREIGN)
-		StepChecksForeignKey(step, relid);
+	if (definition == NULL || definition->type != CONSTR_FOREIGN)
+		return;
+	referenced = RelationFind(definition->referencedSql, NoLock, false)->relid;
+	StepLocks(step, referenced, RowShareLock);
+	StepChecksForeignKey(step, relid);
+	StepChecksForeignKey(step, referenced);
 }
 
 /* Validate the existing NOT VALID constraints that must be valid.  Renames have run by then. */
@@ -204,28 +212,46 @@ ObjectsPlanValidations(const Alteration *alteration)
 							 diff->definition);
 }
 
+/*
+ * A rule may name a constraint, in ON CONFLICT.  It is put back as it was printed, so the renames
+ * wait for that, unless a new object needs one of the old names.
+ */
+static Phase
+RenamePhase(const Alteration *alteration, List *dependents)
+{
+	foreach_ptr(ObjectDiff, diff, alteration->renames)
+		foreach_ptr(ObjectWork, work, alteration->builds)
+			if (strcmp(work->name, diff->actual->name) == 0)
+				return PHASE_RENAME_OBJECTS;
+	foreach_ptr(ObjectAddress, address, dependents)
+		if (address->classId == RewriteRelationId)
+			return PHASE_LATE_RENAMES;
+	return PHASE_RENAME_OBJECTS;
+}
+
 static void
-PlanRename(const Alteration *alteration, const TableObject *object, const char *from,
+PlanRename(const Alteration *alteration, Phase phase, const TableObject *object, const char *from,
 		   const char *to)
 {
 	char *reason = psprintf("rename %s to %s", ObjectDescription(object->kind, from), to);
 
 	if (object->kind == OBJECT_KIND_INDEX)
-		PlanAlter(AlterationSection(alteration, PHASE_RENAME_OBJECTS),
+		PlanAlter(AlterationSection(alteration, phase),
 				  IndexTarget(alteration, object->indexOid, from), reason,
 				  CommandMake(COMMAND_RENAME_TO, NULL, to));
 	else
-		AlterationAlter(alteration, PHASE_RENAME_OBJECTS, reason,
+		AlterationAlter(alteration, phase, reason,
 						CommandMake(COMMAND_RENAME_CONSTRAINT, from, to));
 }
 
 /*
  * Rename indexes and constraints.  One whose name another is to get first takes a spare
- * name, so that objects can swap names.
+ * name, so that objects can swap names.  The dependents are those that are rebuilt.
  */
 void
-ObjectsPlanRenames(const Alteration *alteration)
+ObjectsPlanRenames(const Alteration *alteration, List *dependents)
 {
+	Phase phase = RenamePhase(alteration, dependents);
 	List *wanted = NIL;
 	List *current = NIL;
 
@@ -238,11 +264,11 @@ ObjectsPlanRenames(const Alteration *alteration)
 		if (StringsContain(wanted, name))
 		{
 			name = AlterationChooseName(alteration, NIL, "swap");
-			PlanRename(alteration, diff->actual, diff->actual->name, name);
+			PlanRename(alteration, phase, diff->actual, diff->actual->name, name);
 		}
 		current = lappend(current, name);
 	}
 	foreach_ptr(ObjectDiff, diff, alteration->renames)
-		PlanRename(alteration, diff->actual, list_nth(current, foreach_current_index(diff)),
+		PlanRename(alteration, phase, diff->actual, list_nth(current, foreach_current_index(diff)),
 				   diff->requested->name);
 }

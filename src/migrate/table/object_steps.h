@@ -29,6 +29,6 @@ extern void ObjectsPlanBuilds(const Alteration *alteration);
 extern void ObjectPlanValidation(const Alteration *alteration, Phase phase, Oid relid,
 								 const char *name, const Definition *definition);
 extern void ObjectsPlanValidations(const Alteration *alteration);
-extern void ObjectsPlanRenames(const Alteration *alteration);
+extern void ObjectsPlanRenames(const Alteration *alteration, List *dependents);
 
 #endif /* RECONCILE_OBJECT_STEPS_H */

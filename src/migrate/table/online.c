@@ -14,6 +14,7 @@
  */
 #include "postgres.h"
 
+#include "commands/defrem.h"
 #include "common/hashfn.h"
 #include "utils/lsyscache.h"
 
@@ -262,6 +263,27 @@ PlanPreparation(Online *online, const ObjectWork *work)
 	return names;
 }
 
+/*
+ * The name that the server would give a partition's index.  The index that it replaces may have that
+ * name now, but is dropped first.
+ */
+static char *
+PartitionIndexName(const Online *online, const ObjectWork *work, Oid leaf)
+{
+	ConstrType type = work->definition->type;
+	List *columns = type == CONSTR_PRIMARY ? NIL : work->definition->keyNames;
+	const char *label = type == CONSTR_PRIMARY ? "pkey" : type == CONSTR_UNIQUE ? "key" : "idx";
+	char *usual = makeObjectName(get_rel_name(leaf),
+								 columns != NIL ? StringsJoin(columns, "_") : NULL, label);
+
+	if (work->replaces != NULL && OidIsValid(work->replaces->indexOid) &&
+		list_member_oid(RelationFamily(work->replaces->indexOid),
+						get_relname_relid(usual, get_rel_namespace(leaf))))
+		return usual;
+	return AlterationChooseNameFor(online->alteration, get_rel_name(leaf), get_rel_namespace(leaf),
+								   columns, label);
+}
+
 /* Give a finished index its real name, or make it the key. */
 static void
 PlanIndexAdoption(const Online *online, Section section, const ObjectWork *work, Oid relid,
@@ -271,14 +293,8 @@ PlanIndexAdoption(const Online *online, Section section, const ObjectWork *work,
 	bool primary = definition->type == CONSTR_PRIMARY;
 	Oid namespace = get_rel_namespace(relid);
 	char *reason = psprintf("add %s", ObjectDescription(work->kind, work->name));
-	const char *name = work->name;
+	const char *name = IsPartitioned(online) ? PartitionIndexName(online, work, relid) : work->name;
 
-	if (IsPartitioned(online))
-		name = AlterationChooseNameFor(online->alteration, get_rel_name(relid), namespace,
-									   primary ? NIL : definition->keyNames,
-									   primary							   ? "pkey"
-									   : definition->type == CONSTR_UNIQUE ? "key"
-																		   : "idx");
 	PlanAlter(section,
 			  TargetNamed(OBJECT_INDEX, get_relname_relid(index, namespace),
 						  NameQualify(namespace, index)),
