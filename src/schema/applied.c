@@ -134,7 +134,7 @@ WithoutNames(Jsonb *expression, const char *column, List **names)
 
 /* Names match without regard to case, unless the relation has a column of each spelling. */
 static bool
-SameColumn(Oid relid, const Node *a, const Node *b)
+SameColumn(Oid relid, Node *a, Node *b)
 {
 	if (equal(a, b) || !IsA(a, String) || !IsA(b, String))
 		return equal(a, b);
