@@ -13,183 +13,41 @@
 
 #include "catalog/index.h"
 #include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
+#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
 #include "compare/compare.h"
 #include "compare/compare_columns.h"
+#include "compare/compare_fittings.h"
+#include "compare/compare_objects.h"
 #include "compat.h"
-#include "diff/object_diff.h"
+#include "schema/bound.h"
 #include "schema/catalog.h"
+#include "schema/catalog_fittings.h"
 #include "schema/definition.h"
 #include "schema/document_write.h"
 #include "server/catalogs.h"
 #include "server/json.h"
 
-static const char *const objectWords[NUM_OBJECT_KINDS] = {"primary_key", "index", "constraint"};
+static void ComparePartitions(Comparison *comparison);
 
-/* Does the document have a say over this index or constraint? */
-static bool
-IsManaged(const Comparison *comparison, const TableObject *object)
+static Jsonb *
+StringValue(const char *string)
 {
-	return comparison->requested->managesObjects[object->kind] &&
-		   !CompareIsUnmanaged(comparison, object->name);
-}
+	JsonBuilder json = {0};
 
-static void
-ReportObject(Comparison *comparison, const ObjectDiff *diff, const char *change, bool required)
-{
-	TableObject *named = diff->requested != NULL && diff->requested->name != NULL ? diff->requested
-						 : diff->actual != NULL									  ? diff->actual
-																				  : diff->requested;
-
-	CompareReport(
-		comparison,
-		(Difference){
-			objectWords[named->kind], named->name != NULL ? named->name : TableObjectText(named),
-			change, diff->actual != NULL ? DocumentWriteObject(diff->actual) : NULL,
-			diff->requested != NULL ? DocumentWriteObject(diff->requested) : NULL, required});
-}
-
-/*
- * Does a requested object of the same kind want the name of this extra one?  Then the extra
- * one must go under any policy.
- */
-static bool
-IsDisplaced(const TableObject *extra, List *diffs)
-{
-	foreach_ptr(ObjectDiff, diff, diffs)
-		if (diff->requested != NULL && diff->requested->kind == extra->kind &&
-			StringsSame(diff->requested->name, extra->name))
-			return true;
-	return false;
-}
-
-/* Report how the object differs, and add it to the objects to change or to those to keep. */
-static void
-DecideObject(Comparison *comparison, ObjectDiff *diff, List *diffs)
-{
-	bool required = true;
-
-	if (diff->requested == NULL)
-	{
-		required =
-			!diff->actual->inherited && (comparison->strict || IsDisplaced(diff->actual, diffs));
-		ReportObject(comparison, diff, "extra", required);
-	}
-	else if (diff->actual == NULL)
-		ReportObject(comparison, diff, "missing", true);
-	else if (diff->redefined)
-		ReportObject(comparison, diff,
-					 diff->actual->unique != diff->requested->unique ? "unique"
-					 : diff->actual->columns != NIL && diff->requested->columns != NIL &&
-							 diff->actual->definition == NULL && diff->requested->definition == NULL
-						 ? "columns"
-						 : "definition",
-					 true);
-	else
-	{
-		required = diff->renamed || diff->invalid;
-		if (diff->renamed)
-			ReportObject(comparison, diff, "renamed", true);
-		if (diff->invalid)
-			ReportObject(comparison, diff, "invalid", true);
-	}
-
-	if (required)
-		comparison->objects = lappend(comparison->objects, diff);
-	else
-		comparison->keptObjects = lappend(comparison->keptObjects, diff->actual);
-}
-
-static bool
-IsTemporary(const TableObject *object)
-{
-	return object->name != NULL &&
-		   strncmp(object->name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) == 0;
-}
-
-/*
- * The objects of the table, and of each partition that has one with a temporary name.
- * There may be many partitions, so search the catalog for such names rather than read them
- * all.
- */
-static List *
-LeftoverCandidates(const Schema *actual)
-{
-	List *candidates = list_copy(actual->objects);
-	List *tables = NIL;
-
-	if (actual->relkind != RELKIND_PARTITIONED_TABLE)
-		return candidates;
-	foreach_ptr(HeapTupleData, tuple,
-				CatalogsNamedLike(RelationRelationId, ClassNameNspIndexId, Anum_pg_class_relname,
-								  TEMPORARY_PREFIX))
-		tables = list_append_unique_oid(
-			tables, IndexGetRelation(((Form_pg_class) GETSTRUCT(tuple))->oid, true));
-	foreach_ptr(HeapTupleData, tuple,
-				CatalogsNamedLike(ConstraintRelationId, ConstraintNameNspIndexId,
-								  Anum_pg_constraint_conname, TEMPORARY_PREFIX))
-		tables = list_append_unique_oid(tables, ((Form_pg_constraint) GETSTRUCT(tuple))->conrelid);
-	foreach_oid(table, tables)
-		if (get_rel_relispartition(table) &&
-			list_member_oid(get_partition_ancestors(table), actual->relid))
-			candidates = list_concat(candidates, CatalogSchema(table)->objects);
-	return candidates;
-}
-
-/* Report what an interrupted online migration has left.  Every policy requires its removal. */
-static void
-FindLeftovers(Comparison *comparison)
-{
-	foreach_ptr(TableObject, object, LeftoverCandidates(comparison->actual))
-	{
-		if (IsTemporary(object) && !object->inherited)
-		{
-			comparison->leftovers = lappend(comparison->leftovers, object);
-			ReportObject(comparison, &(ObjectDiff){.actual = object}, "extra", true);
-		}
-	}
-}
-
-static void
-CompareObjects(Comparison *comparison)
-{
-	List *actual = NIL;
-	List *requested = NIL;
-	List *diffs;
-
-	foreach_ptr(TableObject, object, comparison->actual != NULL ? comparison->actual->objects : NIL)
-	{
-		if (IsTemporary(object))
-			continue;
-		if (IsManaged(comparison, object))
-			actual = lappend(actual, object);
-		else
-			comparison->keptObjects = lappend(comparison->keptObjects, object);
-	}
-	foreach_ptr(TableObject, object, comparison->requested->objects)
-		if ((comparison->actual == NULL || IsManaged(comparison, object)) && !IsTemporary(object))
-			requested = lappend(requested, object);
-
-	diffs = DiffObjects(actual, requested, comparison->after, comparison->sameColumns);
-	foreach_ptr(ObjectDiff, diff, diffs)
-		DecideObject(comparison, diff, diffs);
+	JsonAddString(&json, NULL, string);
+	return string != NULL ? JsonFinish(&json) : NULL;
 }
 
 static void
 ReportTableKey(Comparison *comparison, const char *key, const char *actual, const char *requested,
 			   bool required)
 {
-	JsonBuilder before = {0};
-	JsonBuilder after = {0};
-
-	JsonAddString(&before, NULL, actual);
-	JsonAddString(&after, NULL, requested);
-	CompareReport(comparison,
-				  (Difference){"table", comparison->table->sql, key,
-							   actual != NULL ? JsonFinish(&before) : NULL,
-							   requested != NULL ? JsonFinish(&after) : NULL, required});
+	CompareReport(comparison, (Difference){"table", comparison->table->sql, key,
+										   StringValue(actual), StringValue(requested), required});
 }
 
 /* Compare the partition keys by their texts if that settles it, and otherwise as parsed. */
@@ -232,6 +90,153 @@ CompareTableKeys(Comparison *comparison)
 	}
 }
 
+/* A bare name is in the schema of the partition's table, whatever the search_path. */
+static NamedRelation *
+FindPartition(const Comparison *comparison, const char *name)
+{
+	List *parts = NameParse(name);
+
+	return RelationFind(list_length(parts) == 1
+							? NameQualify(comparison->table->namespace, strVal(linitial(parts)))
+							: name,
+						AccessShareLock, true);
+}
+
+static void
+ReportPartition(Comparison *comparison, const char *name, const char *change, const char *actual,
+				const char *requested, bool required)
+{
+	CompareReport(comparison, (Difference){"partition", name, change, StringValue(actual),
+										   StringValue(requested), required});
+}
+
+/*
+ * Compare what a partition has of its own, over the columns of its table.  If the table is to be
+ * created, none of its partitions exists, though a table of such a name may wait to be attached.
+ */
+static Comparison *
+CompareOwn(const Comparison *comparison, const NamedRelation *relation, Schema *requested)
+{
+	Comparison *own = ComparisonCreate(relation, requested);
+	bool caseSensitive = comparison->after->columns->caseSensitive;
+	bool replaced = comparison->actual == NULL && OidIsValid(comparison->table->relid) &&
+					list_member_oid(RelationFamily(comparison->table->relid), relation->relid);
+
+	check_stack_depth();
+	requested->caseSensitive = caseSensitive;
+	own->unmanaged = comparison->unmanaged;
+	own->sameColumns = comparison->sameColumns;
+	own->after = ScopeCreate(relation, comparison->after->columns->fields, caseSensitive);
+	own->after->primaryKey = comparison->after->primaryKey;
+	own->strict = true;
+	if (OidIsValid(relation->relid) && !replaced)
+	{
+		own->strict = comparison->strict;
+		own->actual = CatalogSchema(relation->relid);
+		own->before = ScopeCreate(relation, own->actual->fields, caseSensitive);
+	}
+	CompareTableObjects(own);
+	if (own->actual != NULL)
+		CompareTableKeys(own);
+	CompareFittings(own);
+	ComparePartitions(own);
+	return own;
+}
+
+/* Compare a listed partition.  The attached ones are those of the table, as OIDs. */
+static PartitionChange *
+ComparePartition(Comparison *comparison, const Definition *key, List *attached, Schema *requested)
+{
+	PartitionChange *change = palloc0(sizeof(PartitionChange));
+	NamedRelation *relation = FindPartition(comparison, requested->name);
+	char *actual =
+		list_member_oid(attached, relation->relid) ? CatalogBound(relation->relid) : NULL;
+	char *wanted;
+	char *existing = NULL;
+
+	change->bound =
+		BoundSql(comparison->after, key, relation->sql, requested->bound, TEXT_REQUESTED, &wanted);
+	if (actual != NULL && !comparison->repartitioned)
+		BoundSql(comparison->after, key, relation->sql, actual, TEXT_PRINTED, &existing);
+	change->own = CompareOwn(comparison, relation, requested);
+	if (!StringsSame(existing, wanted))
+	{
+		change->detaches = actual != NULL;
+		change->attaches = change->own->actual != NULL;
+		ReportPartition(comparison, relation->sql, actual != NULL ? "bound" : "missing", actual,
+						requested->bound, true);
+	}
+
+	foreach_ptr(Difference, difference,
+				change->own->actual != NULL ? change->own->differences : NIL)
+	{
+		Difference copy = *difference;
+
+		if (strcmp(copy.object, "table") == 0)
+			copy.object = "partition";
+		else if (strcmp(copy.object, "partition") != 0)
+			copy.path = psprintf("%s on %s", copy.path, relation->sql);
+		CompareReport(comparison, copy);
+	}
+	return change;
+}
+
+/* The partition key that the table will have; NULL if it will have none. */
+static Definition *
+FinalPartitionKey(const Comparison *comparison)
+{
+	const Schema *requested = comparison->requested;
+	Oid relid = comparison->table->relid;
+
+	if (requested->partitionBy != NULL)
+		return DefinitionOfPartitioning(comparison->after, requested->partitionBy, TEXT_REQUESTED);
+	if (comparison->repartitioned || !OidIsValid(relid) ||
+		get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		return NULL;
+	return DefinitionOfPartitioning(comparison->after, CatalogsPrint(pg_get_partkeydef, relid),
+									TEXT_PRINTED);
+}
+
+static void
+ComparePartitions(Comparison *comparison)
+{
+	List *requests = comparison->requested->partitions;
+	Definition *key = requests != NIL ? FinalPartitionKey(comparison) : NULL;
+	StringMap *listed;
+	List *attached = NIL;
+
+	if (!comparison->requested->managesPartitions)
+		return;
+	if (requests != NIL && key == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+				errmsg("%s has \"partitions\", but is not partitioned", comparison->table->sql),
+				errhint("Give it a \"partitionBy\"."));
+	if (comparison->actual != NULL && comparison->actual->relkind == RELKIND_PARTITIONED_TABLE)
+		attached = find_inheritance_children(comparison->table->relid, AccessShareLock);
+
+	listed = StringMapCreate(list_length(requests));
+	foreach_ptr(Schema, requested, requests)
+	{
+		PartitionChange *change = ComparePartition(comparison, key, attached, requested);
+
+		if (StringMapAdd(listed, change->own->table->sql, change) != NULL)
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+					errmsg("the schema names partition %s twice", change->own->table->sql),
+					errhint("Rename or remove one of the two."));
+		comparison->partitions = lappend(comparison->partitions, change);
+	}
+	foreach_oid(partition, attached)
+	{
+		if (StringMapGet(listed, RelationSql(partition)) != NULL ||
+			CompareIsUnmanaged(comparison, get_rel_name(partition)))
+			continue;
+		ReportPartition(comparison, RelationSql(partition), "extra", CatalogBound(partition), NULL,
+						comparison->strict);
+		if (comparison->strict)
+			comparison->extraPartitions = lappend_oid(comparison->extraPartitions, partition);
+	}
+}
+
 /*
  * Compare a table with the requested schema.  If the table is missing, that is the only
  * difference, and the Comparison has no columns or objects: CompareWithNothing gives those.
@@ -252,9 +257,11 @@ CompareTable(const NamedRelation *table, Schema *requested, MigrationPolicy poli
 	comparison->actual = CatalogSchema(table->relid);
 	comparison->before = ScopeCreate(table, comparison->actual->fields, requested->caseSensitive);
 	CompareColumns(comparison);
-	CompareObjects(comparison);
-	FindLeftovers(comparison);
+	CompareTableObjects(comparison);
+	CompareLeftovers(comparison);
 	CompareTableKeys(comparison);
+	CompareFittings(comparison);
+	ComparePartitions(comparison);
 	return comparison;
 }
 
@@ -266,6 +273,8 @@ CompareWithNothing(const NamedRelation *table, Schema *requested)
 
 	comparison->strict = true;
 	CompareColumns(comparison);
-	CompareObjects(comparison);
+	CompareTableObjects(comparison);
+	CompareFittings(comparison);
+	ComparePartitions(comparison);
 	return comparison;
 }

@@ -34,7 +34,7 @@ UnmanagedKey(const Comparison *comparison, const char *name)
 	return comparison->requested->caseSensitive ? name : NameFold(name);
 }
 
-/* Does the request list this column, index or constraint under "unmanaged"? */
+/* Does the request list this name under "unmanaged"? */
 bool
 CompareIsUnmanaged(const Comparison *comparison, const char *name)
 {

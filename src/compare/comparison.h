@@ -58,6 +58,44 @@ typedef struct AttributeChange
 	const char *change; /* as in Difference */
 } AttributeChange;
 
+/* What becomes of a trigger or row policy that must change. */
+typedef struct AttachmentChange
+{
+	const Attachment *actual; /* NULL if it is added */
+	Attachment *final; /* NULL if it is dropped; its definition is printed, and its firing set */
+	bool redefined;	   /* the actual one is dropped, or the final one is created, or both */
+} AttachmentChange;
+
+/* What it takes to get the requested grants. */
+typedef struct GrantChanges
+{
+	List
+		*revoked; /* Holdings with the rights to take away, and the options to take of the others */
+	List *granted; /* Holdings */
+} GrantChanges;
+
+/* What it takes to get the requested Fittings. */
+typedef struct FittingChanges
+{
+	Fittings actual;
+	bool changes[NUM_FITTING_KEYS]; /* for rowSecurity, replicaIdentity and unlogged */
+	List *attachments;				/* AttachmentChanges */
+	GrantChanges grants;
+	List *setOptions; /* DefElems, as are the next */
+	List *resetOptions;
+	List *lostParents; /* OIDs, as are the next */
+	List *newParents;
+} FittingChanges;
+
+/* A partition that the document lists. */
+typedef struct PartitionChange
+{
+	struct Comparison *own; /* of what it has of its own; it has no ColumnChanges */
+	char *bound;			/* as printed */
+	bool detaches;			/* it is attached with another bound */
+	bool attaches;			/* it exists, but not with that bound */
+} PartitionChange;
+
 typedef struct Comparison
 {
 	const NamedRelation *table;
@@ -81,6 +119,9 @@ typedef struct Comparison
 	List *leftovers;	/* TableObjects from an interrupted online migration */
 	bool repartitioned; /* the partition key must change */
 	bool redescribed;	/* the table's comment must change */
+	FittingChanges fittings;
+	List *partitions;	   /* PartitionChanges */
+	List *extraPartitions; /* OIDs of those to drop */
 } Comparison;
 
 /* The prefix of the names that an online migration gives to unfinished objects. */

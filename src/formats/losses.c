@@ -17,6 +17,10 @@
 #include "compat.h"
 #include "formats/defaults.h"
 #include "formats/export.h"
+#include "formats/walk.h"
+#include "schema/fittings_document.h"
+#include "schema/schema.h"
+#include "types/sqltype.h"
 
 static void CompareFields(Walk *walk, List *originals, List *exports);
 
@@ -120,6 +124,7 @@ CompareKeys(Walk *walk, const Field *original, const Field *exported)
 		   "a default");
 	NoteIf(walk, original->onlyNull && !exported->onlyNull, "\"onlyNull\"");
 	NoteIf(walk, original->computeSql != NULL, "\"compute\"");
+	NoteIf(walk, original->backfillSql != NULL, "\"backfill\"");
 	NoteIf(walk, original->collation != NULL, "a collation");
 	NoteIf(walk, original->generatedSql != NULL, "a generation expression");
 	NoteIf(walk,
@@ -177,7 +182,9 @@ LossesNote(Walk *walk, const Schema *original, const Schema *exported)
 {
 	CompareFields(walk, original->fields, exported->fields);
 	CompareObjects(walk, original, exported);
-	NoteIf(walk, original->partitionBy != NULL, "partitioning");
+	NoteIf(walk, original->partitionBy != NULL || original->partitions != NIL, "partitioning");
+	for (int key = 0; key < NUM_FITTING_KEYS; key++)
+		NoteIf(walk, original->fittings.manages[key], psprintf("\"%s\"", FittingsKeyName(key)));
 	NoteIf(walk, LosesText(original->description, exported->description),
 		   "the table's description");
 	NoteIf(walk, original->policiesJson != NULL || original->unmanaged != NIL,

@@ -148,7 +148,10 @@ void
 MergeRefuseOldNames(List *fields, List *oldNames)
 {
 	foreach_ptr(Field, field, fields)
+	{
 		RefuseMentions(field->generatedSql, oldNames);
+		RefuseMentions(field->backfillSql, oldNames);
+	}
 }
 
 /*
@@ -169,6 +172,24 @@ RenameColumns(List *names, FieldIndex *base, const Schema *merged)
 		renamed = lappend(renamed, stale ? now->name : name);
 	}
 	return renamed;
+}
+
+/* Refuse an old name in the table's triggers, policies and grants, and in all of its partitions. */
+static void
+RefuseMentionsInParts(const Schema *schema, List *oldNames)
+{
+	check_stack_depth();
+	RefuseMentions(schema->partitionBy, oldNames);
+	foreach_ptr(Attachment, attachment, schema->fittings.attachments)
+		RefuseMentions(attachment->definition, oldNames);
+	foreach_ptr(Grant, grant, schema->fittings.grants)
+		RefuseMentions(StringsQuoteNames(grant->columns), oldNames);
+	foreach_ptr(Schema, partition, schema->partitions)
+	{
+		foreach_ptr(TableObject, object, partition->objects)
+			RefuseMentions(TableObjectText(object), oldNames);
+		RefuseMentionsInParts(partition, oldNames);
+	}
 }
 
 /*
@@ -192,7 +213,7 @@ MergeFollowNames(Schema *merged, const Schema *base)
 	if (oldNames == NIL && merged->caseSensitive == base->caseSensitive)
 		return;
 
-	RefuseMentions(merged->partitionBy, oldNames);
+	RefuseMentionsInParts(merged, oldNames);
 	MergeRefuseOldNames(base->fields, oldNames);
 	index = FieldIndexCreate(base->fields, base->caseSensitive);
 	foreach_ptr(TableObject, object, merged->objects)

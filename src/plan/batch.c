@@ -39,7 +39,8 @@ Summarize(List *steps)
 		batch->scan |= step->scan;
 		batch->destructive |= step->destructive;
 		batch->transactional &= StepIsTransactional(step);
-		batch->compound |= step->unforced != NIL || OidIsValid(step->grantor);
+		batch->compound |=
+			step->unforced != NIL || step->kind == STEP_BACKFILL || OidIsValid(step->grantor);
 		batch->readsRows |= StepReadsRows(step);
 	}
 	batch->sql = StringsJoin(statements, ";\n");

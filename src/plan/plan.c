@@ -10,12 +10,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_trigger.h"
 #include "commands/comment.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "plan/plan.h"
+#include "server/catalogs.h"
 #include "server/relation.h"
 
 typedef struct Notice
@@ -96,6 +98,48 @@ PlanKeepComment(Section section, Target target, Oid oldClass, Oid oldObject)
 		PlanComment(section, target, comment);
 }
 
+/* Note that a step drops this object before any column changes, and that it is not put back. */
+void
+PlanDiscard(MigrationPlan *plan, Oid classId, Oid objectId)
+{
+	ObjectAddress *address = palloc(sizeof(ObjectAddress));
+
+	ObjectAddressSet(*address, classId, objectId);
+	plan->discarded = lappend(plan->discarded, address);
+}
+
+/* Has PlanDiscard been called for the object or, if it is a partition's trigger, for its original? */
+bool
+PlanDiscards(const MigrationPlan *plan, const ObjectAddress *object)
+{
+	Oid original = InvalidOid;
+
+	foreach_ptr(ObjectAddress, address, plan->discarded)
+		if (address->classId == object->classId && address->objectId == object->objectId)
+			return true;
+	if (plan->discarded != NIL && object->classId == TriggerRelationId)
+		original = ((Form_pg_trigger) GETSTRUCT(CatalogsRow(TriggerRelationId, object->objectId)))
+					   ->tgparentid;
+	return OidIsValid(original) &&
+		   PlanDiscards(plan, &(ObjectAddress){TriggerRelationId, original, 0});
+}
+
+/*
+ * A partition may be dropped while its table changes.  The steps that would keep something of
+ * it afterwards are void.
+ */
+static List *
+WithoutVoidSteps(const MigrationPlan *plan)
+{
+	List *steps = NIL;
+
+	foreach_ptr(Step, step, plan->steps)
+		if (step->phase <= PHASE_DROP_RELATIONS ||
+			!list_member_oid(plan->droppedPartitions, step->target.relid))
+			steps = lappend(steps, step);
+	return steps;
+}
+
 static int
 CompareSteps(const ListCell *a, const ListCell *b)
 {
@@ -111,6 +155,7 @@ void
 PlanOrder(MigrationPlan *plan)
 {
 	Assert(!plan->ordered);
+	plan->steps = WithoutVoidSteps(plan);
 	list_sort(plan->steps, CompareSteps);
 	plan->ordered = true;
 }

@@ -5,6 +5,8 @@
 #ifndef RECONCILE_PLAN_H
 #define RECONCILE_PLAN_H
 
+#include "catalog/objectaddress.h"
+
 #include "plan/step.h"
 
 typedef struct MigrationPlan
@@ -13,9 +15,11 @@ typedef struct MigrationPlan
 	bool ordered;  /* PlanOrder has been called, so no step may be added */
 	int lastBatch; /* the last batch number that was handed out */
 
-	List *guarded;	  /* OIDs of the tables that no other migration may touch meanwhile */
-	List *takenNames; /* names chosen for new objects, which the catalog lacks so far */
-	List *notices;	  /* what the user is to be told, once the plan is shown or has run */
+	List *guarded;	 /* OIDs of the tables that no other migration may touch meanwhile */
+	List *discarded; /* ObjectAddresses of what it drops for good, and so need not rebuild */
+	List *droppedPartitions; /* OIDs, of every level */
+	List *takenNames;		 /* names chosen for new objects, which the catalog lacks so far */
+	List *notices;			 /* what the user is to be told, once the plan is shown or has run */
 
 	/* How it runs. */
 	bool online;	 /* each batch commits on its own */
@@ -43,6 +47,8 @@ extern Step *PlanAdd(Section section, StepKind kind, Target target, const char *
 extern Step *PlanAlter(Section section, Target target, const char *reason, Command *command);
 extern void PlanComment(Section section, Target target, const char *description);
 extern void PlanKeepComment(Section section, Target target, Oid oldClass, Oid oldObject);
+extern void PlanDiscard(MigrationPlan *plan, Oid classId, Oid objectId);
+extern bool PlanDiscards(const MigrationPlan *plan, const ObjectAddress *object);
 extern void PlanOrder(MigrationPlan *plan);
 extern void PlanNotice(MigrationPlan *plan, int level, const char *message, const char *hint);
 extern void PlanAnnounce(const MigrationPlan *plan);

@@ -20,6 +20,7 @@
 #include "plan/print.h"
 #include "schema/sequence.h"
 #include "server/role.h"
+#include "server/strings.h"
 #include "types/collation.h"
 
 /* Most commands are these words, with the command's name between them and its text after. */
@@ -53,6 +54,14 @@ static const struct
 	[COMMAND_REPLICA_INDEX] = {"REPLICA IDENTITY USING INDEX ", ""},
 	[COMMAND_CLUSTER_ON] = {"CLUSTER ON ", ""},
 	[COMMAND_ENABLE_ROW_SECURITY] = {"ENABLE ROW LEVEL SECURITY", ""},
+	[COMMAND_DISABLE_ROW_SECURITY] = {"DISABLE ROW LEVEL SECURITY", ""},
+	[COMMAND_SET_OPTIONS] = {"SET ", ""},
+	[COMMAND_RESET_OPTIONS] = {"RESET ", ""},
+	[COMMAND_SET_PERSISTENCE] = {"SET ", ""},
+	[COMMAND_INHERIT] = {"INHERIT ", ""},
+	[COMMAND_NO_INHERIT] = {"NO INHERIT ", ""},
+	[COMMAND_ATTACH_PARTITION] = {"ATTACH PARTITION ", ""},
+	[COMMAND_DETACH_PARTITION] = {"DETACH PARTITION ", ""},
 	[COMMAND_FORCE_ROW_SECURITY] = {"FORCE ROW LEVEL SECURITY", ""},
 	[COMMAND_NO_FORCE_ROW_SECURITY] = {"NO FORCE ROW LEVEL SECURITY", ""},
 	[COMMAND_DROP_ATTRIBUTE] = {"DROP ATTRIBUTE ", ""},
@@ -231,16 +240,20 @@ AppendCommands(StringInfo sql, const Step *step)
 static void
 AppendGrant(StringInfo sql, const Step *step)
 {
+	bool revoke = step->kind == STEP_REVOKE;
+
 	Assert(step->privileges != NIL);
-	appendStringInfoString(sql, "GRANT ");
+	appendStringInfoString(sql, !revoke				? "GRANT "
+								: step->grantOption ? "REVOKE GRANT OPTION FOR "
+													: "REVOKE ");
 	foreach_ptr(char, privilege, step->privileges)
 	{
 		appendStringInfo(sql, "%s%s", foreach_current_index(privilege) > 0 ? ", " : "", privilege);
 		if (step->target.part != NULL)
 			appendStringInfo(sql, " (%s)", quote_identifier(step->target.part));
 	}
-	appendStringInfo(sql, " ON %s TO %s%s", step->target.sql, step->text,
-					 step->grantOption ? " WITH GRANT OPTION" : "");
+	appendStringInfo(sql, " ON %s %s %s%s", step->target.sql, revoke ? "FROM" : "TO", step->text,
+					 step->grantOption && !revoke ? " WITH GRANT OPTION" : "");
 }
 
 /*
@@ -270,6 +283,11 @@ AppendCreate(StringInfo sql, const Step *step)
 							 target->sql);
 			AppendCommands(sql, step);
 			appendStringInfo(sql, ")%s", step->clauses);
+			break;
+		case STEP_CREATE_PARTITION:
+			appendStringInfo(sql, "CREATE %sTABLE %s PARTITION OF %s%s",
+							 step->unlogged ? "UNLOGGED " : "", target->sql, step->text,
+							 step->clauses);
 			break;
 		case STEP_CREATE_TYPE:
 			appendStringInfo(sql, "CREATE TYPE %s AS (", target->sql);
@@ -333,6 +351,7 @@ AppendStatement(StringInfo sql, const Step *step)
 							 step->text != NULL ? quote_literal_cstr(step->text) : "NULL");
 			break;
 		case STEP_GRANT:
+		case STEP_REVOKE:
 			AppendGrant(sql, step);
 			break;
 		case STEP_REVOKE_ALL:
@@ -348,6 +367,10 @@ AppendStatement(StringInfo sql, const Step *step)
 		case STEP_ADVANCE_SEQUENCE:
 			AppendAdvance(sql, step);
 			break;
+		case STEP_BACKFILL:
+			appendStringInfo(sql, "UPDATE %s SET %s = %s", target->sql,
+							 quote_identifier(target->part), step->text);
+			break;
 		case STEP_MARK_APPLIED:
 			appendStringInfo(sql, "CALL reconcile.mark_applied(%s, %s, %s, once => true)",
 							 quote_literal_cstr(target->sql), quote_literal_cstr(target->part),
@@ -362,30 +385,50 @@ AppendStatement(StringInfo sql, const Step *step)
 }
 
 /*
- * The step's statement, between those that lift and restore forced row security, if it
- * needs that.  For a step with a grantor, the caller must become that role first.
+ * The step's statements: its own is in the middle, between any that lift and restore forced row
+ * security.  For a step with a grantor, the caller must become that role first.
  */
+List *
+StepStatements(const Step *step)
+{
+	StringInfoData sql;
+	List *statements;
+
+	initStringInfo(&sql);
+	AppendStatement(&sql, step);
+	statements = list_make1(sql.data);
+	foreach_ptr(char, table, step->unforced)
+	{
+		statements =
+			lcons(psprintf("ALTER TABLE %s NO FORCE ROW LEVEL SECURITY", table), statements);
+		statements =
+			lappend(statements, psprintf("ALTER TABLE %s FORCE ROW LEVEL SECURITY", table));
+	}
+	return statements;
+}
+
 char *
 StepSql(const Step *step)
 {
-	StringInfoData sql;
-
-	initStringInfo(&sql);
-	for (int i = list_length(step->unforced) - 1; i >= 0; i--)
-		appendStringInfo(&sql, "ALTER TABLE %s NO FORCE ROW LEVEL SECURITY;\n",
-						 (char *) list_nth(step->unforced, i));
-	AppendStatement(&sql, step);
-	foreach_ptr(char, table, step->unforced)
-		appendStringInfo(&sql, ";\nALTER TABLE %s FORCE ROW LEVEL SECURITY", table);
-	return sql.data;
+	return StringsJoin(StepStatements(step), ";\n");
 }
 
-/* StepSql for a script, in which SET LOCAL ROLE switches to the grantor and back. */
+/*
+ * StepSql for a script, which must spell out what the runner does by itself: switch to the grantor
+ * and back, or run the deferred checks that an UPDATE leaves, which would stop the next ALTER TABLE.
+ */
 char *
 StepScriptSql(const Step *step)
 {
-	if (!OidIsValid(step->grantor))
-		return StepSql(step);
-	return psprintf("SET LOCAL ROLE %s;\n%s;\nSET LOCAL ROLE %s", RoleSql(step->grantor),
-					StepSql(step), quote_literal_cstr(GetConfigOption("role", false, false)));
+	List *statements = StepStatements(step);
+
+	if (step->kind == STEP_BACKFILL)
+		statements = list_insert_nth(statements, list_length(step->unforced) + 1,
+									 "SET CONSTRAINTS ALL IMMEDIATE");
+	if (OidIsValid(step->grantor))
+		statements =
+			list_make3(psprintf("SET LOCAL ROLE %s", RoleSql(step->grantor)), StepSql(step),
+					   psprintf("SET LOCAL ROLE %s",
+								quote_literal_cstr(GetConfigOption("role", false, false))));
+	return StringsJoin(statements, ";\n");
 }

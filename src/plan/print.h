@@ -7,6 +7,7 @@
 
 #include "plan/step.h"
 
+extern List *StepStatements(const Step *step);
 extern char *StepSql(const Step *step);
 extern char *StepScriptSql(const Step *step);
 

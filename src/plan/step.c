@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
@@ -73,6 +74,18 @@ CommandOnField(CommandKind kind, const Field *field, const char *text)
 	return command;
 }
 
+/* Enable or disable a trigger or rule.  The firing is as in pg_trigger.tgenabled. */
+Command *
+CommandFiring(Target target, char firing)
+{
+	return CommandMake(target.partType == OBJECT_RULE ? COMMAND_FIRE_RULE : COMMAND_FIRE_TRIGGER,
+					   target.part,
+					   firing == TRIGGER_DISABLED			? "DISABLE"
+					   : firing == TRIGGER_FIRES_ALWAYS		? "ENABLE ALWAYS"
+					   : firing == TRIGGER_FIRES_ON_REPLICA ? "ENABLE REPLICA"
+															: "ENABLE");
+}
+
 static LOCKMODE
 CommandLock(const Command *command, const Target *target)
 {
@@ -82,6 +95,7 @@ CommandLock(const Command *command, const Target *target)
 		case COMMAND_SET_COLUMN_OPTIONS:
 		case COMMAND_VALIDATE_CONSTRAINT:
 		case COMMAND_CLUSTER_ON:
+		case COMMAND_ATTACH_PARTITION:
 			return ShareUpdateExclusiveLock;
 		case COMMAND_ADD_FOREIGN_KEY:
 		case COMMAND_FIRE_TRIGGER:
@@ -122,8 +136,11 @@ TargetLock(const Step *step)
 					   ? ShareUpdateExclusiveLock
 					   : AccessShareLock;
 		case STEP_GRANT:
+		case STEP_REVOKE:
 		case STEP_REVOKE_ALL:
 			return GRANT_LOCK;
+		case STEP_BACKFILL:
+			return RowExclusiveLock;
 		case STEP_COPY_POSITION:
 		case STEP_ADVANCE_SEQUENCE:
 		case STEP_MARK_APPLIED:
@@ -170,15 +187,15 @@ StepScans(Step *step, Oid relid)
 }
 
 /*
- * Note that the step validates a foreign key, of which this relation is one end.
+ * Note that the step runs a query on this relation, as the check of a foreign key does at both ends.
  *
- * The server checks the key with a query, as the table's owner.  Forced row security would hide
- * rows from that query: a bad row would pass, or a good one find no match.  So the step lifts the
+ * Forced row security would hide rows from that query, even though the table's owner runs it:
+ * a bad row would pass, or a good one find no match.  So the step lifts the
  * forcing while it runs, whoever plans it, since another role may run the script.  No other session
  * sees that, because the forcing is restored in the same transaction, under ACCESS EXCLUSIVE.
  */
 void
-StepChecksForeignKey(Step *step, Oid relid)
+StepSeesAllRows(Step *step, Oid relid)
 {
 	foreach_oid(member, OidIsValid(relid) ? RelationFamily(relid) : NIL)
 	{
@@ -206,5 +223,5 @@ StepIsTransactional(const Step *step)
 bool
 StepReadsRows(const Step *step)
 {
-	return step->kind == STEP_ADVANCE_SEQUENCE;
+	return step->kind == STEP_ADVANCE_SEQUENCE || step->kind == STEP_BACKFILL;
 }

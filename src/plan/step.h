@@ -29,7 +29,9 @@ typedef enum Phase
 	PHASE_TYPES,
 	PHASE_TAKE_DOWN,
 	PHASE_DROP_OBJECTS,
+	PHASE_DETACH,
 	PHASE_DROP_RELATIONS,
+	PHASE_REATTACH,
 	PHASE_PREPARE_COLUMNS,
 	PHASE_DROP_COLUMNS,
 	PHASE_SEQUENCES,
@@ -40,10 +42,12 @@ typedef enum Phase
 
 	/* The columns have their final types, so all that depends on them can be created. */
 	PHASE_PARTITION_INDEXES,
+	PHASE_BACKFILL,
 	PHASE_DROP_READ_COLUMNS,
 	PHASE_FINISH_SEQUENCES,
 	PHASE_DESCRIPTIONS,
 	PHASE_FINISH_CHILDREN,
+	PHASE_PARTITIONS,
 	PHASE_RENAME_OBJECTS,
 	PHASE_INDEXES,
 	PHASE_FOREIGN_KEYS,
@@ -59,7 +63,12 @@ typedef enum Phase
 
 	/* Renames come last, because each "using" and all printed SQL use the columns' old names. */
 	PHASE_RENAME_COLUMNS,
-	PHASE_FINISH_TYPES
+	PHASE_FINISH_TYPES,
+
+	/* No step reads rows any more, so row security can hide none.  Grants come once it is in force. */
+	PHASE_INHERIT,
+	PHASE_ROW_SECURITY,
+	PHASE_GRANTS
 } Phase;
 
 /*
@@ -82,6 +91,7 @@ typedef struct Target
 typedef enum StepKind
 {
 	STEP_CREATE_TABLE,				/* none; its commands add the columns */
+	STEP_CREATE_PARTITION,			/* its table and its bound, as after PARTITION OF */
 	STEP_CREATE_TYPE,				/* none; its commands add the attributes */
 	STEP_CREATE_SEQUENCE,			/* its type and options */
 	STEP_CREATE_VIEW,				/* its query */
@@ -95,10 +105,12 @@ typedef enum StepKind
 	STEP_DROP_CONCURRENTLY,
 	STEP_COMMENT,	 /* the comment, or NULL to remove it */
 	STEP_GRANT,		 /* the grantee */
+	STEP_REVOKE,	 /* the grantee; with grantOption, only that is revoked */
 	STEP_REVOKE_ALL, /* the grantees */
 	STEP_REFRESH,
 	STEP_COPY_POSITION,	   /* the sequence whose position the target takes */
 	STEP_ADVANCE_SEQUENCE, /* the sequence to move past the target column's values */
+	STEP_BACKFILL,		   /* the value for the target column, with any WHERE after it */
 	STEP_MARK_APPLIED,	   /* the target column's "using" or "from", as JSON */
 	STEP_RUN_BLOCK		   /* PL/pgSQL, for objects whose names are not known yet */
 } StepKind;
@@ -137,10 +149,18 @@ typedef enum CommandKind
 	COMMAND_REPLICA_INDEX,
 	COMMAND_CLUSTER_ON,
 	COMMAND_ENABLE_ROW_SECURITY,
+	COMMAND_DISABLE_ROW_SECURITY,
 	COMMAND_FORCE_ROW_SECURITY,
 	COMMAND_NO_FORCE_ROW_SECURITY,
-	COMMAND_FIRE_TRIGGER,  /* text is DISABLE or a form of ENABLE */
-	COMMAND_FIRE_RULE,	   /* the same */
+	COMMAND_FIRE_TRIGGER, /* text is DISABLE or a form of ENABLE */
+	COMMAND_FIRE_RULE,	  /* the same */
+	COMMAND_SET_OPTIONS,
+	COMMAND_RESET_OPTIONS,
+	COMMAND_SET_PERSISTENCE,
+	COMMAND_INHERIT,
+	COMMAND_NO_INHERIT,
+	COMMAND_ATTACH_PARTITION, /* as text, the partition and its bound */
+	COMMAND_DETACH_PARTITION,
 	COMMAND_ADD_ATTRIBUTE, /* field */
 	COMMAND_DROP_ATTRIBUTE,
 	COMMAND_RENAME_ATTRIBUTE,
@@ -204,10 +224,11 @@ extern Target TargetOnly(Oid relid);
 extern Target TargetPart(Target whole, ObjectType type, const char *name);
 extern Command *CommandMake(CommandKind kind, const char *name, const char *text);
 extern Command *CommandOnField(CommandKind kind, const Field *field, const char *text);
+extern Command *CommandFiring(Target target, char firing);
 extern Step *StepMake(StepKind kind, Target target, const char *reason, List *commands);
 extern void StepLocks(Step *step, Oid relid, LOCKMODE mode);
 extern void StepScans(Step *step, Oid relid);
-extern void StepChecksForeignKey(Step *step, Oid relid);
+extern void StepSeesAllRows(Step *step, Oid relid);
 extern bool StepIsTransactional(const Step *step);
 extern bool StepReadsRows(const Step *step);
 

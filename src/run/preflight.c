@@ -144,6 +144,27 @@ ReadsUnknown(const Inspection *inspection, List *fields)
 }
 
 /*
+ * FinalValue, with the NULLs replaced by the column's backfill.  That can be run beforehand only if
+ * the columns that it reads stay as they are.
+ */
+static const char *
+BackfilledValue(const Alteration *alteration, const ColumnWork *work)
+{
+	char *backfill = psprintf("(%s)::%s", work->backfill->sql, TypeSql(work->change->final->type));
+	const char *value = work->action == COLUMN_ADD ? "NULL" : FinalValue(work);
+
+	foreach_ptr(Field, field, work->backfill->fields)
+	{
+		const ColumnWork *read = AlterationColumn(alteration, FieldCurrentName(field));
+
+		if (value == NULL || (read->action != COLUMN_KEEP && read->action != COLUMN_DROP) ||
+			(read != work && read->backfill != NULL))
+			return NULL;
+	}
+	return value != NULL ? psprintf("coalesce(%s, %s)", value, backfill) : NULL;
+}
+
+/*
  * Add the column to a select list of the final rows, or note that it is unknown.  The
  * columns that will be generated anew read the others, so they have a second pass.
  */
@@ -158,7 +179,9 @@ AddFinalColumn(Inspection *inspection, const ColumnWork *work, bool generated)
 		generated != (final->generatedSql != NULL &&
 					  (work->action == COLUMN_ADD || work->action == COLUMN_REBUILD)))
 		return;
-	if (!generated)
+	if (work->backfill != NULL)
+		value = BackfilledValue(inspection->alteration, work);
+	else if (!generated)
 		value = FinalValue(work);
 	else if (ReadsUnknown(inspection, ExpressionParse(inspection->alteration->comparison->after,
 													  final->generatedSql, TEXT_PRINTED,
@@ -194,8 +217,9 @@ InspectColumn(Inspection *inspection, const ColumnWork *work)
 		Count(inspection, change->path, "cannot be checked until its type exists",
 			  work->supply->sql,
 			  psprintf("%s WHERE %s IS DISTINCT FROM NULL", table, work->supply->sql));
-	if (work->action == COLUMN_KEEP ? !ColumnBecomesNotNull(work)
-									: list_member_ptr(inspection->unknown, change->final))
+	if (work->action == COLUMN_KEEP && work->backfill == NULL
+			? !ColumnBecomesNotNull(work)
+			: list_member_ptr(inspection->unknown, change->final))
 		return;
 
 	if (work->supply != NULL)
@@ -221,7 +245,7 @@ InspectColumn(Inspection *inspection, const ColumnWork *work)
 	}
 	if (!FieldIsNotNull(change->final))
 		return;
-	if (problem != NULL)
+	if (problem != NULL && work->backfill == NULL)
 		Count(inspection, change->path, "would be NULL", work->supply->sql,
 			  psprintf("%s WHERE %s IS NOT DISTINCT FROM NULL AND %s IS NULL", table,
 					   FinalValue(work), problem));
@@ -528,6 +552,10 @@ Preflight(const Migration *migration)
 			  psprintf("%s t", inspection.table));
 	else if (migration->alteration != NULL && migration->alteration->hasRows)
 		Inspect(&inspection);
+	foreach_oid(partition, migration->plan->droppedPartitions)
+		if (get_rel_relkind(partition) != RELKIND_PARTITIONED_TABLE)
+			Count(&inspection, RelationSql(partition), "would be dropped", "t.*",
+				  psprintf("%s t", RelationSql(partition)));
 	SessionUnpin(level);
 	return inspection.findings;
 }

@@ -18,16 +18,17 @@
 #include "compat.h"
 #include "plan/print.h"
 #include "run/runner.h"
+#include "server/deferred.h"
 #include "server/errors.h"
 #include "server/query.h"
 #include "server/relation.h"
 #include "server/role.h"
 
 /*
- * Run a GRANT as its grantor, so that the grantor can revoke it later.
+ * Run a GRANT or REVOKE as the grantor, since only that role can revoke a grant.
  *
  * The caller need not be a member of that role.  This is safe because the step only repeats
- * a grant that the old relation had, and GRANT runs no user's code.  After an error, the
+ * or revokes a grant on the caller's own relation, and neither runs a user's code.  After an error, the
  * abort of the attempt's subtransaction restores the role.
  */
 static void
@@ -35,9 +36,26 @@ RunGrant(const Step *step)
 {
 	RoleSwitch saved = RoleBecome(step->grantor, "pg_catalog");
 
-	Assert(step->kind == STEP_GRANT);
+	Assert(step->kind == STEP_GRANT || step->kind == STEP_REVOKE);
 	QueryRunCommands(StepSql(step));
 	RoleRestore(saved);
+}
+
+/* Run a step whose statement is a query, so that it sees every committed row. */
+static void
+RunQuery(const Step *step)
+{
+	foreach_ptr(char, statement, StepStatements(step))
+	{
+		if (foreach_current_index(statement) != list_length(step->unforced))
+		{
+			QueryRunCommands(statement);
+			continue;
+		}
+		QueryRunFresh(statement);
+		foreach_oid(member, step->kind == STEP_BACKFILL ? RelationFamily(step->target.relid) : NIL)
+			DeferredRunNow(member);
+	}
 }
 
 /*
@@ -55,7 +73,7 @@ RunStep(const Step *step)
 		if (OidIsValid(step->grantor))
 			RunGrant(step);
 		else if (StepReadsRows(step))
-			QueryRunFresh(StepSql(step));
+			RunQuery(step);
 		else
 			QueryRunCommands(StepSql(step));
 	}
@@ -68,7 +86,7 @@ RunStep(const Step *step)
 		ErrorThrowAt(
 			error, psprintf("cannot %s", step->task),
 			data
-				? "reconcile.preflight lists the rows in the way. A \"default\" or \"using\" fills a column."
+				? "reconcile.preflight lists the rows in the way. A \"default\", \"using\" or \"backfill\" fills a column."
 				: NULL);
 	}
 	PG_END_TRY();

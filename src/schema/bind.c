@@ -174,12 +174,17 @@ CheckKeys(const Field *field, const char *path, Container container)
 	if ((field->defaultSql != NULL) + generated + identity + field->type->serial > 1)
 		Refuse(path, "has more than one of default, generated, identity and a serial type",
 			   "Keep one of them.");
+	if (field->backfillSql != NULL && (generated || identity || field->type->serial))
+		Refuse(path, "has a backfill, but gets its values from the server", "Keep one of them.");
 	if (recipes + generated > 1)
 		Refuse(path, "has more than one of using, compute, from and generated",
 			   "Keep one of them.");
 	if (container != IN_TABLE && (generated || identity || recipes > 0))
 		Refuse(path,
 			   "is not a column, so it cannot have generated, identity, using, compute or from",
+			   "Put the key on the column that holds it.");
+	if (container != IN_TABLE && field->backfillSql != NULL)
+		Refuse(path, "is not a column, so it cannot have a backfill",
 			   "Put the key on the column that holds it.");
 	if (identity && !SqlTypeIsInteger(field->type->sql))
 		Refuse(path, psprintf("is an identity, which type %s cannot be", TypeSql(field->type)),

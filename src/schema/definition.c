@@ -226,8 +226,8 @@ NotOneDefinition(void)
  * Parse the text as the end of a statement that begins with the prefix.  The statement is never
  * analyzed or run, and a text that adds a second statement is refused.
  */
-static Node *
-ParseAfter(const char *prefix, const char *sql, NodeTag tag)
+Node *
+DefinitionParseAfter(const char *prefix, const char *sql, NodeTag tag)
 {
 	List *statements = SessionParse(psprintf("%s %s", prefix, sql), RAW_PARSE_DEFAULT);
 
@@ -464,8 +464,8 @@ PrintForeignKey(DefinitionPrinter *printer, const Constraint *constraint)
 Constraint *
 DefinitionRawConstraint(const char *sql)
 {
-	AlterTableStmt *statement =
-		(AlterTableStmt *) ParseAfter("ALTER TABLE t ADD CONSTRAINT c", sql, T_AlterTableStmt);
+	AlterTableStmt *statement = (AlterTableStmt *) DefinitionParseAfter(
+		"ALTER TABLE t ADD CONSTRAINT c", sql, T_AlterTableStmt);
 
 	if (list_length(statement->cmds) != 1)
 		NotOneDefinition();
@@ -510,20 +510,14 @@ PrintConstraint(DefinitionPrinter *printer, const Constraint *constraint, Object
 	PrintText(printer, definition->notEnforced ? " NOT ENFORCED" : "");
 }
 
-/* A printed text leaves unqualified the collations and operator classes of pg_catalog. */
-static int
-PinFor(TextSource source)
-{
-	return source == TEXT_PRINTED ? SessionPinCatalogFirst() : SessionPinParsing();
-}
-
 static Definition *
 Parse(DefinitionPrinter printer, ObjectKind kind, const char *sql)
 {
-	int level = PinFor(printer.source);
+	int level = ExpressionPinFor(printer.source);
 
 	if (kind == OBJECT_KIND_INDEX)
-		PrintIndex(&printer, (IndexStmt *) ParseAfter("CREATE INDEX ON s.t", sql, T_IndexStmt));
+		PrintIndex(&printer,
+				   (IndexStmt *) DefinitionParseAfter("CREATE INDEX ON s.t", sql, T_IndexStmt));
 	else
 		PrintConstraint(&printer, DefinitionRawConstraint(sql), kind);
 	SessionUnpin(level);
@@ -583,12 +577,13 @@ static void
 PrintPartitioning(DefinitionPrinter *printer, const char *sql)
 {
 	CreateStmt *statement =
-		(CreateStmt *) ParseAfter("CREATE TABLE t () PARTITION BY", sql, T_CreateStmt);
+		(CreateStmt *) DefinitionParseAfter("CREATE TABLE t () PARTITION BY", sql, T_CreateStmt);
 	char strategy = PartitionSpecStrategy(statement->partspec);
 
 	if (strategy == '\0' || statement->options != NIL || statement->tablespacename != NULL ||
 		statement->accessMethod != NULL || statement->oncommit != ONCOMMIT_NOOP)
 		NotOneDefinition();
+	printer->definition->strategy = strategy;
 	PrintText(printer, strategy == PARTITION_STRATEGY_HASH	 ? "HASH ("
 					   : strategy == PARTITION_STRATEGY_LIST ? "LIST ("
 															 : "RANGE (");
@@ -611,7 +606,7 @@ Definition *
 DefinitionOfPartitioning(const Scope *scope, const char *sql, TextSource source)
 {
 	DefinitionPrinter printer = PrinterCreate(scope, source);
-	int level = PinFor(source);
+	int level = ExpressionPinFor(source);
 
 	AT_PLACE("invalid \"partitionBy\"",
 			 "Write the text after PARTITION BY, such as \"RANGE (day)\".",

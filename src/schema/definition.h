@@ -33,6 +33,8 @@ typedef struct Definition
 	const char *deferral; /* the DEFERRABLE clause with a leading blank, or "" */
 	char *indexSql;		  /* of an index that could serve this key */
 
+	char strategy; /* of partitioning */
+
 	/* of a foreign key */
 	char *referencedSql;
 	List *referencedColumns; /* names */
@@ -41,6 +43,7 @@ typedef struct Definition
 } Definition;
 
 extern char *DefinitionOptionsSql(List *options);
+extern Node *DefinitionParseAfter(const char *prefix, const char *sql, NodeTag tag);
 extern Constraint *DefinitionRawConstraint(const char *sql);
 extern Definition *DefinitionParse(const Scope *scope, const TableObject *object,
 								   TextSource source);

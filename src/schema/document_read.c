@@ -15,6 +15,7 @@
 
 #include "compat.h"
 #include "schema/document_read.h"
+#include "schema/fittings_document.h"
 #include "schema/place.h"
 #include "schema/type_string.h"
 #include "server/errors.h"
@@ -35,12 +36,22 @@ enum
 	TABLE_KEEP_SHAPE,
 	TABLE_UNMANAGED,
 	TABLE_VERSION,
-	TABLE_HIGHEST_FIELD_ID
+	TABLE_HIGHEST_FIELD_ID,
+	TABLE_NAME,
+	TABLE_PARTITIONS,
+	TABLE_SCHEMA,
+	TABLE_FITTINGS /* the first of the FittingKeys */
 };
-static const char *const tableKeys[] = {"fields",		  "columns",	 "primaryKey",	"indexes",
-										"constraints",	  "partitionBy", "description", "policies",
-										"caseSensitive",  "keepShape",	 "unmanaged",	"version",
-										"highestFieldId", NULL};
+static const char *const tableKeys[] = {
+	"fields",		  "columns",  "primaryKey",	   "indexes",	"constraints", "partitionBy",
+	"description",	  "policies", "caseSensitive", "keepShape", "unmanaged",   "version",
+	"highestFieldId", "name",	  "partitions",	   "$schema",	FITTING_KEYS,  NULL};
+
+/* A partition takes its columns and its primary key from its table. */
+static const char *const partitionKeys[] = {
+	"name",		   "bound",		  "partitionBy",	 "partitions",	"indexes",
+	"constraints", "description", "triggers",		 "rowPolicies", "rowSecurity",
+	"grants",	   "options",	  "replicaIdentity", "unlogged",	NULL};
 
 enum
 {
@@ -57,6 +68,7 @@ enum
 	FIELD_RENAMED_FROM,
 	FIELD_USING,
 	FIELD_COMPUTE,
+	FIELD_BACKFILL,
 	FIELD_FROM,
 	FIELD_NULL_IF,
 	FIELD_FORMAT,
@@ -65,9 +77,9 @@ enum
 	FIELD_METADATA
 };
 static const char *const fieldKeys[] = {
-	"name",	   "type",	   "nullable", "description", "collation", "default", "generated",
-	"virtual", "identity", "sequence", "renamedFrom", "using",	   "compute", "from",
-	"nullIf",  "format",   "onlyNull", "id",		  "metadata",  NULL};
+	"name",	   "type",	   "nullable", "description", "collation", "default",  "generated",
+	"virtual", "identity", "sequence", "renamedFrom", "using",	   "compute",  "backfill",
+	"from",	   "nullIf",   "format",   "onlyNull",	  "id",		   "metadata", NULL};
 
 /* An index takes all of these keys.  The other kinds take only the first two or three. */
 enum
@@ -106,22 +118,12 @@ StaticAssertDecl(SETTING_INPUT_COLUMN_POLICY + NUM_TWO_WAY_POLICIES == SETTING_O
 				 "each input policy needs a two-way key");
 
 static List *ReadFields(const Place *place, int depth, int *fieldCount);
-
-/* The place of a key that must be there. */
-static Place
-RequiredKey(const Place *object, const char *key)
-{
-	Place place = {object, key, 0, JsonGet(object->value, key)};
-
-	if (place.value == NULL)
-		PlaceError(object, psprintf("key \"%s\" is missing", key), "Add the key.");
-	return place;
-}
+static void ReadTableKey(Schema *schema, int key, const Place *at);
 
 static TypeKind
 ReadTypeKind(const Place *type)
 {
-	Place place = RequiredKey(type, "kind");
+	Place place = PlaceRequired(type, "kind");
 	char *kind = PlaceString(&place);
 
 	if (pg_strcasecmp(kind, "struct") == 0)
@@ -159,13 +161,13 @@ ReadType(const Place *place, int depth, int *fieldCount)
 	foreach_ptr(JsonMember, member, PlaceObject(place))
 		PlaceKey(&MEMBER_PLACE(place, member), typeKeys[kind]);
 
-	inner = RequiredKey(place, typeKeys[kind][1]);
+	inner = PlaceRequired(place, typeKeys[kind][1]);
 	if (kind == TYPE_ARRAY)
 		return TypeMakeArray(ReadType(&inner, depth + 1, fieldCount));
 	if (kind == TYPE_MAP)
 	{
 		type = ReadType(&inner, depth + 1, fieldCount);
-		inner = RequiredKey(place, "valueType");
+		inner = PlaceRequired(place, "valueType");
 		return TypeMakeMap(type, ReadType(&inner, depth + 1, fieldCount));
 	}
 	type = TypeMakeStruct(ReadFields(&inner, depth + 1, fieldCount));
@@ -263,6 +265,9 @@ ReadFieldKey(Field *field, int key, const Place *at)
 		case FIELD_COMPUTE:
 			field->computeSql = PlaceScalar(at);
 			break;
+		case FIELD_BACKFILL:
+			field->backfillSql = PlaceScalar(at);
+			break;
 		case FIELD_FROM:
 			field->from = ReadScalars(at);
 			break;
@@ -353,7 +358,7 @@ ReadObject(const Place *place, ObjectKind kind)
 		PlaceError(place, "an index has either \"columns\" or a \"definition\"",
 				   "Give exactly one of the two.");
 	if (kind == OBJECT_KIND_CONSTRAINT)
-		RequiredKey(place, "definition");
+		PlaceRequired(place, "definition");
 	return object;
 }
 
@@ -416,6 +421,29 @@ ReadPolicies(Schema *schema, const Place *place)
 	schema->policiesJson = JsonbValueToJsonb(place->value);
 }
 
+static Schema *
+ReadPartition(const Place *place)
+{
+	Schema *partition = SchemaMake(NIL);
+	Place bound;
+	int depth = 0;
+
+	for (const Place *outer = place; outer != NULL; outer = outer->parent)
+		depth += outer->key != NULL;
+	SchemaCheckDepth(depth);
+	foreach_ptr(JsonMember, member, PlaceObject(place))
+	{
+		Place at = MEMBER_PLACE(place, member);
+
+		if (strcmp(partitionKeys[PlaceKey(&at, partitionKeys)], "bound") != 0)
+			ReadTableKey(partition, PlaceKey(&at, tableKeys), &at);
+	}
+	PlaceRequired(place, "name");
+	bound = PlaceRequired(place, "bound");
+	partition->bound = PlaceName(&bound);
+	return partition;
+}
+
 static void
 ReadTableKey(Schema *schema, int key, const Place *at)
 {
@@ -465,8 +493,21 @@ ReadTableKey(Schema *schema, int key, const Place *at)
 		case TABLE_HIGHEST_FIELD_ID:
 			schema->highestFieldId = (int) PlaceInteger(at, 0, PG_INT32_MAX);
 			break;
+		case TABLE_NAME:
+			schema->name = PlaceName(at);
+			break;
+		case TABLE_PARTITIONS:
+			schema->managesPartitions = true;
+			foreach_ptr(JsonMember, member, PlaceArray(at))
+				schema->partitions =
+					lappend(schema->partitions, ReadPartition(&MEMBER_PLACE(at, member)));
+			break;
+		case TABLE_SCHEMA:
+			/* It tells an editor where to find the JSON Schema of documents. */
+			PlaceString(at);
+			break;
 		default:
-			elog(ERROR, "unexpected table key %d", key);
+			FittingsRead(&schema->fittings, key - TABLE_FITTINGS, at);
 	}
 }
 

@@ -16,6 +16,7 @@
 #include "compat.h"
 #include "schema/document_read.h"
 #include "schema/document_write.h"
+#include "schema/fittings_document.h"
 #include "server/json.h"
 
 static void WriteField(JsonBuilder *json, const Field *field);
@@ -137,6 +138,7 @@ WriteField(JsonBuilder *json, const Field *field)
 		WriteOptionalStrings(json, "renamedFrom", field->renamedFrom);
 	WriteOptionalString(json, "using", field->usingSql);
 	WriteOptionalString(json, "compute", field->computeSql);
+	WriteOptionalString(json, "backfill", field->backfillSql);
 	WriteOptionalStrings(json, "from", field->from);
 	WriteOptionalStrings(json, "nullIf", field->nullIf);
 	WriteOptionalString(json, "format", field->format);
@@ -183,30 +185,49 @@ WriteObjects(JsonBuilder *json, const char *key, const Schema *schema, ObjectKin
 	JsonEndArray(json);
 }
 
+/* Write the object of a table, or of a partition, which has no fields. */
+static void
+DocumentWriteTable(JsonBuilder *json, const Schema *schema)
+{
+	check_stack_depth();
+	JsonBeginObject(json, NULL);
+	WriteOptionalString(json, "name", schema->name);
+	WriteOptionalString(json, "bound", schema->bound);
+	if (schema->bound == NULL)
+		WriteFields(json, schema->fields);
+	WriteObjects(json, "primaryKey", schema, OBJECT_KIND_PRIMARY_KEY);
+	WriteObjects(json, "indexes", schema, OBJECT_KIND_INDEX);
+	WriteObjects(json, "constraints", schema, OBJECT_KIND_CONSTRAINT);
+	if (schema->managesPartitioning)
+		JsonAddString(json, "partitionBy", schema->partitionBy);
+	if (schema->managesPartitions)
+	{
+		JsonBeginArray(json, "partitions");
+		foreach_ptr(Schema, partition, schema->partitions)
+			DocumentWriteTable(json, partition);
+		JsonEndArray(json);
+	}
+	FittingsWrite(json, &schema->fittings);
+	if (schema->managesDescription)
+		JsonAddString(json, "description", schema->description);
+	if (schema->policiesJson != NULL)
+		JsonAddJsonb(json, "policies", schema->policiesJson);
+	if (schema->caseSensitive)
+		JsonAddBool(json, "caseSensitive", true);
+	if (schema->keepShape)
+		JsonAddBool(json, "keepShape", true);
+	WriteOptionalStrings(json, "unmanaged", schema->unmanaged);
+	WriteOptionalId(json, "version", schema->version);
+	WriteOptionalId(json, "highestFieldId", schema->highestFieldId);
+	JsonEndObject(json);
+}
+
 Jsonb *
 DocumentWrite(const Schema *schema)
 {
 	JsonBuilder json = {0};
 
-	JsonBeginObject(&json, NULL);
-	WriteFields(&json, schema->fields);
-	WriteObjects(&json, "primaryKey", schema, OBJECT_KIND_PRIMARY_KEY);
-	WriteObjects(&json, "indexes", schema, OBJECT_KIND_INDEX);
-	WriteObjects(&json, "constraints", schema, OBJECT_KIND_CONSTRAINT);
-	if (schema->managesPartitioning)
-		JsonAddString(&json, "partitionBy", schema->partitionBy);
-	if (schema->managesDescription)
-		JsonAddString(&json, "description", schema->description);
-	if (schema->policiesJson != NULL)
-		JsonAddJsonb(&json, "policies", schema->policiesJson);
-	if (schema->caseSensitive)
-		JsonAddBool(&json, "caseSensitive", true);
-	if (schema->keepShape)
-		JsonAddBool(&json, "keepShape", true);
-	WriteOptionalStrings(&json, "unmanaged", schema->unmanaged);
-	WriteOptionalId(&json, "version", schema->version);
-	WriteOptionalId(&json, "highestFieldId", schema->highestFieldId);
-	JsonEndObject(&json);
+	DocumentWriteTable(&json, schema);
 	return JsonFinish(&json);
 }
 

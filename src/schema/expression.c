@@ -233,8 +233,8 @@ ExpressionPrintStored(Node *node, Relation relation)
 }
 
 /* Coerce as an assignment to a column does. */
-static Node *
-Assign(ParseState *pstate, Node *node, const DataType *type)
+Node *
+ExpressionAssign(ParseState *pstate, Node *node, const DataType *type)
 {
 	Node *assigned;
 
@@ -270,7 +270,14 @@ Coerce(ParseState *pstate, Node *node, ParseExprKind kind, const DataType *type)
 	if (type == NULL || (kind == EXPR_KIND_ALTER_COL_TRANSFORM &&
 						 (exprType(node) != RECORDOID || TypeLivesInJson(type))))
 		return node;
-	return Assign(pstate, node, type);
+	return ExpressionAssign(pstate, node, type);
+}
+
+/* Pin the settings for analyzing a text.  A printed one leaves the names of pg_catalog bare. */
+int
+ExpressionPinFor(TextSource source)
+{
+	return source == TEXT_PRINTED ? SessionPinCatalogFirst() : SessionPinParsing();
 }
 
 /*
@@ -284,7 +291,7 @@ ExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseExprK
 	Expression *expression = palloc(sizeof(Expression));
 	ParseState *pstate = make_parsestate(NULL);
 	ColumnResolver resolver = {scope, source, NIL};
-	int level = source == TEXT_PRINTED ? SessionPinCatalogFirst() : SessionPinParsing();
+	int level = ExpressionPinFor(source);
 	Node *node;
 
 	if (scope != NULL)

@@ -37,23 +37,24 @@ typedef struct Expression
 	char *sql;	  /* as the server prints it, under SessionPinPrinting */
 } Expression;
 
+/* Printing and parsing again settles an expression's form within this many rounds. */
+#define MAX_PRINT_ROUNDS 4
+
 extern Scope *ScopeCreate(const NamedRelation *relation, List *fields, bool caseSensitive);
 extern Field *ScopeColumn(const Scope *scope, const char *name, TextSource source);
-
 extern Node *ExpressionParseRaw(const char *sql);
+extern char *ExpressionPrintStored(Node *node, Relation relation);
+extern Node *ExpressionAssign(ParseState *pstate, Node *node, const DataType *type);
+extern int ExpressionPinFor(TextSource source);
 extern Expression *ExpressionTransform(const Scope *scope, Node *raw, TextSource source,
 									   ParseExprKind kind, const DataType *type);
 extern Expression *ExpressionParse(const Scope *scope, const char *sql, TextSource source,
 								   ParseExprKind kind, const DataType *type);
 extern Expression *ExpressionOfField(const Scope *scope, const Field *field, const DataType *type);
-extern char *ExpressionKey(const Scope *scope, const char *printed, ParseExprKind kind,
-						   const DataType *type);
-extern char *ExpressionPrintStored(Node *node, Relation relation);
 extern Const *ExpressionLiteral(const Expression *expression);
 extern bool ExpressionIsNoDefault(Node *node, const DataType *type);
+extern char *ExpressionKey(const Scope *scope, const char *printed, ParseExprKind kind,
+						   const DataType *type);
 extern bool ExpressionIsVolatile(const Expression *expression);
-
-/* Printing and parsing again settles an expression's form within this many rounds. */
-#define MAX_PRINT_ROUNDS 4
 
 #endif /* RECONCILE_EXPRESSION_H */

@@ -186,3 +186,14 @@ PlaceInteger(const Place *place, int64 min, int64 max)
 			psprintf("Use a whole number from " INT64_FORMAT " to " INT64_FORMAT ".", min, max));
 	return value;
 }
+
+/* The place of a key that must be there. */
+Place
+PlaceRequired(const Place *object, const char *key)
+{
+	Place place = {object, key, 0, JsonGet(object->value, key)};
+
+	if (place.value == NULL)
+		PlaceError(object, psprintf("key \"%s\" is missing", key), "Add the key.");
+	return place;
+}

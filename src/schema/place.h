@@ -5,6 +5,9 @@
 #ifndef RECONCILE_PLACE_H
 #define RECONCILE_PLACE_H
 
+#include "nodes/pg_list.h"
+#include "utils/jsonb.h"
+
 /* A value in a document, and the way to it.  Its text is made only for an error. */
 typedef struct Place
 {
@@ -21,7 +24,6 @@ typedef struct Place
 extern char *PlaceText(const Place *place);
 extern void PlaceError(const Place *place, const char *problem, const char *hint);
 extern int PlaceKey(const Place *place, const char *const *keys);
-
 extern List *PlaceObject(const Place *place);
 extern List *PlaceArray(const Place *place);
 extern char *PlaceString(const Place *place);
@@ -30,5 +32,6 @@ extern List *PlaceNames(const Place *place);
 extern char *PlaceScalar(const Place *place);
 extern bool PlaceBool(const Place *place);
 extern int64 PlaceInteger(const Place *place, int64 min, int64 max);
+extern Place PlaceRequired(const Place *object, const char *key);
 
 #endif /* RECONCILE_PLACE_H */

@@ -103,6 +103,7 @@ typedef struct Field
 	List *renamedFrom; /* C strings, as are from and nullIf */
 	char *usingSql;
 	char *computeSql;
+	char *backfillSql;
 	List *from;
 	List *nullIf;
 	char *format;
@@ -147,6 +148,70 @@ typedef struct TableObject
 	bool inherited;
 } TableObject;
 
+typedef enum AttachmentKind
+{
+	ATTACHMENT_TRIGGER,
+	ATTACHMENT_POLICY
+} AttachmentKind;
+
+/* A trigger or a row policy. */
+typedef struct Attachment
+{
+	AttachmentKind kind;
+	char *name;
+	char *definition;
+	char *description;
+	char firing; /* of a trigger, as in pg_trigger.tgenabled; zero if it is not stated */
+
+	/* from the catalog */
+	Oid oid;
+} Attachment;
+
+/* Privileges that one role has on an object, or on some of its columns. */
+typedef struct Grant
+{
+	char *role;		  /* "public" stands for everyone */
+	List *privileges; /* C strings, as are the columns */
+	List *columns;
+	bool grantable;
+} Grant;
+
+typedef enum RowSecurity
+{
+	ROW_SECURITY_OFF,
+	ROW_SECURITY_ON,
+	ROW_SECURITY_FORCED
+} RowSecurity;
+
+/* The keys of a document that Fittings hold.  fittings_document.c has their names. */
+typedef enum FittingKey
+{
+	FITTING_TRIGGERS,
+	FITTING_ROW_POLICIES,
+	FITTING_ROW_SECURITY,
+	FITTING_GRANTS,
+	FITTING_OPTIONS,
+	FITTING_REPLICA_IDENTITY,
+	FITTING_UNLOGGED,
+	FITTING_INHERITS
+} FittingKey;
+
+#define NUM_FITTING_KEYS (FITTING_INHERITS + 1)
+
+/* What a table has beside its columns, indexes, constraints and partitions. */
+typedef struct Fittings
+{
+	bool manages[NUM_FITTING_KEYS]; /* was the key present? */
+	List *attachments;
+	RowSecurity rowSecurity;
+	List *grants;
+	List *options;		  /* DefElems, whose values are strings */
+	char replicaIdentity; /* as in pg_class.relreplident */
+	char *replicaIndex;
+	bool unlogged;
+	List *parents; /* their names, as in SQL */
+} Fittings;
+
 typedef struct Schema
 {
 	Jsonb *document; /* the document that it was read from, if any */
@@ -157,6 +222,11 @@ typedef struct Schema
 	bool managesDescription;			   /* the same for "description" */
 	char *partitionBy;
 	char *description;
+	char *name; /* as in SQL; only a partition must have one */
+	Fittings fittings;
+	bool managesPartitions;
+	List *partitions; /* Schemas without fields */
+	char *bound;	  /* of a partition */
 	bool caseSensitive;
 	bool keepShape;
 	List *unmanaged;	 /* C strings */

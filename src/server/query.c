@@ -168,14 +168,14 @@ FillPlaceholder(Node *node, void *query)
 }
 
 /*
- * Analyze and run a statement.  It sees the transaction's earlier changes, and later commands
- * see its own.  inner may be NULL.  With fresh, the statement gets the latest snapshot.
+ * Analyze and run a statement, with the analyzed query inner, unless it is NULL, in place of the
+ * subquery QUERY_PLACEHOLDER.  It sees the transaction's earlier changes, and later commands see
+ * its own.
  */
-static QueryResult
-RunForFirstRow(const char *sql, Query *inner, bool fresh)
+QueryResult
+QueryRunOver(const char *sql, Query *inner)
 {
 	FirstRow first = {*None_Receiver, CurrentMemoryContext, NULL};
-	Snapshot snapshot = InvalidSnapshot;
 	Query *query;
 	List *queries;
 	uint64 processed;
@@ -186,10 +186,7 @@ RunForFirstRow(const char *sql, Query *inner, bool fresh)
 	if (inner != NULL)
 		FillPlaceholder((Node *) query, inner);
 	queries = QueryRewrite(query);
-	if (fresh)
-		snapshot = RegisterSnapshot(GetLatestSnapshot());
-	processed = Run(queries, sql, snapshot, &first.receiver);
-	UnregisterSnapshot(snapshot);
+	processed = Run(queries, sql, InvalidSnapshot, &first.receiver);
 	CommandCounterIncrement();
 	return (QueryResult){processed, first.values};
 }
@@ -198,24 +195,7 @@ RunForFirstRow(const char *sql, Query *inner, bool fresh)
 QueryResult
 QueryRun(const char *sql)
 {
-	return RunForFirstRow(sql, NULL, false);
-}
-
-/*
- * Like QueryRun, with the analyzed query inner, unless it is NULL, in place of the subquery
- * QUERY_PLACEHOLDER.
- */
-QueryResult
-QueryRunOver(const char *sql, Query *inner)
-{
-	return RunForFirstRow(sql, inner, false);
-}
-
-/* Run one SELECT so that it sees all that is committed, at any isolation level. */
-QueryResult
-QueryRunFresh(const char *sql)
-{
-	return RunForFirstRow(sql, NULL, true);
+	return QueryRunOver(sql, NULL);
 }
 
 /*
@@ -234,6 +214,27 @@ QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result)
 	destination->rDestroy(destination);
 }
 
+/* Run statements through SPI.  Without a snapshot, each takes its own as usual. */
+static uint64
+RunBySpi(const char *sql, Snapshot snapshot)
+{
+	int level = SessionPinCatalogFirst();
+	uint64 processed;
+	int code;
+
+	SPI_connect();
+	code = snapshot == InvalidSnapshot
+			   ? SPI_execute(sql, false, 0)
+			   : SPI_execute_snapshot(SPI_prepare(sql, 0, NULL), NULL, NULL, snapshot,
+									  InvalidSnapshot, false, true, 0);
+	if (code < 0)
+		elog(ERROR, "SPI failed: %s", SPI_result_code_string(code));
+	processed = SPI_processed;
+	SPI_finish();
+	SessionUnpin(level);
+	return processed;
+}
+
 /*
  * Run DDL and other utility commands.  These look up their names while they run, so pg_catalog
  * stays first in the search_path until they finish.
@@ -241,13 +242,16 @@ QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result)
 void
 QueryRunCommands(const char *sql)
 {
-	int level = SessionPinCatalogFirst();
-	int code;
+	RunBySpi(sql, InvalidSnapshot);
+}
 
-	SPI_connect();
-	code = SPI_execute(sql, false, 0);
-	if (code < 0)
-		elog(ERROR, "SPI failed: %s", SPI_result_code_string(code));
-	SPI_finish();
-	SessionUnpin(level);
+/* Run a SELECT or UPDATE in the same way, so that it sees all that is committed, at any isolation level.  Return how many rows it gave or changed. */
+uint64
+QueryRunFresh(const char *sql)
+{
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	uint64 processed = RunBySpi(sql, snapshot);
+
+	UnregisterSnapshot(snapshot);
+	return processed;
 }

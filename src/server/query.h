@@ -21,10 +21,10 @@ typedef struct QueryResult
 extern Query *QueryAnalyzeUsers(const char *text);
 extern Query *QueryAnalyze(const char *sql);
 extern char *QueryPrint(Query *query);
-extern QueryResult QueryRun(const char *sql);
 extern QueryResult QueryRunOver(const char *sql, Query *inner);
-extern QueryResult QueryRunFresh(const char *sql);
+extern QueryResult QueryRun(const char *sql);
 extern void QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result);
 extern void QueryRunCommands(const char *sql);
+extern uint64 QueryRunFresh(const char *sql);
 
 #endif /* RECONCILE_QUERY_H */

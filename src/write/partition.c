@@ -139,6 +139,6 @@ WriteTargetRows(const NamedRelation *target, List *partition)
 bool
 WriteTargetHasRows(const NamedRelation *target, List *partition)
 {
-	return QueryRunFresh(psprintf("SELECT FROM %s LIMIT 1", WriteTargetRows(target, partition)))
-			   .processed > 0;
+	return QueryRunFresh(psprintf("SELECT FROM %s LIMIT 1", WriteTargetRows(target, partition))) >
+		   0;
 }

@@ -99,6 +99,8 @@ DependentsSeen(Dependents *dependents, ObjectAddress *address)
 bool
 DependentsAdd(const Subject *subject, Dependents *dependents, ObjectAddress *address)
 {
+	if (PlanDiscards(subject->plan, address))
+		return true;
 	if (address->classId == TriggerRelationId)
 	{
 		Form_pg_trigger trigger =
@@ -210,7 +212,8 @@ DependentsRefuseReaders(const Subject *subject, const Field *column)
 	foreach_ptr(
 		FormData_pg_depend, dependent,
 		CatalogsDependents(RelationRelationId, subject->relation->relid, column->stored->attnum))
-		if (!IsOwnPart(subject, dependent, subject->relation->relid))
+		if (!IsOwnPart(subject, dependent, subject->relation->relid) &&
+			!PlanDiscards(subject->plan, DependentObject(dependent)))
 			DependentRefuse(
 				subject, DependentObject(dependent),
 				psprintf("depends on column \"%s\", which would be dropped", column->name));

@@ -1,6 +1,6 @@
 /*
  * grants.c
- *		Giving a relation that is created again its owner and its grants.
+ *		The steps that change grants, or give them to a relation that is created again.
  *
  * The old relation still exists while its successor is planned, so the functions take the
  * old one's OID.  Their steps go by its name, and so must be in a section that runs after
@@ -13,23 +13,9 @@
 
 #include "compat.h"
 #include "migrate/objects/grants.h"
+#include "schema/privileges.h"
 #include "server/catalogs.h"
 #include "server/role.h"
-#include "server/strings.h"
-
-/* The privilege that an aclitem shows as this letter. */
-const char *
-GrantsPrivilegeName(char letter)
-{
-	static const char letters[] = "arwdDxtUm";
-	static const char *const names[] = {"INSERT",	  "SELECT",	 "UPDATE", "DELETE",  "TRUNCATE",
-										"REFERENCES", "TRIGGER", "USAGE",  "MAINTAIN"};
-	const char *found = strchr(letters, letter);
-
-	if (found == NULL)
-		elog(ERROR, "unexpected privilege \"%c\"", letter);
-	return names[found - letters];
-}
 
 void
 GrantsKeepOwner(Section section, Oid relid)
@@ -56,10 +42,7 @@ PlanGrant(Section section, Target target, const AclItem *item, bool withOption)
 		return;
 	step = PlanAdd(section, STEP_GRANT, target, psprintf("keep the grants on %s", target.sql),
 				   RoleSql(item->ai_grantee));
-	for (int bit = 0; bit < N_ACL_RIGHTS; bit++)
-		if (rights & ((AclMode) 1 << bit))
-			step->privileges =
-				lappend(step->privileges, pstrdup(GrantsPrivilegeName(ACL_ALL_RIGHTS_STR[bit])));
+	step->privileges = PrivilegeNames(rights);
 	step->grantOption = withOption;
 	if (item->ai_grantor != RoleOwning(target.relid))
 		step->grantor = item->ai_grantor;
@@ -119,4 +102,44 @@ GrantsKeepOnColumn(Section section, Oid relid, const StoredColumn *column)
 	if (!isnull)
 		PlanAcl(section, TargetPart(TargetOf(relid), OBJECT_COLUMN, column->name),
 				DatumGetAclP(acl), 0);
+}
+
+/* Add a GRANT or REVOKE of these rights, unless there are none. */
+static void
+PlanHolding(Section section, Target target, StepKind kind, const Holding *holding, AclMode rights,
+			bool option)
+{
+	const char *role = RoleSql(holding->grantee);
+	Step *step;
+
+	if (rights == ACL_NO_RIGHTS)
+		return;
+	if (holding->column != NULL)
+		target = TargetPart(target, OBJECT_COLUMN, holding->column->name);
+	step = PlanAdd(
+		section, kind, target,
+		psprintf(kind == STEP_GRANT ? "grant privileges to %s" : "revoke privileges from %s", role),
+		role);
+	step->privileges = PrivilegeNames(rights);
+	step->grantOption = option;
+
+	/* Only its grantor can revoke a grant. */
+	step->grantor = holding->grantor;
+}
+
+/* Add the steps that give an object the requested grants.  Its columns have their final names. */
+void
+GrantsPlan(Section section, Target target, const GrantChanges *changes)
+{
+	foreach_ptr(Holding, holding, changes->revoked)
+	{
+		PlanHolding(section, target, STEP_REVOKE, holding, holding->rights, false);
+		PlanHolding(section, target, STEP_REVOKE, holding, holding->options, true);
+	}
+	foreach_ptr(Holding, holding, changes->granted)
+	{
+		PlanHolding(section, target, STEP_GRANT, holding, holding->rights & ~holding->options,
+					false);
+		PlanHolding(section, target, STEP_GRANT, holding, holding->options, true);
+	}
 }

@@ -5,11 +5,12 @@
 #ifndef RECONCILE_GRANTS_H
 #define RECONCILE_GRANTS_H
 
+#include "compare/comparison.h"
 #include "plan/plan.h"
 
-extern const char *GrantsPrivilegeName(char letter);
 extern void GrantsKeepOwner(Section section, Oid relid);
 extern void GrantsKeep(Section section, Oid relid);
 extern void GrantsKeepOnColumn(Section section, Oid relid, const StoredColumn *column);
+extern void GrantsPlan(Section section, Target target, const GrantChanges *changes);
 
 #endif /* RECONCILE_GRANTS_H */

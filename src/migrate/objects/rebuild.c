@@ -32,9 +32,9 @@
 #include "plan/print.h"
 #include "schema/catalog.h"
 #include "schema/catalog_columns.h"
+#include "schema/catalog_fittings.h"
 #include "schema/names.h"
 #include "server/catalogs.h"
-#include "server/role.h"
 #include "server/session.h"
 
 /* A trigger, rule, policy or constraint. */
@@ -210,56 +210,12 @@ PutBackView(const Subject *subject, Section section, Forecast *forecast,
 				  subject->replaced ? InvalidOid : subject->relation->relid);
 }
 
-static void
-AppendPolicyCondition(StringInfo sql, const Attached *policy, AttrNumber column,
-					  const char *keyword)
-{
-	bool isnull;
-	Datum tree = CatalogsAttribute(PolicyRelationId, policy->tuple, column, &isnull);
-	int level;
-
-	if (isnull)
-		return;
-	level = SessionPinPrinting();
-	appendStringInfo(sql, " %s (%s)", keyword,
-					 TextDatumGetCString(DirectFunctionCall2(
-						 pg_get_expr, tree, ObjectIdGetDatum(policy->target.relid))));
-	SessionUnpin(level);
-}
-
-/* The server has no function that prints a policy, so this is its text from AS on. */
-static char *
-PolicyDefinition(const Attached *policy)
-{
-	Form_pg_policy form = (Form_pg_policy) GETSTRUCT(policy->tuple);
-	bool isnull;
-	ArrayType *roles = DatumGetArrayTypeP(
-		CatalogsAttribute(PolicyRelationId, policy->tuple, Anum_pg_policy_polroles, &isnull));
-	StringInfoData sql;
-
-	initStringInfo(&sql);
-	appendStringInfo(&sql, "AS %s FOR %s TO ", form->polpermissive ? "PERMISSIVE" : "RESTRICTIVE",
-					 form->polcmd == '*' ? "ALL" : GrantsPrivilegeName(form->polcmd));
-	for (int i = 0; i < ARR_DIMS(roles)[0]; i++)
-		appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "",
-						 RoleSql(((Oid *) ARR_DATA_PTR(roles))[i]));
-	AppendPolicyCondition(&sql, policy, Anum_pg_policy_polqual, "USING");
-	AppendPolicyCondition(&sql, policy, Anum_pg_policy_polwithcheck, "WITH CHECK");
-	return sql.data;
-}
-
 /* Restore whether a trigger or rule is enabled, which its definition does not say. */
 static void
 PutBackFiring(Section section, Target target, char firing, const char *reason)
 {
 	if (firing != TRIGGER_FIRES_ON_ORIGIN)
-		PlanAlter(
-			section, TargetOnly(target.relid), reason,
-			CommandMake(target.partType == OBJECT_RULE ? COMMAND_FIRE_RULE : COMMAND_FIRE_TRIGGER,
-						target.part,
-						firing == TRIGGER_DISABLED		 ? "DISABLE"
-						: firing == TRIGGER_FIRES_ALWAYS ? "ENABLE ALWAYS"
-														 : "ENABLE REPLICA"));
+		PlanAlter(section, TargetOnly(target.relid), reason, CommandFiring(target, firing));
 }
 
 /* Restore a trigger's enabled state and comment, and those of its copy on each partition. */
@@ -289,8 +245,8 @@ PutBackForeignKey(Section section, const ObjectAddress *address, const Attached 
 	StepLocks(step, form->confrelid, ShareRowExclusiveLock);
 	if (form->convalidated)
 		StepScans(step, form->conrelid);
-	StepChecksForeignKey(step, form->conrelid);
-	StepChecksForeignKey(step, form->confrelid);
+	StepSeesAllRows(step, form->conrelid);
+	StepSeesAllRows(step, form->confrelid);
 }
 
 /* Create a policy, trigger or rule again. */
@@ -303,7 +259,7 @@ PutBackCondition(Section section, Forecast *forecast, const ObjectAddress *addre
 						  attached->target, NULL, NIL);
 
 	step->text = classId == PolicyRelationId
-					 ? PolicyDefinition(attached)
+					 ? CatalogPolicyDefinition(attached->tuple)
 					 : WithoutSemicolon(CatalogsPrint(
 						   classId == TriggerRelationId ? pg_get_triggerdef : pg_get_ruledef,
 						   address->objectId));

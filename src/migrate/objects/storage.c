@@ -1,6 +1,6 @@
 /*
  * storage.c
- *		What no document says of a relation or column: its options, storage and statistics.
+ *		Keeping the options, storage and statistics of a relation or column.
  *
  * The server forgets these when it creates the object again, or changes a column's
  * type, so they are read beforehand and set anew.
@@ -18,32 +18,16 @@
 #include "compat.h"
 #include "migrate/objects/grants.h"
 #include "migrate/objects/storage.h"
+#include "schema/catalog_fittings.h"
 #include "schema/definition.h"
 #include "server/catalogs.h"
-
-/* The DefElems of a relation's WITH. */
-List *
-StorageOptions(Oid relid)
-{
-	HeapTuple tuple = CatalogsRow(RelationRelationId, relid);
-	bool isnull;
-	Datum options = CatalogsAttribute(RelationRelationId, tuple, Anum_pg_class_reloptions, &isnull);
-
-	return isnull ? NIL : untransformRelOptions(options);
-}
 
 /* " WITH (...)" with the options of a relation and of its TOAST table, or nothing. */
 char *
 StorageWithClause(Oid relid)
 {
-	Oid toast = CatalogsClass(relid)->reltoastrelid;
-	List *options = StorageOptions(relid);
+	List *options = CatalogAllOptions(relid);
 
-	foreach_node(DefElem, option, OidIsValid(toast) ? StorageOptions(toast) : NIL)
-	{
-		option->defnamespace = "toast";
-		options = lappend(options, option);
-	}
 	return options != NIL ? psprintf(" WITH %s", DefinitionOptionsSql(options)) : "";
 }
 

@@ -7,7 +7,6 @@
 
 #include "plan/plan.h"
 
-extern List *StorageOptions(Oid relid);
 extern char *StorageWithClause(Oid relid);
 extern bool StorageIsSame(Oid relid, AttrNumber attnum, Oid other, AttrNumber otherAttnum);
 extern List *StorageCommands(Oid relid, const StoredColumn *column, Oid newType, bool all);

@@ -16,6 +16,7 @@
 #include "migrate/objects/rebuild.h"
 #include "migrate/table/alter.h"
 #include "migrate/table/alter_table.h"
+#include "migrate/table/backfill.h"
 #include "migrate/table/children.h"
 #include "migrate/table/column_steps.h"
 #include "migrate/table/columns.h"
@@ -43,6 +44,7 @@ AlterPlanCore(const Alteration *alteration, List *drops, List *built)
 		InTheWayOfColumn(alteration, built, &dependents, work);
 	foreach_ptr(TableObject, object, drops)
 		InTheWayOfObject(alteration, built, &dependents, object);
+	BackfillFindDependents(alteration, &dependents);
 
 	CompositesPlan(subject, alteration->comparison, AlterationSection(alteration, PHASE_TYPES),
 				   AlterationSection(alteration, PHASE_FINISH_TYPES));
@@ -55,6 +57,7 @@ AlterPlanCore(const Alteration *alteration, List *drops, List *built)
 	/* SequencesPlan chooses the sequences' names, which the main ALTER TABLE needs. */
 	SequencesPlan(alteration);
 	AlterTablePlan(alteration);
+	BackfillPlan(alteration);
 	PartitionIndexesPlanRetyped(alteration);
 	ObjectsPlanRenames(alteration, dependents.objects);
 	RebuildPutBack(subject, AlterationSection(alteration, PHASE_PUT_BACK), dependents.objects,

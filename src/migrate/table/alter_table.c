@@ -15,6 +15,7 @@
 #include "convert/sentinel.h"
 #include "migrate/objects/storage.h"
 #include "migrate/table/alter_table.h"
+#include "migrate/table/backfill.h"
 #include "migrate/table/columns.h"
 #include "migrate/table/cost.h"
 #include "schema/sequence.h"
@@ -176,7 +177,7 @@ AddChanges(AlterTable *statement, const ColumnWork *work)
 static void
 AddColumn(AlterTable *statement, const ColumnWork *work)
 {
-	const Field *final = work->change->final;
+	const Field *final = work->backfill != NULL ? BackfillBareColumn(work) : work->change->final;
 	bool unfilled = FieldIsNotNull(final) && FieldValueSource(final) == SOURCE_NONE;
 	bool scans;
 
@@ -189,8 +190,20 @@ AddColumn(AlterTable *statement, const ColumnWork *work)
 			unfilled
 				? ", which fails if the table has rows: it is NOT NULL, with no default or \"using\""
 				: ""));
-	statement->rewrite |= CostAddRewrites(work, &scans);
+	statement->rewrite |= CostAddRewrites(final, &scans);
 	statement->scan |= scans;
+}
+
+static void
+AddPersistence(AlterTable *statement, bool unlogged)
+{
+	statement->commands =
+		lappend(statement->commands,
+				CommandMake(COMMAND_SET_PERSISTENCE, NULL, unlogged ? "UNLOGGED" : "LOGGED"));
+	statement->reasons =
+		lappend(statement->reasons, unlogged ? "make the table unlogged, so that a crash empties it"
+											 : "make the table logged");
+	statement->rewrite = true;
 }
 
 /*
@@ -218,7 +231,7 @@ NoteCarriedKeys(const Alteration *alteration, Step *step, bool checks)
 		}
 	}
 	foreach_oid(relid, checks ? rechecked : NIL)
-		StepChecksForeignKey(step, relid);
+		StepSeesAllRows(step, relid);
 	if (names != NIL)
 		step->reason = psprintf("%s; for foreign keys, also lock %s%s", step->reason,
 								checks ? "and read " : "", StringsJoin(names, ", "));
@@ -270,6 +283,8 @@ AlterTablePlan(const Alteration *alteration)
 	}
 	foreach_ptr(ColumnWork, work, generated)
 		AddColumn(&statement, work);
+	if (alteration->comparison->fittings.changes[FITTING_UNLOGGED])
+		AddPersistence(&statement, alteration->comparison->requested->fittings.unlogged);
 	if (statement.commands != NIL)
 		AddStep(&statement);
 }

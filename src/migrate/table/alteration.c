@@ -34,6 +34,11 @@ AlterationCreate(const Subject *subject, const Comparison *comparison,
 	alteration->subject = subject;
 	alteration->comparison = comparison;
 	alteration->options = options;
+	if (options->online && comparison->actual != NULL)
+	{
+		alteration->coreBatch = PlanNewBatch(subject->plan);
+		alteration->renameBatch = PlanNewBatch(subject->plan);
+	}
 	foreach_oid(member, subject->family)
 		alteration->hasRows |= get_rel_relkind(member) == RELKIND_RELATION;
 	return alteration;
@@ -55,15 +60,19 @@ AlterationSection(const Alteration *alteration, Phase phase)
 	return section;
 }
 
-/* The table, as the target of a step. */
+/* The compared table, as the target of a step. */
 Target
-AlterationTarget(const Alteration *alteration)
+ComparisonTarget(const Comparison *comparison)
 {
-	const Comparison *comparison = alteration->comparison;
-
 	return comparison->actual != NULL
 			   ? TargetOf(comparison->table->relid)
 			   : TargetNamed(OBJECT_TABLE, InvalidOid, comparison->table->sql);
+}
+
+Target
+AlterationTarget(const Alteration *alteration)
+{
+	return ComparisonTarget(alteration->comparison);
 }
 
 /* Add an ALTER TABLE with one command. */

@@ -41,9 +41,11 @@ typedef struct ColumnWork
 	Conversion *fillConversion;
 	char *keptDefault; /* its old default, if that must be rewritten for the new type */
 
-	bool readByOthers;	/* a Supply reads it, so any drop must follow the conversion */
+	Expression *backfill; /* if that runs */
+
+	bool readByOthers; /* a Supply or a backfill reads it, so any drop must follow the conversion */
 	bool readsWholeRow; /* its own Supply does */
-	bool notNullApart;	/* an online plan makes it NOT NULL in steps of their own */
+	bool notNullApart;	/* it is made NOT NULL in steps of their own */
 	List *dependents;	/* FormData_pg_depend, over the table's family; NIL for KEEP */
 	List *losses;		/* descriptions of what a drop takes with it */
 
@@ -85,6 +87,7 @@ typedef struct Alteration
 extern Alteration *AlterationCreate(const Subject *subject, const Comparison *comparison,
 									const MigrationOptions *options);
 extern Section AlterationSection(const Alteration *alteration, Phase phase);
+extern Target ComparisonTarget(const Comparison *comparison);
 extern Target AlterationTarget(const Alteration *alteration);
 extern Step *AlterationAlter(const Alteration *alteration, Phase phase, const char *reason,
 							 Command *command);

@@ -323,11 +323,12 @@ CheckDrop(const Alteration *alteration, const TableObject *object)
 		(object->kind != OBJECT_KIND_PRIMARY_KEY || replacement->kind == OBJECT_KIND_PRIMARY_KEY ||
 		 get_index_isreplident(object->indexOid)))
 		return;
-	if (IsReplicaIdentity(object))
+	if (IsReplicaIdentity(object) &&
+		!alteration->comparison->fittings.changes[FITTING_REPLICA_IDENTITY])
 		SubjectRefuse(
 			alteration->subject, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
 			psprintf("%s is the replica identity, and nothing takes its place", description),
-			"Choose another with ALTER TABLE ... REPLICA IDENTITY first.");
+			"Give the document another \"replicaIdentity\".");
 }
 
 /*

@@ -154,9 +154,8 @@ CostRetypeScans(const Alteration *alteration, const ColumnWork *work)
  * the column in all old rows.  *scans tells whether NOT NULL must be checked by a scan.
  */
 bool
-CostAddRewrites(const ColumnWork *work, bool *scans)
+CostAddRewrites(const Field *field, bool *scans)
 {
-	const Field *field = work->change->final;
 	Oid type = field->type->sql.oid;
 	Node *value = get_typdefault(type);
 

@@ -9,7 +9,7 @@
 
 extern bool CostConversionRewrites(const Alteration *alteration, const ColumnWork *work);
 extern bool CostRetypeScans(const Alteration *alteration, const ColumnWork *work);
-extern bool CostAddRewrites(const ColumnWork *work, bool *scans);
+extern bool CostAddRewrites(const Field *field, bool *scans);
 extern bool CostNotNullScans(const Alteration *alteration, const ColumnWork *work);
 
 #endif /* RECONCILE_COST_H */

@@ -54,7 +54,9 @@ CreatePlan(Alteration *creation, const TableClauses *clauses)
 	step = PlanAddStep(
 		AlterationSection(creation, PHASE_RELATIONS),
 		StepMake(STEP_CREATE_TABLE, AlterationTarget(creation), "create the table", columns));
-	step->unlogged = clauses->unlogged;
+	step->unlogged = comparison->requested->fittings.manages[FITTING_UNLOGGED]
+						 ? comparison->requested->fittings.unlogged
+						 : clauses->unlogged;
 	step->clauses = clauses->storage;
 	if (clauses->partitionBy != NULL)
 		step->clauses = psprintf(" PARTITION BY %s%s",

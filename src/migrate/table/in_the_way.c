@@ -186,7 +186,7 @@ InTheWayOfColumn(const Alteration *alteration, List *built, Dependents *dependen
 		ObjectAddress *address = DependentObject(dependent);
 		bool follows = GoesWithColumn(dependent);
 
-		if (IsPlanned(alteration, dependent))
+		if (IsPlanned(alteration, dependent) || PlanDiscards(subject->plan, address))
 			continue;
 
 		/* ALTER TYPE carries indexes, constraints, statistics and sequences over by itself. */

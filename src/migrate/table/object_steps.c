@@ -95,7 +95,7 @@ ObjectPlanConstraint(Section section, Target table, const char *reason,
 									   notValid && !definition->notEnforced ? " NOT VALID" : "")));
 
 	if (foreign && !notValid)
-		StepChecksForeignKey(step, table.relid);
+		StepSeesAllRows(step, table.relid);
 	if (foreign && !definition->referencesItself)
 	{
 		Oid referenced = RelationFind(definition->referencedSql, NoLock, false)->relid;
@@ -107,7 +107,7 @@ ObjectPlanConstraint(Section section, Target table, const char *reason,
 		if (pg_class_aclcheck(referenced, GetUserId(), ACL_REFERENCES) == ACLCHECK_OK)
 			StepLocks(step, referenced, ShareRowExclusiveLock);
 		if (!notValid)
-			StepChecksForeignKey(step, referenced);
+			StepSeesAllRows(step, referenced);
 	}
 	return step;
 }
@@ -135,7 +135,10 @@ ObjectPlanRestore(const Alteration *alteration, Section section, const ObjectWor
 	if (!OidIsValid(old->indexOid) || !DefinitionHasIndex(work->definition))
 		return;
 
-	if (get_index_isreplident(old->indexOid) && DefinitionIdentifiesRows(work->definition))
+	if (get_index_isreplident(old->indexOid) &&
+		(alteration->subject->replaced ||
+		 !alteration->comparison->fittings.changes[FITTING_REPLICA_IDENTITY]) &&
+		DefinitionIdentifiesRows(work->definition))
 		PlanAlter(section, table, "keep the replica identity",
 				  CommandMake(COMMAND_REPLICA_INDEX, work->name, NULL));
 	if (get_index_isclustered(old->indexOid) && work->definition->predicate == NULL)
@@ -198,8 +201,8 @@ ObjectPlanValidation(const Alteration *alteration, Phase phase, Oid relid, const
 		return;
 	referenced = RelationFind(definition->referencedSql, NoLock, false)->relid;
 	StepLocks(step, referenced, RowShareLock);
-	StepChecksForeignKey(step, relid);
-	StepChecksForeignKey(step, referenced);
+	StepSeesAllRows(step, relid);
+	StepSeesAllRows(step, referenced);
 }
 
 /* Validate the existing NOT VALID constraints that must be valid.  Renames have run by then. */

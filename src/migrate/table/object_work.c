@@ -20,9 +20,9 @@
 
 #include "compat.h"
 #include "diff/object_diff.h"
-#include "migrate/objects/storage.h"
 #include "migrate/table/object_work.h"
 #include "schema/catalog.h"
+#include "schema/catalog_fittings.h"
 #include "server/catalogs.h"
 
 /* Note an object to drop.  Foreign keys go first, since they may need one of the others. */
@@ -78,7 +78,7 @@ ObjectsSucceed(const Alteration *alteration, ObjectWork *work, const TableObject
 	tablespace = get_rel_tablespace(old->indexOid);
 	if (old->contype != CONSTRAINT_EXCLUSION && old->kind != OBJECT_KIND_INDEX &&
 		work->definition->temporal == (CatalogsClass(old->indexOid)->relam != BTREE_AM_OID))
-		options = StorageOptions(old->indexOid);
+		options = CatalogOptions(old->indexOid);
 	if (OidIsValid(tablespace) || options != NIL)
 		work->definition = DefinitionStoredAs(
 			alteration->comparison->after, work->kind, work->definition,

@@ -623,9 +623,6 @@ OnlinePlan(Alteration *alteration)
 	List *late = NIL;
 	List *notNull;
 
-	alteration->coreBatch = PlanNewBatch(alteration->subject->plan);
-	alteration->renameBatch = PlanNewBatch(alteration->subject->plan);
-
 	/* An incoming foreign key can only be put back on a key that is built by then. */
 	foreach_ptr(ObjectWork, work, alteration->builds)
 	{

@@ -23,8 +23,8 @@
 
 #include "compat.h"
 #include "migrate/objects/dependents.h"
-#include "migrate/objects/storage.h"
 #include "migrate/table/partition_indexes.h"
+#include "schema/catalog_fittings.h"
 
 /* Does it look like a name that the server chose, such as orders_1_day_idx or orders_1_pkey2? */
 static bool
@@ -63,7 +63,7 @@ Statements(Oid index, Oid parent, const Definition *definition)
 	Oid constraint = get_index_constraint(index);
 	char *alter = psprintf("ALTER TABLE %s ", RelationSql(table));
 	char *comment = GetComment(index, RelationRelationId, 0);
-	List *options = StorageOptions(index);
+	List *options = CatalogOptions(index);
 	List *statements = NIL;
 
 	if (get_index_isreplident(index) &&
@@ -80,7 +80,7 @@ Statements(Oid index, Oid parent, const Definition *definition)
 		statements = lappend(statements, Execute("COMMENT ON CONSTRAINT ", "bare",
 												 psprintf(" ON %s IS %s", RelationSql(table),
 														  quote_literal_cstr(comment))));
-	if (definition == NULL && options != NIL && !equal(options, StorageOptions(parent)))
+	if (definition == NULL && options != NIL && !equal(options, CatalogOptions(parent)))
 		statements =
 			lappend(statements, Execute("ALTER INDEX ", "qualified",
 										psprintf(" SET %s", DefinitionOptionsSql(options))));

@@ -241,9 +241,9 @@ PlanDrop(const Subject *subject, const Schema *actual, List *losses, const char 
 
 /*
  * Add the steps that replace the table.  The alteration is that of the existing table, and
- * is not carried out; "why" gives the reason, for the step that drops the table.
+ * is not carried out; "why" gives the reason, for the step that drops the table.  Return the new table's alteration.
  */
-void
+Alteration *
 ReplacePlan(const Alteration *alteration, const char *why)
 {
 	const Subject *subject = alteration->subject;
@@ -271,4 +271,5 @@ ReplacePlan(const Alteration *alteration, const char *why)
 	PlanAccess(creation, (Form_pg_class) GETSTRUCT(tuple));
 	RebuildPutBack(subject, SubjectSection(subject, PHASE_PUT_BACK), dependents.objects,
 				   ColumnsFuture(creation));
+	return creation;
 }

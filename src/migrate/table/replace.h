@@ -7,6 +7,6 @@
 
 #include "migrate/table/alteration.h"
 
-extern void ReplacePlan(const Alteration *alteration, const char *why);
+extern Alteration *ReplacePlan(const Alteration *alteration, const char *why);
 
 #endif /* RECONCILE_REPLACE_H */

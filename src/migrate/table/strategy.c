@@ -11,13 +11,20 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "compat.h"
 #include "migrate/table/alter.h"
+#include "migrate/table/backfill.h"
 #include "migrate/table/blockers.h"
+#include "migrate/table/column_steps.h"
 #include "migrate/table/columns.h"
 #include "migrate/table/create.h"
+#include "migrate/table/fitting_steps.h"
+#include "migrate/table/object_steps.h"
 #include "migrate/table/object_work.h"
 #include "migrate/table/online.h"
+#include "migrate/table/partition_steps.h"
 #include "migrate/table/replace.h"
 #include "migrate/table/strategy.h"
 
@@ -68,11 +75,94 @@ ReasonToReplace(Alteration *alteration)
 	return obstacle;
 }
 
+/* Refuse Fittings that the server does not have for this kind of table. */
+static void
+CheckFittings(const Subject *subject, const Comparison *comparison, bool partitioned)
+{
+	const Fittings *requested = &comparison->requested->fittings;
+
+	if (partitioned && (requested->unlogged || requested->options != NIL))
+		SubjectRefuse(subject, ERRCODE_WRONG_OBJECT_TYPE,
+					  psprintf("%s is partitioned, and so has no storage for \"%s\"",
+							   comparison->table->sql,
+							   requested->unlogged ? "unlogged" : "options"),
+					  "Give that key to its partitions.");
+}
+
+/* Add the steps for a table that stays, once its columns are decided. */
+static void
+PlanAlteration(Alteration *alteration)
+{
+	BackfillDecide(alteration);
+	ObjectsDecide(alteration);
+	BlockersCheck(alteration);
+	ColumnsDecideKeptDefaults(alteration);
+	if (alteration->options->online)
+		OnlinePlan(alteration);
+	else
+		AlterPlan(alteration);
+}
+
+static void PlanPartitions(const Alteration *alteration);
+
+/* Add the steps for what a partition has of its own.  They share the batches of its table. */
+static void
+PlanOwn(const Alteration *parent, const Comparison *own)
+{
+	Subject *subject = SubjectCreate(parent->subject->plan, own->table, "migrate");
+	Alteration *alteration = AlterationCreate(subject, own, parent->options);
+
+	check_stack_depth();
+	subject->preview = parent->subject->preview;
+	subject->replaced = parent->subject->replaced && own->actual == NULL;
+	alteration->coreBatch = parent->coreBatch;
+	alteration->renameBatch = parent->renameBatch;
+	CheckFittings(subject, own,
+				  (own->actual != NULL ? own->actual : own->requested)->partitionBy != NULL);
+	if (own->repartitioned)
+		SubjectRefuse(subject, ERRCODE_FEATURE_NOT_SUPPORTED, "its partitioning cannot be altered",
+					  "Give the partition another name, so that it is created anew.");
+	if (own->actual != NULL)
+		PlanAlteration(alteration);
+	else
+	{
+		ObjectsDecide(alteration);
+		ColumnStepsPlan(alteration);
+		ObjectsPlanBuilds(alteration);
+	}
+	FittingsPlan(alteration);
+	PlanPartitions(alteration);
+}
+
+static void
+PlanPartitions(const Alteration *alteration)
+{
+	PartitionsPlan(alteration);
+	foreach_ptr(PartitionChange, change, alteration->comparison->partitions)
+		if (change->own->required || change->own->actual == NULL)
+			PlanOwn(alteration, change->own);
+}
+
+/* An online plan works on each partition outside its core, and cannot if that drops one. */
+static void
+CheckOnlinePartitions(const Alteration *alteration)
+{
+	const MigrationPlan *plan = alteration->subject->plan;
+
+	foreach_ptr(Step, step, plan->online && plan->droppedPartitions != NIL ? plan->steps : NIL)
+		if (step->batch != alteration->coreBatch && step->batch != alteration->renameBatch)
+			SubjectRefuse(
+				alteration->subject, ERRCODE_FEATURE_NOT_SUPPORTED,
+				psprintf("an online plan cannot both drop a partition and %s", step->reason),
+				"Drop the partition in a migration of its own.");
+}
+
 static void
 PlanExisting(Migration *migration, Subject *subject, const MigrationOptions *options)
 {
-	char relkind = migration->comparison->actual->relkind;
-	Alteration *alteration = AlterationCreate(subject, migration->comparison, options);
+	const Comparison *comparison = migration->comparison;
+	char relkind = comparison->actual->relkind;
+	Alteration *alteration = AlterationCreate(subject, comparison, options);
 	const char *why;
 
 	if (relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE &&
@@ -81,21 +171,24 @@ PlanExisting(Migration *migration, Subject *subject, const MigrationOptions *opt
 					  "Use diff to compare it, or create_view to read it in the requested shape.");
 	migration->plan->guarded = lappend_oid(migration->plan->guarded, subject->relation->relid);
 	why = ReasonToReplace(alteration);
+	CheckFittings(
+		subject, comparison,
+		(comparison->repartitioned ? comparison->requested : comparison->actual)->partitionBy !=
+			NULL);
+	FittingsPlanDrops(comparison, AlterationSection(alteration, PHASE_TAKE_DOWN));
 	if (why != NULL)
 	{
 		migration->replaces = subject->replaced = true;
-		ReplacePlan(alteration, why);
+		PlanPartitions(ReplacePlan(alteration, why));
+		FittingsPlan(alteration);
 		return;
 	}
 
 	migration->alteration = alteration;
-	ObjectsDecide(alteration);
-	BlockersCheck(alteration);
-	ColumnsDecideKeptDefaults(alteration);
-	if (options->online)
-		OnlinePlan(alteration);
-	else
-		AlterPlan(alteration);
+	PlanAlteration(alteration);
+	FittingsPlan(alteration);
+	PlanPartitions(alteration);
+	CheckOnlinePartitions(alteration);
 	NoticePassedOver(migration);
 }
 
@@ -131,5 +224,8 @@ StrategyPlan(MigrationPlan *plan, const Comparison *comparison, const MigrationO
 	ObjectsDecide(creation);
 	CreatePlan(creation,
 			   &(TableClauses){false, comparison->requested->partitionBy, TEXT_REQUESTED, ""});
+	CheckFittings(subject, creation->comparison, comparison->requested->partitionBy != NULL);
+	FittingsPlan(creation);
+	PlanPartitions(creation);
 	return migration;
 }

@@ -1,0 +1,220 @@
+/*
+ * backfill.c
+ *		Filling a column by its "backfill".
+ *
+ * ALTER TABLE takes no subquery, so this is an UPDATE.  It runs when the columns have their new types,
+ * before those that it reads are dropped, and before the column gets its default and NOT NULL.
+ *
+ * A migration changes no value but those that it is asked to.  So the triggers and rules that an
+ * UPDATE would fire are taken down around it, as a view is around a change of type.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_trigger.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/rls.h"
+
+#include "compat.h"
+#include "migrate/table/backfill.h"
+#include "migrate/table/columns.h"
+#include "schema/row_expression.h"
+#include "server/catalogs.h"
+#include "server/errors.h"
+
+/* The expression reads the final columns, and also those that the migration drops. */
+static Scope *
+BackfillScope(const Alteration *alteration)
+{
+	FieldIndex *finals = alteration->comparison->after->columns;
+	List *fields = list_copy(finals->fields);
+
+	foreach_ptr(ColumnWork, work, alteration->columns)
+		if (work->action == COLUMN_DROP &&
+			FieldIndexExact(finals, work->change->actual->name) == NULL)
+			fields = lappend(fields, work->change->actual);
+	return ScopeCreate(alteration->comparison->table, fields, finals->caseSensitive);
+}
+
+static Expression *
+Parse(const Alteration *alteration, const ColumnChange *change)
+{
+	Expression *expression;
+
+	AT_PLACE(psprintf("invalid \"backfill\" of \"%s\"", change->path),
+			 "Write one SQL expression over the requested columns, with a subquery in parentheses.",
+			 expression = RowExpressionTransform(
+				 BackfillScope(alteration), ExpressionParseRaw(change->requested->backfillSql),
+				 TEXT_REQUESTED, EXPR_KIND_UPDATE_SOURCE, change->final->type));
+	return expression;
+}
+
+static void
+CheckPossible(const Alteration *alteration, const ColumnChange *change)
+{
+	if (alteration->options->online)
+		SubjectRefuse(alteration->subject, ERRCODE_FEATURE_NOT_SUPPORTED,
+					  psprintf("the \"backfill\" of column \"%s\" cannot run online", change->path),
+					  "Make that change with a plain migration first, or leave it out.");
+	foreach_oid(member, alteration->subject->family)
+	{
+		if (get_rel_relkind(member) == RELKIND_FOREIGN_TABLE)
+			SubjectRefuse(alteration->subject, ERRCODE_WRONG_OBJECT_TYPE,
+						  psprintf("column \"%s\" cannot be filled in the foreign table %s",
+								   change->path, RelationSql(member)),
+						  "Migrate the remote table, and then this one without \"backfill\".");
+	}
+}
+
+/* Decide which backfills run: those of the columns that are added, or become NOT NULL. */
+void
+BackfillDecide(const Alteration *alteration)
+{
+	foreach_ptr(ColumnWork, work, alteration->columns)
+	{
+		const ColumnChange *change = work->change;
+
+		if (change->requested == NULL || change->requested->backfillSql == NULL ||
+			(change->actual != NULL && !ColumnBecomesNotNull(work)))
+			continue;
+		CheckPossible(alteration, change);
+		work->backfill = Parse(alteration, change);
+		work->notNullApart = FieldIsNotNull(change->final);
+		foreach_ptr(ColumnWork, other, alteration->columns)
+			other->readByOthers |= list_member_ptr(work->backfill->fields, other->change->actual);
+	}
+}
+
+/* The column as it is added, while it is still empty. */
+Field *
+BackfillBareColumn(const ColumnWork *work)
+{
+	Field *bare = FieldCopy(work->change->final);
+
+	bare->nullable = NULLABLE_YES;
+	bare->defaultSql = NULL;
+	return bare;
+}
+
+static void
+AddDependent(const Alteration *alteration, Dependents *dependents, Oid classId, Oid objectId)
+{
+	ObjectAddress *address = palloc(sizeof(ObjectAddress));
+
+	ObjectAddressSet(*address, classId, objectId);
+	DependentsAdd(alteration->subject, dependents, address);
+}
+
+/* Collect the triggers and rules that a backfill would fire. */
+void
+BackfillFindDependents(const Alteration *alteration, Dependents *dependents)
+{
+	bool updates = false;
+
+	foreach_ptr(ColumnWork, work, alteration->columns)
+		updates |= work->backfill != NULL;
+	foreach_oid(member, updates ? alteration->subject->family : NIL)
+	{
+		foreach_ptr(HeapTupleData, tuple,
+					CatalogsScan(TriggerRelationId, TriggerRelidNameIndexId,
+								 Anum_pg_trigger_tgrelid, member))
+			if (TRIGGER_FOR_UPDATE(((Form_pg_trigger) GETSTRUCT(tuple))->tgtype))
+				AddDependent(alteration, dependents, TriggerRelationId,
+							 ((Form_pg_trigger) GETSTRUCT(tuple))->oid);
+		foreach_ptr(HeapTupleData, tuple,
+					CatalogsScan(RewriteRelationId, RewriteRelRulenameIndexId,
+								 Anum_pg_rewrite_ev_class, member))
+			if (((Form_pg_rewrite) GETSTRUCT(tuple))->ev_type == '0' + CMD_UPDATE)
+				AddDependent(alteration, dependents, RewriteRelationId,
+							 ((Form_pg_rewrite) GETSTRUCT(tuple))->oid);
+	}
+}
+
+typedef struct ReadSearch
+{
+	const Subject *subject;
+	Step *step;
+} ReadSearch;
+
+/* A row that a policy hides from a subquery would silently give another value. */
+static bool
+SeeAllRows(Node *node, void *context)
+{
+	const ReadSearch *search = context;
+	RangeTblEntry *entry = (RangeTblEntry *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, SeeAllRows, context, QTW_EXAMINE_RTES_BEFORE);
+	if (!IsA(node, RangeTblEntry))
+		return expression_tree_walker(node, SeeAllRows, context);
+	if (entry->rtekind != RTE_RELATION)
+		return false;
+	if (check_enable_rls(entry->relid, InvalidOid, true) == RLS_ENABLED &&
+		!object_ownercheck(RelationRelationId, entry->relid, GetUserId()))
+		SubjectRefuse(
+			search->subject, ERRCODE_INSUFFICIENT_PRIVILEGE,
+			psprintf("row security could hide rows of %s from the \"backfill\" of column \"%s\"",
+					 RelationSql(entry->relid), search->step->target.part),
+			"Migrate as a role that sees all its rows.");
+	StepSeesAllRows(search->step, entry->relid);
+	return false;
+}
+
+static void
+PlanUpdate(const Alteration *alteration, const ColumnWork *work)
+{
+	const Field *final = work->change->final;
+	Target table = AlterationTarget(alteration);
+
+	/* A new column is filled in every row, even if its domain has given it a default. */
+	Step *step =
+		PlanAdd(AlterationSection(alteration, PHASE_BACKFILL), STEP_BACKFILL,
+				TargetPart(table, OBJECT_COLUMN, FieldCurrentName(final)),
+				psprintf("fill column %s by its backfill", work->change->path),
+				work->action == COLUMN_ADD ? work->backfill->sql
+										   : psprintf("%s WHERE %s IS NOT DISTINCT FROM NULL",
+													  work->backfill->sql, FieldSql(final)));
+
+	AlterationScans(alteration, step);
+	StepSeesAllRows(step, table.relid);
+	SeeAllRows(work->backfill->node, &(ReadSearch){alteration->subject, step});
+}
+
+/* Add the updates in the order of the columns, and then the defaults and NOT NULLs that waited. */
+void
+BackfillPlan(const Alteration *alteration)
+{
+	List *commands = NIL;
+	List *names = NIL;
+	bool scans = false;
+	Step *step;
+
+	foreach_ptr(ColumnWork, work, alteration->columns)
+	{
+		const Field *final = work->change->final;
+		bool setsDefault = work->action == COLUMN_ADD && final->defaultSql != NULL;
+
+		if (work->backfill == NULL)
+			continue;
+		PlanUpdate(alteration, work);
+		if (setsDefault)
+			commands =
+				lappend(commands, CommandOnField(COMMAND_SET_DEFAULT, final, final->defaultSql));
+		if (work->notNullApart)
+			commands = lappend(commands, CommandOnField(COMMAND_SET_NOT_NULL, final, NULL));
+		if (setsDefault || work->notNullApart)
+			names = lappend(names, work->change->path);
+		scans |= work->notNullApart;
+	}
+	if (commands == NIL)
+		return;
+	step = PlanAddStep(AlterationSection(alteration, PHASE_BACKFILL),
+					   StepMake(STEP_ALTER, AlterationTarget(alteration),
+								psprintf("finish the filled column %s", StringsJoin(names, ", ")),
+								commands));
+	if (scans)
+		AlterationScans(alteration, step);
+}

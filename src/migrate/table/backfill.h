@@ -1,0 +1,16 @@
+/*
+ * backfill.h
+ *		Filling a column by its "backfill".
+ */
+#ifndef RECONCILE_BACKFILL_H
+#define RECONCILE_BACKFILL_H
+
+#include "migrate/objects/dependents.h"
+#include "migrate/table/alteration.h"
+
+extern void BackfillDecide(const Alteration *alteration);
+extern Field *BackfillBareColumn(const ColumnWork *work);
+extern void BackfillFindDependents(const Alteration *alteration, Dependents *dependents);
+extern void BackfillPlan(const Alteration *alteration);
+
+#endif /* RECONCILE_BACKFILL_H */

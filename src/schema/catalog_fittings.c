@@ -1,0 +1,219 @@
+/*
+ * catalog_fittings.c
+ *		A relation's Fittings and partitions, from the catalog.
+ *
+ * CatalogSchema leaves these out, since most documents do not manage them.  The caller has locked the
+ * relation for reading.  All SQL is printed under SessionPinPrinting.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/reloptions.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_policy.h"
+#include "catalog/pg_trigger.h"
+#include "commands/comment.h"
+#include "commands/trigger.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
+
+#include "compat.h"
+#include "schema/catalog_fittings.h"
+#include "schema/privileges.h"
+#include "server/catalogs.h"
+#include "server/relation.h"
+#include "server/role.h"
+#include "server/session.h"
+
+/* The DefElems of a relation's WITH. */
+List *
+CatalogOptions(Oid relid)
+{
+	HeapTuple tuple = CatalogsRow(RelationRelationId, relid);
+	bool isnull;
+	Datum options = CatalogsAttribute(RelationRelationId, tuple, Anum_pg_class_reloptions, &isnull);
+
+	return isnull ? NIL : untransformRelOptions(options);
+}
+
+/* The same, with those of its TOAST table. */
+List *
+CatalogAllOptions(Oid relid)
+{
+	Oid toast = CatalogsClass(relid)->reltoastrelid;
+	List *options = CatalogOptions(relid);
+
+	foreach_node(DefElem, option, OidIsValid(toast) ? CatalogOptions(toast) : NIL)
+	{
+		option->defnamespace = "toast";
+		options = lappend(options, option);
+	}
+	return options;
+}
+
+static void
+AppendPolicyCondition(StringInfo sql, HeapTuple policy, AttrNumber column, const char *keyword)
+{
+	bool isnull;
+	Datum tree = CatalogsAttribute(PolicyRelationId, policy, column, &isnull);
+	int level;
+
+	if (isnull)
+		return;
+	level = SessionPinPrinting();
+	appendStringInfo(
+		sql, " %s (%s)", keyword,
+		TextDatumGetCString(DirectFunctionCall2(
+			pg_get_expr, tree, ObjectIdGetDatum(((Form_pg_policy) GETSTRUCT(policy))->polrelid))));
+	SessionUnpin(level);
+}
+
+/* The server has no function that prints a policy, so this is its text from AS on. */
+char *
+CatalogPolicyDefinition(HeapTuple policy)
+{
+	Form_pg_policy form = (Form_pg_policy) GETSTRUCT(policy);
+	bool isnull;
+	ArrayType *roles = DatumGetArrayTypeP(
+		CatalogsAttribute(PolicyRelationId, policy, Anum_pg_policy_polroles, &isnull));
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "AS %s FOR %s TO ", form->polpermissive ? "PERMISSIVE" : "RESTRICTIVE",
+					 form->polcmd == '*' ? "ALL" : PrivilegeName(form->polcmd));
+	for (int i = 0; i < ARR_DIMS(roles)[0]; i++)
+		appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "",
+						 RoleSql(((Oid *) ARR_DATA_PTR(roles))[i]));
+	AppendPolicyCondition(&sql, policy, Anum_pg_policy_polqual, "USING");
+	AppendPolicyCondition(&sql, policy, Anum_pg_policy_polwithcheck, "WITH CHECK");
+	return sql.data;
+}
+
+static List *
+AddAttachment(List *attachments, Attachment attachment)
+{
+	Attachment *copy = palloc(sizeof(Attachment));
+
+	*copy = attachment;
+	copy->description = GetComment(
+		copy->oid, copy->kind == ATTACHMENT_TRIGGER ? TriggerRelationId : PolicyRelationId, 0);
+	return lappend(attachments, copy);
+}
+
+/* Read the triggers by name, but for those of foreign keys and the copies of a parent's. */
+static void
+ReadTriggers(Fittings *fittings, Oid relid)
+{
+	foreach_ptr(
+		HeapTupleData, tuple,
+		CatalogsScan(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, relid))
+	{
+		Form_pg_trigger form = (Form_pg_trigger) GETSTRUCT(tuple);
+
+		if (!form->tgisinternal && !OidIsValid(form->tgparentid))
+			fittings->attachments = AddAttachment(
+				fittings->attachments,
+				(Attachment){.kind = ATTACHMENT_TRIGGER,
+							 .name = NameStr(form->tgname),
+							 .definition = CatalogsPrint(pg_get_triggerdef, form->oid),
+							 .firing = (char) (form->tgenabled != TRIGGER_FIRES_ON_ORIGIN
+												   ? form->tgenabled
+												   : '\0'),
+							 .oid = form->oid});
+	}
+}
+
+static void
+ReadPolicies(Fittings *fittings, Oid relid)
+{
+	foreach_ptr(HeapTupleData, tuple,
+				CatalogsScan(PolicyRelationId, PolicyPolrelidPolnameIndexId,
+							 Anum_pg_policy_polrelid, relid))
+	{
+		Form_pg_policy form = (Form_pg_policy) GETSTRUCT(tuple);
+
+		fittings->attachments = AddAttachment(
+			fittings->attachments, (Attachment){.kind = ATTACHMENT_POLICY,
+												.name = NameStr(form->polname),
+												.definition = CatalogPolicyDefinition(tuple),
+												.oid = form->oid});
+	}
+}
+
+/* The OIDs of the tables that it inherits from, in order.  A partition's table is not one. */
+List *
+CatalogParents(Oid relid)
+{
+	List *parents = NIL;
+
+	foreach_ptr(HeapTupleData, tuple,
+				get_rel_relispartition(relid)
+					? NIL
+					: CatalogsScan(InheritsRelationId, InheritsRelidSeqnoIndexId,
+								   Anum_pg_inherits_inhrelid, relid))
+		parents = lappend_oid(parents, ((Form_pg_inherits) GETSTRUCT(tuple))->inhparent);
+	return parents;
+}
+
+/* If that index has been dropped, the table has no replica identity. */
+static void
+ReadReplicaIndex(Fittings *fittings, Oid relid)
+{
+	Relation relation = relation_open(relid, NoLock);
+
+	foreach_oid(index, RelationGetIndexList(relation))
+		if (get_index_isreplident(index))
+			fittings->replicaIndex = get_rel_name(index);
+	relation_close(relation, NoLock);
+	if (fittings->replicaIndex == NULL)
+		fittings->replicaIdentity = REPLICA_IDENTITY_NOTHING;
+}
+
+/*
+ * Read the keys that are wanted, but for the grants, which privileges.c reads.  A missing relation
+ * has what a new table gets.
+ */
+Fittings
+CatalogFittings(Oid relid, const bool *wanted)
+{
+	Fittings fittings = {.replicaIdentity = REPLICA_IDENTITY_DEFAULT};
+	Form_pg_class form;
+
+	if (!OidIsValid(relid))
+		return fittings;
+	form = CatalogsClass(relid);
+	fittings.rowSecurity = !form->relrowsecurity	   ? ROW_SECURITY_OFF
+						   : form->relforcerowsecurity ? ROW_SECURITY_FORCED
+													   : ROW_SECURITY_ON;
+	fittings.unlogged = form->relpersistence == RELPERSISTENCE_UNLOGGED;
+	fittings.replicaIdentity = form->relreplident;
+	if (form->relreplident == REPLICA_IDENTITY_INDEX)
+		ReadReplicaIndex(&fittings, relid);
+	if (wanted[FITTING_TRIGGERS])
+		ReadTriggers(&fittings, relid);
+	if (wanted[FITTING_ROW_POLICIES])
+		ReadPolicies(&fittings, relid);
+	if (wanted[FITTING_OPTIONS])
+		fittings.options = CatalogAllOptions(relid);
+	foreach_oid(parent, wanted[FITTING_INHERITS] ? CatalogParents(relid) : NIL)
+		fittings.parents = lappend(fittings.parents, RelationSql(parent));
+	return fittings;
+}
+
+/* A partition's bound: DEFAULT, or its text from FOR VALUES on. */
+char *
+CatalogBound(Oid relid)
+{
+	bool isnull;
+	Datum tree = CatalogsAttribute(RelationRelationId, CatalogsRow(RelationRelationId, relid),
+								   Anum_pg_class_relpartbound, &isnull);
+	int level = SessionPinPrinting();
+	char *sql;
+
+	Assert(!isnull);
+	sql = deparse_expression(stringToNode(TextDatumGetCString(tree)), NIL, false, false);
+	SessionUnpin(level);
+	return sql;
+}

@@ -1,0 +1,1 @@
+"""These tests check the forms of a document."""
