@@ -228,7 +228,7 @@ ComparePartitions(Comparison *comparison)
 	foreach_oid(partition, attached)
 	{
 		if (StringMapGet(listed, RelationSql(partition)) != NULL ||
-			CompareIsUnmanaged(comparison, get_rel_name(partition)))
+			CompareIsUnmanagedPartition(comparison, partition))
 			continue;
 		ReportPartition(comparison, RelationSql(partition), "extra", CatalogBound(partition), NULL,
 						comparison->strict);
@@ -255,6 +255,7 @@ CompareTable(const NamedRelation *table, Schema *requested, MigrationPolicy poli
 	}
 
 	comparison->actual = CatalogSchema(table->relid);
+	CompareLeaveParents(comparison);
 	comparison->before = ScopeCreate(table, comparison->actual->fields, requested->caseSensitive);
 	CompareColumns(comparison);
 	CompareTableObjects(comparison);

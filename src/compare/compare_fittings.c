@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 
 #include "compare/compare_fittings.h"
 #include "compare/compare_grants.h"
@@ -228,19 +229,57 @@ CompareOptions(Comparison *comparison)
 				  changes->setOptions != NIL || changes->resetOptions != NIL);
 }
 
+/* The OIDs of the requested parents. */
+static List *
+RequestedParents(const Comparison *comparison)
+{
+	List *parents = NIL;
+
+	foreach_ptr(char, name, comparison->requested->fittings.parents)
+		parents =
+			list_append_unique_oid(parents, RelationFind(name, AccessShareLock, false)->relid);
+	return parents;
+}
+
+/*
+ * What a table has only from a parent that it leaves becomes its own, and so can be changed in the
+ * same migration.  Mark it so, before the columns and constraints are compared.
+ */
+void
+CompareLeaveParents(const Comparison *comparison)
+{
+	List *kept;
+
+	if (!comparison->strict || !comparison->requested->fittings.manages[FITTING_INHERITS] ||
+		CatalogParents(comparison->table->relid) == NIL)
+		return;
+	kept = CatalogParents(comparison->table->relid);
+	kept = list_difference_oid(kept, list_difference_oid(kept, RequestedParents(comparison)));
+	foreach_ptr(Field, field, comparison->actual->fields)
+	{
+		field->stored->inherited = false;
+		foreach_oid(parent, kept)
+			field->stored->inherited |= get_attnum(parent, field->name) != InvalidAttrNumber;
+	}
+	foreach_ptr(TableObject, object, comparison->actual->objects)
+	{
+		bool inherited = false;
+
+		foreach_oid(parent, kept)
+			inherited |= OidIsValid(get_relation_constraint_oid(parent, object->name, true));
+		object->inherited &= inherited;
+	}
+}
+
 /* The order of the parents does not count, since ALTER TABLE has no way to change it. */
 static void
 CompareParents(Comparison *comparison)
 {
 	FittingChanges *changes = &comparison->fittings;
 	List *actual = comparison->actual != NULL ? CatalogParents(comparison->table->relid) : NIL;
-	List *requested = NIL;
-	List *extra;
+	List *requested = RequestedParents(comparison);
+	List *extra = list_difference_oid(actual, requested);
 
-	foreach_ptr(char, name, comparison->requested->fittings.parents)
-		requested =
-			list_append_unique_oid(requested, RelationFind(name, AccessShareLock, false)->relid);
-	extra = list_difference_oid(actual, requested);
 	changes->newParents = list_difference_oid(requested, actual);
 	changes->lostParents = comparison->strict ? extra : NIL;
 	if (extra != NIL || changes->newParents != NIL)

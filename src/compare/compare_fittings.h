@@ -7,6 +7,7 @@
 
 #include "compare/comparison.h"
 
+extern void CompareLeaveParents(const Comparison *comparison);
 extern void CompareFittings(Comparison *comparison);
 
 #endif /* RECONCILE_COMPARE_FITTINGS_H */

@@ -45,6 +45,47 @@ Report(Comparison *comparison, const Holding *has, const Holding *wants)
 					 HoldingValue(has), HoldingValue(wants), lacks || comparison->strict});
 }
 
+/* Does a role lose the right to pass a privilege on? */
+static bool
+LosesOption(List *actual, List *requested)
+{
+	foreach_ptr(Holding, holding, actual)
+		if (holding->options &
+			~PrivilegesHeld(requested, holding->grantee, holding->column).options)
+			return true;
+	return false;
+}
+
+/*
+ * Decide what to revoke, from the last grant to the first, so that nothing depends on what is
+ * revoked.  Return the Holdings that remain.
+ *
+ * A grant that was passed on cannot outlive its grantor's option.  So if any option goes, all such
+ * grants go too, and the owner makes again those that are requested.
+ */
+static List *
+DecideRevokes(GrantChanges *changes, List *actual, List *requested)
+{
+	bool unwinds = LosesOption(actual, requested);
+	List *remaining = NIL;
+
+	for (int i = list_length(actual) - 1; i >= 0; i--)
+	{
+		Holding extra = *(Holding *) list_nth(actual, i);
+		Holding wants = PrivilegesHeld(unwinds && OidIsValid(extra.grantor) ? NIL : requested,
+									   extra.grantee, extra.column);
+		Holding kept = extra;
+
+		kept.rights &= wants.rights;
+		kept.options &= wants.options;
+		remaining = PrivilegesAdd(remaining, kept);
+		extra.options &= wants.rights & ~wants.options;
+		extra.rights &= ~wants.rights;
+		changes->revoked = PrivilegesAdd(changes->revoked, extra);
+	}
+	return remaining;
+}
+
 /* Compare two lists of Holdings, whose columns are the same Fields. */
 GrantChanges
 CompareGrants(Comparison *comparison, List *actual, List *requested)
@@ -63,16 +104,8 @@ CompareGrants(Comparison *comparison, List *actual, List *requested)
 		seen = lappend(seen, holding);
 	}
 
-	/* Revoke from the last grant to the first, so that nothing depends on what is revoked. */
-	for (int i = comparison->strict ? list_length(actual) - 1 : -1; i >= 0; i--)
-	{
-		Holding extra = *(Holding *) list_nth(actual, i);
-		Holding wants = PrivilegesHeld(requested, extra.grantee, extra.column);
-
-		extra.options &= wants.rights & ~wants.options;
-		extra.rights &= ~wants.rights;
-		changes.revoked = PrivilegesAdd(changes.revoked, extra);
-	}
+	if (comparison->strict)
+		actual = DecideRevokes(&changes, actual, requested);
 
 	foreach_ptr(Holding, wants, requested)
 	{

@@ -143,6 +143,21 @@ CompareLeftovers(Comparison *comparison)
 	}
 }
 
+/*
+ * Is it a partition's part of an index or constraint of its table?  One that the partition lists by
+ * name still counts as its own, since the server may adopt an index that is equal to the table's.
+ */
+static bool
+IsTablesCopy(const Comparison *comparison, const TableObject *object)
+{
+	if (!object->inherited || comparison->requested->bound == NULL)
+		return false;
+	foreach_ptr(TableObject, requested, comparison->requested->objects)
+		if (StringsSame(requested->name, object->name))
+			return false;
+	return true;
+}
+
 void
 CompareTableObjects(Comparison *comparison)
 {
@@ -154,8 +169,7 @@ CompareTableObjects(Comparison *comparison)
 	{
 		if (IsTemporary(object))
 			continue;
-		if (IsManaged(comparison, object) &&
-			!(object->inherited && comparison->requested->bound != NULL))
+		if (IsManaged(comparison, object) && !IsTablesCopy(comparison, object))
 			actual = lappend(actual, object);
 		else
 			comparison->keptObjects = lappend(comparison->keptObjects, object);

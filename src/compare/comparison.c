@@ -10,6 +10,8 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "compare/comparison.h"
 #include "compat.h"
@@ -40,6 +42,15 @@ CompareIsUnmanaged(const Comparison *comparison, const char *name)
 {
 	return name != NULL && comparison->unmanaged != NULL &&
 		   StringMapGet(comparison->unmanaged, UnmanagedKey(comparison, name)) != NULL;
+}
+
+/* The same for a partition, whose name may be written bare, or as in SQL with its schema. */
+bool
+CompareIsUnmanagedPartition(const Comparison *comparison, Oid partition)
+{
+	return CompareIsUnmanaged(comparison, get_rel_name(partition)) ||
+		   CompareIsUnmanaged(comparison, quote_identifier(get_rel_name(partition))) ||
+		   CompareIsUnmanaged(comparison, RelationSql(partition));
 }
 
 Comparison *

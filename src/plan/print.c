@@ -415,7 +415,8 @@ StepSql(const Step *step)
 
 /*
  * StepSql for a script, which must spell out what the runner does by itself: switch to the grantor
- * and back, or run the deferred checks that an UPDATE leaves, which would stop the next ALTER TABLE.
+ * and back, have an UPDATE fail rather than miss hidden rows, and run the deferred checks that it
+ * leaves, which would stop the next ALTER TABLE.
  */
 char *
 StepScriptSql(const Step *step)
@@ -423,8 +424,13 @@ StepScriptSql(const Step *step)
 	List *statements = StepStatements(step);
 
 	if (step->kind == STEP_BACKFILL)
-		statements = list_insert_nth(statements, list_length(step->unforced) + 1,
-									 "SET CONSTRAINTS ALL IMMEDIATE");
+	{
+		ListCell *update = list_nth_cell(statements, list_length(step->unforced));
+
+		lfirst(update) = psprintf(
+			"SET LOCAL row_security = off;\n%s;\nSET CONSTRAINTS ALL IMMEDIATE;\nSET LOCAL row_security = on",
+			(char *) lfirst(update));
+	}
 	if (OidIsValid(step->grantor))
 		statements =
 			list_make3(psprintf("SET LOCAL ROLE %s", RoleSql(step->grantor)), StepSql(step),

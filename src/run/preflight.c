@@ -14,8 +14,10 @@
 #include "postgres.h"
 
 #include "catalog/dependency.h"
+#include "catalog/partition.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
@@ -26,6 +28,7 @@
 #include "diff/object_diff.h"
 #include "migrate/table/columns.h"
 #include "run/preflight.h"
+#include "schema/bound.h"
 #include "schema/sequence.h"
 #include "server/catalogs.h"
 #include "server/query.h"
@@ -35,6 +38,7 @@
 typedef struct Inspection
 {
 	const Alteration *alteration;
+	Oid relid; /* of the table at hand, which may be a partition of the altered one */
 	const char *table;
 	List *unknown;	 /* final Fields whose values only the migration will give */
 	List *values;	 /* select list of the final columns, except for the next */
@@ -77,9 +81,7 @@ FinalRows(const Inspection *inspection, const char *alias, bool withChildren)
 
 	char *rows =
 		psprintf("(SELECT %s FROM %s) %s", StringsJoin(inspection->values, ", "),
-				 withChildren ? inspection->table
-							  : RelationOwnRows(inspection->alteration->comparison->table->relid),
-				 alias);
+				 withChildren ? inspection->table : RelationOwnRows(inspection->relid), alias);
 
 	if (inspection->generated == NIL)
 		return rows;
@@ -515,6 +517,47 @@ InspectAttribute(Inspection *inspection, const AttributeChange *attribute)
 	}
 }
 
+/* Count the rows that a partition's new bound leaves out, or finds in the default partition. */
+static void
+InspectBound(Inspection *inspection, const Comparison *table, const PartitionChange *change)
+{
+	Oid rest = get_default_partition_oid(table->table->relid);
+	const char *name = change->own->table->sql;
+	char *within = BoundConditionSql(table->table->relid, change->bound);
+
+	if (change->attaches)
+		Count(inspection, name, "is outside the bound", "t.*",
+			  psprintf("%s t WHERE (%s) IS NOT TRUE", name, within));
+	if (OidIsValid(rest) && !list_member_oid(table->extraPartitions, rest))
+		Count(inspection, name, "is in the default partition", "t.*",
+			  psprintf("%s t WHERE %s", RelationSql(rest), within));
+}
+
+/* Check the new bounds of the partitions, at every level, and what they get of their own. */
+static void
+InspectPartitions(Inspection *inspection, const Alteration *alteration)
+{
+	check_stack_depth();
+	foreach_ptr(PartitionChange, change, alteration->comparison->partitions)
+		if ((change->attaches || change->own->actual == NULL) &&
+			strcmp(change->bound, "DEFAULT") != 0)
+			InspectBound(inspection, alteration->comparison, change);
+	foreach_ptr(Alteration, partition, alteration->partitions)
+	{
+		Inspection own = *inspection;
+
+		if (partition->comparison->actual == NULL)
+			continue;
+		own.relid = partition->comparison->table->relid;
+		own.table = partition->comparison->table->sql;
+		foreach_ptr(ObjectWork, work, partition->builds)
+			if (!work->definition->referencesItself)
+				InspectObject(&own, work->name, work->definition);
+		inspection->findings = own.findings;
+		InspectPartitions(inspection, partition);
+	}
+}
+
 static void
 Inspect(Inspection *inspection)
 {
@@ -533,6 +576,7 @@ Inspect(Inspection *inspection)
 		if (attribute->diff->requested == NULL)
 			InspectAttribute(inspection, attribute);
 	InspectObjects(inspection);
+	InspectPartitions(inspection, alteration);
 }
 
 /*
@@ -543,6 +587,7 @@ List *
 Preflight(const Migration *migration)
 {
 	Inspection inspection = {.alteration = migration->alteration,
+							 .relid = migration->comparison->table->relid,
 							 .table = migration->comparison->table->sql};
 	int level = SessionPinLockTimeout(migration->plan->lockTimeout);
 
@@ -550,7 +595,8 @@ Preflight(const Migration *migration)
 	if (migration->replaces)
 		Count(&inspection, inspection.table, "would be dropped", "t.*",
 			  psprintf("%s t", inspection.table));
-	else if (migration->alteration != NULL && migration->alteration->hasRows)
+	else if (migration->alteration != NULL &&
+			 (migration->alteration->hasRows || migration->comparison->partitions != NIL))
 		Inspect(&inspection);
 	foreach_oid(partition, migration->plan->droppedPartitions)
 		if (get_rel_relkind(partition) != RELKIND_PARTITIONED_TABLE)

@@ -23,6 +23,7 @@
 #include "server/query.h"
 #include "server/relation.h"
 #include "server/role.h"
+#include "server/session.h"
 
 /*
  * Run a GRANT or REVOKE as the grantor, since only that role can revoke a grant.
@@ -41,10 +42,12 @@ RunGrant(const Step *step)
 	RoleRestore(saved);
 }
 
-/* Run a step whose statement is a query, so that it sees every committed row. */
+/* Run a step whose statement is a query, so that it sees every committed row, or fails. */
 static void
 RunQuery(const Step *step)
 {
+	int level;
+
 	foreach_ptr(char, statement, StepStatements(step))
 	{
 		if (foreach_current_index(statement) != list_length(step->unforced))
@@ -52,7 +55,10 @@ RunQuery(const Step *step)
 			QueryRunCommands(statement);
 			continue;
 		}
+		level = SessionPinParsing();
+		SessionSet("row_security", "off");
 		QueryRunFresh(statement);
+		SessionUnpin(level);
 		foreach_oid(member, step->kind == STEP_BACKFILL ? RelationFamily(step->target.relid) : NIL)
 			DeferredRunNow(member);
 	}

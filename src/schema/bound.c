@@ -7,7 +7,12 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
+#include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_utilcmd.h"
+#include "partitioning/partbounds.h"
 #include "utils/builtins.h"
 
 #include "compat.h"
@@ -23,24 +28,75 @@ typedef struct BoundReader
 	TextSource source;
 } BoundReader;
 
-/* The value for the key's element at this position, as a constant of its type. */
+static bool
+IsTemporal(SqlType type)
+{
+	return TypeCategory(type.oid) == TYPCATEGORY_DATETIME;
+}
+
+/* Evaluate a value as a constant of the key's type, under these settings, and print it. */
+static char *
+Evaluate(const BoundReader *reader, Node *raw, SqlType type, const char *zone, const char *order)
+{
+	int level = SessionPinParsing();
+	Expression *value;
+	Const *constant;
+	char *sql;
+
+	if (reader->source == TEXT_REQUESTED && IsTemporal(type))
+	{
+		SessionSet("timezone", zone);
+		SessionSet("datestyle", order);
+	}
+	value = ExpressionTransform(NULL, raw, reader->source, EXPR_KIND_PARTITION_BOUND,
+								CatalogType(type));
+	constant = (Const *) evaluate_expr((Expr *) value->node, type.oid, type.typmod,
+									   exprCollation(value->node));
+
+	/* This inner pin ends together with the outer one. */
+	SessionPinPrinting();
+	sql = constant->constisnull ? "NULL"
+								: quote_literal_cstr(SqlTypePrint(type.oid, constant->constvalue));
+	SessionUnpin(level);
+	return sql;
+}
+
+/* Is there a literal such as 'today' in the expression? */
+static bool
+ReadsClock(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (!IsA(node, A_Const))
+		return raw_expression_tree_walker(node, ReadsClock, context);
+	if (((A_Const *) node)->isnull || !IsA(&((A_Const *) node)->val, String))
+		return false;
+	foreach_ptr(char, word, list_make4("now", "today", "tomorrow", "yesterday"))
+		if (strstr(NameFold(strVal(&((A_Const *) node)->val)), word) != NULL)
+			return true;
+	return false;
+}
+
+/*
+ * The value for the key's element at this position.  One that another session would read otherwise
+ * is refused, since each would move the bound to its own reading.
+ */
 static char *
 ValueSql(const BoundReader *reader, Node *raw, int position)
 {
 	Node *key = ExpressionParse(reader->scope, list_nth(reader->key->keys, position), TEXT_PRINTED,
 								EXPR_KIND_PARTITION_EXPRESSION, NULL)
 					->node;
-	Expression *value = ExpressionTransform(NULL, raw, reader->source, EXPR_KIND_PARTITION_BOUND,
-											CatalogType((SqlType){exprType(key), exprTypmod(key)}));
-	Node *constant = (Node *) evaluate_expr((Expr *) value->node, exprType(key), exprTypmod(key),
-											exprCollation(value->node));
-	int level = SessionPinPrinting();
-	char *sql =
-		((Const *) constant)->constisnull
-			? "NULL"
-			: quote_literal_cstr(SqlTypePrint(exprType(key), ((Const *) constant)->constvalue));
+	SqlType type = {exprType(key), exprTypmod(key)};
+	char *sql = Evaluate(reader, raw, type, "UTC", "MDY");
 
-	SessionUnpin(level);
+	if (reader->source == TEXT_REQUESTED && IsTemporal(type) &&
+		(ReadsClock(raw, NULL) || strcmp(sql, Evaluate(reader, raw, type, "<+09>-9", "DMY")) != 0))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_DATETIME_FORMAT),
+			errmsg("a value depends on the time zone, the date order or the clock"),
+			errhint(
+				"Write a date as '2026-01-31', and an instant with its zone, as '2026-01-31 00:00+00'."));
 	return sql;
 }
 
@@ -70,14 +126,20 @@ RangeEndSql(const BoundReader *reader, List *values)
 	return StringsJoin(printed, ", ");
 }
 
+static PartitionBoundSpec *
+Parse(const char *sql)
+{
+	AlterTableStmt *statement = (AlterTableStmt *) DefinitionParseAfter(
+		"ALTER TABLE t ATTACH PARTITION p", sql, T_AlterTableStmt);
+
+	return castNode(PartitionCmd, linitial_node(AlterTableCmd, statement->cmds)->def)->bound;
+}
+
 /* Return the bound's SQL, and set *key to the same with a list's values sorted. */
 static char *
 Print(const BoundReader *reader, const char *sql, char **key)
 {
-	AlterTableStmt *statement = (AlterTableStmt *) DefinitionParseAfter(
-		"ALTER TABLE t ATTACH PARTITION p", sql, T_AlterTableStmt);
-	PartitionBoundSpec *bound =
-		castNode(PartitionCmd, linitial_node(AlterTableCmd, statement->cmds)->def)->bound;
+	PartitionBoundSpec *bound = Parse(sql);
 	List *values = NIL;
 	char *list;
 
@@ -122,5 +184,20 @@ BoundSql(const Scope *scope, const Definition *key, const char *name, const char
 		psprintf("invalid bound of partition %s", name),
 		"Write DEFAULT, or a text such as \"FOR VALUES FROM ('2026-01-01') TO ('2026-02-01')\".",
 		sql = Print(&reader, bound, comparable));
+	return sql;
+}
+
+/* The condition that a row of an existing table meets if it is within a printed bound, but DEFAULT. */
+char *
+BoundConditionSql(Oid table, const char *bound)
+{
+	Relation relation = relation_open(table, AccessShareLock);
+	int level = SessionPinPrinting();
+	List *conditions = get_qual_from_partbound(
+		relation, transformPartitionBound(make_parsestate(NULL), relation, Parse(bound)));
+	char *sql = ExpressionPrintStored((Node *) make_ands_explicit(conditions), relation);
+
+	SessionUnpin(level);
+	relation_close(relation, NoLock);
 	return sql;
 }

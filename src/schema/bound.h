@@ -9,5 +9,6 @@
 
 extern char *BoundSql(const Scope *scope, const Definition *key, const char *name,
 					  const char *bound, TextSource source, char **comparable);
+extern char *BoundConditionSql(Oid table, const char *bound);
 
 #endif /* RECONCILE_BOUND_H */

@@ -125,6 +125,10 @@ PrivilegesRequested(List *grants, Oid owner, AclMode possible, FieldIndex *colum
 		foreach_ptr(char, name, grant->privileges)
 			holding.rights |= ParsePrivilege(
 				grant, name, grant->columns != NIL ? ACL_ALL_RIGHTS_COLUMN : possible);
+		if (grant->grantable && holding.grantee == ACL_ID_PUBLIC)
+			ereport(ERROR, errcode(ERRCODE_INVALID_GRANT_OPERATION),
+					errmsg("a grant to public cannot be grantable"),
+					errhint("Name the roles that may pass it on."));
 		holding.options = grant->grantable ? holding.rights : ACL_NO_RIGHTS;
 		foreach_ptr(char, name, grant->columns != NIL ? grant->columns : list_make1(NULL))
 		{

@@ -16,6 +16,7 @@
 #include "parser/parse_collate.h"
 #include "parser/parse_expr.h"
 #include "parser/parse_relation.h"
+#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
@@ -23,9 +24,40 @@
 #include "schema/row_expression.h"
 #include "server/session.h"
 
+typedef struct RowReader
+{
+	const Scope *scope;
+	TextSource source;
+	List *columns; /* the scope's, in the table's order, by which t.* is expanded */
+	List *fields;  /* those that are read */
+	bool wholeRow;
+} RowReader;
+
+/* The existing columns in their order, and then the new ones. */
+static List *
+InTableOrder(List *fields)
+{
+	List *stored = NIL;
+	List *added = NIL;
+
+	foreach_ptr(Field, field, fields)
+	{
+		int position = list_length(stored);
+
+		while (field->stored != NULL && position > 0 &&
+			   ((Field *) list_nth(stored, position - 1))->stored->attnum > field->stored->attnum)
+			position--;
+		if (field->stored != NULL)
+			stored = list_insert_nth(stored, position, field);
+		else
+			added = lappend(added, field);
+	}
+	return list_concat(stored, added);
+}
+
 /* Make the scope's columns visible under this name of a table. */
 static void
-AddStandIn(ParseState *pstate, const Scope *scope, TextSource source, const char *name)
+AddStandIn(ParseState *pstate, const RowReader *reader, const char *name)
 {
 	List *row = NIL;
 	List *names = NIL;
@@ -33,12 +65,12 @@ AddStandIn(ParseState *pstate, const Scope *scope, TextSource source, const char
 	List *typmods = NIL;
 	List *collations = NIL;
 
-	foreach_ptr(Field, field, scope->columns->fields)
+	foreach_ptr(Field, field, reader->columns)
 	{
 		/* The parser only counts the values. */
 		row = lappend(row, makeBoolConst(false, true));
-		names = lappend(names,
-						makeString(source == TEXT_PRINTED ? FieldCurrentName(field) : field->name));
+		names = lappend(names, makeString(reader->source == TEXT_PRINTED ? FieldCurrentName(field)
+																		 : field->name));
 		types =
 			lappend_oid(types, OidIsValid(field->type->sql.oid) ? field->type->sql.oid : RECORDOID);
 		typmods = lappend_int(typmods, field->type->sql.typmod);
@@ -50,11 +82,49 @@ AddStandIn(ParseState *pstate, const Scope *scope, TextSource source, const char
 					 false, true, true);
 }
 
-typedef struct RowReader
+NORETURN static void
+RefuseOwnTable(const char *problem, const Field *field)
 {
-	const Scope *scope;
-	List *fields; /* those that are read */
-} RowReader;
+	ereport(
+		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		errmsg("a subquery on the table itself cannot read column \"%s\", which %s", field->name,
+			   problem),
+		errhint(
+			"Change the column in an earlier migration. For the outer row's column, put the table's name before it."));
+}
+
+static bool
+IsOwnTable(const RowReader *reader, const RangeTblEntry *entry)
+{
+	return entry->rtekind == RTE_RELATION &&
+		   list_member_oid(RelationFamily(reader->scope->relation->relid), entry->relid);
+}
+
+/*
+ * A subquery on the table itself sees the columns as they are now.  So the bare name of a new column
+ * would silently be taken for the outer row's, and a literal be read as the column's old type.
+ */
+static void
+CheckOwnTable(const RowReader *reader, ParseState *pstate, const ColumnRef *reference,
+			  const Var *var, const Field *outer)
+{
+	const RangeTblEntry *entry = GetRTEByRangeTablePosn(pstate, var->varno, (int) var->varlevelsup);
+
+	if (outer == NULL && var->varattno > 0 && IsOwnTable(reader, entry))
+		foreach_ptr(Field, field, reader->columns)
+			if (strcmp(FieldCurrentName(field),
+					   get_rte_attribute_name(unconstify(RangeTblEntry *, entry), var->varattno)) ==
+					0 &&
+				field->type->sql.oid != var->vartype)
+				RefuseOwnTable("changes its type", field);
+	if (outer == NULL || list_length(reference->fields) > 1 ||
+		(outer->stored != NULL && !FieldIsRenamed(outer)))
+		return;
+	for (; pstate->parentParseState != NULL; pstate = pstate->parentParseState)
+		foreach_node(RangeTblEntry, inner, pstate->p_rtable)
+			if (IsOwnTable(reader, inner))
+				RefuseOwnTable("is new or renamed", outer);
+}
 
 /*
  * A parser hook.  It notes which columns of a stand-in are read, and gives its whole row the table's
@@ -64,33 +134,41 @@ static Node *
 NoteColumn(ParseState *pstate, ColumnRef *reference, Node *node)
 {
 	RowReader *reader = pstate->p_ref_hook_state;
-	List *fields = reader->scope->columns->fields;
+	Oid relid = reader->scope->relation->relid;
 	Var *var = (Var *) node;
+	Field *field = NULL;
 	Index depth = 0;
 
+	if (node == NULL || !IsA(node, Var))
+		return NULL;
 	for (const ParseState *outer = pstate->parentParseState; outer != NULL;
 		 outer = outer->parentParseState)
 		depth++;
-	if (node == NULL || !IsA(node, Var) || var->varlevelsup != depth)
-		return NULL;
-	if (var->varattno != InvalidAttrNumber)
-		fields = list_make1(list_nth(fields, var->varattno - 1));
-	else if (OidIsValid(reader->scope->relation->relid))
-		var->vartype = get_rel_type_id(reader->scope->relation->relid);
-	reader->fields = list_concat_unique_ptr(reader->fields, fields);
+	if (var->varlevelsup == depth)
+	{
+		if (var->varattno != InvalidAttrNumber)
+			field = list_nth(reader->columns, var->varattno - 1);
+		else if (OidIsValid(relid))
+			var->vartype = get_rel_type_id(relid);
+		reader->fields = list_concat_unique_ptr(reader->fields, field != NULL ? list_make1(field)
+																			  : reader->columns);
+		reader->wholeRow |= field == NULL;
+	}
+	if (depth > 0 && OidIsValid(relid))
+		CheckOwnTable(reader, pstate, reference, var, field);
 	return NULL;
 }
 
 /* Print an expression with the columns' current names.  Several stand-ins need their prefixes. */
 static char *
-Print(Node *node, const Scope *scope, List *standIns, List *tables)
+Print(Node *node, List *columns, List *standIns, List *tables)
 {
 	PlannedStmt *statement = makeNode(PlannedStmt);
 	int level = SessionPinPrinting();
 	List *names = NIL;
 	char *sql;
 
-	foreach_ptr(Field, field, scope->columns->fields)
+	foreach_ptr(Field, field, columns)
 		names = lappend(names, makeString(FieldCurrentName(field)));
 	foreach_node(RangeTblEntry, entry, standIns)
 	{
@@ -106,7 +184,7 @@ Print(Node *node, const Scope *scope, List *standIns, List *tables)
 
 /*
  * Analyze a raw expression of the kind EXPR_KIND_POLICY, EXPR_KIND_TRIGGER_WHEN or, for a column of
- * this type, EXPR_KIND_UPDATE_SOURCE.  In the result's node, a Var counts the scope's columns.
+ * this type, EXPR_KIND_UPDATE_SOURCE.  In the result's node, a Var counts the columns in the table's order.
  */
 Expression *
 RowExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseExprKind kind,
@@ -116,12 +194,12 @@ RowExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseEx
 												  : list_make1(pstrdup(scope->relation->name));
 	Expression *expression = palloc(sizeof(Expression));
 	ParseState *pstate = make_parsestate(NULL);
-	RowReader reader = {scope, NIL};
+	RowReader reader = {scope, source, InTableOrder(scope->columns->fields)};
 	int level = ExpressionPinFor(source);
 	Node *node;
 
 	foreach_ptr(char, table, tables)
-		AddStandIn(pstate, scope, source, table);
+		AddStandIn(pstate, &reader, table);
 	pstate->p_post_columnref_hook = NoteColumn;
 	pstate->p_ref_hook_state = &reader;
 	node = transformExpr(pstate, raw, kind);
@@ -131,6 +209,15 @@ RowExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseEx
 	assign_expr_collations(pstate, node);
 	SessionUnpin(level);
 
-	*expression = (Expression){node, reader.fields, Print(node, scope, pstate->p_rtable, tables)};
+	/* An UPDATE runs before the renames, so to_jsonb of the row would have the old names. */
+	foreach_ptr(Field, field,
+				reader.wholeRow && kind == EXPR_KIND_UPDATE_SOURCE ? reader.columns : NIL)
+		if (FieldIsRenamed(field))
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("the whole row cannot be read while column \"%s\" is renamed", field->name),
+				errhint("List the columns."));
+	*expression =
+		(Expression){node, reader.fields, Print(node, reader.columns, pstate->p_rtable, tables)};
 	return expression;
 }

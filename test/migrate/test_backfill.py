@@ -80,6 +80,37 @@ def test_no_trigger_or_rule_fires_and_no_row_is_hidden(db, owner, apply):
     assert column(db.conn, "SELECT id FROM t ORDER BY id") == [-10, 20]
 
 
+@routes
+def test_no_trigger_fires_when_a_row_moves_to_another_partition(db, owner, apply):
+    owner.execute("""
+        DROP TABLE t; CREATE TABLE t (id int, customer int) PARTITION BY LIST (customer);
+        CREATE TABLE one PARTITION OF t FOR VALUES IN (1); CREATE TABLE rest PARTITION OF t DEFAULT;
+        INSERT INTO t VALUES (10, NULL);
+        CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+        CREATE TRIGGER skip BEFORE INSERT ON one FOR EACH ROW EXECUTE FUNCTION skip()""")
+    apply(db, owner, [field("id"), field("customer", nullable=False, backfill="1")])
+    assert rows(db) == [(10, 1)]
+
+
+@routes
+def test_rows_that_are_hidden_behind_a_view_fail_the_migration(db, owner, apply):
+    owner.execute("""ALTER TABLE customers ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+                     CREATE VIEW v AS TABLE customers""")
+    with pytest.raises(Exception, match="row-level security"):
+        apply(db, owner, [*KEPT, field("region", "text", backfill="(SELECT max(region) FROM v)")])
+    assert rows(db) == [(10, 1), (20, 2)]
+
+
+@pytest.mark.parametrize("first, backfill, message", [
+    pytest.param(field("number", renamedFrom="id"), "to_jsonb(t)", "whole row", id="old names"),
+    pytest.param(field("id", "bigint"), "(SELECT max(id) FROM v)", "taken down", id="a view")])
+def test_reading_what_the_migration_changes_meanwhile_is_refused(db, owner, first, backfill,
+                                                                 message):
+    owner.execute("CREATE VIEW v AS TABLE t")
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match=message):
+        by_migrate(db, owner, [first, field("customer"), field("n", "text", backfill=backfill)])
+
+
 def test_another_roles_row_policy_is_refused(db, owner):
     db.conn.execute("""ALTER TABLE customers OWNER TO postgres, ENABLE ROW LEVEL SECURITY;
                        GRANT SELECT ON customers TO owner""")

@@ -322,6 +322,99 @@ def test_a_contract_notices_a_dropped_policy_and_a_build_restores_it(keeper):
     assert value(conn, "SELECT status FROM reconcile.verify()") == "ok"
 
 
+@pytest.mark.parametrize("columns", [{}, {"columns": ["id"]}], ids=["table", "column"])
+def test_a_wanted_grant_outlives_the_option_of_its_grantor(keeper, columns):
+    start(keeper, TABLE + f"""GRANT SELECT ON t TO clerk WITH GRANT OPTION; SET ROLE clerk;
+                              GRANT SELECT {'(id)' if columns else ''} ON t TO reader;
+                              SET ROLE keeper""")
+    migrate(keeper.conn, document(
+        {"grants": [{"role": "reader", "privileges": "SELECT", **columns}]}))
+    found = dump(keeper)
+    start(keeper, TABLE + f"GRANT SELECT {'(id)' if columns else ''} ON t TO reader")
+    assert found == dump(keeper)
+
+
+@pytest.mark.parametrize("apply", [by_migrate, online])
+def test_a_new_replica_identity_frees_the_columns_of_the_old(keeper, apply):
+    start(keeper, GROUPS["storage"]["unlogged"].sql)
+    apply(keeper, document({"replicaIdentity": "full", "indexes": []}, [field("id"), *FIELDS[1:]]))
+    assert keeper.conn.execute("INSERT INTO t DEFAULT VALUES").rowcount == 1
+
+
+def test_a_policy_expands_the_row_in_the_order_of_the_table(keeper):
+    start(keeper, TABLE + "INSERT INTO t VALUES (1, 'c', 'n')")
+    migrate(keeper.conn, document(
+        {"rowSecurity": "forced",
+         "rowPolicies": ["CREATE POLICY p ON t USING ((ROW(t.*)::t).code = 'c')"]},
+        [FIELDS[0], FIELDS[2], FIELDS[1]]))
+    assert column(keeper.conn, "SELECT id FROM t") == [1]
+
+
+@pytest.mark.parametrize("changed, condition", [
+    pytest.param(field("admin", "boolean"), "admin", id="new"),
+    pytest.param(field("label", "text", renamedFrom="note"), "label = ''", id="renamed"),
+    pytest.param(field("note", "int"), "x.note > '5'", id="retyped")])
+def test_a_subquery_on_the_table_itself_cannot_read_a_changing_column(keeper, changed, condition):
+    start(keeper, TABLE)
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match="subquery on the table itself"):
+        migrate(keeper.conn, document({"rowPolicies": [
+            f"CREATE POLICY p ON t USING (EXISTS (SELECT FROM t x WHERE {condition}))"]},
+            [*FIELDS[:2], changed]))
+
+
+def test_a_table_leaves_its_parent_and_changes_what_it_had_inherited(keeper):
+    start(keeper, "ALTER TABLE base ADD CHECK (id > 0); CREATE TABLE t () INHERITS (base)")
+    wanted = document({"inherits": [], "constraints": []}, [field("id", "bigint")])
+    migrate(keeper.conn, wanted)
+    assert migrate(keeper.conn, wanted) == []
+
+
+@pytest.mark.parametrize("name, strategy", [("leaf", "ALTER"), ("public.leaf", "ALTER"),
+                                            ("rest", "REPLACE")])
+def test_an_unmanaged_partition_is_not_dropped_with_another(keeper, name, strategy):
+    start(keeper, GROUPS["partitions"]["nested"].sql + "; ALTER TABLE t ADD extra int")
+    with pytest.raises(psycopg.errors.DependentObjectsStillExist, match="unmanaged partition"):
+        migrate(keeper.conn, document(partitioned(unmanaged=[name])),
+                f"'STRICT', '{strategy}', allow_drop => true")
+
+
+def test_a_new_bound_keeps_the_state_of_triggers_and_an_adopted_index(keeper):
+    start(keeper, BY_ID + partition_sql("low", 0, 10) + """
+        CREATE TRIGGER a AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION noop();
+        ALTER TABLE low DISABLE TRIGGER a; COMMENT ON TRIGGER a ON low IS 'off';
+        CREATE INDEX own ON low (code)""")
+    wanted = document(partitioned(
+        partition("low", 0, 15, indexes=[{"name": "own", "columns": ["code"]}]),
+        partition("high", 15, 20, description="new"), indexes=[{"columns": ["code"]}]))
+    migrate(keeper.conn, wanted)
+    assert migrate(keeper.conn, wanted) == []
+    assert keeper.conn.execute("""SELECT tgenabled, obj_description(oid, 'pg_trigger')
+                                  FROM pg_trigger WHERE tgrelid = 'low'::regclass"""
+                               ).fetchall() == [("D", "off")]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_an_attached_table_gets_the_key_and_its_ids_are_not_given_again(keeper, exists):
+    start(keeper, "CREATE TABLE old (id int); INSERT INTO old VALUES (1), (2)")
+    keys = partitioned({"name": "old", "bound": "DEFAULT"}, primaryKey=["id"])
+    if exists:
+        migrate(keeper.conn, document(partitioned(), [field("id", "serial")]))
+    migrate(keeper.conn, document(keys, [field("id", "serial")]))
+    assert column(keeper.conn, "INSERT INTO t DEFAULT VALUES RETURNING id") == [3]
+
+
+def test_preflight_counts_the_rows_in_the_way_of_partitions(keeper):
+    start(keeper, BY_ID + partition_sql("low", 0, 10) + """
+        CREATE TABLE rest PARTITION OF t DEFAULT; INSERT INTO t VALUES (1), (1), (7), (25)""")
+    assert keeper.conn.execute(
+        "SELECT path, problem, rows FROM reconcile.preflight('t', %s)",
+        [document(partitioned(
+            partition("low", 0, 5, indexes=[{"name": "once", "unique": True, "columns": ["id"]}]),
+            partition("high", 20, 30)))]).fetchall() == [
+        ("public.low", "is outside the bound", 1),
+        ("public.high", "is in the default partition", 1), ("once", "is not unique", 2)]
+
+
 Refusal = namedtuple("Refusal", "keys message")
 REFUSALS = {
     "a second statement": Refusal(
@@ -346,6 +439,14 @@ REFUSALS = {
         partitioned({"name": "low", "bound": "FOR VALUES IN (1)"}), "low.*does not fit"),
     "a bound that moves": Refusal(
         partitioned(partition("low", 0, "extract(day FROM now())")), "not immutable"),
+    "a bound that depends on the zone": Refusal(
+        partitioned(partition("low", "'2026-01-01'", "MAXVALUE"),
+                    partitionBy="RANGE (to_timestamp(id::float8))"), "depends on the time zone"),
+    "a bound that depends on the clock": Refusal(
+        partitioned(partition("low", "'today'", "MAXVALUE"),
+                    partitionBy="RANGE (make_date(id, 1, 1))"), "or the clock"),
+    "everyone may pass it on": Refusal(
+        {"grants": [{"role": "public", "privileges": "SELECT", "grantable": True}]}, "grantable"),
     "storage on a partitioned table": Refusal(partitioned(unlogged=True), "to its partitions")}
 
 

@@ -76,6 +76,7 @@ typedef struct Alteration
 	List *builds;	   /* ObjectWorks; foreign keys last */
 	List *renames;	   /* ObjectDiffs */
 	List *validations; /* ObjectDiffs */
+	List *partitions;  /* the Alterations of the partitions that change something of their own */
 	List *carriedKeys; /* OIDs of the foreign keys that ALTER TYPE makes anew by itself */
 
 	/* Only an online plan sets these. */

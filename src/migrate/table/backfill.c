@@ -110,16 +110,24 @@ AddDependent(const Alteration *alteration, Dependents *dependents, Oid classId, 
 void
 BackfillFindDependents(const Alteration *alteration, Dependents *dependents)
 {
-	bool updates = false;
+	int events = 0;
 
+	/* A row whose partition key changes is deleted from one partition, and inserted into another. */
 	foreach_ptr(ColumnWork, work, alteration->columns)
-		updates |= work->backfill != NULL;
-	foreach_oid(member, updates ? alteration->subject->family : NIL)
+	{
+		if (work->backfill != NULL)
+			events |= TRIGGER_TYPE_UPDATE;
+		if (work->backfill != NULL && work->change->actual != NULL &&
+			RelationHasInPartitionKey(alteration->comparison->table->relid,
+									  work->change->actual->name))
+			events |= TRIGGER_TYPE_INSERT | TRIGGER_TYPE_DELETE;
+	}
+	foreach_oid(member, events != 0 ? alteration->subject->family : NIL)
 	{
 		foreach_ptr(HeapTupleData, tuple,
 					CatalogsScan(TriggerRelationId, TriggerRelidNameIndexId,
 								 Anum_pg_trigger_tgrelid, member))
-			if (TRIGGER_FOR_UPDATE(((Form_pg_trigger) GETSTRUCT(tuple))->tgtype))
+			if (((Form_pg_trigger) GETSTRUCT(tuple))->tgtype & events)
 				AddDependent(alteration, dependents, TriggerRelationId,
 							 ((Form_pg_trigger) GETSTRUCT(tuple))->oid);
 		foreach_ptr(HeapTupleData, tuple,
@@ -137,7 +145,11 @@ typedef struct ReadSearch
 	Step *step;
 } ReadSearch;
 
-/* A row that a policy hides from a subquery would silently give another value. */
+/*
+ * A row that a policy hides from a subquery would silently give another value.  This sees to the
+ * tables that the expression names.  For those behind a view or function, the UPDATE runs with
+ * row_security off, and so fails instead.
+ */
 static bool
 SeeAllRows(Node *node, void *context)
 {
@@ -159,6 +171,15 @@ SeeAllRows(Node *node, void *context)
 			psprintf("row security could hide rows of %s from the \"backfill\" of column \"%s\"",
 					 RelationSql(entry->relid), search->step->target.part),
 			"Migrate as a role that sees all its rows.");
+	foreach_ptr(Step, step, search->subject->plan->steps)
+		if (step->kind == STEP_DROP && step->target.relid == entry->relid &&
+			step->target.part == NULL)
+			SubjectRefuse(
+				search->subject, ERRCODE_FEATURE_NOT_SUPPORTED,
+				psprintf(
+					"the \"backfill\" of column \"%s\" reads %s, which is taken down meanwhile",
+					search->step->target.part, step->target.sql),
+				"Read its tables instead, or make the two changes in two migrations.");
 	StepSeesAllRows(search->step, entry->relid);
 	return false;
 }

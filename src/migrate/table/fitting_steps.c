@@ -96,13 +96,20 @@ PlanOptions(const Alteration *alteration, CommandKind kind, List *options)
 			->lock = AlterTableGetRelOptionsLockLevel(options);
 }
 
-/* By this phase every index is built, and an online plan has not yet dropped the old one. */
+/*
+ * An identity that needs an index is set once that is built, and before an online plan drops the old
+ * one.  Any other comes first: it frees the old index's columns, and lets a backfill be published.
+ */
 static void
 PlanReplicaIdentity(const Alteration *alteration, const Fittings *requested)
 {
 	char identity = requested->replicaIdentity;
+	bool early = alteration->comparison->actual != NULL && !alteration->subject->replaced &&
+				 identity != REPLICA_IDENTITY_INDEX &&
+				 (identity != REPLICA_IDENTITY_DEFAULT || !alteration->options->online);
 
-	AlterationAlter(alteration, PHASE_VALIDATE, "set the replica identity",
+	AlterationAlter(alteration, early ? PHASE_PREPARE_TABLES : PHASE_VALIDATE,
+					"set the replica identity",
 					identity == REPLICA_IDENTITY_INDEX
 						? CommandMake(COMMAND_REPLICA_INDEX, requested->replicaIndex, NULL)
 						: CommandMake(COMMAND_REPLICA_IDENTITY, NULL,
@@ -143,7 +150,7 @@ PlanParents(const Alteration *alteration)
 	const FittingChanges *changes = &alteration->comparison->fittings;
 
 	foreach_oid(parent, changes->lostParents)
-		AlterationAlter(alteration, PHASE_DETACH,
+		AlterationAlter(alteration, PHASE_TAKE_DOWN,
 						psprintf("stop inheriting from %s", RelationSql(parent)),
 						CommandMake(COMMAND_NO_INHERIT, NULL, RelationSql(parent)));
 	foreach_oid(parent, changes->newParents)

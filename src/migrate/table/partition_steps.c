@@ -11,6 +11,7 @@
 #include "catalog/partition.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_rewrite.h"
+#include "catalog/pg_trigger.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
@@ -65,23 +66,50 @@ PlanDetach(const Alteration *alteration, Oid partition, const char *reason)
 	LockNeighbors(alteration, step, AccessExclusiveLock);
 }
 
+/* Refuse to drop these partitions if the document lists one as "unmanaged". */
+void
+PartitionsRefuseUnmanaged(const Alteration *alteration, List *partitions)
+{
+	foreach_oid(partition, partitions)
+		if (CompareIsUnmanagedPartition(alteration->comparison, partition))
+			SubjectRefuse(
+				alteration->subject, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+				psprintf("this would drop the unmanaged partition %s", RelationSql(partition)),
+				"Take the name out of \"unmanaged\", or detach the partition first.");
+}
+
+/* Is it a view, a function or another table's own foreign key, which would stop a DROP TABLE? */
+static bool
+StopsDrop(const FormData_pg_depend *dependent, List *dropped)
+{
+	Form_pg_constraint key;
+
+	if (dependent->classid != ConstraintRelationId)
+		return dependent->classid == ProcedureRelationId ||
+			   (dependent->classid == RewriteRelationId &&
+				DependentObject(dependent)->classId == RelationRelationId);
+	key = CatalogsConstraint(dependent->objid);
+	return !OidIsValid(key->conparentid) && !list_member_oid(dropped, key->conrelid);
+}
+
 /* A partition is detached first, which makes the server refuse if a foreign key needs its rows. */
 static void
 PlanDrop(const Alteration *alteration, Oid partition)
 {
 	const Subject *subject = alteration->subject;
+	List *dropped = RelationFamily(partition);
 	Step *step;
 
-	foreach_oid(member, RelationFamily(partition))
+	PartitionsRefuseUnmanaged(alteration, dropped);
+	foreach_oid(member, dropped)
 	{
 		subject->plan->droppedPartitions = lappend_oid(subject->plan->droppedPartitions, member);
 		foreach_ptr(FormData_pg_depend, dependent,
 					CatalogsDependents(RelationRelationId, member, ANY_SUBOBJECT))
-			if (dependent->classid == RewriteRelationId &&
-				DependentObject(dependent)->classId == RelationRelationId)
+			if (StopsDrop(dependent, dropped))
 				DependentRefuse(
 					subject, DependentObject(dependent),
-					psprintf("reads partition %s, which would be dropped", RelationSql(member)));
+					psprintf("needs partition %s, which would be dropped", RelationSql(member)));
 	}
 	PlanDetach(alteration, partition, psprintf("detach partition %s", RelationSql(partition)));
 	step =
@@ -108,6 +136,52 @@ CheckAttachable(const Alteration *alteration, const NamedRelation *table)
 			"Change the columns of both tables first, and attach it in another migration.");
 }
 
+/* ATTACH makes a partition's copies of its table's triggers anew, so give them their state back. */
+static void
+PlanTriggerCopies(const Alteration *alteration, Oid partition)
+{
+	Section section = AlterationSection(alteration, PHASE_PUT_BACK);
+
+	foreach_oid(member, RelationFamily(partition))
+	{
+		foreach_ptr(HeapTupleData, tuple,
+					CatalogsScan(TriggerRelationId, TriggerRelidNameIndexId,
+								 Anum_pg_trigger_tgrelid, member))
+		{
+			Form_pg_trigger copy = (Form_pg_trigger) GETSTRUCT(tuple);
+			Target target = TargetPart(TargetOf(member), OBJECT_TRIGGER, NameStr(copy->tgname));
+
+			if (copy->tgisinternal || !OidIsValid(copy->tgparentid) ||
+				PlanDiscards(section.plan, &(ObjectAddress){TriggerRelationId, copy->oid, 0}))
+				continue;
+			if (copy->tgenabled !=
+				((Form_pg_trigger) GETSTRUCT(CatalogsRow(TriggerRelationId, copy->tgparentid)))
+					->tgenabled)
+				PlanAlter(section, TargetOf(member),
+						  psprintf("keep the state of trigger %s on %s", target.part, target.sql),
+						  CommandFiring(target, copy->tgenabled));
+			PlanKeepComment(section, target, TriggerRelationId, copy->oid);
+		}
+	}
+}
+
+/* A table can be attached only if it forbids NULL wherever the partitioned one does. */
+static void
+PlanNotNulls(const Alteration *alteration, const Comparison *own)
+{
+	foreach_ptr(Field, final, alteration->comparison->after->columns->fields)
+	{
+		const Field *column = FieldIndexExact(own->before->columns, final->name);
+
+		if (column != NULL && FieldIsNotNull(final) && !FieldIsNotNull(column))
+			StepScans(
+				PlanAlter(AlterationSection(alteration, PHASE_PARTITIONS), ComparisonTarget(own),
+						  psprintf("forbid NULL in column %s of %s", column->name, own->table->sql),
+						  CommandOnField(COMMAND_SET_NOT_NULL, column, NULL)),
+				own->table->relid);
+	}
+}
+
 static void
 PlanAttach(const Alteration *alteration, const PartitionChange *change)
 {
@@ -118,9 +192,15 @@ PlanAttach(const Alteration *alteration, const PartitionChange *change)
 	Step *step;
 
 	if (change->detaches)
+	{
 		PlanDetach(alteration, partition->relid, reason);
+		PlanTriggerCopies(alteration, partition->relid);
+	}
 	else
+	{
 		CheckAttachable(alteration, partition);
+		PlanNotNulls(alteration, change->own);
+	}
 	step = AlterationAlter(alteration, change->detaches ? PHASE_REATTACH : PHASE_PARTITIONS, reason,
 						   CommandMake(COMMAND_ATTACH_PARTITION, NULL,
 									   psprintf("%s %s", partition->sql, change->bound)));
@@ -163,4 +243,15 @@ PartitionsPlan(const Alteration *alteration)
 		else if (change->own->actual == NULL)
 			PlanCreation(alteration, change);
 	}
+}
+
+/* Does the plan attach a table that brings rows from outside, at any level? */
+bool
+PartitionsBringRows(const Comparison *comparison)
+{
+	check_stack_depth();
+	foreach_ptr(PartitionChange, change, comparison->partitions)
+		if ((change->attaches && !change->detaches) || PartitionsBringRows(change->own))
+			return true;
+	return false;
 }

@@ -7,6 +7,8 @@
 
 #include "migrate/table/alteration.h"
 
+extern void PartitionsRefuseUnmanaged(const Alteration *alteration, List *partitions);
 extern void PartitionsPlan(const Alteration *alteration);
+extern bool PartitionsBringRows(const Comparison *comparison);
 
 #endif /* RECONCILE_PARTITION_STEPS_H */

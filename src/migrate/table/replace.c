@@ -30,6 +30,7 @@
 #include "migrate/table/columns.h"
 #include "migrate/table/create.h"
 #include "migrate/table/object_work.h"
+#include "migrate/table/partition_steps.h"
 #include "migrate/table/replace.h"
 #include "migrate/table/sequences.h"
 #include "schema/sequence.h"
@@ -66,6 +67,7 @@ CheckReplaceable(const Alteration *alteration)
 						 get_subscription_name(
 							 ((Form_pg_subscription_rel) GETSTRUCT(tuple))->srsubid, false)),
 				"Use the strategy ALTER, or take the table out of the subscription first.");
+	PartitionsRefuseUnmanaged(alteration, SubjectChildren(alteration->subject));
 	foreach_ptr(Field, field, actual->fields)
 		SequenceRequireUnshared(alteration, field);
 	foreach_ptr(Field, field, actual->fields)

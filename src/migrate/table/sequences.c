@@ -176,7 +176,8 @@ PlanAdvance(const Alteration *alteration, ColumnWork *work)
 {
 	const Field *final = work->change->final;
 	char *reason = psprintf("move the sequence of column %s past its values", work->change->path);
-	bool forced = CatalogsClass(alteration->comparison->table->relid)->relforcerowsecurity;
+	bool forced = alteration->comparison->actual != NULL &&
+				  CatalogsClass(alteration->comparison->table->relid)->relforcerowsecurity;
 	Step *step;
 
 	if (forced)
@@ -321,4 +322,28 @@ SequencesPlan(const Alteration *alteration)
 	foreach_ptr(ColumnWork, work, alteration->columns)
 		if (work->action != COLUMN_DROP && work->action != COLUMN_REBUILD)
 			PlanColumn(alteration, work);
+}
+
+/* Move each sequence of the table past the values of its column, once rows have been attached. */
+void
+SequencesPlanAdvanceAll(const Alteration *alteration)
+{
+	foreach_ptr(ColumnWork, work, alteration->columns)
+	{
+		const Field *final = work->change->final;
+		ValueSource source = FieldValueSource(final);
+
+		if (work->advancesSequence || (source != SOURCE_SERIAL && source != SOURCE_IDENTITY))
+			continue;
+
+		/* The server gives the sequence of a new table the name that we would choose. */
+		if (work->sequence == NULL)
+			work->sequence =
+				alteration->comparison->actual != NULL && final->stored != NULL &&
+						OidIsValid(final->stored->sequenceOid)
+					? RelationSql(final->stored->sequenceOid)
+					: NameQualify(alteration->comparison->table->namespace,
+								  AlterationChooseName(alteration, list_make1(final->name), "seq"));
+		PlanAdvance(alteration, work);
+	}
 }

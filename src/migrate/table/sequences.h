@@ -9,5 +9,6 @@
 
 extern void SequenceRequireUnshared(const Alteration *alteration, const Field *column);
 extern void SequencesPlan(const Alteration *alteration);
+extern void SequencesPlanAdvanceAll(const Alteration *alteration);
 
 #endif /* RECONCILE_SEQUENCES_H */

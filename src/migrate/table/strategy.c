@@ -26,6 +26,7 @@
 #include "migrate/table/online.h"
 #include "migrate/table/partition_steps.h"
 #include "migrate/table/replace.h"
+#include "migrate/table/sequences.h"
 #include "migrate/table/strategy.h"
 
 static void
@@ -103,11 +104,11 @@ PlanAlteration(Alteration *alteration)
 		AlterPlan(alteration);
 }
 
-static void PlanPartitions(const Alteration *alteration);
+static void PlanPartitions(Alteration *alteration);
 
 /* Add the steps for what a partition has of its own.  They share the batches of its table. */
 static void
-PlanOwn(const Alteration *parent, const Comparison *own)
+PlanOwn(Alteration *parent, const Comparison *own)
 {
 	Subject *subject = SubjectCreate(parent->subject->plan, own->table, "migrate");
 	Alteration *alteration = AlterationCreate(subject, own, parent->options);
@@ -115,6 +116,7 @@ PlanOwn(const Alteration *parent, const Comparison *own)
 	check_stack_depth();
 	subject->preview = parent->subject->preview;
 	subject->replaced = parent->subject->replaced && own->actual == NULL;
+	parent->partitions = lappend(parent->partitions, alteration);
 	alteration->coreBatch = parent->coreBatch;
 	alteration->renameBatch = parent->renameBatch;
 	CheckFittings(subject, own,
@@ -135,12 +137,14 @@ PlanOwn(const Alteration *parent, const Comparison *own)
 }
 
 static void
-PlanPartitions(const Alteration *alteration)
+PlanPartitions(Alteration *alteration)
 {
 	PartitionsPlan(alteration);
 	foreach_ptr(PartitionChange, change, alteration->comparison->partitions)
 		if (change->own->required || change->own->actual == NULL)
 			PlanOwn(alteration, change->own);
+	if (PartitionsBringRows(alteration->comparison))
+		SequencesPlanAdvanceAll(alteration);
 }
 
 /* An online plan works on each partition outside its core, and cannot if that drops one. */
