@@ -68,6 +68,15 @@ SurveyTypeName(Survey *survey, TypeName *type)
 	Lacks(survey, schema, name);
 }
 
+static void
+SurveyRelation(Survey *survey, const char *text)
+{
+	RangeVar *name = makeRangeVarFromNameList(NameParse(text));
+
+	if (!OidIsValid(RangeVarGetRelid(name, NoLock, true)))
+		Lacks(survey, name->schemaname, name->relname);
+}
+
 /*
  * If the node is a string, as in nextval('orders_id_seq'), note whether that relation is
  * lacking.
@@ -75,13 +84,9 @@ SurveyTypeName(Survey *survey, TypeName *type)
 static void
 SurveyRelationLiteral(Survey *survey, Node *node)
 {
-	RangeVar *name;
-
 	if (!IsA(node, A_Const) || ((A_Const *) node)->isnull || !IsA(&((A_Const *) node)->val, String))
 		return;
-	name = makeRangeVarFromNameList(NameParse(strVal(&((A_Const *) node)->val)));
-	if (!OidIsValid(RangeVarGetRelid(name, NoLock, true)))
-		Lacks(survey, name->schemaname, name->relname);
+	SurveyRelation(survey, strVal(&((A_Const *) node)->val));
 }
 
 static bool
@@ -175,6 +180,8 @@ SurveyDocument(void *arg)
 						quote_qualified_identifier(
 							name->schema, makeObjectName(name->table, field->name, "seq")));
 	}
+	foreach_ptr(char, parent, schema->fittings.parents)
+		SurveyRelation(survey, parent);
 	foreach_ptr(TableObject, object, schema->objects)
 		if (object->kind == OBJECT_KIND_CONSTRAINT)
 			SurveyConstraint(survey, DefinitionRawConstraint(object->definition));

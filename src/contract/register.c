@@ -21,6 +21,7 @@
 #include "merge/merge_types.h"
 #include "schema/bind.h"
 #include "schema/catalog.h"
+#include "schema/catalog_fittings.h"
 #include "schema/document_read.h"
 #include "schema/document_write.h"
 #include "schema/names.h"
@@ -152,7 +153,8 @@ typedef struct Draft
 {
 	const Registration *registration;
 	Contract *contract;
-	const Contract *target; /* the build target whose drift is being accepted; or NULL */
+	const Contract *target;	  /* the build target whose drift is being accepted; or NULL */
+	const Contract *previous; /* NULL if there is none, or a document is given */
 } Draft;
 
 /*
@@ -186,16 +188,18 @@ KeepReadingKeys(Schema *now, const Schema *before)
 }
 
 /*
- * The document of the table as it is.  "target" is its previous contract as a build target,
- * or NULL.
+ * The document of the table as it is.  Whatever the previous contract managed beside columns and
+ * indexes stays managed, so that accepting one change does not end the checks of row policies.
  */
 static Jsonb *
-PresentDocument(const NamedRelation *table, const Contract *target)
+PresentDocument(const NamedRelation *table, const Draft *draft)
 {
 	Schema *schema = CatalogSchema(table->relid);
 
-	if (target != NULL)
-		KeepReadingKeys(schema, DocumentRead(target->requested));
+	if (draft->previous != NULL)
+		CatalogExtend(schema, DocumentRead(draft->previous->requested));
+	if (draft->target != NULL)
+		KeepReadingKeys(schema, DocumentRead(draft->target->requested));
 	return DocumentWrite(schema);
 }
 
@@ -223,11 +227,13 @@ CompleteDraft(void *arg)
 				errmsg("relation \"%s\" does not exist", registration->relation),
 				errhint("To register a table that is yet to be created, pass its document."));
 
-	/* A document cannot describe a view's query, a foreign server or a parent table. */
-	contract->creatable = IsLocalTable(KindOf(table)) && !has_superclass(table->relid);
 	contract->requested =
-		registration->requested != NULL ? registration->requested : PresentDocument(table, target);
+		registration->requested != NULL ? registration->requested : PresentDocument(table, arg);
 	requested = BindDocument(contract->requested);
+
+	/* A document cannot describe a view's query or a foreign server, and need not name a parent table. */
+	contract->creatable = IsLocalTable(KindOf(table)) &&
+						  (!has_superclass(table->relid) || requested->fittings.parents != NIL);
 
 	policies = (target != NULL ? ContractSchema(target) : requested)->policies;
 	if (registration->requested == NULL)
@@ -249,15 +255,12 @@ CompleteDraft(void *arg)
 
 /*
  * When a build target is registered again without a document, it stays a target: it keeps
- * its search_path, and its source and partition unless the call gives others.  Return its
- * previous contract, or NULL if there is nothing to inherit.
+ * its search_path, and its source and partition unless the call gives others.  "target" is the
+ * previous contract, if any.  Return it, or NULL if there is nothing to inherit.
  */
 static const Contract *
-InheritTarget(Registration *registration, Contract *contract)
+InheritTarget(Registration *registration, Contract *contract, const Contract *target)
 {
-	const Contract *target =
-		registration->requested == NULL ? StoreFindByName(&contract->name) : NULL;
-
 	if (target == NULL || target->source.sql == NULL)
 		return NULL;
 
@@ -293,7 +296,8 @@ ContractRegister(const Registration *given)
 
 	contract.owner = ChooseOwner(table, &contract.name);
 	contract.searchPath = FreezeSearchPath();
-	draft.target = InheritTarget(&registration, &contract);
+	draft.previous = given->requested == NULL ? StoreFindByName(&contract.name) : NULL;
+	draft.target = InheritTarget(&registration, &contract, draft.previous);
 	SetSource(&contract, &registration, table);
 	ContractRunOrFail(&contract, CompleteDraft, &draft);
 	return StoreSave(&contract, OidIsValid(table->relid));

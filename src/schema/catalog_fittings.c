@@ -14,12 +14,14 @@
 #include "catalog/pg_trigger.h"
 #include "commands/comment.h"
 #include "commands/trigger.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 
 #include "compat.h"
+#include "schema/catalog.h"
 #include "schema/catalog_fittings.h"
 #include "schema/privileges.h"
 #include "server/catalogs.h"
@@ -172,7 +174,7 @@ ReadReplicaIndex(Fittings *fittings, Oid relid)
 }
 
 /*
- * Read the keys that are wanted, but for the grants, which privileges.c reads.  A missing relation
+ * Read the keys that are wanted, but for the grants, which are compared as Holdings.  A missing relation
  * has what a new table gets.
  */
 Fittings
@@ -216,4 +218,58 @@ CatalogBound(Oid relid)
 	sql = deparse_expression(stringToNode(TextDatumGetCString(tree)), NIL, false, false);
 	SessionUnpin(level);
 	return sql;
+}
+
+/* The entry that a document has for a partition, or else one that manages nothing. */
+static const Schema *
+ModelOf(const Schema *model, Oid partition)
+{
+	foreach_ptr(Schema, listed, model->partitions)
+		if (strcmp(strVal(llast(NameParse(listed->name))), get_rel_name(partition)) == 0)
+			return listed;
+	return SchemaMake(NIL);
+}
+
+/* A partition as a document lists it, with those keys that the model has. */
+static Schema *
+ReadPartition(Oid relid, const Schema *model)
+{
+	Schema *whole = CatalogSchema(relid);
+	Schema *partition = SchemaMake(NIL);
+
+	CatalogExtend(whole, model);
+	partition->name = RelationSql(relid);
+	partition->bound = CatalogBound(relid);
+	partition->managesPartitioning = whole->partitionBy != NULL;
+	partition->partitionBy = whole->partitionBy;
+	partition->managesDescription = model->managesDescription;
+	partition->description = whole->description;
+	partition->fittings = whole->fittings;
+	partition->managesPartitions = whole->managesPartitions;
+	partition->partitions = whole->partitions;
+	memcpy(partition->managesObjects, model->managesObjects, sizeof(partition->managesObjects));
+	foreach_ptr(TableObject, object, whole->objects)
+		if (!object->inherited)
+			partition->objects = lappend(partition->objects, object);
+	return partition;
+}
+
+/* Add to a result of CatalogSchema the Fittings and partitions that the model document manages. */
+void
+CatalogExtend(Schema *schema, const Schema *model)
+{
+	const bool *manages = model->fittings.manages;
+
+	check_stack_depth();
+	schema->fittings = CatalogFittings(schema->relid, manages);
+	memcpy(schema->fittings.manages, manages, sizeof(schema->fittings.manages));
+	foreach_ptr(Holding, holding,
+				manages[FITTING_GRANTS] ? PrivilegesOfRelation(schema->relid, schema->fields) : NIL)
+		schema->fittings.grants = list_concat(schema->fittings.grants, PrivilegesAsGrants(holding));
+
+	schema->managesPartitions = model->managesPartitions;
+	if (model->managesPartitions && schema->relkind == RELKIND_PARTITIONED_TABLE)
+		foreach_oid(partition, find_inheritance_children(schema->relid, AccessShareLock))
+			schema->partitions =
+				lappend(schema->partitions, ReadPartition(partition, ModelOf(model, partition)));
 }

@@ -15,5 +15,6 @@ extern char *CatalogPolicyDefinition(HeapTuple policy);
 extern List *CatalogParents(Oid relid);
 extern Fittings CatalogFittings(Oid relid, const bool *wanted);
 extern char *CatalogBound(Oid relid);
+extern void CatalogExtend(Schema *schema, const Schema *model);
 
 #endif /* RECONCILE_CATALOG_FITTINGS_H */

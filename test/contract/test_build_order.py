@@ -29,6 +29,8 @@ CASES = {
         Case("CREATE TABLE a (id int); CREATE TABLE b (id int)",
              table(field("id"), constraints=refers_to("b (id)")),
              table(field("id"), primaryKey=["id"])),
+    "a new parent":
+        Case("", table(field("id"), inherits=["b"]), table(field("id"))),
     "a new sequence":
         Case("", table(field("id", default="nextval('b_id_seq')")),
              table(field("id", "serial"))),

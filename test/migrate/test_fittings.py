@@ -322,6 +322,18 @@ def test_a_contract_notices_a_dropped_policy_and_a_build_restores_it(keeper):
     assert value(conn, "SELECT status FROM reconcile.verify()") == "ok"
 
 
+@each_case(GROUPS)
+def test_a_contract_that_accepts_drift_still_describes_the_whole_table(keeper, case):
+    for shape in case.values():
+        start(keeper, shape.sql)
+        expected = dump(keeper)
+        keeper.conn.execute("SELECT reconcile.register('t', %s)",
+                            [document({**NOTHING, **shape.keys})])
+        keeper.conn.execute("SELECT reconcile.register('t'); DROP TABLE t")
+        keeper.conn.execute("SELECT reconcile.build()")
+        assert dump(keeper) == expected
+
+
 @pytest.mark.parametrize("columns", [{}, {"columns": ["id"]}], ids=["table", "column"])
 def test_a_wanted_grant_outlives_the_option_of_its_grantor(keeper, columns):
     start(keeper, TABLE + f"""GRANT SELECT ON t TO clerk WITH GRANT OPTION; SET ROLE clerk;
