@@ -124,6 +124,7 @@ CompareOwn(const Comparison *comparison, const NamedRelation *relation, Schema *
 
 	check_stack_depth();
 	requested->caseSensitive = caseSensitive;
+	requested->unmanaged = comparison->requested->unmanaged;
 	own->unmanaged = comparison->unmanaged;
 	own->sameColumns = comparison->sameColumns;
 	own->after = ScopeCreate(relation, comparison->after->columns->fields, caseSensitive);
@@ -145,10 +146,10 @@ CompareOwn(const Comparison *comparison, const NamedRelation *relation, Schema *
 
 /* Compare a listed partition.  The attached ones are those of the table, as OIDs. */
 static PartitionChange *
-ComparePartition(Comparison *comparison, const Definition *key, List *attached, Schema *requested)
+ComparePartition(Comparison *comparison, const Definition *key, List *attached,
+				 const NamedRelation *relation, Schema *requested)
 {
 	PartitionChange *change = palloc0(sizeof(PartitionChange));
-	NamedRelation *relation = FindPartition(comparison, requested->name);
 	char *actual =
 		list_member_oid(attached, relation->relid) ? CatalogBound(relation->relid) : NULL;
 	char *wanted;
@@ -217,8 +218,13 @@ ComparePartitions(Comparison *comparison)
 	listed = StringMapCreate(list_length(requests));
 	foreach_ptr(Schema, requested, requests)
 	{
-		PartitionChange *change = ComparePartition(comparison, key, attached, requested);
+		NamedRelation *relation = FindPartition(comparison, requested->name);
+		PartitionChange *change;
 
+		if (comparison->actual != NULL &&
+			CompareIsUnmanagedPartition(comparison, relation->namespace, relation->name))
+			continue;
+		change = ComparePartition(comparison, key, attached, relation, requested);
 		if (StringMapAdd(listed, change->own->table->sql, change) != NULL)
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 					errmsg("the schema names partition %s twice", change->own->table->sql),
@@ -228,7 +234,8 @@ ComparePartitions(Comparison *comparison)
 	foreach_oid(partition, attached)
 	{
 		if (StringMapGet(listed, RelationSql(partition)) != NULL ||
-			CompareIsUnmanagedPartition(comparison, partition))
+			CompareIsUnmanagedPartition(comparison, get_rel_namespace(partition),
+										get_rel_name(partition)))
 			continue;
 		ReportPartition(comparison, RelationSql(partition), "extra", CatalogBound(partition), NULL,
 						comparison->strict);

@@ -10,8 +10,8 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/varlena.h"
 
 #include "compare/comparison.h"
 #include "compat.h"
@@ -44,13 +44,21 @@ CompareIsUnmanaged(const Comparison *comparison, const char *name)
 		   StringMapGet(comparison->unmanaged, UnmanagedKey(comparison, name)) != NULL;
 }
 
-/* The same for a partition, whose name may be written bare, or as in SQL with its schema. */
+/* The same for a partition, whose name may also be written as in SQL, with or without its schema. */
 bool
-CompareIsUnmanagedPartition(const Comparison *comparison, Oid partition)
+CompareIsUnmanagedPartition(const Comparison *comparison, Oid namespace, const char *name)
 {
-	return CompareIsUnmanaged(comparison, get_rel_name(partition)) ||
-		   CompareIsUnmanaged(comparison, quote_identifier(get_rel_name(partition))) ||
-		   CompareIsUnmanaged(comparison, RelationSql(partition));
+	foreach_ptr(char, text, comparison->requested->unmanaged)
+	{
+		List *parts;
+
+		if (SplitIdentifierString(pstrdup(text), '.', &parts) && parts != NIL &&
+			strcmp(llast(parts), name) == 0 &&
+			(list_length(parts) == 1 ||
+			 strcmp(linitial(parts), get_namespace_name(namespace)) == 0))
+			return true;
+	}
+	return CompareIsUnmanaged(comparison, name);
 }
 
 Comparison *

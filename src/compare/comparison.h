@@ -129,7 +129,8 @@ typedef struct Comparison
 
 extern void CompareReport(Comparison *comparison, Difference difference);
 extern bool CompareIsUnmanaged(const Comparison *comparison, const char *name);
-extern bool CompareIsUnmanagedPartition(const Comparison *comparison, Oid partition);
+extern bool CompareIsUnmanagedPartition(const Comparison *comparison, Oid namespace,
+										const char *name);
 extern Comparison *ComparisonCreate(const NamedRelation *table, Schema *requested);
 extern char *CompareSummary(const Comparison *comparison);
 extern void CompareReportField(Comparison *comparison, const FieldDiff *diff, const char *change,

@@ -528,7 +528,8 @@ InspectBound(Inspection *inspection, const Comparison *table, const PartitionCha
 	if (change->attaches)
 		Count(inspection, name, "is outside the bound", "t.*",
 			  psprintf("%s t WHERE (%s) IS NOT TRUE", name, within));
-	if (OidIsValid(rest) && !list_member_oid(table->extraPartitions, rest))
+	if (OidIsValid(rest) && rest != change->own->table->relid &&
+		!list_member_oid(table->extraPartitions, rest))
 		Count(inspection, name, "is in the default partition", "t.*",
 			  psprintf("%s t WHERE %s", RelationSql(rest), within));
 }

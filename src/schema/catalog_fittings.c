@@ -267,6 +267,9 @@ CatalogExtend(Schema *schema, const Schema *model)
 				manages[FITTING_GRANTS] ? PrivilegesOfRelation(schema->relid, schema->fields) : NIL)
 		schema->fittings.grants = list_concat(schema->fittings.grants, PrivilegesAsGrants(holding));
 
+	/* Otherwise a partition or trigger that the model leaves alone would become one to drop. */
+	if (model->managesPartitions || manages[FITTING_TRIGGERS] || manages[FITTING_ROW_POLICIES])
+		schema->unmanaged = model->unmanaged;
 	schema->managesPartitions = model->managesPartitions;
 	if (model->managesPartitions && schema->relkind == RELKIND_PARTITIONED_TABLE)
 		foreach_oid(partition, find_inheritance_children(schema->relid, AccessShareLock))

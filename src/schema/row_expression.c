@@ -16,7 +16,6 @@
 #include "parser/parse_collate.h"
 #include "parser/parse_expr.h"
 #include "parser/parse_relation.h"
-#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
@@ -28,8 +27,9 @@ typedef struct RowReader
 {
 	const Scope *scope;
 	TextSource source;
-	List *columns; /* the scope's, in the table's order, by which t.* is expanded */
-	List *fields;  /* those that are read */
+	List *columns;	  /* the scope's, in the table's order, by which t.* is expanded */
+	List *fields;	  /* those that are read */
+	List *bareInside; /* those that a subquery reads by their bare names */
 	bool wholeRow;
 } RowReader;
 
@@ -82,48 +82,57 @@ AddStandIn(ParseState *pstate, const RowReader *reader, const char *name)
 					 false, true, true);
 }
 
-NORETURN static void
-RefuseOwnTable(const char *problem, const Field *field)
+typedef struct OwnTableSearch
 {
-	ereport(
-		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-		errmsg("a subquery on the table itself cannot read column \"%s\", which %s", field->name,
-			   problem),
-		errhint(
-			"Change the column in an earlier migration. For the outer row's column, put the table's name before it."));
-}
+	List *family; /* OIDs of the table, its partitions and its children */
+	bool found;
+	bool naturalJoin;
+} OwnTableSearch;
 
 static bool
-IsOwnTable(const RowReader *reader, const RangeTblEntry *entry)
+FindOwnTable(Node *node, void *context)
 {
-	return entry->rtekind == RTE_RELATION &&
-		   list_member_oid(RelationFamily(reader->scope->relation->relid), entry->relid);
+	OwnTableSearch *search = context;
+	const RangeTblEntry *entry = (RangeTblEntry *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, FindOwnTable, context, QTW_EXAMINE_RTES_BEFORE);
+	search->naturalJoin |= IsA(node, JoinExpr) && ((JoinExpr *) node)->isNatural;
+	if (!IsA(node, RangeTblEntry))
+		return expression_tree_walker(node, FindOwnTable, context);
+	search->found |=
+		entry->rtekind == RTE_RELATION && list_member_oid(search->family, entry->relid);
+	return false;
 }
 
 /*
- * A subquery on the table itself sees the columns as they are now.  So the bare name of a new column
- * would silently be taken for the outer row's, and a literal be read as the column's old type.
+ * A subquery on the table itself sees the columns as they are now.  It would read a literal as a
+ * column's old type, and take a new name for the outer row's column.  So it is refused while a column
+ * is renamed or retyped, and where it could have meant a new one.
  */
 static void
-CheckOwnTable(const RowReader *reader, ParseState *pstate, const ColumnRef *reference,
-			  const Var *var, const Field *outer)
+CheckOwnTable(const RowReader *reader, Node *expression)
 {
-	const RangeTblEntry *entry = GetRTEByRangeTablePosn(pstate, var->varno, (int) var->varlevelsup);
+	Oid relid = reader->scope->relation->relid;
+	OwnTableSearch search = {RelationFamily(relid)};
 
-	if (outer == NULL && var->varattno > 0 && IsOwnTable(reader, entry))
-		foreach_ptr(Field, field, reader->columns)
-			if (strcmp(FieldCurrentName(field),
-					   get_rte_attribute_name(unconstify(RangeTblEntry *, entry), var->varattno)) ==
-					0 &&
-				field->type->sql.oid != var->vartype)
-				RefuseOwnTable("changes its type", field);
-	if (outer == NULL || list_length(reference->fields) > 1 ||
-		(outer->stored != NULL && !FieldIsRenamed(outer)))
-		return;
-	for (; pstate->parentParseState != NULL; pstate = pstate->parentParseState)
-		foreach_node(RangeTblEntry, inner, pstate->p_rtable)
-			if (IsOwnTable(reader, inner))
-				RefuseOwnTable("is new or renamed", outer);
+	FindOwnTable(expression, &search);
+	foreach_ptr(Field, field, search.found ? reader->columns : NIL)
+	{
+		AttrNumber attnum = get_attnum(relid, FieldCurrentName(field));
+
+		if (attnum == InvalidAttrNumber
+				? search.naturalJoin || list_member_ptr(reader->bareInside, field)
+				: FieldIsRenamed(field) || get_atttype(relid, attnum) != field->type->sql.oid)
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a subquery on the table itself cannot be read while column \"%s\" changes",
+					   field->name),
+				errhint(
+					"Change the column in an earlier migration. For a new column of the outer row, put the table's name before it."));
+	}
 }
 
 /*
@@ -154,8 +163,8 @@ NoteColumn(ParseState *pstate, ColumnRef *reference, Node *node)
 																			  : reader->columns);
 		reader->wholeRow |= field == NULL;
 	}
-	if (depth > 0 && OidIsValid(relid))
-		CheckOwnTable(reader, pstate, reference, var, field);
+	if (depth > 0 && field != NULL && list_length(reference->fields) == 1)
+		reader->bareInside = lappend(reader->bareInside, field);
 	return NULL;
 }
 
@@ -208,6 +217,9 @@ RowExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseEx
 			   : coerce_to_boolean(pstate, node, kind == EXPR_KIND_POLICY ? "POLICY" : "WHEN");
 	assign_expr_collations(pstate, node);
 	SessionUnpin(level);
+
+	if (source == TEXT_REQUESTED && OidIsValid(scope->relation->relid))
+		CheckOwnTable(&reader, node);
 
 	/* An UPDATE runs before the renames, so to_jsonb of the row would have the old names. */
 	foreach_ptr(Field, field,

@@ -111,6 +111,20 @@ def test_reading_what_the_migration_changes_meanwhile_is_refused(db, owner, firs
         by_migrate(db, owner, [first, field("customer"), field("n", "text", backfill=backfill)])
 
 
+def test_a_subquery_may_read_the_columns_of_the_table_that_stay(db, owner):
+    by_migrate(db, owner, [*KEPT, field("rank", backfill="(SELECT count(*) FROM t x"
+                                                         " WHERE x.id <= t.id)")])
+    assert rows(db) == [(10, 1, 1), (20, 2, 2)]
+
+
+@pytest.mark.parametrize("before, after", [("DEFAULT", "full"), ("FULL", "default")])
+def test_a_published_table_keeps_a_replica_identity_while_it_is_filled(db, owner, before, after):
+    db.conn.execute(f"ALTER TABLE t REPLICA IDENTITY {before}; CREATE PUBLICATION p FOR TABLE t")
+    by_migrate(db, owner, {"fields": [*KEPT, field("n", backfill="1")], "primaryKey": ["id"],
+                           "replicaIdentity": after})
+    assert rows(db) == [(10, 1, 1), (20, 2, 1)]
+
+
 def test_another_roles_row_policy_is_refused(db, owner):
     db.conn.execute("""ALTER TABLE customers OWNER TO postgres, ENABLE ROW LEVEL SECURITY;
                        GRANT SELECT ON customers TO owner""")

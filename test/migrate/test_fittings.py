@@ -334,6 +334,16 @@ def test_a_contract_that_accepts_drift_still_describes_the_whole_table(keeper, c
         assert dump(keeper) == expected
 
 
+def test_a_contract_that_accepts_drift_keeps_its_unmanaged_partitions(keeper):
+    start(keeper, BY_ID + partition_sql("early", 0, 1))
+    keeper.conn.execute("SELECT reconcile.register('t', %s)",
+                        [document(partitioned(unmanaged=["early", "late"]))])
+    keeper.conn.execute("SELECT reconcile.register('t'); DROP TABLE early;"
+                        + partition_sql("late", 1, 2))
+    assert column(keeper.conn, "SELECT action FROM reconcile.build(allow_drop => true)") == [
+        "skipped"]
+
+
 @pytest.mark.parametrize("columns", [{}, {"columns": ["id"]}], ids=["table", "column"])
 def test_a_wanted_grant_outlives_the_option_of_its_grantor(keeper, columns):
     start(keeper, TABLE + f"""GRANT SELECT ON t TO clerk WITH GRANT OPTION; SET ROLE clerk;
@@ -363,14 +373,16 @@ def test_a_policy_expands_the_row_in_the_order_of_the_table(keeper):
 
 
 @pytest.mark.parametrize("changed, condition", [
-    pytest.param(field("admin", "boolean"), "admin", id="new"),
-    pytest.param(field("label", "text", renamedFrom="note"), "label = ''", id="renamed"),
-    pytest.param(field("note", "int"), "x.note > '5'", id="retyped")])
+    pytest.param(field("admin", "boolean"), "t x WHERE admin", id="new"),
+    pytest.param(field("admin", "boolean"), "(TABLE t) x WHERE admin", id="new, further in"),
+    pytest.param(field("who", "name"), "t x NATURAL JOIN members", id="new, joined by name"),
+    pytest.param(field("label", "text", renamedFrom="note"), "t x WHERE label = ''", id="renamed"),
+    pytest.param(field("note", "int"), "(TABLE t) x WHERE x.note > '5'", id="retyped")])
 def test_a_subquery_on_the_table_itself_cannot_read_a_changing_column(keeper, changed, condition):
     start(keeper, TABLE)
     with pytest.raises(psycopg.errors.FeatureNotSupported, match="subquery on the table itself"):
         migrate(keeper.conn, document({"rowPolicies": [
-            f"CREATE POLICY p ON t USING (EXISTS (SELECT FROM t x WHERE {condition}))"]},
+            f"CREATE POLICY p ON t USING (EXISTS (SELECT FROM {condition}))"]},
             [*FIELDS[:2], changed]))
 
 
@@ -381,7 +393,7 @@ def test_a_table_leaves_its_parent_and_changes_what_it_had_inherited(keeper):
     assert migrate(keeper.conn, wanted) == []
 
 
-@pytest.mark.parametrize("name, strategy", [("leaf", "ALTER"), ("public.leaf", "ALTER"),
+@pytest.mark.parametrize("name, strategy", [("leaf", "ALTER"), ('"public"."leaf"', "ALTER"),
                                             ("rest", "REPLACE")])
 def test_an_unmanaged_partition_is_not_dropped_with_another(keeper, name, strategy):
     start(keeper, GROUPS["partitions"]["nested"].sql + "; ALTER TABLE t ADD extra int")

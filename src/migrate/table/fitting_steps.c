@@ -97,16 +97,20 @@ PlanOptions(const Alteration *alteration, CommandKind kind, List *options)
 }
 
 /*
- * An identity that needs an index is set once that is built, and before an online plan drops the old
- * one.  Any other comes first: it frees the old index's columns, and lets a backfill be published.
+ * The identity is set once all indexes are built, and before an online plan drops the old one.  It
+ * comes first where that helps: FULL lets a backfill be published, and leaving an index frees its
+ * columns.
  */
 static void
 PlanReplicaIdentity(const Alteration *alteration, const Fittings *requested)
 {
 	char identity = requested->replicaIdentity;
-	bool early = alteration->comparison->actual != NULL && !alteration->subject->replaced &&
-				 identity != REPLICA_IDENTITY_INDEX &&
-				 (identity != REPLICA_IDENTITY_DEFAULT || !alteration->options->online);
+	bool needsKey = identity == REPLICA_IDENTITY_INDEX ||
+					(identity == REPLICA_IDENTITY_DEFAULT && alteration->options->online);
+	bool early =
+		alteration->comparison->actual != NULL && !alteration->subject->replaced && !needsKey &&
+		(identity == REPLICA_IDENTITY_FULL ||
+		 alteration->comparison->fittings.actual.replicaIdentity == REPLICA_IDENTITY_INDEX);
 
 	AlterationAlter(alteration, early ? PHASE_PREPARE_TABLES : PHASE_VALIDATE,
 					"set the replica identity",

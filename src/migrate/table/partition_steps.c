@@ -71,7 +71,8 @@ void
 PartitionsRefuseUnmanaged(const Alteration *alteration, List *partitions)
 {
 	foreach_oid(partition, partitions)
-		if (CompareIsUnmanagedPartition(alteration->comparison, partition))
+		if (CompareIsUnmanagedPartition(alteration->comparison, get_rel_namespace(partition),
+										get_rel_name(partition)))
 			SubjectRefuse(
 				alteration->subject, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
 				psprintf("this would drop the unmanaged partition %s", RelationSql(partition)),
