@@ -12,17 +12,12 @@ from harness.build import CHECKOUT
 # The cases are read while the tests are collected, before the fixture `shared` can be asked.
 FILE = Path(os.environ.get("RECONCILE_SHARED") or CHECKOUT.parent / "shared") / "cases/faults.json"
 
-SEVERAL_TABLES = {"tables-that-refer-to-each-other", "text-key-to-uuid-across-two-tables"}
-
 
 def cases():
     if not FILE.is_file():
         skip = pytest.mark.skip(reason=f"needs {FILE}; set RECONCILE_SHARED")
         return [pytest.param(None, id="all", marks=skip)]
-    waits = pytest.mark.xfail(strict=True, raises=psycopg.DatabaseError,
-                              reason="needs a planner for several tables")
-    return [pytest.param(case, id=case["id"], marks=[waits] if case["id"] in SEVERAL_TABLES else [])
-            for case in json.loads(FILE.read_text())]
+    return [pytest.param(case, id=case["id"]) for case in json.loads(FILE.read_text())]
 
 
 @pytest.mark.parametrize("case", cases())

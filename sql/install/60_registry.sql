@@ -119,6 +119,10 @@ BEGIN
 	WHEN 'build' THEN
 		INSERT INTO reconcile.contract_builds
 			SELECT * FROM jsonb_populate_record(NULL::reconcile.contract_builds, NEW.entry);
+	WHEN 'deployment' THEN
+		INSERT INTO reconcile.deployment_log
+			SELECT * FROM jsonb_populate_record(NULL::reconcile.deployment_log, NEW.entry);
+		PERFORM setval('reconcile.deployment_log_id_seq', max(id)) FROM reconcile.deployment_log;
 	WHEN 'applied' THEN
 		-- A partial restore may have left out the table.
 		IF to_regclass(NEW.entry ->> 'relation') IS NOT NULL THEN

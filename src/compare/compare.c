@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 
 #include "compare/compare.h"
+#include "compare/compare_access.h"
 #include "compare/compare_columns.h"
 #include "compare/compare_fittings.h"
 #include "compare/compare_objects.h"
@@ -33,21 +34,12 @@
 
 static void ComparePartitions(Comparison *comparison);
 
-static Jsonb *
-StringValue(const char *string)
-{
-	JsonBuilder json = {0};
-
-	JsonAddString(&json, NULL, string);
-	return string != NULL ? JsonFinish(&json) : NULL;
-}
-
 static void
 ReportTableKey(Comparison *comparison, const char *key, const char *actual, const char *requested,
 			   bool required)
 {
 	CompareReport(comparison, (Difference){"table", comparison->table->sql, key,
-										   StringValue(actual), StringValue(requested), required});
+										   JsonOfString(actual), JsonOfString(requested), required});
 }
 
 /* Compare the partition keys by their texts if that settles it, and otherwise as parsed. */
@@ -95,19 +87,21 @@ static NamedRelation *
 FindPartition(const Comparison *comparison, const char *name)
 {
 	List *parts = NameParse(name);
-
-	return RelationFind(list_length(parts) == 1
+	NamedRelation *partition = RelationFind(list_length(parts) == 1
 							? NameQualify(comparison->table->namespace, strVal(linitial(parts)))
 							: name,
 						AccessShareLock, true);
+
+	partition->neighbors = comparison->table->neighbors;
+	return partition;
 }
 
 static void
 ReportPartition(Comparison *comparison, const char *name, const char *change, const char *actual,
 				const char *requested, bool required)
 {
-	CompareReport(comparison, (Difference){"partition", name, change, StringValue(actual),
-										   StringValue(requested), required});
+	CompareReport(comparison, (Difference){"partition", name, change, JsonOfString(actual),
+										   JsonOfString(requested), required});
 }
 
 /*
@@ -244,6 +238,23 @@ ComparePartitions(Comparison *comparison)
 	}
 }
 
+/* Compare only the columns.  The table may be missing. */
+Comparison *
+CompareOnlyColumns(const NamedRelation *table, Schema *requested, MigrationPolicy policy)
+{
+	Comparison *comparison = ComparisonCreate(table, requested);
+
+	comparison->strict = policy == MIGRATION_STRICT || !OidIsValid(table->relid);
+	if (OidIsValid(table->relid))
+	{
+		comparison->actual = CatalogSchema(table->relid);
+		CompareLeaveParents(comparison);
+		comparison->before = ScopeCreate(table, comparison->actual->fields, requested->caseSensitive);
+	}
+	CompareColumns(comparison);
+	return comparison;
+}
+
 /*
  * Compare a table with the requested schema.  If the table is missing, that is the only
  * difference, and the Comparison has no columns or objects: CompareWithNothing gives those.
@@ -251,24 +262,22 @@ ComparePartitions(Comparison *comparison)
 Comparison *
 CompareTable(const NamedRelation *table, Schema *requested, MigrationPolicy policy)
 {
-	Comparison *comparison = ComparisonCreate(table, requested);
+	Comparison *comparison;
 
-	comparison->strict = policy == MIGRATION_STRICT;
 	if (!OidIsValid(table->relid))
 	{
+		comparison = ComparisonCreate(table, requested);
+		comparison->strict = policy == MIGRATION_STRICT;
 		CompareReport(comparison, (Difference){"table", table->sql, "missing", NULL,
 											   DocumentWrite(requested), true});
 		return comparison;
 	}
-
-	comparison->actual = CatalogSchema(table->relid);
-	CompareLeaveParents(comparison);
-	comparison->before = ScopeCreate(table, comparison->actual->fields, requested->caseSensitive);
-	CompareColumns(comparison);
+	comparison = CompareOnlyColumns(table, requested, policy);
 	CompareTableObjects(comparison);
 	CompareLeftovers(comparison);
 	CompareTableKeys(comparison);
 	CompareFittings(comparison);
+	CompareSequences(comparison);
 	ComparePartitions(comparison);
 	return comparison;
 }
@@ -283,6 +292,30 @@ CompareWithNothing(const NamedRelation *table, Schema *requested)
 	CompareColumns(comparison);
 	CompareTableObjects(comparison);
 	CompareFittings(comparison);
+	CompareSequences(comparison);
 	ComparePartitions(comparison);
+	return comparison;
+}
+
+/*
+ * Compare all of a view but its query: indexes, triggers, options, grants and descriptions.  The
+ * fields are the columns that it will have.  It may be missing.
+ */
+Comparison *
+CompareViewParts(const NamedRelation *view, List *fields, Schema *requested, MigrationPolicy policy)
+{
+	Comparison *comparison = ComparisonCreate(view, requested);
+
+	comparison->strict = policy == MIGRATION_STRICT || !OidIsValid(view->relid);
+	if (OidIsValid(view->relid))
+	{
+		comparison->actual = CatalogSchema(view->relid);
+		comparison->before = ScopeCreate(view, comparison->actual->fields, true);
+	}
+	CompareViewColumns(comparison, fields);
+	CompareTableObjects(comparison);
+	if (comparison->actual != NULL)
+		CompareTableKeys(comparison);
+	CompareFittings(comparison);
 	return comparison;
 }

@@ -14,11 +14,13 @@
 #include "utils/lsyscache.h"
 
 #include "compare/compare_columns.h"
+#include "compare/compare_parents.h"
 #include "compare/compare_types.h"
 #include "compare/compare_values.h"
 #include "compat.h"
 #include "convert/supply.h"
 #include "schema/applied.h"
+#include "schema/catalog_columns.h"
 
 /* The field's collation, or InvalidOid if that is only the default of its type. */
 static Oid
@@ -147,6 +149,12 @@ CompareShape(Comparison *comparison, const FieldDiff *diff)
 	}
 
 	change->requested = requested;
+	if (requested->formerName != NULL)
+	{
+		if (comparison->before->byFormerName == NULL)
+			comparison->before->byFormerName = StringMapCreate(0);
+		StringMapAdd(comparison->before->byFormerName, NameFold(requested->formerName), actual);
+	}
 	if (diff->renamed)
 	{
 		change->final->name = requested->name;
@@ -167,8 +175,9 @@ DecideExpression(const Comparison *comparison, ColumnChange *change, const Field
 {
 	const Field *actual = change->actual;
 	const Field *requested = change->requested;
+	bool renamed = diff->renamed || requested->formerName != NULL;
 	bool due = actual == NULL || change->cast != CAST_IDENTICAL ||
-			   (diff->renamed && requested->from == NIL);
+			   (renamed && requested->from == NIL);
 	bool forbidsNull = actual != NULL && FieldIsNotNull(change->final) && !FieldIsNotNull(actual);
 	bool applied;
 
@@ -179,7 +188,7 @@ DecideExpression(const Comparison *comparison, ColumnChange *change, const Field
 	change->applied = applied;
 	change->computed = due && !applied;
 	change->perhapsApplied =
-		change->computed && actual != NULL && !diff->renamed &&
+		change->computed && actual != NULL && !renamed &&
 		AppliedUnderOtherNames(comparison->table->relid, actual->name, requested);
 	change->fillsNulls = forbidsNull && !change->computed &&
 						 (!applied || SupplyIfPossible(comparison->before, requested) != NULL);
@@ -226,8 +235,10 @@ void
 CompareColumns(Comparison *comparison)
 {
 	const Schema *requested = comparison->requested;
+	List *actuals = comparison->actual != NULL ? comparison->actual->fields : NIL;
+	List *requests = requested->fields;
 	List *diffs = NIL;
-	List *finals = NIL;
+	List *finals;
 	List *key;
 
 	if (list_length(requested->fields) > MaxHeapAttributeNumber)
@@ -236,9 +247,10 @@ CompareColumns(Comparison *comparison)
 				errhint("Group some of the fields in a struct."));
 
 	comparison->sameColumns = true;
-	foreach_ptr(FieldDiff, diff,
-				DiffFields(comparison->actual != NULL ? comparison->actual->fields : NIL,
-						   requested->fields, requested->caseSensitive, NULL))
+	if (requested->followsParents)
+		CompareFollowParents(comparison, &actuals, &requests);
+	finals = list_copy(comparison->fromParents);
+	foreach_ptr(FieldDiff, diff, DiffFields(actuals, requests, requested->caseSensitive, NULL))
 	{
 		ColumnChange *change;
 
@@ -259,4 +271,55 @@ CompareColumns(Comparison *comparison)
 	foreach_ptr(ColumnChange, change, comparison->columns)
 		CompareDetails(comparison, change, list_nth(diffs, foreach_current_index(change)),
 					   list_member_ptr(key, change->final));
+}
+
+/* Compare what a view's column has beside its name and type: its description and its default. */
+static ColumnChange *
+CompareViewColumn(Comparison *comparison, Field *final, Field *actual, const Field *stated)
+{
+	ColumnChange *change = palloc0(sizeof(ColumnChange));
+	Field *requested = FieldCopy(final);
+	FieldDiff diff = {actual, requested, final->name};
+	bool managed = stated != NULL || comparison->requested->describesParts;
+
+	requested->description = stated != NULL ? stated->description : NULL;
+	requested->defaultSql = stated != NULL ? stated->defaultSql : NULL;
+	*change = (ColumnChange){actual, requested, final, final->name};
+	final->description = (actual != NULL ? actual : requested)->description;
+	if (actual != NULL && managed && !DescriptionsSame(actual->description, requested->description))
+	{
+		bool required = comparison->strict || requested->description != NULL;
+
+		CompareReportField(comparison, &diff, "description", required);
+		if (required)
+			final->description = requested->description;
+	}
+	if (managed)
+		CompareValueSource(comparison, change, &diff);
+	return change;
+}
+
+/* Fill in the Comparison's columns, after and sameColumns for a view that will have these fields. */
+void
+CompareViewColumns(Comparison *comparison, List *fields)
+{
+	FieldIndex *stated = FieldIndexCreate(comparison->requested->fields, true);
+	List *finals = NIL;
+
+	foreach_ptr(Field, field, fields)
+		finals = lappend(finals, CatalogField(field->name, field->type->sql, field->collationOid));
+	comparison->after = ScopeCreate(comparison->table, finals, true);
+	foreach_ptr(Field, field, stated->fields)
+		if (FieldIndexExact(comparison->after->columns, field->name) == NULL)
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN), errmsg("view %s has no column \"%s\"", comparison->table->sql, field->name),
+					errhint("Under \"fields\", name the columns of the query."));
+	comparison->sameColumns = comparison->actual != NULL && list_length(fields) == list_length(comparison->actual->fields);
+	foreach_ptr(Field, final, finals)
+	{
+		Field *actual = comparison->actual != NULL ? FieldIndexExact(comparison->before->columns, final->name) : NULL;
+
+		final->stored = actual != NULL ? actual->stored : NULL;
+		comparison->sameColumns &= actual != NULL && SqlTypeSame(actual->type->sql, final->type->sql);
+		comparison->columns = lappend(comparison->columns, CompareViewColumn(comparison, final, actual, FieldIndexExact(stated, final->name)));
+	}
 }

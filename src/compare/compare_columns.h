@@ -8,5 +8,6 @@
 #include "compare/comparison.h"
 
 extern void CompareColumns(Comparison *comparison);
+extern void CompareViewColumns(Comparison *comparison, List *fields);
 
 #endif /* RECONCILE_COMPARE_COLUMNS_H */

@@ -59,44 +59,6 @@ ChangeAttachment(Comparison *comparison, AttachmentChange change)
 	comparison->fittings.attachments = lappend(comparison->fittings.attachments, copy);
 }
 
-static const Attachment *
-FindAttachment(List *attachments, const Attachment *like)
-{
-	foreach_ptr(Attachment, attachment, attachments)
-		if (attachment->kind == like->kind && strcmp(attachment->name, like->name) == 0)
-			return attachment;
-	return NULL;
-}
-
-typedef struct Reparse
-{
-	const Scope *scope;
-	const Attachment *attachment;
-	char *key;
-} Reparse;
-
-static bool
-RunReparse(void *arg)
-{
-	Reparse *reparse = arg;
-
-	reparse->key =
-		AttachmentKey(reparse->scope, reparse->attachment, reparse->attachment->definition);
-	return true;
-}
-
-/* An actual definition that does not fit the new columns differs from any that does. */
-static bool
-SameDefinition(const Comparison *comparison, const Attachment *actual, const Attachment *final)
-{
-	Reparse reparse = {comparison->after, actual, NULL};
-
-	if (strcmp(actual->definition, final->definition) == 0)
-		return true;
-	ErrorCatchInput(RunReparse, &reparse);
-	return StringsSame(reparse.key, AttachmentKey(comparison->after, final, final->definition));
-}
-
 /* Compare the description and whether it is enabled.  Return whether either must change. */
 static bool
 CompareState(Comparison *comparison, const Attachment *actual, const Attachment *requested,
@@ -125,10 +87,10 @@ CompareAttachment(Comparison *comparison, const Attachment *actual, const Attach
 	bool redefined;
 
 	*final = *requested;
-	final->definition = AttachmentSql(comparison->after, requested, TEXT_REQUESTED);
+	final->definition = requested->printed != NULL ? requested->printed : AttachmentSql(comparison->after, requested, TEXT_REQUESTED);
 	if (final->firing == '\0')
 		final->firing = TRIGGER_FIRES_ON_ORIGIN;
-	redefined = actual == NULL || !SameDefinition(comparison, actual, final);
+	redefined = actual == NULL || !(requested->printed != NULL ? requested->unchanged : AttachmentsSame(comparison->after, actual, final));
 	if (redefined)
 		ReportAttachment(comparison, actual, requested, actual == NULL ? "missing" : "definition",
 						 true);
@@ -144,10 +106,10 @@ CompareAttachments(Comparison *comparison)
 
 	foreach_ptr(Attachment, requested, requests)
 		if (comparison->actual == NULL || !CompareIsUnmanaged(comparison, requested->name))
-			CompareAttachment(comparison, FindAttachment(actuals, requested), requested);
+			CompareAttachment(comparison, AttachmentFind(actuals, requested), requested);
 	foreach_ptr(Attachment, actual, actuals)
 	{
-		if (FindAttachment(requests, actual) != NULL ||
+		if (AttachmentFind(requests, actual) != NULL ||
 			CompareIsUnmanaged(comparison, actual->name))
 			continue;
 		ReportAttachment(comparison, actual, NULL, "extra", comparison->strict);
@@ -181,10 +143,15 @@ FindOption(List *options, const DefElem *like)
 
 /* Have the server check the requested options, as it would in CREATE TABLE. */
 static void
-CheckOptions(List *options)
+CheckOptions(List *options, char relkind)
 {
 	static char *namespaces[] = HEAP_RELOPT_NAMESPACES;
 
+	if (relkind == RELKIND_VIEW)
+	{
+		(void) view_reloptions(transformRelOptions(0, options, NULL, NULL, false, false), true);
+		return;
+	}
 	(void) heap_reloptions(RELKIND_RELATION,
 						   transformRelOptions(0, options, NULL, (void *) namespaces, false, false),
 						   true);
@@ -205,7 +172,7 @@ CompareOptions(Comparison *comparison)
 				  OidIsValid(CatalogsClass(comparison->table->relid)->reltoastrelid);
 
 	AT_PLACE("invalid \"options\"", "Use the storage parameters of CREATE TABLE.",
-			 CheckOptions(requested));
+			 CheckOptions(requested, comparison->requested->relkind));
 	foreach_node(DefElem, option, requested)
 	{
 		DefElem *actual = FindOption(changes->actual.options, option);

@@ -16,6 +16,7 @@
 #include "schema/catalog.h"
 #include "schema/document_write.h"
 #include "server/catalogs.h"
+#include "server/json.h"
 
 static const char *const objectWords[NUM_OBJECT_KINDS] = {"primary_key", "index", "constraint"};
 
@@ -56,6 +57,24 @@ IsDisplaced(const TableObject *extra, List *diffs)
 	return false;
 }
 
+static void
+CompareDescription(Comparison *comparison, ObjectDiff *diff)
+{
+	const char *requested = diff->requested->description;
+	bool required = comparison->strict || requested != NULL;
+	const char *actual;
+
+	if (requested == NULL && !comparison->requested->describesParts)
+		return;
+	actual = diff->actual != NULL ? CatalogObjectDescription(diff->actual) : NULL;
+	if (DescriptionsSame(actual, requested))
+		return;
+	if (diff->actual != NULL)
+		CompareReport(comparison, (Difference){objectWords[diff->actual->kind], diff->actual->name, "description", JsonOfString(actual), JsonOfString(requested), required});
+	if (required)
+		comparison->redescribedObjects = lappend(comparison->redescribedObjects, diff);
+}
+
 /* Report how the object differs, and add it to the objects to change or to those to keep. */
 static void
 DecideObject(Comparison *comparison, ObjectDiff *diff, List *diffs)
@@ -87,6 +106,8 @@ DecideObject(Comparison *comparison, ObjectDiff *diff, List *diffs)
 			ReportObject(comparison, diff, "invalid", true);
 	}
 
+	if (diff->requested != NULL)
+		CompareDescription(comparison, diff);
 	if (required)
 		comparison->objects = lappend(comparison->objects, diff);
 	else

@@ -12,7 +12,6 @@
 #include "compare/compare_values.h"
 #include "compat.h"
 #include "schema/sequence.h"
-#include "server/errors.h"
 
 /*
  * Give the final field the value source of another field, or none if that is NULL.  If an
@@ -40,44 +39,10 @@ Adopt(Field *final, const Field *source, const Expression *expression)
 	final->sequence = source->sequence;
 }
 
-typedef struct KeyComparison
-{
-	const Scope *scope;
-	const char *a;
-	const char *b;
-	ParseExprKind kind;
-	const DataType *type;
-	bool same;
-} KeyComparison;
-
 static bool
-CompareKeys(void *arg)
+SameExpression(const Comparison *comparison, const Field *final, const char *actual, const char *requested, bool generated)
 {
-	KeyComparison *keys = arg;
-
-	keys->same = strcmp(ExpressionKey(keys->scope, keys->a, keys->kind, keys->type),
-						ExpressionKey(keys->scope, keys->b, keys->kind, keys->type)) == 0;
-	return true;
-}
-
-/*
- * Are two printed expressions the same over the final columns?  The actual one may no
- * longer parse there, and then they differ.  That error is caught in a subtransaction, and
- * any that is not about the input goes on.
- */
-static bool
-SameExpression(const Comparison *comparison, const Field *final, const char *actual,
-			   const char *requested, bool generated)
-{
-	KeyComparison keys = {
-		comparison->after, actual,
-		requested,		   generated ? EXPR_KIND_GENERATED_COLUMN : EXPR_KIND_COLUMN_DEFAULT,
-		final->type,	   false};
-
-	if (actual == NULL || requested == NULL || strcmp(actual, requested) == 0)
-		return StringsSame(actual, requested);
-	ErrorCatchInput(CompareKeys, &keys);
-	return keys.same;
+	return ExpressionsSame(comparison->after, actual, requested, generated ? EXPR_KIND_GENERATED_COLUMN : EXPR_KIND_COLUMN_DEFAULT, final->type);
 }
 
 /*

@@ -155,3 +155,15 @@ FieldValueSource(const Field *field)
 		return SOURCE_SERIAL;
 	return field->defaultSql != NULL ? SOURCE_DEFAULT : SOURCE_NONE;
 }
+
+/* Add the columns that diff and diff_all share to a row of their result. */
+void
+DifferenceAddColumns(ResultRow *row, const Difference *difference)
+{
+	RowAddText(row, difference->object);
+	RowAddText(row, difference->path);
+	RowAddText(row, difference->change);
+	RowAddJsonb(row, difference->actual);
+	RowAddJsonb(row, difference->requested);
+	RowAdd(row, BoolGetDatum(difference->required), false);
+}

@@ -7,6 +7,7 @@
 
 #include "diff/field_diff.h"
 #include "schema/expression.h"
+#include "server/call.h"
 
 /* A row of reconcile.diff. */
 typedef struct Difference
@@ -74,6 +75,23 @@ typedef struct GrantChanges
 	List *granted; /* Holdings */
 } GrantChanges;
 
+/* What it takes to give an object its requested description and grants. */
+typedef struct AccessChanges
+{
+	bool redescribed;
+	const char *description;
+	GrantChanges grants;
+} AccessChanges;
+
+/* What becomes of a serial's or an identity's sequence, beside its options. */
+typedef struct SequenceChange
+{
+	const ColumnChange *column;
+	const char *name; /* its new name, or NULL */
+	bool retyped;
+	AccessChanges access;
+} SequenceChange;
+
 /* What it takes to get the requested Fittings. */
 typedef struct FittingChanges
 {
@@ -111,10 +129,13 @@ typedef struct Comparison
 	List *columns;		/* ColumnChanges */
 	Scope *before;		/* the actual columns */
 	Scope *after;		/* the final ones */
+	List *fromParents; /* those of the final ones that have no ColumnChange, since a parent has */
 	bool sameColumns;	/* none is dropped, renamed or retyped */
 	List *newTypes;		/* DataTypes, each after those that it holds */
 	List *attributes;	/* AttributeChanges */
 	List *objects;		/* ObjectDiffs */
+	List *redescribedObjects; /* ObjectDiffs */
+	List *sequences; /* SequenceChanges */
 	List *keptObjects;	/* the actual TableObjects that need no change */
 	List *leftovers;	/* TableObjects from an interrupted online migration */
 	bool repartitioned; /* the partition key must change */
@@ -129,13 +150,12 @@ typedef struct Comparison
 
 extern void CompareReport(Comparison *comparison, Difference difference);
 extern bool CompareIsUnmanaged(const Comparison *comparison, const char *name);
-extern bool CompareIsUnmanagedPartition(const Comparison *comparison, Oid namespace,
-										const char *name);
+extern bool CompareIsUnmanagedPartition(const Comparison *comparison, Oid namespace, const char *name);
 extern Comparison *ComparisonCreate(const NamedRelation *table, Schema *requested);
 extern char *CompareSummary(const Comparison *comparison);
-extern void CompareReportField(Comparison *comparison, const FieldDiff *diff, const char *change,
-							   bool required);
+extern void CompareReportField(Comparison *comparison, const FieldDiff *diff, const char *change, bool required);
 extern bool DescriptionsSame(const char *actual, const char *requested);
 extern ValueSource FieldValueSource(const Field *field);
+extern void DifferenceAddColumns(ResultRow *row, const Difference *difference);
 
 #endif /* RECONCILE_COMPARISON_H */

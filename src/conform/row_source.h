@@ -5,6 +5,8 @@
 #ifndef RECONCILE_ROW_SOURCE_H
 #define RECONCILE_ROW_SOURCE_H
 
+#include "nodes/parsenodes.h"
+
 #include "schema/schema.h"
 #include "server/relation.h"
 

@@ -144,3 +144,12 @@ ConformCreateView(const char *name, const ConformCall *call, bool lateBinding)
 	RunnerApply(psprintf("create view %s", name), request.lockTimeout, PlanView, &request);
 	return RelationFind(request.view->sql, NoLock, false)->relid;
 }
+
+/* The query that ConformCreateView would give the view. */
+char *
+ConformViewSelect(const ConformCall *call, bool lateBinding)
+{
+	Projection *projection = ConformCallProject(call);
+
+	return lateBinding ? LateBindingSelect(call, projection) : SelectSql(projection);
+}

@@ -8,5 +8,6 @@
 #include "conform/conform_call.h"
 
 extern Oid ConformCreateView(const char *name, const ConformCall *call, bool lateBinding);
+extern char *ConformViewSelect(const ConformCall *call, bool lateBinding);
 
 #endif /* RECONCILE_VIEW_H */

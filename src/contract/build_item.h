@@ -6,7 +6,6 @@
 #define RECONCILE_BUILD_ITEM_H
 
 #include "contract/contract.h"
-#include "run/migration.h"
 
 /* One contract in a build. */
 typedef struct BuildItem
@@ -19,9 +18,9 @@ typedef struct BuildItem
 	/* The state of its migration. */
 	List *prerequisites;	   /* the BuildItems that provide something which its document names */
 	bool placed;			   /* PrerequisitesFirst has given it its place */
-	MigrationRequest *request; /* as of the last attempt; NULL if the relation cannot be created */
-	bool settled;			   /* an attempt has found that nothing is to be done */
-	bool existed;			   /* the relation was there before its migration */
+	int group; /* the position of the group with which it is migrated, from 1 */
+	bool existed; /* the relation was there before its migration */
+	bool leftMissing; /* it is missing, and cannot be created */
 
 	/* What has been done. */
 	const char *action;

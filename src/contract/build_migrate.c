@@ -2,8 +2,9 @@
  * build_migrate.c
  *		The first half of a build: migrating every relation to its contract.
  *
- * Each relation has a plan of its own, made and run as its contract's owner.  But the
- * locks of all are taken in one trial, so a build deadlocks with no reader.
+ * The contracts of one owner and search_path are planned as one release, and run as that owner.  So their
+ * tables may refer to each other in any way.  The locks of all such groups are taken in one trial, so a build
+ * deadlocks with no reader.
  *
  * The trial repeats its attempt until it has all the locks, and rolls back each one that
  * does not.  The BuildItems are in the caller's memory, which those rollbacks leave alone.
@@ -20,15 +21,20 @@
 #include "contract/dirty.h"
 #include "contract/prerequisites.h"
 #include "migrate/options.h"
-#include "migrate/table/strategy.h"
 #include "plan/batch.h"
 #include "plan/plan.h"
+#include "release/item.h"
+#include "release/release.h"
+#include "release/resolve.h"
 #include "run/migration.h"
 #include "run/runner.h"
+#include "schema/blueprint.h"
 #include "schema/schema.h"
 #include "server/errors.h"
 #include "server/locks.h"
+#include "server/relation.h"
 #include "server/strings.h"
+#include "settings.h"
 
 /*
  * Warn of a missing relation that was registered as something other than a plain table,
@@ -43,56 +49,103 @@ LeaveMissing(BuildItem *item)
 			errdetail("It was not a local table of its own when it was registered."),
 			errhint("Create it, or register its document again to have a plain table."));
 	item->reasons = list_make1("it is missing, and cannot be created");
+	item->leftMissing = true;
 }
 
-typedef struct ItemAttempt
+/* BuildItems that are planned together. */
+typedef struct Group
 {
+	List *items;
+	const Contract *contract; /* of the first; the others have the same owner and search_path */
+	MigrationOptions options;
 	LockTrial *trial;
-	BuildItem *item;
-} ItemAttempt;
+	Release *release; /* as of the last attempt */
+	bool settled; /* an attempt has found that nothing is to be done */
+} Group;
+
+static MigrationOptions *
+OptionsOf(BuildItem *item)
+{
+	Schema *requested = ContractSchema(item->contract);
+	MigrationOptions *options = palloc(sizeof(MigrationOptions));
+
+	item->policies = requested->policies;
+	*options = MigrationOptionsResolve(requested, NULL, NULL);
+	options->allowDrop = item->allowDrop;
+	options->fedByWrite = item->contract->source.sql != NULL;
+	return options;
+}
+
+/* The group's contracts as a blueprint.  This checks the owner of each table, or locks the name of a missing one. */
+static Release *
+ReleaseOf(const Group *group)
+{
+	Blueprint *blueprint = BlueprintMake();
+	MigrationOptions shared = group->options;
+	List *options = NIL;
+	Release *release;
+
+	foreach_ptr(BuildItem, item, group->items)
+	{
+		const Contract *contract = item->contract;
+
+		if (!item->leftMissing && !contract->creatable && !OidIsValid(ContractRelation(contract, NoLock)->relid))
+			LeaveMissing(item);
+		if (item->leftMissing)
+			continue;
+		RelationFindOrLockName(contract->name.sql);
+		item->existed = OidIsValid(ContractRelation(contract, NoLock)->relid);
+		BlueprintAddTable(blueprint, contract->name.sql, contract->requested);
+		options = lappend(options, OptionsOf(item));
+	}
+	shared.strategy = STRATEGY_ALTER;
+	release = ReleaseCreate(blueprint, shared);
+	release->contractOptions = options;
+	return release;
+}
+
+/* The words that complete "cannot ...": the tables that the plan changes or, without one, all. */
+static char *
+Task(const Group *group, const Release *release)
+{
+	List *names = NIL;
+
+	foreach_ptr(BuildItem, item, group->items)
+	{
+		const ReleaseItem *table = release != NULL ? ItemListed(release, item->contract->name.schema, item->contract->name.table, false) : NULL;
+
+		if (release == NULL || (table != NULL && table->comparison->required))
+			names = lappend(names, item->contract->name.sql);
+	}
+	return psprintf("migrate %s", StringsJoin(names, ", "));
+}
 
 /*
- * Plan one item's migration, and run it if the attempt has all its locks.  This runs under
+ * Plan one group's migration, and run it if the attempt has all its locks.  This runs under
  * ContractRun.  Return whether it has changed something, so that its subtransaction is
  * kept.
  */
 static bool
 Migrate(void *arg)
 {
-	LockTrial *trial = ((ItemAttempt *) arg)->trial;
-	BuildItem *item = ((ItemAttempt *) arg)->item;
-	const Contract *contract = item->contract;
-	Schema *requested = ContractSchema(contract);
-	MigrationRequest *request;
+	Group *group = arg;
+	LockTrial *trial = group->trial;
 	MigrationPlan *plan;
 
-	item->policies = requested->policies;
-	item->existed = OidIsValid(ContractRelation(contract, NoLock)->relid);
-	if (!item->existed && !contract->creatable)
-	{
-		LeaveMissing(item);
-		item->settled = true;
-		return false;
-	}
-
-	request = item->request = palloc0(sizeof(MigrationRequest));
-	*request = (MigrationRequest){contract->name.sql, requested,
-								  MigrationOptionsResolve(requested, NULL, NULL)};
-	request->options.allowDrop = item->allowDrop;
-	request->options.exactOwner = true;
-	request->options.fedByWrite = contract->source.sql != NULL;
-	LockTrialTask(trial, psprintf("migrate %s", request->relation), request->options.lockTimeout);
-	plan = MigrationPlanner(request);
+	LockTrialTask(trial, Task(group, NULL), group->options.lockTimeout);
+	group->release = ReleaseOf(group);
+	ReleasePlan(group->release);
+	plan = group->release->plan;
+	MigrationCheckConsent(plan, Task(group, group->release), &group->options);
 
 	/*
-	 * Later attempts skip a settled item.  An empty plan settles it only if no lock is lacking,
-	 * since otherwise the migrations before it have not run, and may yet change the table.  An
-	 * empty plan despite a required change means the strategy NEVER, which should warn only
-	 * once.
+	 * Later attempts skip a settled group.  An empty plan settles it only if no lock is lacking,
+	 * since otherwise the migrations before it have not run, and may yet change its tables.  The
+	 * strategy NEVER should warn only once.
 	 */
-	item->settled =
-		plan->steps == NIL && (!LockTrialLacks(trial) || request->migration->comparison->required);
-	RunnerAttempt(trial, plan);
+	group->settled = plan->steps == NIL && (!LockTrialLacks(trial) || group->options.strategy == STRATEGY_NEVER);
+	LockTrialTask(trial, Task(group, group->release), group->options.lockTimeout);
+	RunnerAttempt(trial, plan, plan->steps);
 	return plan->steps != NIL && !LockTrialLacks(trial);
 }
 
@@ -110,13 +163,14 @@ IsRefusal(const ErrorData *error)
  * so a refusal counts only in the attempt that has all its locks.
  */
 static void
-MigrateAll(LockTrial *trial, void *items)
+MigrateAll(LockTrial *trial, void *groups)
 {
-	foreach_ptr(BuildItem, item, (List *) items)
+	foreach_ptr(Group, group, (List *) groups)
 	{
-		ErrorData *error = item->settled
-							   ? NULL
-							   : ContractRun(item->contract, Migrate, &(ItemAttempt){trial, item});
+		ErrorData *error;
+
+		group->trial = trial;
+		error = group->settled ? NULL : ContractRun(group->contract, Migrate, group);
 
 		CHECK_FOR_INTERRUPTS();
 		if (error != NULL && !(LockTrialLacks(trial) && IsRefusal(error)))
@@ -129,33 +183,82 @@ MigrateAll(LockTrial *trial, void *items)
  * the old one.
  */
 static void
-Report(BuildItem *item)
+Report(const Release *release, BuildItem *item)
 {
-	const Migration *migration = item->request->migration;
+	const ReleaseItem *table = ItemListed(release, item->contract->name.schema, item->contract->name.table, false);
+	int changed = 0;
 
-	if (migration->plan->steps == NIL)
+	if (!table->comparison->required && table->renamedFields == NIL && !table->affected)
+		return;
+	if (table->options.strategy == STRATEGY_NEVER)
 	{
-		if (migration->comparison->required)
-			item->reasons = list_make1("it differs, but the strategy is NEVER");
+		item->reasons = list_make1("it differs, but the strategy is NEVER");
 		return;
 	}
-	PlanAnnounce(migration->plan);
-	if (!item->existed || migration->replaces)
+	foreach_ptr(ReleaseItem, other, release->order)
+		changed += other->kind == ENTRY_TABLE;
+
+	/* The steps for views and types are the table's too, if it is the only one. */
+	foreach_ptr(Batch, batch, release->batches)
+		if ((changed == 1 || StringsSame(batch->object, table->sql)) && !StringsContain(item->reasons, batch->reason))
+			item->reasons = lappend(item->reasons, batch->reason);
+	if (item->reasons == NIL)
+		return;
+	if (!item->existed || table->migration->replaces)
 		DirtyForgetWrites(item->contract);
 	item->action = item->existed ? "migrated" : "created";
 	if (!item->existed)
 		item->reasons = list_make1("it was missing");
-	foreach_ptr(Batch, batch, item->existed ? item->request->batches : NIL)
-		if (!StringsContain(item->reasons, batch->reason))
-			item->reasons = lappend(item->reasons, batch->reason);
+}
+
+/* Can the item join the group?  One whose strategy changes nothing stays alone. */
+static bool
+Fits(const Group *group, const BuildItem *item, const MigrationOptions *options)
+{
+	return strcmp(group->contract->owner, item->contract->owner) == 0 && strcmp(group->contract->searchPath, item->contract->searchPath) == 0 &&
+		group->options.lockTimeout == options->lockTimeout && Min(group->options.strategy, options->strategy) >= STRATEGY_ALTER;
+}
+
+/* Put each item into the first Group that fits, and that does not come before one of its prerequisites. */
+static List *
+Groups(List *items)
+{
+	List *groups = NIL;
+
+	foreach_ptr(BuildItem, item, PrerequisitesFirst(items))
+	{
+		const MigrationOptions *options = OptionsOf(item);
+		Group *group;
+
+		item->group = 1;
+		foreach_ptr(BuildItem, prerequisite, item->prerequisites)
+			item->group = Max(item->group, prerequisite->group);
+		while (item->group <= list_length(groups) && !Fits(list_nth(groups, item->group - 1), item, options))
+			item->group++;
+		if (item->group > list_length(groups))
+		{
+			group = palloc(sizeof(Group));
+			*group = (Group){NIL, item->contract, *options};
+			groups = lappend(groups, group);
+		}
+		group = list_nth(groups, item->group - 1);
+		group->items = lappend(group->items, item);
+	}
+	return groups;
 }
 
 /* Migrate the relations of the BuildItems, and set each item's policies, action and reasons. */
 void
 BuildMigrate(List *items)
 {
-	LockTrialRun(MigrateAll, PrerequisitesFirst(items));
-	foreach_ptr(BuildItem, item, items)
-		if (item->request != NULL)
-			Report(item);
+	List *groups = Groups(items);
+
+	LockTrialRun(MigrateAll, groups);
+	foreach_ptr(Group, group, groups)
+	{
+		PlanAnnounce(group->release->plan);
+		foreach_ptr(BuildItem, item, group->items)
+			if (!item->leftMissing)
+				Report(group->release, item);
+	}
 }

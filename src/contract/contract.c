@@ -175,7 +175,7 @@ NamedRelation *
 ContractRelation(const Contract *contract, LOCKMODE lockmode)
 {
 	const ContractName *name = &contract->name;
-	NamedRelation *relation = palloc(sizeof(NamedRelation));
+	NamedRelation *relation = palloc0(sizeof(NamedRelation));
 
 	Assert(InSecurityRestrictedOperation());
 	relation->relid = RangeVarGetRelidExtended(makeRangeVar(name->schema, name->table, -1),

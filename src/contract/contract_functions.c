@@ -19,9 +19,9 @@
 #include "contract/contract.h"
 #include "contract/monitor.h"
 #include "contract/register.h"
-#include "contract/registry.h"
 #include "contract/store.h"
 #include "contract/verify.h"
+#include "run/registry.h"
 #include "server/call.h"
 #include "server/role.h"
 #include "server/strings.h"
@@ -34,30 +34,6 @@ PG_FUNCTION_INFO_V1(reconcile_monitor);
 PG_FUNCTION_INFO_V1(reconcile_build);
 PG_FUNCTION_INFO_V1(reconcile_acts_for);
 PG_FUNCTION_INFO_V1(reconcile_dump_contracts);
-
-/* The elements of a text[] argument; NIL if it is NULL. */
-static List *
-NamesArgument(FunctionCallInfo fcinfo, int n, const char *name)
-{
-	List *names = NIL;
-	Datum *values;
-	bool *nulls;
-	int count;
-
-	if (PG_ARGISNULL(n))
-		return NIL;
-	deconstruct_array(PG_GETARG_ARRAYTYPE_P(n), TEXTOID, -1, false, TYPALIGN_INT, &values, &nulls,
-					  &count);
-	for (int i = 0; i < count; i++)
-	{
-		if (nulls[i])
-			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-					errmsg("argument \"%s\" must not contain NULL", name),
-					errhint("For all contracts, leave the argument out."));
-		names = lappend(names, TextDatumGetCString(values[i]));
-	}
-	return names;
-}
 
 Datum
 reconcile_register(PG_FUNCTION_ARGS)
@@ -118,7 +94,7 @@ reconcile_monitor(PG_FUNCTION_ARGS)
 {
 	bool commits = fcinfo->context != NULL && IsA(fcinfo->context, CallContext) &&
 				   !castNode(CallContext, fcinfo->context)->atomic;
-	List *schemas = NamesArgument(fcinfo, 0, "schemas");
+	List *schemas = CallTexts(fcinfo, 0, "schemas");
 	bool fail = CallBool(fcinfo, 1, "fail");
 	char *failures;
 
@@ -148,7 +124,7 @@ reconcile_build(PG_FUNCTION_ARGS)
 	List *contracts = PG_ARGISNULL(0) ? StoreList() : NIL;
 	List *items;
 
-	foreach_ptr(char, relation, NamesArgument(fcinfo, 0, "relations"))
+	foreach_ptr(char, relation, CallTexts(fcinfo, 0, "relations"))
 		contracts = lappend(contracts, StoreFind(relation));
 	items = BuildContracts(contracts, CallBool(fcinfo, 1, "allow_drop"));
 

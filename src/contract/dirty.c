@@ -10,7 +10,7 @@
 
 #include "compat.h"
 #include "contract/dirty.h"
-#include "contract/registry.h"
+#include "run/registry.h"
 #include "schema/catalog.h"
 #include "schema/catalog_columns.h"
 #include "write/partition.h"

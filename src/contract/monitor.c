@@ -16,9 +16,9 @@
 #include "compat.h"
 #include "contract/contract.h"
 #include "contract/monitor.h"
-#include "contract/registry.h"
 #include "contract/store.h"
 #include "contract/verify.h"
+#include "run/registry.h"
 #include "server/json.h"
 #include "server/strings.h"
 

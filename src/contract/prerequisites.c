@@ -1,6 +1,6 @@
 /*
  * prerequisites.c
- *		The order of a build's migrations.
+ *		The order in which a build migrates the tables of different owners.
  *
  * A document may name a table, a key, a type or a sequence that another contract is
  * yet to provide, and cannot even be bound before that.  So its names are read from
@@ -194,14 +194,14 @@ SurveyDocument(void *arg)
  * lacks.
  */
 static List *
-Place(List *order, BuildItem *item)
+PutInOrder(List *order, BuildItem *item)
 {
 	check_stack_depth();
 	if (item->placed)
 		return order;
 	item->placed = true;
 	foreach_ptr(BuildItem, prerequisite, item->prerequisites)
-		order = Place(order, prerequisite);
+		order = PutInOrder(order, prerequisite);
 	return lappend(order, item);
 }
 
@@ -232,6 +232,6 @@ PrerequisitesFirst(List *items)
 			if (StringMapGet(providers, name) != NULL)
 				item->prerequisites = lappend(item->prerequisites, StringMapGet(providers, name));
 	foreach_ptr(BuildItem, item, items)
-		order = Place(order, item);
+		order = PutInOrder(order, item);
 	return order;
 }

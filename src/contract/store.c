@@ -16,8 +16,8 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
-#include "contract/registry.h"
 #include "contract/store.h"
+#include "run/registry.h"
 #include "server/call.h"
 #include "server/json.h"
 #include "server/strings.h"

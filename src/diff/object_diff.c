@@ -18,6 +18,7 @@
 
 #include "compat.h"
 #include "diff/object_diff.h"
+#include "schema/neighbors.h"
 #include "server/errors.h"
 
 /* An actual or a requested object during pairing.  It is parsed only when that is needed. */
@@ -150,7 +151,7 @@ DiffNameIsHeld(const NamedRelation *table, const char *name)
 {
 	Oid holder = get_relname_relid(name, table->namespace);
 
-	return OidIsValid(holder) &&
+	return OidIsValid(holder) && !NeighborsFree(table, name) &&
 		   (!OidIsValid(table->relid) || IndexGetRelation(holder, true) != table->relid);
 }
 

@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
+
 #include "compat.h"
 #include "formats/defaults.h"
 #include "formats/export.h"

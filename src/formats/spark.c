@@ -13,6 +13,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_attribute.h"
+#include "catalog/pg_type.h"
 
 #include "compat.h"
 #include "formats/defaults.h"

@@ -26,3 +26,15 @@ MigrationOptionsResolve(const Schema *requested, const char *policy, const char 
 	options.allowDrop = strategy != NULL && options.strategy >= STRATEGY_ALTER_REPLACE;
 	return options;
 }
+
+/* Let a table of a blueprint have its own policies, where the call's arguments say nothing. */
+void
+MigrationOptionsOverride(MigrationOptions *options, const Policies *own, const char *policy, const char *strategy)
+{
+	if (own->given[SETTING_MIGRATION_POLICY] && policy == NULL)
+		options->policy = own->values[SETTING_MIGRATION_POLICY];
+	if (own->given[SETTING_MIGRATION_STRATEGY] && strategy == NULL)
+		options->strategy = own->values[SETTING_MIGRATION_STRATEGY];
+	if (own->given[SETTING_DATE_ORDER])
+		options->dateOrder = own->values[SETTING_DATE_ORDER];
+}

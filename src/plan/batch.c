@@ -16,7 +16,6 @@
 #include "plan/batch.h"
 #include "plan/print.h"
 #include "server/relation.h"
-#include "server/strings.h"
 
 /* Make one Batch of the steps, with all but its size. */
 static Batch *
@@ -90,27 +89,82 @@ Measure(const Batch *batch)
 	return total;
 }
 
-/* Group the steps of an ordered plan into Batches.  Call it before the plan runs. */
+/* Must the plan commit between these two neighbors? */
+static bool
+CommitsBetween(const MigrationPlan *plan, const Step *step, const Step *next)
+{
+	if (plan->online)
+		return step->batch != next->batch;
+	return plan->commitsLabels && step->phase == PHASE_LABELS && next->phase != PHASE_LABELS;
+}
+
+/*
+ * Group the steps of an ordered plan into Batches.  Call it before the plan runs.  Steps that commit
+ * together, but are for several objects of a release, make a Batch for each.
+ */
 List *
 PlanBatches(const MigrationPlan *plan)
 {
 	List *batches = NIL;
 	List *steps = NIL;
+	int transaction = 1;
 
 	Assert(plan->ordered);
 	foreach_ptr(Step, step, plan->steps)
 	{
-		int next = foreach_current_index(step) + 1;
+		const Step *next = step != llast(plan->steps) ? list_nth(plan->steps, foreach_current_index(step) + 1) : NULL;
 		Batch *batch;
 
 		steps = lappend(steps, step);
-		if (next < list_length(plan->steps) &&
-			((Step *) list_nth(plan->steps, next))->batch == step->batch)
+		if (next != NULL && next->batch == step->batch && StringsSame(next->object, step->object))
 			continue;
 		batch = Summarize(steps);
 		batch->bytes = Measure(batch);
+		batch->object = step->object;
+		batch->transaction = transaction;
 		batches = lappend(batches, batch);
+		transaction += next != NULL && CommitsBetween(plan, step, next);
 		steps = NIL;
 	}
 	return batches;
+}
+
+/* The Batches in one List for each transaction. */
+List *
+BatchesByTransaction(List *batches)
+{
+	List *transactions = NIL;
+
+	foreach_ptr(Batch, batch, batches)
+	{
+		if (batch->transaction > list_length(transactions))
+			transactions = lappend(transactions, NIL);
+		llast(transactions) = lappend(llast(transactions), batch);
+	}
+	return transactions;
+}
+
+List *
+BatchesSteps(List *batches)
+{
+	List *steps = NIL;
+
+	foreach_ptr(Batch, batch, batches)
+		steps = list_concat(steps, batch->steps);
+	return steps;
+}
+
+/* Add the columns that plan and plan_all share to a row of their result. */
+void
+BatchAddColumns(ResultRow *row, const Batch *batch, int number)
+{
+	RowAdd(row, Int32GetDatum(number), false);
+	RowAddText(row, batch->sql);
+	RowAddText(row, batch->reason);
+	RowAddText(row, batch->lock != NoLock ? GetLockmodeName(DEFAULT_LOCKMETHOD, batch->lock) : NULL);
+	RowAdd(row, BoolGetDatum(batch->rewrite), false);
+	RowAdd(row, BoolGetDatum(batch->scan), false);
+	RowAdd(row, Int64GetDatum(batch->bytes), false);
+	RowAdd(row, BoolGetDatum(batch->destructive), false);
+	RowAdd(row, BoolGetDatum(batch->transactional), false);
 }

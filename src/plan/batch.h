@@ -8,11 +8,14 @@
 #include "storage/lockdefs.h"
 
 #include "plan/plan.h"
+#include "server/call.h"
 
 /* A row of reconcile.plan, and a paragraph of a script. */
 typedef struct Batch
 {
 	List *steps;
+	const char *object; /* as in Step */
+	int transaction; /* counted from 1 */
 	char *sql;
 	char *reason;
 	LOCKMODE lock; /* the strongest that a step takes on its target */
@@ -26,5 +29,8 @@ typedef struct Batch
 } Batch;
 
 extern List *PlanBatches(const MigrationPlan *plan);
+extern List *BatchesByTransaction(List *batches);
+extern List *BatchesSteps(List *batches);
+extern void BatchAddColumns(ResultRow *row, const Batch *batch, int number);
 
 #endif /* RECONCILE_BATCH_H */

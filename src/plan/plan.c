@@ -32,6 +32,7 @@ PlanCreate(bool online, int lockTimeout)
 {
 	MigrationPlan *plan = palloc0(sizeof(MigrationPlan));
 
+	plan->takenNames = StringMapCreate(0);
 	plan->online = online;
 	plan->lockTimeout = lockTimeout;
 	return plan;
@@ -59,6 +60,9 @@ PlanAddStep(Section section, Step *step)
 	step->task = section.task;
 	step->phase = section.phase;
 	step->batch = section.batch != OWN_BATCH ? section.batch : PlanNewBatch(plan);
+	step->rank = section.phase == PHASE_FOUNDATION || section.phase == PHASE_RELATIONS ||
+		section.phase == PHASE_PUT_BACK || section.phase == PHASE_REFRESH ? plan->rank : 0;
+	step->object = plan->object;
 	step->position = list_length(plan->steps);
 	plan->steps = lappend(plan->steps, step);
 	return step;
@@ -102,26 +106,30 @@ PlanKeepComment(Section section, Target target, Oid oldClass, Oid oldObject)
 void
 PlanDiscard(MigrationPlan *plan, Oid classId, Oid objectId)
 {
-	ObjectAddress *address = palloc(sizeof(ObjectAddress));
-
-	ObjectAddressSet(*address, classId, objectId);
-	plan->discarded = lappend(plan->discarded, address);
+	plan->discarded = lappend(plan->discarded, CatalogsAddress(classId, objectId));
 }
 
-/* Has PlanDiscard been called for the object or, if it is a partition's trigger, for its original? */
+/* The trigger or constraint of which this one is a partition's copy; otherwise InvalidOid. */
+static Oid
+Original(const ObjectAddress *object)
+{
+	if (object->classId == ConstraintRelationId)
+		return CatalogsConstraint(object->objectId)->conparentid;
+	if (object->classId == TriggerRelationId)
+		return ((Form_pg_trigger) GETSTRUCT(CatalogsRow(TriggerRelationId, object->objectId)))->tgparentid;
+	return InvalidOid;
+}
+
+/* Has PlanDiscard been called for the object or, if it is a partition's copy, for its original? */
 bool
 PlanDiscards(const MigrationPlan *plan, const ObjectAddress *object)
 {
-	Oid original = InvalidOid;
+	Oid original;
 
-	foreach_ptr(ObjectAddress, address, plan->discarded)
-		if (address->classId == object->classId && address->objectId == object->objectId)
-			return true;
-	if (plan->discarded != NIL && object->classId == TriggerRelationId)
-		original = ((Form_pg_trigger) GETSTRUCT(CatalogsRow(TriggerRelationId, object->objectId)))
-					   ->tgparentid;
-	return OidIsValid(original) &&
-		   PlanDiscards(plan, &(ObjectAddress){TriggerRelationId, original, 0});
+	if (CatalogsListed(plan->discarded, object))
+		return true;
+	original = plan->discarded != NIL ? Original(object) : InvalidOid;
+	return OidIsValid(original) && PlanDiscards(plan, &(ObjectAddress){object->classId, original, 0});
 }
 
 /*
@@ -146,8 +154,9 @@ CompareSteps(const ListCell *a, const ListCell *b)
 	const Step *first = lfirst(a);
 	const Step *second = lfirst(b);
 
-	return first->phase != second->phase ? (int) first->phase - (int) second->phase
-										 : first->position - second->position;
+	if (first->phase != second->phase)
+		return (int) first->phase - (int) second->phase;
+	return first->rank != second->rank ? first->rank - second->rank : first->position - second->position;
 }
 
 /* Put the steps in order, once all objects have added theirs. */
@@ -189,74 +198,97 @@ PlanDrops(const MigrationPlan *plan)
 
 	foreach_ptr(Step, step, plan->steps)
 		if (step->drops)
-			reasons = lappend(reasons, unconstify(char *, step->reason));
+			reasons = lappend(reasons, step->object != NULL && plan->namesObjects && step->kind != STEP_DROP ? psprintf("%s of %s", step->reason, step->object) : pstrdup(step->reason));
 	return reasons;
 }
 
-/* Add a lock to a list that has one for each relation, in the strongest mode asked for. */
-static List *
-AddLock(List *locks, Oid relid, LOCKMODE mode)
+/* A list with one RelationLock for each relation, in the strongest mode that was asked for. */
+typedef struct LockList
+{
+	List *locks;
+	StringMap *byOid;
+} LockList;
+
+static void
+AddLock(LockList *list, Oid relid, LOCKMODE mode)
 {
 	RelationLock *lock;
+	RelationLock *known;
 
 	/*
 	 * ACCESS SHARE is left out: planning holds it on the subject, and it blocks no reader
 	 * or writer.
 	 */
 	if (!OidIsValid(relid) || mode <= AccessShareLock)
-		return locks;
-
-	/*
-	 * SHARE does not conflict with itself.  Two migrations could both get it, and then
-	 * deadlock when each asks for more, so take the next mode up.
-	 */
-	if (mode == ShareLock)
-		mode = ShareRowExclusiveLock;
-	foreach_ptr(RelationLock, known, locks)
-	{
-		if (known->relid != relid)
-			continue;
-		known->mode = Max(known->mode, mode);
-		return locks;
-	}
+		return;
 	lock = palloc(sizeof(RelationLock));
 	*lock = (RelationLock){relid, mode};
-	return lappend(locks, lock);
+	known = StringMapAdd(list->byOid, psprintf("%u", relid), lock);
+	if (known != NULL)
+		known->mode = Max(known->mode, mode);
+	else
+		list->locks = lappend(list->locks, lock);
 }
 
 /*
- * The RelationLocks to take before the first step runs, in the order to take them.
- *
- * The guarded tables come first, in a mode that conflicts with itself, which keeps a second
- * migration out.  A guarded or partitioned table is followed by its partitions and
- * children, because the server's DDL recurses to them.  So a relation may be listed twice.
+ * The RelationLocks above ACCESS SHARE that the server takes for these steps of the plan.  A
+ * guarded or partitioned table is followed by its partitions and children, where the server's DDL
+ * recurses to them.
  */
 List *
-PlanLocks(const MigrationPlan *plan)
+PlanLocksOf(const MigrationPlan *plan, List *steps)
 {
-	List *named = NIL;
-	List *locks = NIL;
+	LockList list = {NIL, StringMapCreate(list_length(steps))};
 
-	foreach_oid(relid, plan->guarded)
-		named = AddLock(named, relid, ShareUpdateExclusiveLock);
-	foreach_ptr(Step, step, plan->steps)
+	foreach_ptr(Step, step, steps)
 	{
-		named = AddLock(named, step->target.relid, step->lock);
-		foreach_ptr(RelationLock, lock, step->locks)
-			named = AddLock(named, lock->relid, lock->mode);
+		RelationLock own = {step->target.relid, step->lock};
+
+		foreach_ptr(RelationLock, lock, lcons(&own, list_copy(step->locks)))
+		{
+			bool recurses = OidIsValid(lock->relid) && lock->mode > AccessShareLock &&
+				(lock != &own || StepRecurses(step)) &&
+				(get_rel_relkind(lock->relid) == RELKIND_PARTITIONED_TABLE || (lock == &own && list_member_oid(plan->guarded, lock->relid)));
+
+			foreach_oid(member, recurses ? RelationFamily(lock->relid) : list_make1_oid(lock->relid))
+				AddLock(&list, member, lock->mode);
+		}
 	}
-	foreach_ptr(RelationLock, lock, named)
+	return list.locks;
+}
+
+/*
+ * The RelationLocks to take before the first of these steps runs, in the order to take them.
+ *
+ * The guarded tables come first, in a mode that conflicts with itself, which keeps a second
+ * migration out.  To be safe, a guarded or partitioned table is always followed by its partitions
+ * and children.
+ */
+List *
+PlanLocks(const MigrationPlan *plan, List *steps)
+{
+	LockList named = {NIL, StringMapCreate(list_length(steps))};
+	LockList all = {NIL, StringMapCreate(list_length(steps))};
+
+	foreach_oid(relid, plan->online ? NIL : plan->guarded)
+		AddLock(&named, relid, ShareUpdateExclusiveLock);
+	foreach_ptr(Step, step, steps)
+	{
+		AddLock(&named, step->target.relid, step->lock);
+		foreach_ptr(RelationLock, lock, step->locks)
+			AddLock(&named, lock->relid, lock->mode);
+	}
+	foreach_ptr(RelationLock, lock, named.locks)
 	{
 		bool recurses = get_rel_relkind(lock->relid) == RELKIND_PARTITIONED_TABLE ||
 						list_member_oid(plan->guarded, lock->relid);
 
+		/*
+		 * SHARE does not conflict with itself.  Two migrations could both get it, and then
+		 * deadlock when each asks for more, so take the next mode up.
+		 */
 		foreach_oid(member, recurses ? RelationFamily(lock->relid) : list_make1_oid(lock->relid))
-		{
-			RelationLock *copy = palloc(sizeof(RelationLock));
-
-			*copy = (RelationLock){member, lock->mode};
-			locks = lappend(locks, copy);
-		}
+			AddLock(&all, member, lock->mode == ShareLock ? ShareRowExclusiveLock : lock->mode);
 	}
-	return locks;
+	return all.locks;
 }

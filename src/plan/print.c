@@ -66,6 +66,9 @@ static const struct
 	[COMMAND_NO_FORCE_ROW_SECURITY] = {"NO FORCE ROW LEVEL SECURITY", ""},
 	[COMMAND_DROP_ATTRIBUTE] = {"DROP ATTRIBUTE ", ""},
 	[COMMAND_RENAME_ATTRIBUTE] = {"RENAME ATTRIBUTE ", " TO ", true},
+	[COMMAND_ADD_LABEL] = {"ADD VALUE ", ""},
+	[COMMAND_RENAME_LABEL] = {"RENAME VALUE ", ""},
+	[COMMAND_DOMAIN_RULE] = {"", ""},
 	[COMMAND_SEQUENCE_OPTIONS] = {"AS ", ""},
 	[COMMAND_OWNED_BY] = {"OWNED BY ", ""},
 	[COMMAND_OWNER_TO] = {"OWNER TO ", ""},
@@ -91,6 +94,18 @@ Keyword(ObjectType type)
 			return "SEQUENCE";
 		case OBJECT_TYPE:
 			return "TYPE";
+		case OBJECT_DOMAIN:
+			return "DOMAIN";
+		case OBJECT_FUNCTION:
+			return "FUNCTION";
+		case OBJECT_PROCEDURE:
+			return "PROCEDURE";
+		case OBJECT_ROUTINE:
+			return "ROUTINE";
+		case OBJECT_SCHEMA:
+			return "SCHEMA";
+		case OBJECT_EXTENSION:
+			return "EXTENSION";
 		case OBJECT_TABCONSTRAINT:
 			return "CONSTRAINT";
 		case OBJECT_TRIGGER:
@@ -252,7 +267,7 @@ AppendGrant(StringInfo sql, const Step *step)
 		if (step->target.part != NULL)
 			appendStringInfo(sql, " (%s)", quote_identifier(step->target.part));
 	}
-	appendStringInfo(sql, " ON %s %s %s%s", step->target.sql, revoke ? "FROM" : "TO", step->text,
+	appendStringInfo(sql, " ON %s%s %s %s%s", step->target.type == OBJECT_TYPE || !TargetIsRelation(&step->target) ? psprintf("%s ", Keyword(step->target.type)) : "", step->target.sql, revoke ? "FROM" : "TO", step->text,
 					 step->grantOption && !revoke ? " WITH GRANT OPTION" : "");
 }
 
@@ -294,8 +309,18 @@ AppendCreate(StringInfo sql, const Step *step)
 			AppendCommands(sql, step);
 			appendStringInfoChar(sql, ')');
 			break;
+		case STEP_CREATE_ENUM:
+			appendStringInfo(sql, "CREATE TYPE %s AS ENUM (%s)", target->sql, step->text);
+			break;
+		case STEP_CREATE_SCHEMA:
+		case STEP_CREATE_EXTENSION:
+			appendStringInfo(sql, "CREATE %s %s", Keyword(target->type), target->sql);
+			if (step->text != NULL)
+				appendStringInfo(sql, " SCHEMA %s", step->text);
+			break;
+		case STEP_CREATE_DOMAIN:
 		case STEP_CREATE_SEQUENCE:
-			appendStringInfo(sql, "CREATE SEQUENCE %s AS %s", target->sql, step->text);
+			appendStringInfo(sql, "CREATE %s %s AS %s", Keyword(target->type), target->sql, step->text);
 			break;
 		case STEP_CREATE_VIEW:
 		case STEP_REPLACE_VIEW:
@@ -328,6 +353,7 @@ AppendStatement(StringInfo sql, const Step *step)
 	switch (step->kind)
 	{
 		case STEP_RESTORE:
+		case STEP_CREATE_FUNCTION:
 			appendStringInfoString(sql, step->text);
 			break;
 		case STEP_ALTER:
@@ -395,7 +421,10 @@ StepStatements(const Step *step)
 	List *statements;
 
 	initStringInfo(&sql);
-	AppendStatement(&sql, step);
+	if (step->statement != NULL)
+		appendStringInfoString(&sql, step->statement);
+	else
+		AppendStatement(&sql, step);
 	statements = list_make1(sql.data);
 	foreach_ptr(char, table, step->unforced)
 	{
@@ -437,4 +466,11 @@ StepScriptSql(const Step *step)
 					   psprintf("SET LOCAL ROLE %s",
 								quote_literal_cstr(GetConfigOption("role", false, false))));
 	return StringsJoin(statements, ";\n");
+}
+
+/* Print the step now, and keep that text, since the types that it names may cease to exist. */
+void
+StepFreeze(Step *step)
+{
+	step->statement = list_nth(StepStatements(step), list_length(step->unforced));
 }

@@ -10,5 +10,6 @@
 extern List *StepStatements(const Step *step);
 extern char *StepSql(const Step *step);
 extern char *StepScriptSql(const Step *step);
+extern void StepFreeze(Step *step);
 
 #endif /* RECONCILE_PRINT_H */

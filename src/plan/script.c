@@ -16,7 +16,6 @@
 #include "plan/batch.h"
 #include "plan/script.h"
 #include "server/session.h"
-#include "server/strings.h"
 
 static void
 AppendSetting(StringInfo script, const MigrationPlan *plan, const char *name, const char *value)
@@ -40,6 +39,14 @@ AppendSettings(StringInfo script, const MigrationPlan *plan)
 						 quote_literal_cstr(SessionCatalogFirstPath()),
 						 plan->online ? "false" : "true");
 		names = lappend(names, "search_path");
+	}
+	foreach_ptr(Step, step, plan->steps)
+	{
+		if (step->kind != STEP_CREATE_FUNCTION)
+			continue;
+		AppendSetting(script, plan, "check_function_bodies", "off");
+		names = lappend(names, "check_function_bodies");
+		break;
 	}
 	if (!plan->converts)
 		return names;
@@ -78,8 +85,8 @@ Begin(List *batches)
 }
 
 /* Tell the user of any data loss: plan_sql has no allow_drop, and a script may run unread. */
-static void
-NoticeDrops(const MigrationPlan *plan, const char *subject)
+void
+PlanNoticeDrops(const MigrationPlan *plan, const char *subject)
 {
 	List *drops = PlanDrops(plan);
 
@@ -88,40 +95,62 @@ NoticeDrops(const MigrationPlan *plan, const char *subject)
 				errmsg("the script for %s loses data: %s", subject, StringsJoin(drops, "; ")));
 }
 
+/* Append a transaction of an online plan.  One statement on its own needs no BEGIN. */
+static void
+AppendOnline(StringInfo script, List *batches)
+{
+	bool compound = list_length(batches) > 1 || ((Batch *) linitial(batches))->compound;
+
+	foreach_ptr(Batch, batch, batches)
+	{
+		AppendComment(script, batch->reason);
+		appendStringInfo(script, "%s%s;\n", compound && foreach_current_index(batch) == 0 ? Begin(batches) : "", batch->sql);
+	}
+	appendStringInfoString(script, compound ? "COMMIT;\n" : "");
+}
+
+static void
+AppendPlain(StringInfo script, const MigrationPlan *plan, List *batches)
+{
+	appendStringInfoString(script, Begin(batches));
+	AppendSettings(script, plan);
+	foreach_ptr(Batch, batch, batches)
+	{
+		AppendComment(script, batch->reason);
+		appendStringInfo(script, "%s;\n", batch->sql);
+	}
+	appendStringInfoString(script, "\nCOMMIT;\n");
+}
+
 /*
- * The plan as a script, which is empty if there are no steps.  The subject names what the
- * plan is for, in a notice.
+ * The plan with these Batches as a script, which is empty if there are none.
  *
- * A plain plan is one transaction.  An online plan has one for each batch, and psql must
- * stop at the first error: otherwise the next step could put a failed index in the place of
- * a good one.
+ * With several transactions, psql must stop at the first error: otherwise the next step could put a
+ * failed index in the place of a good one.
  */
 char *
-PlanScript(const MigrationPlan *plan, const char *subject)
+PlanScript(const MigrationPlan *plan, List *batches)
 {
-	List *batches = PlanBatches(plan);
-	bool online = plan->online;
+	List *transactions = BatchesByTransaction(batches);
 	StringInfoData script;
 	List *settings;
 
 	initStringInfo(&script);
-	if (plan->steps == NIL)
+	if (batches == NIL)
 		return script.data;
-
-	NoticeDrops(plan, subject);
-	appendStringInfoString(&script, online ? "\\set ON_ERROR_STOP on\n" : Begin(batches));
-	settings = AppendSettings(&script, plan);
-	foreach_ptr(Batch, batch, batches)
+	if (plan->online || list_length(transactions) > 1)
+		appendStringInfoString(&script, "\\set ON_ERROR_STOP on\n");
+	if (!plan->online)
 	{
-		AppendComment(&script, batch->reason);
-		if (online && batch->compound)
-			appendStringInfo(&script, "%s%s;\nCOMMIT;\n", Begin(list_make1(batch)), batch->sql);
-		else
-			appendStringInfo(&script, "%s;\n", batch->sql);
+		foreach_ptr(List, transaction, transactions)
+			AppendPlain(&script, plan, transaction);
+		return script.data;
 	}
-
-	appendStringInfoString(&script, online ? "\n" : "\nCOMMIT;\n");
-	foreach_ptr(char, name, online ? settings : NIL)
+	settings = AppendSettings(&script, plan);
+	foreach_ptr(List, transaction, transactions)
+		AppendOnline(&script, transaction);
+	appendStringInfoChar(&script, '\n');
+	foreach_ptr(char, name, settings)
 		appendStringInfo(&script, "RESET %s;\n", name);
 	return script.data;
 }

@@ -7,6 +7,7 @@
 
 #include "plan/plan.h"
 
-extern char *PlanScript(const MigrationPlan *plan, const char *subject);
+extern void PlanNoticeDrops(const MigrationPlan *plan, const char *subject);
+extern char *PlanScript(const MigrationPlan *plan, List *batches);
 
 #endif /* RECONCILE_SCRIPT_H */

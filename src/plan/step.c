@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_namespace.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
@@ -44,6 +45,34 @@ TargetOnly(Oid relid)
 	Target target = TargetNamed(OBJECT_TABLE, relid, RelationSql(relid));
 
 	target.only = true;
+	return target;
+}
+
+/* The target for an existing relation, type, function, schema or extension. */
+Target
+TargetOfObject(Oid classId, Oid objectId)
+{
+	Target target = {.sql = CatalogsName(classId, objectId)};
+	char kind;
+
+	switch (classId)
+	{
+		case RelationRelationId:
+			return TargetOf(objectId);
+		case TypeRelationId:
+			kind = get_typtype(objectId);
+			target.type = kind == TYPTYPE_DOMAIN ? OBJECT_DOMAIN : OBJECT_TYPE;
+			target.relid = get_typ_typrelid(objectId);
+			target.plainType = kind != TYPTYPE_COMPOSITE;
+			break;
+		case ProcedureRelationId:
+			/* GRANT has no keyword for an aggregate, but ROUTINE serves in every statement. */
+			kind = get_func_prokind(objectId);
+			target.type = kind == PROKIND_PROCEDURE ? OBJECT_PROCEDURE : kind == PROKIND_AGGREGATE ? OBJECT_ROUTINE : OBJECT_FUNCTION;
+			break;
+		default:
+			target.type = classId == NamespaceRelationId ? OBJECT_SCHEMA : OBJECT_EXTENSION;
+	}
 	return target;
 }
 
@@ -109,6 +138,24 @@ CommandLock(const Command *command, const Target *target)
 	}
 }
 
+/* Does the target have a row in pg_class?  The server locks other objects too, but no reader waits for those. */
+bool
+TargetIsRelation(const Target *target)
+{
+	switch (target->type)
+	{
+		case OBJECT_SCHEMA:
+		case OBJECT_EXTENSION:
+		case OBJECT_DOMAIN:
+		case OBJECT_FUNCTION:
+		case OBJECT_PROCEDURE:
+		case OBJECT_ROUTINE:
+			return false;
+		default:
+			return target->type != OBJECT_TYPE || !target->plainType;
+	}
+}
+
 /* The lock that the server takes on the step's target. */
 static LOCKMODE
 TargetLock(const Step *step)
@@ -116,6 +163,8 @@ TargetLock(const Step *step)
 	const Target *target = &step->target;
 	LOCKMODE lock = NoLock;
 
+	if (!TargetIsRelation(target))
+		return NoLock;
 	switch (step->kind)
 	{
 		case STEP_ALTER:
@@ -224,4 +273,17 @@ bool
 StepReadsRows(const Step *step)
 {
 	return step->kind == STEP_ADVANCE_SEQUENCE || step->kind == STEP_BACKFILL;
+}
+
+/* Does the server lock the target's partitions and children too? */
+bool
+StepRecurses(const Step *step)
+{
+	if (step->target.only || step->kind == STEP_COMMENT || step->target.partType == OBJECT_POLICY)
+		return false;
+	foreach_ptr(Command, command, step->commands)
+		if (command->kind != COMMAND_RENAME_TO && command->kind != COMMAND_ATTACH_PARTITION && command->kind != COMMAND_DETACH_PARTITION &&
+			(command->kind < COMMAND_REPLICA_IDENTITY || command->kind > COMMAND_NO_FORCE_ROW_SECURITY))
+			return true;
+	return step->commands == NIL;
 }

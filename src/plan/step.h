@@ -20,6 +20,10 @@
  */
 typedef enum Phase
 {
+	/* A release starts with new labels, and then gives all that it renames the final names. */
+	PHASE_LABELS,
+	PHASE_NAMES,
+
 	PHASE_PREPARE_TABLES,
 
 	/* Only an online plan has these: the slow work that precedes the change of the columns. */
@@ -34,6 +38,7 @@ typedef enum Phase
 	PHASE_DETACH,
 	PHASE_DROP_RELATIONS,
 	PHASE_REATTACH,
+	PHASE_FOUNDATION, /* a release's types, sequences and functions that need no table of it */
 	PHASE_PREPARE_COLUMNS,
 	PHASE_DROP_COLUMNS,
 	PHASE_SEQUENCES,
@@ -60,6 +65,7 @@ typedef enum Phase
 	/* The rest of an online plan.  A plain plan uses only PHASE_VALIDATE of these. */
 	PHASE_NEW_RULES,
 	PHASE_LATE_OBJECTS,
+	PHASE_LATE_KEYS,
 	PHASE_VALIDATE,
 	PHASE_LATE_DROPS,
 
@@ -67,14 +73,17 @@ typedef enum Phase
 	PHASE_RENAME_COLUMNS,
 	PHASE_FINISH_TYPES,
 
-	/* No step reads rows any more, so row security can hide none.  Grants come once it is in force. */
 	PHASE_INHERIT,
+	PHASE_REMOVE, /* what a release drops, but its tables have used until now */
+	PHASE_REFRESH,
+
+	/* No step reads rows any more, so row security can hide none.  Grants come once it is in force. */
 	PHASE_ROW_SECURITY,
 	PHASE_GRANTS
 } Phase;
 
 /*
- * What a step acts on: a relation or a type, or a named part of one.
+ * What a step acts on: an object, or a named part of one.
  *
  * The statement finds the object by its name.  The OID serves to lock it before the plan
  * runs, so for a relation that is dropped and created again it may be the old one's.
@@ -85,6 +94,7 @@ typedef struct Target
 	Oid relid;		 /* what to lock; InvalidOid if there is nothing to lock yet */
 	const char *sql; /* qualified and quoted */
 	bool only;		 /* its partitions and children are left out */
+	bool plainType; /* it is a type, but no composite one */
 	ObjectType partType;
 	const char *part; /* the unquoted name of a column, constraint, trigger, ...; or NULL */
 } Target;
@@ -95,6 +105,11 @@ typedef enum StepKind
 	STEP_CREATE_TABLE,				/* none; its commands add the columns */
 	STEP_CREATE_PARTITION,			/* its table and its bound, as after PARTITION OF */
 	STEP_CREATE_TYPE,				/* none; its commands add the attributes */
+	STEP_CREATE_ENUM, /* its labels, as literals */
+	STEP_CREATE_DOMAIN, /* its definition after AS */
+	STEP_CREATE_SCHEMA,
+	STEP_CREATE_EXTENSION, /* its schema, or NULL */
+	STEP_CREATE_FUNCTION, /* the server's own CREATE for a function, procedure or aggregate */
 	STEP_CREATE_SEQUENCE,			/* its type and options */
 	STEP_CREATE_VIEW,				/* its query */
 	STEP_REPLACE_VIEW,				/* its query */
@@ -166,6 +181,9 @@ typedef enum CommandKind
 	COMMAND_ADD_ATTRIBUTE, /* field */
 	COMMAND_DROP_ATTRIBUTE,
 	COMMAND_RENAME_ATTRIBUTE,
+	COMMAND_ADD_LABEL, /* as text, the literal and its position */
+	COMMAND_RENAME_LABEL, /* as text, both literals */
+	COMMAND_DOMAIN_RULE, /* as text, SET or DROP of the default or of NOT NULL */
 	COMMAND_SEQUENCE_OPTIONS,
 	COMMAND_OWNED_BY,
 	COMMAND_OWNER_TO,
@@ -195,10 +213,13 @@ typedef struct Step
 	/* Its place in the plan. */
 	Phase phase;
 	int batch;		  /* steps that share one must commit together, and show as one row */
+	int rank; /* see MigrationPlan */
+	const char *object; /* the same */
 	int position;	  /* counts the steps as they are added */
 	const char *task; /* completes "cannot ...", if the step fails */
 
 	/* What it does; each kind uses some of these. */
+	const char *statement; /* set by StepFreeze, and then used instead of printing the rest */
 	const char *text;
 	const char *clauses; /* of a table or view: partitioning, storage and options */
 	List *commands;
@@ -223,15 +244,18 @@ typedef struct Step
 extern Target TargetNamed(ObjectType type, Oid relid, const char *sql);
 extern Target TargetOf(Oid relid);
 extern Target TargetOnly(Oid relid);
+extern Target TargetOfObject(Oid classId, Oid objectId);
 extern Target TargetPart(Target whole, ObjectType type, const char *name);
 extern Command *CommandMake(CommandKind kind, const char *name, const char *text);
 extern Command *CommandOnField(CommandKind kind, const Field *field, const char *text);
 extern Command *CommandFiring(Target target, char firing);
+extern bool TargetIsRelation(const Target *target);
 extern Step *StepMake(StepKind kind, Target target, const char *reason, List *commands);
 extern void StepLocks(Step *step, Oid relid, LOCKMODE mode);
 extern void StepScans(Step *step, Oid relid);
 extern void StepSeesAllRows(Step *step, Oid relid);
 extern bool StepIsTransactional(const Step *step);
 extern bool StepReadsRows(const Step *step);
+extern bool StepRecurses(const Step *step);
 
 #endif /* RECONCILE_STEP_H */

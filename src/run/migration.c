@@ -17,7 +17,6 @@
 #include "run/migration.h"
 #include "run/runner.h"
 #include "schema/bind.h"
-#include "server/role.h"
 #include "server/session.h"
 
 static void
@@ -84,27 +83,25 @@ MigrationPreview(MigrationRequest *request)
 }
 
 NORETURN static void
-RefuseWithoutConsent(const Migration *migration, const char *problem, const char *hint)
+RefuseWithoutConsent(const char *task, const char *problem, const char *hint)
 {
-	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("cannot migrate %s: %s", migration->comparison->table->sql, problem),
-			errhint("%s", hint));
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("cannot %s: %s", task, problem), errhint("%s", hint));
 }
 
-/* Refuse a plan that rewrites the table or loses data, unless the options allow that. */
-static void
-CheckConsent(const Migration *migration, const MigrationOptions *options)
+/* Refuse a plan that rewrites a table or loses data, unless the options allow that.  The task completes "cannot ...". */
+void
+MigrationCheckConsent(const MigrationPlan *plan, const char *task, const MigrationOptions *options)
 {
-	List *drops = options->allowDrop ? NIL : PlanDrops(migration->plan);
+	List *drops = options->allowDrop ? NIL : PlanDrops(plan);
 
-	foreach_ptr(Step, step, migration->plan->steps)
+	foreach_ptr(Step, step, plan->steps)
 		if (step->rewrite && !options->allowRewrite)
 			RefuseWithoutConsent(
-				migration, psprintf("this would rewrite the table: %s", step->reason),
+				step->task, psprintf("this would rewrite the table: %s", step->reason),
 				"Pass allow_rewrite => true, when the table can be locked for that long.");
 	if (drops != NIL)
 		RefuseWithoutConsent(
-			migration, psprintf("this would lose data: %s", StringsJoin(drops, "; ")),
+			task, psprintf("this would lose data: %s", StringsJoin(drops, "; ")),
 			"Pass allow_drop => true if that is intended. For a column with a new name, give the field \"renamedFrom\".");
 }
 
@@ -115,7 +112,7 @@ CheckConsent(const Migration *migration, const MigrationOptions *options)
  * A document is bound anew in each attempt, because another migration may have created its
  * types in the meantime.
  */
-MigrationPlan *
+static MigrationPlan *
 MigrationPlanner(void *arg)
 {
 	MigrationRequest *request = arg;
@@ -124,14 +121,11 @@ MigrationPlanner(void *arg)
 	Schema *requested = request->requested;
 
 	Assert(!options->preview);
-	if (options->exactOwner && OidIsValid(table->relid) && RoleOwning(table->relid) != GetUserId())
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("%s belongs to another role", table->sql),
-				errhint("Let its owner migrate it."));
+	
 	if (requested->document != NULL)
 		requested = BindDocument(requested->document);
 	request->migration = PlanAlone(Compare(table, requested, options), options);
-	CheckConsent(request->migration, options);
+	MigrationCheckConsent(request->migration->plan, psprintf("migrate %s", table->sql), options);
 	request->batches = PlanBatches(request->migration->plan);
 	return request->migration->plan;
 }

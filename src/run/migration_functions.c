@@ -14,7 +14,6 @@
 #include "compare/comparison.h"
 #include "compat.h"
 #include "migrate/options.h"
-#include "migrate/table/strategy.h"
 #include "plan/batch.h"
 #include "plan/script.h"
 #include "run/migration.h"
@@ -65,12 +64,7 @@ reconcile_diff(PG_FUNCTION_ARGS)
 	{
 		ResultRow row = {0};
 
-		RowAddText(&row, difference->object);
-		RowAddText(&row, difference->path);
-		RowAddText(&row, difference->change);
-		RowAddJsonb(&row, difference->actual);
-		RowAddJsonb(&row, difference->requested);
-		RowAdd(&row, BoolGetDatum(difference->required), false);
+		DifferenceAddColumns(&row, difference);
 		RowEmit(fcinfo, &row);
 	}
 	return (Datum) 0;
@@ -91,16 +85,7 @@ EmitBatches(FunctionCallInfo fcinfo, const MigrationRequest *request)
 	{
 		ResultRow row = {0};
 
-		RowAdd(&row, Int32GetDatum(foreach_current_index(batch) + 1), false);
-		RowAddText(&row, batch->sql);
-		RowAddText(&row, batch->reason);
-		RowAddText(&row,
-				   batch->lock != NoLock ? GetLockmodeName(DEFAULT_LOCKMETHOD, batch->lock) : NULL);
-		RowAdd(&row, BoolGetDatum(batch->rewrite), false);
-		RowAdd(&row, BoolGetDatum(batch->scan), false);
-		RowAdd(&row, Int64GetDatum(batch->bytes), false);
-		RowAdd(&row, BoolGetDatum(batch->destructive), false);
-		RowAdd(&row, BoolGetDatum(batch->transactional), false);
+		BatchAddColumns(&row, batch, foreach_current_index(batch) + 1);
 		RowEmit(fcinfo, &row);
 	}
 	return (Datum) 0;
@@ -125,10 +110,10 @@ reconcile_plan(PG_FUNCTION_ARGS)
 Datum
 reconcile_plan_sql(PG_FUNCTION_ARGS)
 {
-	const Migration *migration = Preview(fcinfo)->migration;
+	const MigrationRequest *request = Preview(fcinfo);
 
-	PG_RETURN_TEXT_P(
-		cstring_to_text(PlanScript(migration->plan, migration->comparison->table->sql)));
+	PlanNoticeDrops(request->migration->plan, request->migration->comparison->table->sql);
+	PG_RETURN_TEXT_P(cstring_to_text(PlanScript(request->migration->plan, request->batches)));
 }
 
 Datum
@@ -149,10 +134,7 @@ reconcile_preflight(PG_FUNCTION_ARGS)
 	{
 		ResultRow row = {0};
 
-		RowAddText(&row, finding->path);
-		RowAddText(&row, finding->problem);
-		RowAdd(&row, Int64GetDatum(finding->rows), false);
-		RowAddText(&row, finding->example);
+		FindingAddColumns(&row, finding);
 		RowEmit(fcinfo, &row);
 	}
 	return (Datum) 0;

@@ -29,6 +29,7 @@
 #include "migrate/table/columns.h"
 #include "run/preflight.h"
 #include "schema/bound.h"
+#include "schema/neighbors.h"
 #include "schema/sequence.h"
 #include "server/catalogs.h"
 #include "server/query.h"
@@ -153,13 +154,13 @@ static const char *
 BackfilledValue(const Alteration *alteration, const ColumnWork *work)
 {
 	char *backfill = psprintf("(%s)::%s", work->backfill->sql, TypeSql(work->change->final->type));
-	const char *value = work->action == COLUMN_ADD ? "NULL" : FinalValue(work);
+	const char *value = work->backfill->readsFuture ? NULL : work->action == COLUMN_ADD ? "NULL" : FinalValue(work);
 
 	foreach_ptr(Field, field, work->backfill->fields)
 	{
 		const ColumnWork *read = AlterationColumn(alteration, FieldCurrentName(field));
 
-		if (value == NULL || (read->action != COLUMN_KEEP && read->action != COLUMN_DROP) ||
+		if (value == NULL || read == NULL || (read->action != COLUMN_KEEP && read->action != COLUMN_DROP) ||
 			(read != work && read->backfill != NULL))
 			return NULL;
 	}
@@ -338,6 +339,22 @@ ForeignKeyViolations(const Inspection *inspection, const Definition *definition,
 					definition->matchFull ? ">" : "=", referenced, StringsJoin(matches, " AND "));
 }
 
+/* Does the foreign key refer to columns that the same plan creates or retypes, in another table? */
+static bool
+RefersToFuture(const Inspection *inspection, const Definition *definition)
+{
+	const Neighbor *neighbor = NeighborNamed(inspection->alteration->comparison->table, definition->referencedSql);
+
+	foreach_ptr(char, column, neighbor != NULL && neighbor->reshaped ? definition->referencedColumns : NIL)
+	{
+		Oid relid = neighbor->table->relid;
+
+		if (!OidIsValid(relid) || get_atttype(relid, get_attnum(relid, column)) != FieldIndexExact(neighbor->after->columns, column)->type->sql.oid)
+			return true;
+	}
+	return false;
+}
+
 /* Count the final rows that would break an index or constraint, where that can be known. */
 static void
 InspectObject(Inspection *inspection, const char *name, const Definition *definition)
@@ -350,6 +367,8 @@ InspectObject(Inspection *inspection, const char *name, const Definition *defini
 
 	if (definition->notValid || definition->temporal ||
 		ReadsUnknown(inspection, definition->fields))
+		return;
+	if (definition->type == CONSTR_FOREIGN && !definition->referencesItself && RefersToFuture(inspection, definition))
 		return;
 	if (definition->type == CONSTR_CHECK)
 	{
@@ -456,7 +475,7 @@ InspectObjects(Inspection *inspection)
 				ObjectsFind(alteration, dependent->classid, dependent->objid);
 
 			if (!sameValues && dependent->classid == ConstraintRelationId &&
-				dependent->deptype == DEPENDENCY_NORMAL && object == NULL)
+				dependent->deptype == DEPENDENCY_NORMAL && object == NULL && !ObjectsDropped(alteration, dependent->classid, dependent->objid))
 				incoming = list_append_unique_oid(incoming, dependent->objid);
 
 			/* Even if the values stay, an expression may give another result for the new type. */
@@ -564,6 +583,7 @@ Inspect(Inspection *inspection)
 {
 	const Alteration *alteration = inspection->alteration;
 
+	inspection->unknown = list_copy(alteration->comparison->fromParents);
 	for (int generated = 0; generated <= 1; generated++)
 		foreach_ptr(ColumnWork, work, alteration->columns)
 			AddFinalColumn(inspection, work, generated);
@@ -600,9 +620,31 @@ Preflight(const Migration *migration)
 			 (migration->alteration->hasRows || migration->comparison->partitions != NIL))
 		Inspect(&inspection);
 	foreach_oid(partition, migration->plan->droppedPartitions)
-		if (get_rel_relkind(partition) != RELKIND_PARTITIONED_TABLE)
-			Count(&inspection, RelationSql(partition), "would be dropped", "t.*",
-				  psprintf("%s t", RelationSql(partition)));
+		if (get_rel_relkind(partition) != RELKIND_PARTITIONED_TABLE && list_member_oid(get_partition_ancestors(partition), inspection.relid))
+			Count(&inspection, RelationSql(partition), "would be dropped", "t.*", psprintf("%s t", RelationSql(partition)));
 	SessionUnpin(level);
 	return inspection.findings;
+}
+
+/* The Finding, if any, for the rows of "FROM rows" that have a problem.  The example is an SQL expression. */
+List *
+PreflightCount(const char *path, const char *problem, const char *example, const char *rows)
+{
+	Inspection inspection = {0};
+	int level = SessionPinParsing();
+
+	SessionSet("row_security", "off");
+	Count(&inspection, path, problem, example, rows);
+	SessionUnpin(level);
+	return inspection.findings;
+}
+
+/* Add the columns that preflight and preflight_all share to a row of their result. */
+void
+FindingAddColumns(ResultRow *row, const Finding *finding)
+{
+	RowAddText(row, finding->path);
+	RowAddText(row, finding->problem);
+	RowAdd(row, Int64GetDatum(finding->rows), false);
+	RowAddText(row, finding->example);
 }

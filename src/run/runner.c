@@ -7,7 +7,7 @@
  * out of date by then, so it is made again.  server/locks.c takes the locks, and runs each
  * attempt in a subtransaction.
  *
- * The plan must be ordered, and not online.  Its steps run as the current user, grants
+ * The plan must be ordered.  release/deploy.c runs one that commits, a transaction at a time.  Its steps run as the current user, grants
  * excepted, so the server checks the privileges for each.  server/query.c puts pg_catalog
  * first in the search_path, as the printed SQL requires.
  */
@@ -64,6 +64,17 @@ RunQuery(const Step *step)
 	}
 }
 
+/* As in a dump, a body in quotes is not checked, since it may name what a later step creates. */
+static void
+RunCreateFunction(const Step *step)
+{
+	int level = SessionPinParsing();
+
+	SessionSet("check_function_bodies", "off");
+	QueryRunCommands(StepSql(step));
+	SessionUnpin(level);
+}
+
 /*
  * Run one step.  An error is caught only to add the task and a hint, and is always thrown
  * again, so the step needs no subtransaction of its own.
@@ -80,6 +91,8 @@ RunStep(const Step *step)
 			RunGrant(step);
 		else if (StepReadsRows(step))
 			RunQuery(step);
+		else if (step->kind == STEP_CREATE_FUNCTION)
+			RunCreateFunction(step);
 		else
 			QueryRunCommands(StepSql(step));
 	}
@@ -98,25 +111,25 @@ RunStep(const Step *step)
 	PG_END_TRY();
 }
 
-/* Ask for the plan's locks and, if the attempt lacks none, run it. */
+/* Ask for the locks of these steps of the plan and, if the attempt lacks none, run them. */
 void
-RunnerAttempt(LockTrial *trial, const MigrationPlan *plan)
+RunnerAttempt(LockTrial *trial, const MigrationPlan *plan, List *steps)
 {
-	Assert(plan->ordered && !plan->online);
-	foreach_ptr(RelationLock, lock, PlanLocks(plan))
+	Assert(plan->ordered);
+	foreach_ptr(RelationLock, lock, PlanLocks(plan, steps))
 		LockTrialWant(trial, lock->relid, lock->mode);
 
 	/*
 	 * Another migration may be creating the same composite type.  Locking the name waits
 	 * for it.  If the type exists by then, this plan is out of date.
 	 */
-	foreach_ptr(Step, step, plan->steps)
-		if (step->kind == STEP_CREATE_TYPE &&
+	foreach_ptr(Step, step, steps)
+		if (step->kind == STEP_CREATE_TYPE && step->phase == PHASE_TYPES &&
 			get_rel_relkind(RelationFindOrLockName(step->target.sql)->relid) ==
 				RELKIND_COMPOSITE_TYPE)
 			LockTrialAgain(trial);
 
-	foreach_ptr(Step, step, LockTrialLacks(trial) ? NIL : plan->steps)
+	foreach_ptr(Step, step, LockTrialLacks(trial) ? NIL : steps)
 		RunStep(step);
 }
 
@@ -137,7 +150,7 @@ AttemptJob(LockTrial *trial, void *arg)
 
 	LockTrialTask(trial, job->task, job->lockTimeout);
 	job->plan = job->planner(job->arg);
-	RunnerAttempt(trial, job->plan);
+	RunnerAttempt(trial, job->plan, job->plan->steps);
 }
 
 /*
@@ -151,4 +164,15 @@ RunnerApply(const char *task, int lockTimeout, Planner planner, void *arg)
 
 	LockTrialRun(AttemptJob, &job);
 	PlanAnnounce(job.plan);
+}
+
+/*
+ * Run a step that commits by itself.  The caller is a procedure that was called at the top level,
+ * and has just committed.  Its waits for older transactions block nobody, so they have no timeout of ours.
+ */
+void
+RunnerConcurrently(const Step *step)
+{
+	Assert(!StepIsTransactional(step));
+	AT_PLACE(psprintf("cannot %s", step->task), "Call deploy again to go on from here.", QueryRunAtTopLevel(StepSql(step)));
 }

@@ -14,7 +14,8 @@
  */
 typedef MigrationPlan *(*Planner)(void *arg);
 
-extern void RunnerAttempt(LockTrial *trial, const MigrationPlan *plan);
+extern void RunnerAttempt(LockTrial *trial, const MigrationPlan *plan, List *steps);
 extern void RunnerApply(const char *task, int lockTimeout, Planner planner, void *arg);
+extern void RunnerConcurrently(const Step *step);
 
 #endif /* RECONCILE_RUNNER_H */

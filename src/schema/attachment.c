@@ -57,24 +57,6 @@ IsJoiner(const char *token)
 	return StartsWith(token, "OF") || StartsWith(token, "OR") || StartsWith(token, ",");
 }
 
-/* For each token of the text, the rest of the text from there on.  The last one is empty. */
-static List *
-Tokens(const char *sql)
-{
-	int level = SessionPinParsing();
-	core_yy_extra_type extra;
-	core_yyscan_t scanner = scanner_init(sql, &extra, &ScanKeywords, ScanKeywordTokens);
-	core_YYSTYPE value;
-	YYLTYPE location;
-	List *tokens = NIL;
-
-	while (core_yylex(&value, &location, scanner) != 0)
-		tokens = lappend(tokens, unconstify(char *, sql + location));
-	scanner_finish(scanner);
-	SessionUnpin(level);
-	return lappend(tokens, unconstify(char *, sql + strlen(sql)));
-}
-
 /* Where "ON table" belongs in the part after the name: first, or after a trigger's events. */
 static const char *
 TablePosition(AttachmentKind kind, List *tokens)
@@ -88,13 +70,13 @@ TablePosition(AttachmentKind kind, List *tokens)
 }
 
 /* Parse the definition as a whole statement, which is on this table if it names none. */
-static Node *
-ParseStatement(const Attachment *attachment, const char *table)
+Node *
+AttachmentParseRaw(const Attachment *attachment, const char *table)
 {
 	bool trigger = attachment->kind == ATTACHMENT_TRIGGER;
 	NodeTag tag = trigger ? T_CreateTrigStmt : T_CreatePolicyStmt;
 	const char *sql = attachment->definition;
-	List *tokens = Tokens(sql);
+	List *tokens = SessionTokens(sql);
 	const char *rest = TablePosition(attachment->kind, tokens);
 
 	if (StartsWith(linitial(tokens), "CREATE"))
@@ -118,7 +100,7 @@ AttachmentName(const Attachment *attachment)
 
 	if (attachment->name != NULL)
 		NameCheckLength(attachment->name);
-	statement = ParseStatement(attachment, "t");
+	statement = AttachmentParseRaw(attachment, "t");
 	name = IsA(statement, CreateTrigStmt) ? ((CreateTrigStmt *) statement)->trigname
 										  : ((CreatePolicyStmt *) statement)->policy_name;
 	if (attachment->name != NULL && strcmp(name, attachment->name) != 0)
@@ -245,7 +227,7 @@ PrintPolicy(StringInfo sql, const Scope *scope, const CreatePolicyStmt *policy, 
 static char *
 Print(const Scope *scope, const Attachment *attachment, TextSource source)
 {
-	Node *statement = ParseStatement(attachment, scope->relation->sql);
+	Node *statement = AttachmentParseRaw(attachment, scope->relation->sql);
 	int level = ExpressionPinFor(source);
 	StringInfoData sql;
 
@@ -290,4 +272,43 @@ AttachmentKey(const Scope *scope, const Attachment *attachment, char *printed)
 			break;
 	}
 	return printed;
+}
+
+/* The attachment in the list that has this one's kind and name, or NULL. */
+const Attachment *
+AttachmentFind(List *attachments, const Attachment *like)
+{
+	foreach_ptr(Attachment, attachment, attachments)
+		if (attachment->kind == like->kind && strcmp(attachment->name, like->name) == 0)
+			return attachment;
+	return NULL;
+}
+
+typedef struct Reparse
+{
+	const Scope *scope;
+	const Attachment *attachment;
+	char *key;
+} Reparse;
+
+static bool
+RunReparse(void *arg)
+{
+	Reparse *reparse = arg;
+
+	reparse->key =
+		AttachmentKey(reparse->scope, reparse->attachment, reparse->attachment->definition);
+	return true;
+}
+
+/* An actual definition that does not fit the new columns differs from any that does. */
+bool
+AttachmentsSame(const Scope *scope, const Attachment *actual, const Attachment *final)
+{
+	Reparse reparse = {scope, actual, NULL};
+
+	if (strcmp(actual->definition, final->definition) == 0)
+		return true;
+	ErrorCatchInput(RunReparse, &reparse);
+	return StringsSame(reparse.key, AttachmentKey(scope, final, final->definition));
 }

@@ -18,6 +18,7 @@
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_opclass.h"
+#include "commands/comment.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -383,4 +384,12 @@ CatalogSchema(Oid relid)
 	SessionUnpin(level);
 	relation_close(relation, NoLock);
 	return schema;
+}
+
+/* The comment on an index or constraint, which CatalogSchema leaves out. */
+char *
+CatalogObjectDescription(const TableObject *object)
+{
+	return object->kind == OBJECT_KIND_INDEX ? GetComment(object->indexOid, RelationRelationId, 0)
+		: GetComment(object->constraintOid, ConstraintRelationId, 0);
 }

@@ -12,5 +12,6 @@
 
 extern List *CatalogIndexColumns(Oid index);
 extern Schema *CatalogSchema(Oid relid);
+extern char *CatalogObjectDescription(const TableObject *object);
 
 #endif /* RECONCILE_CATALOG_H */

@@ -110,7 +110,7 @@ ReadTriggers(Fittings *fittings, Oid relid)
 {
 	foreach_ptr(
 		HeapTupleData, tuple,
-		CatalogsScan(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, relid))
+		CatalogsTriggers(relid))
 	{
 		Form_pg_trigger form = (Form_pg_trigger) GETSTRUCT(tuple);
 
@@ -220,14 +220,14 @@ CatalogBound(Oid relid)
 	return sql;
 }
 
-/* The entry that a document has for a partition, or else one that manages nothing. */
+/* The entry that a document has for a partition, or else one that manages nothing.  A blueprint's model serves for all. */
 static const Schema *
 ModelOf(const Schema *model, Oid partition)
 {
 	foreach_ptr(Schema, listed, model->partitions)
 		if (strcmp(strVal(llast(NameParse(listed->name))), get_rel_name(partition)) == 0)
 			return listed;
-	return SchemaMake(NIL);
+	return model->describesParts ? model : SchemaMake(NIL);
 }
 
 /* A partition as a document lists it, with those keys that the model has. */
@@ -263,9 +263,8 @@ CatalogExtend(Schema *schema, const Schema *model)
 	check_stack_depth();
 	schema->fittings = CatalogFittings(schema->relid, manages);
 	memcpy(schema->fittings.manages, manages, sizeof(schema->fittings.manages));
-	foreach_ptr(Holding, holding,
-				manages[FITTING_GRANTS] ? PrivilegesOfRelation(schema->relid, schema->fields) : NIL)
-		schema->fittings.grants = list_concat(schema->fittings.grants, PrivilegesAsGrants(holding));
+	if (manages[FITTING_GRANTS])
+		schema->fittings.grants = PrivilegesAsSortedGrants(PrivilegesOfRelation(schema->relid, schema->fields));
 
 	/* Otherwise a partition or trigger that the model leaves alone would become one to drop. */
 	if (model->managesPartitions || manages[FITTING_TRIGGERS] || manages[FITTING_ROW_POLICIES])

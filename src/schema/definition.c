@@ -31,6 +31,7 @@
 #include "compat.h"
 #include "schema/catalog.h"
 #include "schema/definition.h"
+#include "schema/neighbors.h"
 #include "server/catalogs.h"
 #include "server/errors.h"
 #include "server/session.h"
@@ -374,27 +375,49 @@ PrimaryKeyColumns(Oid relid)
 	return NIL;
 }
 
-/* Find the referenced table and columns.  The table itself may not exist yet. */
+/*
+ * Find the referenced table.  The table itself, or one that is planned with it, may not exist yet.
+ * For those, return the future columns; for any other, set *relid and return NULL.
+ */
+static const Scope *
+ResolveTable(DefinitionPrinter *printer, const RangeVar *name, Oid *relid)
+{
+	Definition *definition = printer->definition;
+	const NamedRelation *self = printer->scope->relation;
+	const Neighbor *neighbor = NeighborFind(self, name);
+	bool ownName =
+		strcmp(name->relname, self->name) == 0 &&
+		(name->schemaname == NULL || get_namespace_oid(name->schemaname, true) == self->namespace);
+
+	if (neighbor != NULL && neighbor->after == NULL && printer->source == TEXT_REQUESTED)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE), errmsg("referenced table %s would be dropped", neighbor->table->sql),
+				errhint("Add it to the blueprint, or remove the foreign key."));
+	if (neighbor != NULL && neighbor->after != NULL && strcmp(neighbor->table->sql, self->sql) != 0)
+	{
+		definition->referencedSql = neighbor->table->sql;
+		definition->awaitsKey = neighbor->rekeyed;
+		return neighbor->after;
+	}
+	*relid = ownName && !OidIsValid(self->relid) ? InvalidOid : RangeVarGetRelid(name, NoLock, ownName);
+	definition->referencesItself = !OidIsValid(*relid) || *relid == self->relid;
+	definition->referencedSql = definition->referencesItself ? self->sql : RelationSql(*relid);
+	return definition->referencesItself ? printer->scope : NULL;
+}
+
+/* Find the referenced table and columns. */
 static void
 ResolveReference(DefinitionPrinter *printer, const Constraint *constraint)
 {
 	Definition *definition = printer->definition;
-	const NamedRelation *self = printer->scope->relation;
-	RangeVar *name = constraint->pktable;
-	bool ownName =
-		strcmp(name->relname, self->name) == 0 &&
-		(name->schemaname == NULL || get_namespace_oid(name->schemaname, true) == self->namespace);
-	Oid relid =
-		ownName && !OidIsValid(self->relid) ? InvalidOid : RangeVarGetRelid(name, NoLock, ownName);
+	Oid relid = InvalidOid;
+	const Scope *future = ResolveTable(printer, constraint->pktable, &relid);
 	List *names = NIL;
 
-	definition->referencesItself = !OidIsValid(relid) || relid == self->relid;
-	definition->referencedSql = definition->referencesItself ? self->sql : RelationSql(relid);
 	foreach_node(String, column, constraint->pk_attrs)
 		names = lappend(names, strVal(column));
 	if (names == NIL)
 		names =
-			definition->referencesItself ? printer->scope->primaryKey : PrimaryKeyColumns(relid);
+			future != NULL ? future->primaryKey : PrimaryKeyColumns(relid);
 	if (names == NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_FOREIGN_KEY),
 				errmsg("referenced table %s has no primary key", definition->referencedSql),
@@ -413,7 +436,7 @@ ResolveReference(DefinitionPrinter *printer, const Constraint *constraint)
 			definition->fields = list_append_unique_ptr(definition->fields, field);
 			current = FieldCurrentName(field);
 		}
-		else if (get_attnum(relid, column) == InvalidAttrNumber)
+		else if (printer->source == TEXT_REQUESTED && (future != NULL ? FieldIndexExact(future->columns, column) == NULL : get_attnum(relid, column) == InvalidAttrNumber))
 			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 					errmsg("referenced table %s has no column \"%s\"", definition->referencedSql,
 						   column));

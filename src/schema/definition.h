@@ -40,6 +40,7 @@ typedef struct Definition
 	List *referencedColumns; /* names */
 	bool referencesItself;
 	bool matchFull;
+	bool awaitsKey; /* the same plan may yet build the key that it refers to, in another table */
 } Definition;
 
 extern char *DefinitionOptionsSql(List *options);

@@ -16,10 +16,11 @@
 #include "compat.h"
 #include "schema/document_read.h"
 #include "schema/fittings_document.h"
-#include "schema/place.h"
 #include "schema/type_string.h"
 #include "server/errors.h"
 #include "server/json.h"
+#include "server/relation.h"
+#include "server/strings.h"
 
 /* Each enum numbers the list of keys that follows it. */
 enum
@@ -47,9 +48,9 @@ static const char *const tableKeys[] = {
 	"description",	  "policies", "caseSensitive", "keepShape", "unmanaged",   "version",
 	"highestFieldId", "name",	  "partitions",	   "$schema",	FITTING_KEYS,  NULL};
 
-/* A partition takes its columns and its primary key from its table. */
+/* A partition takes its columns from its table. */
 static const char *const partitionKeys[] = {
-	"name",		   "bound",		  "partitionBy",	 "partitions",	"indexes",
+	"name",		   "bound",		  "partitionBy",	 "partitions", "primaryKey", "indexes",
 	"constraints", "description", "triggers",		 "rowPolicies", "rowSecurity",
 	"grants",	   "options",	  "replicaIdentity", "unlogged",	NULL};
 
@@ -81,18 +82,19 @@ static const char *const fieldKeys[] = {
 	"virtual", "identity", "sequence", "renamedFrom", "using",	   "compute",  "backfill",
 	"from",	   "nullIf",   "format",   "onlyNull",	  "id",		   "metadata", NULL};
 
-/* An index takes all of these keys.  The other kinds take only the first two or three. */
+/* An index takes all of these keys.  The other kinds take only the first three or four. */
 enum
 {
 	OBJECT_KEY_NAME,
 	OBJECT_KEY_DEFINITION,
+	OBJECT_KEY_DESCRIPTION,
 	OBJECT_KEY_COLUMNS,
 	OBJECT_KEY_UNIQUE
 };
-static const char *const objectKeys[NUM_OBJECT_KINDS][5] = {
-	[OBJECT_KIND_PRIMARY_KEY] = {"name", "definition", "columns"},
-	[OBJECT_KIND_INDEX] = {"name", "definition", "columns", "unique"},
-	[OBJECT_KIND_CONSTRAINT] = {"name", "definition"},
+static const char *const objectKeys[NUM_OBJECT_KINDS][6] = {
+	[OBJECT_KIND_PRIMARY_KEY] = {"name", "definition", "description", "columns"},
+	[OBJECT_KIND_INDEX] = {"name", "definition", "description", "columns", "unique"},
+	[OBJECT_KIND_CONSTRAINT] = {"name", "definition", "description"},
 };
 
 /*
@@ -105,8 +107,7 @@ static const char *const typeKeys[][4] = {
 	[TYPE_MAP] = {"kind", "keyType", "valueType"},
 };
 
-const char *const DocumentSequenceKeys[] = {"start", "increment", "min", "max",
-											"cache", "cycle",	  NULL};
+const char *const DocumentSequenceKeys[] = {SEQUENCE_KEYS, NULL};
 
 /* These set an input and an output policy at once, in the order of enum Setting. */
 static const char *const twoWayPolicyKeys[] = {"columnMismatchPolicy", "typeMismatchPolicy",
@@ -190,23 +191,40 @@ ReadIdentity(const Place *place)
 	return ATTRIBUTE_IDENTITY_BY_DEFAULT;
 }
 
+/* Read one of the DocumentSequenceKeys. */
+void
+DocumentReadSequenceOption(SequenceOptions *options, const Place *at)
+{
+	int option = PlaceKey(at, DocumentSequenceKeys);
+
+	options->given[option] = true;
+	options->values[option] = option == SEQUENCE_CYCLE ? PlaceBool(at) : PlaceInteger(at, PG_INT64_MIN, PG_INT64_MAX);
+}
+
 static SequenceOptions *
 ReadSequence(const Place *place)
 {
+	static const char *const keys[] = {SEQUENCE_KEYS, "type", "name", "description", "grants", NULL};
 	SequenceOptions *options = palloc0(sizeof(SequenceOptions));
 
 	foreach_ptr(JsonMember, member, PlaceObject(place))
 	{
 		Place at = MEMBER_PLACE(place, member);
-		int option = PlaceKey(&at, DocumentSequenceKeys);
+		int key = PlaceKey(&at, keys);
 
-		if (at.value->type == jbvNull)
+		if (key >= NUM_SEQUENCE_OPTIONS && options->parts == NULL)
+			options->parts = SchemaMake(NIL);
+		if (key > NUM_SEQUENCE_OPTIONS)
+			DocumentReadKey(options->parts, &at);
+		else if (at.value->type == jbvNull)
 			continue;
-		options->given[option] = true;
-		options->values[option] = option == SEQUENCE_CYCLE
-									  ? PlaceBool(&at)
-									  : PlaceInteger(&at, PG_INT64_MIN, PG_INT64_MAX);
+		else if (key == NUM_SEQUENCE_OPTIONS)
+			options->type = PlaceName(&at);
+		else
+			DocumentReadSequenceOption(options, &at);
 	}
+	if (options->parts != NULL && options->parts->name != NULL)
+		NameCheckLength(options->parts->name);
 	return options;
 }
 
@@ -345,6 +363,8 @@ ReadObject(const Place *place, ObjectKind kind)
 			object->name = PlaceName(&at);
 		else if (key == OBJECT_KEY_DEFINITION)
 			object->definition = PlaceName(&at);
+		else if (key == OBJECT_KEY_DESCRIPTION)
+			object->description = PlaceString(&at);
 		else if (key == OBJECT_KEY_COLUMNS)
 			object->columns = PlaceNames(&at);
 		else
@@ -436,7 +456,7 @@ ReadPartition(const Place *place)
 		Place at = MEMBER_PLACE(place, member);
 
 		if (strcmp(partitionKeys[PlaceKey(&at, partitionKeys)], "bound") != 0)
-			ReadTableKey(partition, PlaceKey(&at, tableKeys), &at);
+			DocumentReadKey(partition, &at);
 	}
 	PlaceRequired(place, "name");
 	bound = PlaceRequired(place, "bound");
@@ -511,34 +531,44 @@ ReadTableKey(Schema *schema, int key, const Place *at)
 	}
 }
 
+/* Read any key of a table's document. */
+void
+DocumentReadKey(Schema *schema, const Place *at)
+{
+	ReadTableKey(schema, PlaceKey(at, tableKeys), at);
+}
+
+/* Read a document that stands at this place, and pass over the keys that the caller reads. */
+Schema *
+DocumentReadAt(const Place *place, List *otherKeys)
+{
+	Schema *schema = SchemaMake(NIL);
+
+	if (JsonIsArray(place->value))
+	{
+		ReadTableKey(schema, TABLE_FIELDS, &(Place){place, "fields", 0, place->value});
+		return schema;
+	}
+	if (!JsonIsObject(place->value))
+		PlaceError(place, psprintf("expected an object or an array, found %s", JsonbTypeName(place->value)),
+			"Write a document such as {\"fields\": [{\"name\": \"id\", \"type\": \"bigint\"}]}.");
+	foreach_ptr(JsonMember, member, PlaceObject(place))
+		if (!StringsContain(otherKeys, member->key))
+			DocumentReadKey(schema, &MEMBER_PLACE(place, member));
+	if ((JsonGet(place->value, "fields") == NULL) == (JsonGet(place->value, "columns") == NULL))
+		PlaceError(place, "a document has either \"fields\" or \"columns\"", "List the columns under \"fields\".");
+	return schema;
+}
+
 /* Read a document, which is an object or a bare array of fields.  The result is unbound. */
 Schema *
 DocumentRead(Jsonb *document)
 {
-	Place top = {.value = JsonRoot(document)};
-	Schema *schema = SchemaMake(NIL);
+	Schema *schema;
 
 	SchemaCheckBytes(VARSIZE(document));
+	schema = DocumentReadAt(&(Place){.value = JsonRoot(document)}, NIL);
 	schema->document = document;
-	if (JsonIsArray(top.value))
-	{
-		ReadTableKey(schema, TABLE_FIELDS, &(Place){&top, "fields", 0, top.value});
-		return schema;
-	}
-	if (!JsonIsObject(top.value))
-		PlaceError(
-			&top, psprintf("expected an object or an array, found %s", JsonbTypeName(top.value)),
-			"Write a document such as {\"fields\": [{\"name\": \"id\", \"type\": \"bigint\"}]}.");
-
-	foreach_ptr(JsonMember, member, PlaceObject(&top))
-	{
-		Place at = MEMBER_PLACE(&top, member);
-
-		ReadTableKey(schema, PlaceKey(&at, tableKeys), &at);
-	}
-	if ((JsonGet(top.value, "fields") == NULL) == (JsonGet(top.value, "columns") == NULL))
-		PlaceError(&top, "a document has either \"fields\" or \"columns\"",
-				   "List the columns under \"fields\".");
 	return schema;
 }
 

@@ -7,11 +7,16 @@
 
 #include "utils/jsonb.h"
 
+#include "schema/place.h"
 #include "schema/schema.h"
 
 /* The keys of "sequence", in the order of enum SequenceOption. */
+#define SEQUENCE_KEYS "start", "increment", "min", "max", "cache", "cycle"
 extern const char *const DocumentSequenceKeys[];
 
+extern void DocumentReadSequenceOption(SequenceOptions *options, const Place *at);
+extern void DocumentReadKey(Schema *schema, const Place *at);
+extern Schema *DocumentReadAt(const Place *place, List *otherKeys);
 extern Schema *DocumentRead(Jsonb *document);
 extern DataType *DocumentReadType(Jsonb *type);
 

@@ -17,7 +17,6 @@
 #include "schema/document_read.h"
 #include "schema/document_write.h"
 #include "schema/fittings_document.h"
-#include "server/json.h"
 
 static void WriteField(JsonBuilder *json, const Field *field);
 
@@ -42,8 +41,8 @@ WriteOptionalId(JsonBuilder *json, const char *key, int id)
 		JsonAddInteger(json, key, id);
 }
 
-static void
-WriteFields(JsonBuilder *json, List *fields)
+void
+DocumentWriteFields(JsonBuilder *json, List *fields)
 {
 	JsonBeginArray(json, "fields");
 	foreach_ptr(Field, field, fields)
@@ -80,7 +79,7 @@ WriteType(JsonBuilder *json, const char *key, const DataType *type)
 	{
 		JsonAddString(json, "kind", "struct");
 		WriteOptionalString(json, "name", type->name);
-		WriteFields(json, type->fields);
+		DocumentWriteFields(json, type->fields);
 	}
 	else if (type->kind == TYPE_ARRAY)
 	{
@@ -96,12 +95,10 @@ WriteType(JsonBuilder *json, const char *key, const DataType *type)
 	JsonEndObject(json);
 }
 
-static void
-WriteSequence(JsonBuilder *json, const SequenceOptions *options)
+/* Add the given options to an open object. */
+void
+DocumentWriteSequenceOptions(JsonBuilder *json, const SequenceOptions *options)
 {
-	if (options == NULL || memchr(options->given, true, sizeof(options->given)) == NULL)
-		return;
-	JsonBeginObject(json, "sequence");
 	for (int i = 0; i < NUM_SEQUENCE_OPTIONS; i++)
 	{
 		if (options->given[i] && i == SEQUENCE_CYCLE)
@@ -109,6 +106,18 @@ WriteSequence(JsonBuilder *json, const SequenceOptions *options)
 		else if (options->given[i])
 			JsonAddInteger(json, DocumentSequenceKeys[i], options->values[i]);
 	}
+	WriteOptionalString(json, "type", options->type);
+}
+
+static void
+WriteSequence(JsonBuilder *json, const SequenceOptions *options)
+{
+	if (options == NULL || (memchr(options->given, true, sizeof(options->given)) == NULL && options->parts == NULL))
+		return;
+	JsonBeginObject(json, "sequence");
+	DocumentWriteSequenceOptions(json, options);
+	if (options->parts != NULL)
+		DocumentWriteParts(json, options->parts);
 	JsonEndObject(json);
 }
 
@@ -154,7 +163,7 @@ static void
 WriteObject(JsonBuilder *json, const char *key, const TableObject *object)
 {
 	if (object->kind == OBJECT_KIND_PRIMARY_KEY && object->name == NULL &&
-		object->definition == NULL)
+		object->definition == NULL && object->description == NULL)
 	{
 		JsonAddStrings(json, key, object->columns);
 		return;
@@ -165,6 +174,7 @@ WriteObject(JsonBuilder *json, const char *key, const TableObject *object)
 		JsonAddBool(json, "unique", true);
 	WriteOptionalStrings(json, "columns", object->columns);
 	WriteOptionalString(json, "definition", object->definition);
+	WriteOptionalString(json, "description", object->description);
 	JsonEndObject(json);
 }
 
@@ -185,16 +195,13 @@ WriteObjects(JsonBuilder *json, const char *key, const Schema *schema, ObjectKin
 	JsonEndArray(json);
 }
 
-/* Write the object of a table, or of a partition, which has no fields. */
-static void
-DocumentWriteTable(JsonBuilder *json, const Schema *schema)
+/* Add all keys but "fields" to the open object of a table, a partition or another entry of a blueprint. */
+void
+DocumentWriteParts(JsonBuilder *json, const Schema *schema)
 {
 	check_stack_depth();
-	JsonBeginObject(json, NULL);
 	WriteOptionalString(json, "name", schema->name);
 	WriteOptionalString(json, "bound", schema->bound);
-	if (schema->bound == NULL)
-		WriteFields(json, schema->fields);
 	WriteObjects(json, "primaryKey", schema, OBJECT_KIND_PRIMARY_KEY);
 	WriteObjects(json, "indexes", schema, OBJECT_KIND_INDEX);
 	WriteObjects(json, "constraints", schema, OBJECT_KIND_CONSTRAINT);
@@ -204,7 +211,11 @@ DocumentWriteTable(JsonBuilder *json, const Schema *schema)
 	{
 		JsonBeginArray(json, "partitions");
 		foreach_ptr(Schema, partition, schema->partitions)
-			DocumentWriteTable(json, partition);
+		{
+			JsonBeginObject(json, NULL);
+			DocumentWriteParts(json, partition);
+			JsonEndObject(json);
+		}
 		JsonEndArray(json);
 	}
 	FittingsWrite(json, &schema->fittings);
@@ -219,7 +230,6 @@ DocumentWriteTable(JsonBuilder *json, const Schema *schema)
 	WriteOptionalStrings(json, "unmanaged", schema->unmanaged);
 	WriteOptionalId(json, "version", schema->version);
 	WriteOptionalId(json, "highestFieldId", schema->highestFieldId);
-	JsonEndObject(json);
 }
 
 Jsonb *
@@ -227,7 +237,10 @@ DocumentWrite(const Schema *schema)
 {
 	JsonBuilder json = {0};
 
-	DocumentWriteTable(&json, schema);
+	JsonBeginObject(&json, NULL);
+	DocumentWriteFields(&json, schema->fields);
+	DocumentWriteParts(&json, schema);
+	JsonEndObject(&json);
 	return JsonFinish(&json);
 }
 

@@ -6,7 +6,11 @@
 #define RECONCILE_DOCUMENT_WRITE_H
 
 #include "schema/schema.h"
+#include "server/json.h"
 
+extern void DocumentWriteFields(JsonBuilder *json, List *fields);
+extern void DocumentWriteSequenceOptions(JsonBuilder *json, const SequenceOptions *options);
+extern void DocumentWriteParts(JsonBuilder *json, const Schema *schema);
 extern Jsonb *DocumentWrite(const Schema *schema);
 extern Jsonb *DocumentWriteWithinLimits(const Schema *schema);
 extern Jsonb *DocumentWriteField(const Field *field);

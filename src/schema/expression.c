@@ -64,7 +64,10 @@ FindColumn(const Scope *scope, const char *name, TextSource source)
 	Field *field;
 
 	if (source == TEXT_REQUESTED)
-		return FieldIndexFind(scope->columns, name);
+	{
+		field = FieldIndexFind(scope->columns, name);
+		return field == NULL && scope->byFormerName != NULL ? StringMapGet(scope->byFormerName, NameFold(name)) : field;
+	}
 	field = StringMapGet(scope->byCurrentName, name);
 	return field != NULL ? field : FieldIndexExact(scope->columns, name);
 }
@@ -288,7 +291,7 @@ Expression *
 ExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseExprKind kind,
 					const DataType *type)
 {
-	Expression *expression = palloc(sizeof(Expression));
+	Expression *expression = palloc0(sizeof(Expression));
 	ParseState *pstate = make_parsestate(NULL);
 	ColumnResolver resolver = {scope, source, NIL};
 	int level = ExpressionPinFor(source);
@@ -403,6 +406,42 @@ ExpressionKey(const Scope *scope, const char *printed, ParseExprKind kind, const
 			return expression->sql;
 		printed = expression->sql;
 	}
+}
+
+typedef struct KeyComparison
+{
+	const Scope *scope;
+	const char *a;
+	const char *b;
+	ParseExprKind kind;
+	const DataType *type;
+	bool same;
+} KeyComparison;
+
+static bool
+CompareKeys(void *arg)
+{
+	KeyComparison *keys = arg;
+
+	keys->same = strcmp(ExpressionKey(keys->scope, keys->a, keys->kind, keys->type),
+						ExpressionKey(keys->scope, keys->b, keys->kind, keys->type)) == 0;
+	return true;
+}
+
+/*
+ * Are two printed expressions, of which either may be NULL, the same over the scope's columns?  An
+ * existing one may no longer parse there, and then they differ.  That error is caught in a subtransaction, and
+ * any that is not about the input goes on.
+ */
+bool
+ExpressionsSame(const Scope *scope, const char *a, const char *b, ParseExprKind kind, const DataType *type)
+{
+	KeyComparison keys = {scope, a, b, kind, type, false};
+
+	if (a == NULL || b == NULL || strcmp(a, b) == 0)
+		return StringsSame(a, b);
+	ErrorCatchInput(CompareKeys, &keys);
+	return keys.same;
 }
 
 /*

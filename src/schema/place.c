@@ -20,14 +20,15 @@
 /* A longer key cannot be a misspelling of a known one, so its edit distance is not computed. */
 #define MAX_MISSPELLED_LENGTH 64
 
-static char *
-PathText(const Place *place)
+/* The way to the place, such as: fields[2].type. */
+char *
+PlacePath(const Place *place)
 {
 	char *parent;
 
 	if (place->parent == NULL)
 		return "";
-	parent = PathText(place->parent);
+	parent = PlacePath(place->parent);
 	if (place->key == NULL)
 		return psprintf("%s[%d]", parent, place->index);
 	return psprintf("%s%s%s", parent, parent[0] != '\0' ? "." : "", place->key);
@@ -47,9 +48,9 @@ PlaceText(const Place *place)
 		JsonbValue *name = JsonIsObject(outer->value) ? JsonGet(outer->value, "name") : NULL;
 
 		if (name != NULL && name->type == jbvString)
-			return psprintf("%s (\"%s\")", PathText(place), JsonText(name));
+			return psprintf("%s (\"%s\")", PlacePath(place), JsonText(name));
 	}
-	return PathText(place);
+	return PlacePath(place);
 }
 
 void

@@ -8,6 +8,8 @@
 #include "nodes/pg_list.h"
 #include "utils/jsonb.h"
 
+#include "compat.h"
+
 /* A value in a document, and the way to it.  Its text is made only for an error. */
 typedef struct Place
 {
@@ -21,8 +23,9 @@ typedef struct Place
 #define MEMBER_PLACE(parent, member) \
 	((Place){parent, (member)->key, foreach_current_index(member), &(member)->value})
 
+extern char *PlacePath(const Place *place);
 extern char *PlaceText(const Place *place);
-extern void PlaceError(const Place *place, const char *problem, const char *hint);
+NORETURN extern void PlaceError(const Place *place, const char *problem, const char *hint);
 extern int PlaceKey(const Place *place, const char *const *keys);
 extern List *PlaceObject(const Place *place);
 extern List *PlaceArray(const Place *place);

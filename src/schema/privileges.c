@@ -203,3 +203,58 @@ PrivilegesAsGrants(const Holding *holding)
 	return AppendGrant(AppendGrant(NIL, holding, holding->rights & ~holding->options, false),
 					   holding, holding->options, true);
 }
+
+/* The rights that an Owned of this type has. */
+AclMode
+PrivilegesPossible(ObjectType type)
+{
+	return type == OBJECT_SCHEMA ? ACL_ALL_RIGHTS_SCHEMA : type == OBJECT_SEQUENCE ? ACL_ALL_RIGHTS_SEQUENCE : type == OBJECT_FUNCTION ? ACL_ALL_RIGHTS_FUNCTION : ACL_ALL_RIGHTS_TYPE;
+}
+
+/* The Holdings on an object.  One that is yet to be created gets the caller's default privileges. */
+List *
+PrivilegesOfObject(const Owned *object, Oid owner)
+{
+	Acl *acl;
+
+	if (OidIsValid(object->oid))
+	{
+		bool isnull;
+		Datum stored = CatalogsAttribute(object->classId, CatalogsRow(object->classId, object->oid), get_object_attnum_acl(object->classId), &isnull);
+
+		acl = isnull ? NULL : DatumGetAclP(stored);
+	}
+	else
+	{
+		owner = GetUserId();
+		acl = get_user_default_acl(object->type, owner, object->namespace);
+	}
+	return PrivilegesOfAcl(NIL, acl != NULL ? acl : acldefault(object->type, owner), owner, NULL);
+}
+
+static int
+CompareGrantsByRole(const ListCell *a, const ListCell *b)
+{
+	const Grant *first = lfirst(a);
+	const Grant *second = lfirst(b);
+	int order = strcmp(first->role, second->role);
+
+	if (order == 0)
+		order = strcmp(StringsJoin(first->columns, ","), StringsJoin(second->columns, ","));
+	return order != 0 ? order : (int) first->grantable - (int) second->grantable;
+}
+
+/* The Holdings as Grants, whoever made them, in an order that does not depend on their history. */
+List *
+PrivilegesAsSortedGrants(List *holdings)
+{
+	List *sums = NIL;
+	List *grants = NIL;
+
+	foreach_ptr(Holding, holding, holdings)
+		sums = PrivilegesAdd(sums, (Holding){holding->grantee, InvalidOid, holding->column, holding->rights, holding->options});
+	foreach_ptr(Holding, sum, sums)
+		grants = list_concat(grants, PrivilegesAsGrants(sum));
+	list_sort(grants, CompareGrantsByRole);
+	return grants;
+}

@@ -33,28 +33,6 @@ typedef struct RowReader
 	bool wholeRow;
 } RowReader;
 
-/* The existing columns in their order, and then the new ones. */
-static List *
-InTableOrder(List *fields)
-{
-	List *stored = NIL;
-	List *added = NIL;
-
-	foreach_ptr(Field, field, fields)
-	{
-		int position = list_length(stored);
-
-		while (field->stored != NULL && position > 0 &&
-			   ((Field *) list_nth(stored, position - 1))->stored->attnum > field->stored->attnum)
-			position--;
-		if (field->stored != NULL)
-			stored = list_insert_nth(stored, position, field);
-		else
-			added = lappend(added, field);
-	}
-	return list_concat(stored, added);
-}
-
 /* Make the scope's columns visible under this name of a table. */
 static void
 AddStandIn(ParseState *pstate, const RowReader *reader, const char *name)
@@ -82,28 +60,28 @@ AddStandIn(ParseState *pstate, const RowReader *reader, const char *name)
 					 false, true, true);
 }
 
-typedef struct OwnTableSearch
+/* What an expression's subqueries read. */
+typedef struct Subqueries
 {
-	List *family; /* OIDs of the table, its partitions and its children */
-	bool found;
+	List *relations; /* OIDs */
 	bool naturalJoin;
-} OwnTableSearch;
+} Subqueries;
 
 static bool
-FindOwnTable(Node *node, void *context)
+SearchSubqueries(Node *node, void *context)
 {
-	OwnTableSearch *search = context;
+	Subqueries *found = context;
 	const RangeTblEntry *entry = (RangeTblEntry *) node;
 
 	if (node == NULL)
 		return false;
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, FindOwnTable, context, QTW_EXAMINE_RTES_BEFORE);
-	search->naturalJoin |= IsA(node, JoinExpr) && ((JoinExpr *) node)->isNatural;
+		return query_tree_walker((Query *) node, SearchSubqueries, context, QTW_EXAMINE_RTES_BEFORE);
+	found->naturalJoin |= IsA(node, JoinExpr) && ((JoinExpr *) node)->isNatural;
 	if (!IsA(node, RangeTblEntry))
-		return expression_tree_walker(node, FindOwnTable, context);
-	search->found |=
-		entry->rtekind == RTE_RELATION && list_member_oid(search->family, entry->relid);
+		return expression_tree_walker(node, SearchSubqueries, context);
+	if (entry->rtekind == RTE_RELATION)
+		found->relations = list_append_unique_oid(found->relations, entry->relid);
 	return false;
 }
 
@@ -113,18 +91,17 @@ FindOwnTable(Node *node, void *context)
  * is renamed or retyped, and where it could have meant a new one.
  */
 static void
-CheckOwnTable(const RowReader *reader, Node *expression)
+CheckOwnTable(const RowReader *reader, const Subqueries *found)
 {
 	Oid relid = reader->scope->relation->relid;
-	OwnTableSearch search = {RelationFamily(relid)};
+	bool own = list_length(list_difference_oid(found->relations, RelationFamily(relid))) < list_length(found->relations);
 
-	FindOwnTable(expression, &search);
-	foreach_ptr(Field, field, search.found ? reader->columns : NIL)
+	foreach_ptr(Field, field, own ? reader->columns : NIL)
 	{
 		AttrNumber attnum = get_attnum(relid, FieldCurrentName(field));
 
 		if (attnum == InvalidAttrNumber
-				? search.naturalJoin || list_member_ptr(reader->bareInside, field)
+				? found->naturalJoin || list_member_ptr(reader->bareInside, field)
 				: FieldIsRenamed(field) || get_atttype(relid, attnum) != field->type->sql.oid)
 			ereport(
 				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -203,8 +180,9 @@ RowExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseEx
 												  : list_make1(pstrdup(scope->relation->name));
 	Expression *expression = palloc(sizeof(Expression));
 	ParseState *pstate = make_parsestate(NULL);
-	RowReader reader = {scope, source, InTableOrder(scope->columns->fields)};
+	RowReader reader = {scope, source, FieldsInTableOrder(scope->columns->fields)};
 	int level = ExpressionPinFor(source);
+	Subqueries found = {NIL, false};
 	Node *node;
 
 	foreach_ptr(char, table, tables)
@@ -218,8 +196,9 @@ RowExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseEx
 	assign_expr_collations(pstate, node);
 	SessionUnpin(level);
 
+	SearchSubqueries(node, &found);
 	if (source == TEXT_REQUESTED && OidIsValid(scope->relation->relid))
-		CheckOwnTable(&reader, node);
+		CheckOwnTable(&reader, &found);
 
 	/* An UPDATE runs before the renames, so to_jsonb of the row would have the old names. */
 	foreach_ptr(Field, field,
@@ -230,6 +209,6 @@ RowExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseEx
 				errmsg("the whole row cannot be read while column \"%s\" is renamed", field->name),
 				errhint("List the columns."));
 	*expression =
-		(Expression){node, reader.fields, Print(node, reader.columns, pstate->p_rtable, tables)};
+		(Expression){node, reader.fields, Print(node, reader.columns, pstate->p_rtable, tables), found.relations};
 	return expression;
 }

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -252,4 +253,26 @@ TypeSql(const DataType *type)
 	if (TypeIsUncreated(type))
 		return psprintf("%s%s", TypeInnermost(type)->name, type->kind == TYPE_ARRAY ? "[]" : "");
 	return SqlTypeName(type->sql);
+}
+
+/* The fields of existing columns in the table's order, and then the new ones. */
+List *
+FieldsInTableOrder(List *fields)
+{
+	List *stored = NIL;
+	List *added = NIL;
+
+	foreach_ptr(Field, field, fields)
+	{
+		int position = list_length(stored);
+
+		while (field->stored != NULL && position > 0 &&
+			   ((Field *) list_nth(stored, position - 1))->stored->attnum > field->stored->attnum)
+			position--;
+		if (field->stored != NULL)
+			stored = list_insert_nth(stored, position, field);
+		else
+			added = lappend(added, field);
+	}
+	return list_concat(stored, added);
 }

@@ -71,6 +71,11 @@ typedef struct SequenceOptions
 {
 	bool given[NUM_SEQUENCE_OPTIONS];
 	int64 values[NUM_SEQUENCE_OPTIONS];
+
+	/* Only a document has these. */
+	struct Schema *parts; /* a column's sequence's own name, description and grants; or NULL */
+	char *type; /* its type, where that is not the column's */
+	bool usualName; /* without a name, it is to have the one that the server would choose */
 } SequenceOptions;
 
 /* What only the catalog can say of a column. */
@@ -119,6 +124,10 @@ typedef struct Field
 	 * it; NULL in a request.  The two names differ while a rename is still to come.
 	 */
 	StoredColumn *stored;
+
+	/* Set by a release. */
+	char *formerName; /* the column had this name, until the release's first steps renamed it */
+	struct Expression *backfill; /* backfillSql, analyzed over the other tables' future columns */
 } Field;
 
 typedef enum ObjectKind
@@ -138,6 +147,7 @@ typedef struct TableObject
 	bool unique;   /* of an index */
 	List *columns; /* C strings */
 	char *definition;
+	char *description;
 
 	/* from the catalog */
 	Oid relid;
@@ -165,6 +175,10 @@ typedef struct Attachment
 
 	/* from the catalog */
 	Oid oid;
+
+	/* Set by a release, which has analyzed the definition over the other tables' future columns. */
+	char *printed;
+	bool unchanged;
 } Attachment;
 
 /* Privileges that one role has on an object, or on some of its columns. */
@@ -235,9 +249,15 @@ typedef struct Schema
 	int version;
 	int highestFieldId;
 
+	/* Set by a blueprint. */
+	bool describesParts; /* an index, constraint or view's column without a description has none */
+	bool followsParents; /* the table's parents see to the columns that it inherits */
+	List *inherited; /* those columns, as the Fields that the parents will have */
+	List *newlyInherited; /* those of them that an existing table gets from a new parent */
+
 	/* from the catalog */
 	Oid relid;
-	char relkind;
+	char relkind; /* also of a requested view */
 } Schema;
 
 extern Schema *SchemaMake(List *fields);
@@ -263,5 +283,6 @@ extern bool TypeIsUncreated(const DataType *type);
 extern bool TypeLivesInJson(const DataType *type);
 extern const DataType *TypeInnermost(const DataType *type);
 extern char *TypeSql(const DataType *type);
+extern List *FieldsInTableOrder(List *fields);
 
 #endif /* RECONCILE_SCHEMA_H */

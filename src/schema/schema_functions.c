@@ -1,6 +1,6 @@
 /*
  * schema_functions.c
- *		schema_of, schema_of_query, cast_kind and mark_applied.
+ *		schema_of, schema_of_query, blueprint_of, cast_kind and mark_applied.
  *
  * These SQL functions run with the caller's rights, and resolve names under the caller's
  * search_path.  They only unpack their arguments: locks and privilege checks belong to the
@@ -12,6 +12,7 @@
 
 #include "schema/applied.h"
 #include "schema/bind.h"
+#include "schema/blueprint_of.h"
 #include "schema/catalog.h"
 #include "schema/catalog_columns.h"
 #include "schema/document_write.h"
@@ -26,6 +27,7 @@
 
 PG_FUNCTION_INFO_V1(reconcile_schema_of);
 PG_FUNCTION_INFO_V1(reconcile_schema_of_query);
+PG_FUNCTION_INFO_V1(reconcile_blueprint_of);
 PG_FUNCTION_INFO_V1(reconcile_cast_kind);
 PG_FUNCTION_INFO_V1(reconcile_mark_applied);
 
@@ -51,6 +53,12 @@ Datum
 reconcile_schema_of_query(PG_FUNCTION_ARGS)
 {
 	return Document(CatalogQuerySchema(QueryAnalyzeUsers(CallText(fcinfo, 0, "query"))));
+}
+
+Datum
+reconcile_blueprint_of(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_JSONB_P(BlueprintOf(CallTexts(fcinfo, 0, "schemas"), PG_ARGISNULL(0), CallBool(fcinfo, 1, "relative")));
 }
 
 static SqlType

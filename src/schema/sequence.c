@@ -167,3 +167,10 @@ SequenceOwnedBy(Oid relid, AttrNumber attnum)
 	}
 	return owned;
 }
+
+/* The sequence's own type, which need not be its column's. */
+Oid
+SequenceType(Oid sequence)
+{
+	return GetSysCacheOid1(SEQRELID, Anum_pg_sequence_seqtypid, ObjectIdGetDatum(sequence));
+}

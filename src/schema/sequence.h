@@ -13,5 +13,6 @@ extern SequenceOptions *SequenceRead(Oid sequence, Oid columnType);
 extern char *SequenceOptionsSql(const SequenceOptions *options, bool all);
 extern char *SequenceNextvalSql(const char *sequence);
 extern Oid SequenceOwnedBy(Oid relid, AttrNumber attnum);
+extern Oid SequenceType(Oid sequence);
 
 #endif /* RECONCILE_SEQUENCE_H */

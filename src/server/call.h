@@ -10,14 +10,6 @@
 #include "fmgr.h"
 #include "utils/jsonb.h"
 
-extern void CallRequire(FunctionCallInfo fcinfo, int n, const char *name);
-extern char *CallText(FunctionCallInfo fcinfo, int n, const char *name);
-extern char *CallOptionalText(FunctionCallInfo fcinfo, int n);
-extern bool CallBool(FunctionCallInfo fcinfo, int n, const char *name);
-extern Jsonb *CallJsonb(FunctionCallInfo fcinfo, int n, const char *name);
-extern Jsonb *CallOptionalJsonb(FunctionCallInfo fcinfo, int n);
-extern char *CallRelation(FunctionCallInfo fcinfo, int n, const char *name);
-
 #define MAX_ROW_COLUMNS 12
 
 /* A row of a set-returning function; start from a zeroed one. */
@@ -28,6 +20,14 @@ typedef struct ResultRow
 	bool nulls[MAX_ROW_COLUMNS];
 } ResultRow;
 
+extern void CallRequire(FunctionCallInfo fcinfo, int n, const char *name);
+extern char *CallText(FunctionCallInfo fcinfo, int n, const char *name);
+extern char *CallOptionalText(FunctionCallInfo fcinfo, int n);
+extern List *CallTexts(FunctionCallInfo fcinfo, int n, const char *name);
+extern bool CallBool(FunctionCallInfo fcinfo, int n, const char *name);
+extern Jsonb *CallJsonb(FunctionCallInfo fcinfo, int n, const char *name);
+extern Jsonb *CallOptionalJsonb(FunctionCallInfo fcinfo, int n);
+extern char *CallRelation(FunctionCallInfo fcinfo, int n, const char *name);
 extern void RowAdd(ResultRow *row, Datum value, bool isnull);
 extern void RowAddText(ResultRow *row, const char *value);
 extern void RowAddJsonb(ResultRow *row, Jsonb *value);

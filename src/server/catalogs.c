@@ -15,9 +15,13 @@
 #include "access/table.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_extension.h"
+#include "catalog/pg_namespace.h"
 #include "catalog/pg_rewrite.h"
+#include "catalog/pg_trigger.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
@@ -194,4 +198,98 @@ CatalogsDescribe(Oid classId, Oid objectId)
 
 	SessionUnpin(level);
 	return description;
+}
+
+ObjectAddress *
+CatalogsAddress(Oid classId, Oid objectId)
+{
+	ObjectAddress *address = palloc(sizeof(ObjectAddress));
+
+	ObjectAddressSet(*address, classId, objectId);
+	return address;
+}
+
+/* Is the object in this list of ObjectAddresses? */
+bool
+CatalogsListed(List *addresses, const ObjectAddress *object)
+{
+	foreach_ptr(ObjectAddress, address, addresses)
+		if (address->classId == object->classId && address->objectId == object->objectId)
+			return true;
+	return false;
+}
+
+/* An object's name as SQL: qualified and quoted, and for a function with its arguments' types. */
+char *
+CatalogsName(Oid classId, Oid objectId)
+{
+	int level;
+	char *name;
+
+	if (classId == NamespaceRelationId || classId == ExtensionRelationId)
+		return pstrdup(quote_identifier(CatalogsBareName(classId, objectId)));
+	if (classId != ProcedureRelationId)
+		return quote_qualified_identifier(get_namespace_name_or_temp(CatalogsNamespace(classId, objectId)), CatalogsBareName(classId, objectId));
+	level = SessionPinPrinting();
+	name = format_procedure_qualified(objectId);
+	SessionUnpin(level);
+	return name;
+}
+
+static Datum
+ColumnOf(Oid classId, Oid objectId, AttrNumber column)
+{
+	bool isnull;
+
+	return CatalogsAttribute(classId, CatalogsRow(classId, objectId), column, &isnull);
+}
+
+char *
+CatalogsBareName(Oid classId, Oid objectId)
+{
+	return NameStr(*DatumGetName(ColumnOf(classId, objectId, get_object_attnum_name(classId))));
+}
+
+/* The schema of a relation, type, function or extension. */
+Oid
+CatalogsNamespace(Oid classId, Oid objectId)
+{
+	return DatumGetObjectId(ColumnOf(classId, objectId, classId == ExtensionRelationId ? Anum_pg_extension_extnamespace : get_object_attnum_namespace(classId)));
+}
+
+Oid
+CatalogsOwner(Oid classId, Oid objectId)
+{
+	return DatumGetObjectId(ColumnOf(classId, objectId, get_object_attnum_owner(classId)));
+}
+
+/* The FormData_pg_depend rows of what an object, or any of its columns, depends on. */
+List *
+CatalogsDependencies(Oid classId, Oid objectId)
+{
+	ScanKeyData keys[2];
+	List *rows = NIL;
+
+	ScanKeyInit(&keys[0], Anum_pg_depend_classid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(classId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_objid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(objectId));
+	foreach_ptr(HeapTupleData, tuple, Scan(DependRelationId, DependDependerIndexId, 2, keys))
+		rows = lappend(rows, GETSTRUCT(tuple));
+	return rows;
+}
+
+/* A relation's pg_trigger tuples, by name. */
+List *
+CatalogsTriggers(Oid relid)
+{
+	return CatalogsScan(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, relid);
+}
+
+/* Copies of the rows that initdb did not make.  The catalog's first column is its OID. */
+List *
+CatalogsUsersRows(Oid catalog)
+{
+	ScanKeyData key;
+
+	ScanKeyInit(&key, 1, BTGreaterEqualStrategyNumber, F_OIDGE, ObjectIdGetDatum(FirstNormalObjectId));
+	return Scan(catalog, get_object_oid_index(catalog), 1, &key);
 }

@@ -25,5 +25,14 @@ extern List *CatalogsDependents(Oid classId, Oid objectId, int subId);
 extern List *CatalogsConstraints(Oid relid);
 extern char *CatalogsPrint(PGFunction printer, Oid oid);
 extern char *CatalogsDescribe(Oid classId, Oid objectId);
+extern ObjectAddress *CatalogsAddress(Oid classId, Oid objectId);
+extern bool CatalogsListed(List *addresses, const ObjectAddress *object);
+extern char *CatalogsName(Oid classId, Oid objectId);
+extern char *CatalogsBareName(Oid classId, Oid objectId);
+extern Oid CatalogsNamespace(Oid classId, Oid objectId);
+extern Oid CatalogsOwner(Oid classId, Oid objectId);
+extern List *CatalogsDependencies(Oid classId, Oid objectId);
+extern List *CatalogsTriggers(Oid relid);
+extern List *CatalogsUsersRows(Oid catalog);
 
 #endif /* RECONCILE_CATALOGS_H */

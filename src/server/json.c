@@ -210,3 +210,19 @@ JsonText(const JsonbValue *value)
 			return pstrdup("null");
 	}
 }
+
+/* A string as a JSON value of its own; NULL stays NULL. */
+Jsonb *
+JsonOfString(const char *string)
+{
+	JsonBuilder json = {0};
+
+	JsonAddString(&json, NULL, string);
+	return string != NULL ? JsonFinish(&json) : NULL;
+}
+
+Jsonb *
+JsonOfBool(bool value)
+{
+	return JsonbValueToJsonb(&(JsonbValue){.type = jbvBool, .val.boolean = value});
+}

@@ -18,6 +18,12 @@ typedef struct JsonBuilder
 	JsonbValue *result;
 } JsonBuilder;
 
+typedef struct JsonMember
+{
+	char *key; /* NULL in an array */
+	JsonbValue value;
+} JsonMember;
+
 extern void JsonBeginObject(JsonBuilder *builder, const char *key);
 extern void JsonEndObject(JsonBuilder *builder);
 extern void JsonBeginArray(JsonBuilder *builder, const char *key);
@@ -29,18 +35,13 @@ extern void JsonAddStrings(JsonBuilder *builder, const char *key, List *values);
 extern void JsonAddBool(JsonBuilder *builder, const char *key, bool value);
 extern void JsonAddInteger(JsonBuilder *builder, const char *key, int64 value);
 extern Jsonb *JsonFinish(JsonBuilder *builder);
-
-typedef struct JsonMember
-{
-	char *key; /* NULL in an array */
-	JsonbValue value;
-} JsonMember;
-
 extern JsonbValue *JsonRoot(Jsonb *jsonb);
 extern bool JsonIsObject(const JsonbValue *value);
 extern bool JsonIsArray(const JsonbValue *value);
 extern List *JsonMembers(const JsonbValue *container);
 extern JsonbValue *JsonGet(const JsonbValue *object, const char *key);
 extern char *JsonText(const JsonbValue *value);
+extern Jsonb *JsonOfString(const char *string);
+extern Jsonb *JsonOfBool(bool value);
 
 #endif /* RECONCILE_JSON_H */

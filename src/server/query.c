@@ -255,3 +255,48 @@ QueryRunFresh(const char *sql)
 	UnregisterSnapshot(snapshot);
 	return processed;
 }
+
+/* Hand a parsed utility statement to the server. */
+void
+QueryRunUtility(Node *statement, const char *sql, ProcessUtilityContext context)
+{
+	PlannedStmt *planned = makeNode(PlannedStmt);
+
+	planned->commandType = CMD_UTILITY;
+	planned->utilityStmt = statement;
+	planned->stmt_location = -1;
+	ProcessUtility(planned, sql, true, context, NULL, NULL, None_Receiver, NULL);
+}
+
+/*
+ * Run a statement that commits by itself, such as CREATE INDEX CONCURRENTLY.  No snapshot may be
+ * active, and no SPI connection open.  The statement looks up its names before its first commit,
+ * which resets the search_path.
+ */
+void
+QueryRunAtTopLevel(const char *sql)
+{
+	MemoryContext context = CurrentMemoryContext;
+	Node *statement = linitial_node(RawStmt, SessionParse(sql, RAW_PARSE_DEFAULT))->stmt;
+	char *path = SessionCatalogFirstPath();
+
+	if (path != NULL)
+		(void) set_config_option("search_path", path, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	QueryRunUtility(statement, sql, PROCESS_UTILITY_TOPLEVEL);
+	if (ActiveSnapshotSet())
+		PopActiveSnapshot();
+	MemoryContextSwitchTo(context);
+}
+
+/* Commit inside a procedure, and start the next transaction.  No snapshot is active afterwards. */
+void
+QueryCommit(void)
+{
+	MemoryContext context = CurrentMemoryContext;
+
+	SPI_connect_ext(SPI_OPT_NONATOMIC);
+	SPI_commit();
+	SPI_finish();
+	MemoryContextSwitchTo(context);
+}

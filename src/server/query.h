@@ -7,6 +7,7 @@
 
 #include "nodes/execnodes.h"
 #include "nodes/parsenodes.h"
+#include "tcop/utility.h"
 
 /* The alias of the subquery that QueryRunOver replaces. */
 #define QUERY_PLACEHOLDER "reconcile query"
@@ -26,5 +27,8 @@ extern QueryResult QueryRun(const char *sql);
 extern void QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result);
 extern void QueryRunCommands(const char *sql);
 extern uint64 QueryRunFresh(const char *sql);
+extern void QueryRunUtility(Node *statement, const char *sql, ProcessUtilityContext context);
+extern void QueryRunAtTopLevel(const char *sql);
+extern void QueryCommit(void);
 
 #endif /* RECONCILE_QUERY_H */

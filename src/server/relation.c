@@ -119,7 +119,7 @@ RelationOwnRows(Oid relid)
 NamedRelation *
 RelationFind(const char *text, LOCKMODE lockmode, bool missingOk)
 {
-	NamedRelation *relation = palloc(sizeof(NamedRelation));
+	NamedRelation *relation = palloc0(sizeof(NamedRelation));
 	RangeVar *name = makeRangeVarFromNameList(NameParse(text));
 
 	relation->relid = RangeVarGetRelid(name, lockmode, true);

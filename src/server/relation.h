@@ -15,6 +15,7 @@ typedef struct NamedRelation
 	Oid namespace; /* where it is, or would be created */
 	char *name;
 	char *sql; /* qualified and quoted */
+	const struct Neighbors *neighbors; /* the tables that are planned together with it, or NULL */
 } NamedRelation;
 
 extern void NameCheckLength(const char *name);

@@ -13,6 +13,7 @@
 #include "catalog/pg_collation.h"
 #include "catalog/pg_namespace.h"
 #include "miscadmin.h"
+#include "parser/scanner.h"
 #include "pgtime.h"
 #include "utils/builtins.h"
 #include "utils/bytea.h"
@@ -141,6 +142,24 @@ SessionParse(const char *sql, RawParseMode mode)
 
 	SessionUnpin(level);
 	return statements;
+}
+
+/* For each token of the text, the rest of the text from there on.  The last one is empty. */
+List *
+SessionTokens(const char *sql)
+{
+	int level = SessionPinParsing();
+	core_yy_extra_type extra;
+	core_yyscan_t scanner = scanner_init(sql, &extra, &ScanKeywords, ScanKeywordTokens);
+	core_YYSTYPE value;
+	YYLTYPE location;
+	List *tokens = NIL;
+
+	while (core_yylex(&value, &location, scanner) != 0)
+		tokens = lappend(tokens, unconstify(char *, sql + location));
+	scanner_finish(scanner);
+	SessionUnpin(level);
+	return lappend(tokens, unconstify(char *, sql + strlen(sql)));
 }
 
 /*

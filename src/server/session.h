@@ -20,6 +20,7 @@ extern int SessionPinCatalogFirst(void);
 extern int SessionPinLockTimeout(int milliseconds);
 extern void SessionUnpin(int level);
 extern List *SessionParse(const char *sql, RawParseMode mode);
+extern List *SessionTokens(const char *sql);
 extern Datum SessionReadInUtc(PGFunction reader, Datum string, Datum second);
 
 #endif /* RECONCILE_SESSION_H */

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_collation.h"
 #include "common/hashfn.h"
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
@@ -88,6 +89,22 @@ bool
 StringsSame(const char *a, const char *b)
 {
 	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}
+
+/* Does the string match a pattern in which * stands for any text? */
+bool
+StringsMatch(const char *pattern, const char *string)
+{
+	StringInfoData like;
+
+	initStringInfo(&like);
+	for (; *pattern != '\0'; pattern++)
+	{
+		if (strchr("%_\\", *pattern) != NULL)
+			appendStringInfoChar(&like, '\\');
+		appendStringInfoChar(&like, (char) (*pattern == '*' ? '%' : *pattern));
+	}
+	return DatumGetBool(DirectFunctionCall2Coll(textlike, C_COLLATION_OID, CStringGetTextDatum(string), CStringGetTextDatum(like.data)));
 }
 
 /* An empty map.  size is only an estimate of the number of keys. */

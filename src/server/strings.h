@@ -7,18 +7,18 @@
 
 #include "nodes/pg_list.h"
 
-extern char *StringsJoin(List *strings, const char *separator);
-extern char *StringsQuoteNames(List *names);
-extern void StringsSort(List *strings);
-extern bool StringsContain(List *strings, const char *string);
-extern bool StringsSame(const char *a, const char *b);
-
 /*
  * A map from strings to pointers.  Keys are not copied.  No value may be NULL, which means
  * absent.
  */
 typedef struct stringmap_hash StringMap;
 
+extern char *StringsJoin(List *strings, const char *separator);
+extern char *StringsQuoteNames(List *names);
+extern void StringsSort(List *strings);
+extern bool StringsContain(List *strings, const char *string);
+extern bool StringsSame(const char *a, const char *b);
+extern bool StringsMatch(const char *pattern, const char *string);
 extern StringMap *StringMapCreate(int size);
 extern void *StringMapAdd(StringMap *map, const char *key, void *value);
 extern void *StringMapGet(StringMap *map, const char *key);

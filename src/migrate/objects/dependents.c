@@ -32,15 +32,6 @@
 
 static void VisitRelation(const Subject *subject, Dependents *dependents, Oid relid);
 
-static ObjectAddress *
-AddressOf(Oid classId, Oid objectId)
-{
-	ObjectAddress *address = palloc(sizeof(ObjectAddress));
-
-	ObjectAddressSet(*address, classId, objectId);
-	return address;
-}
-
 /* The object on the dependent side of a pg_depend row; for a view's rule, the view itself. */
 ObjectAddress *
 DependentObject(const FormData_pg_depend *dependent)
@@ -51,9 +42,9 @@ DependentObject(const FormData_pg_depend *dependent)
 			(Form_pg_rewrite) GETSTRUCT(CatalogsRow(RewriteRelationId, dependent->objid));
 
 		if (strcmp(NameStr(rule->rulename), ViewSelectRuleName) == 0)
-			return AddressOf(RelationRelationId, rule->ev_class);
+			return CatalogsAddress(RelationRelationId, rule->ev_class);
 	}
-	return AddressOf(dependent->classid, dependent->objid);
+	return CatalogsAddress(dependent->classid, dependent->objid);
 }
 
 char *
@@ -85,9 +76,8 @@ IsView(const ObjectAddress *address)
 bool
 DependentsSeen(Dependents *dependents, ObjectAddress *address)
 {
-	foreach_ptr(ObjectAddress, other, dependents->seen)
-		if (other->classId == address->classId && other->objectId == address->objectId)
-			return true;
+	if (CatalogsListed(dependents->seen, address))
+		return true;
 	dependents->seen = lappend(dependents->seen, address);
 	return false;
 }
@@ -101,6 +91,13 @@ DependentsAdd(const Subject *subject, Dependents *dependents, ObjectAddress *add
 {
 	if (PlanDiscards(subject->plan, address))
 		return true;
+	/* A release goes on from these by itself, and can rebuild a function too. */
+	if (subject->plan->shared && (address->classId == ProcedureRelationId || CatalogsListed(subject->plan->rehearsed, address)))
+	{
+		if (!DependentsSeen(dependents, address))
+			dependents->objects = lappend(dependents->objects, address);
+		return true;
+	}
 	if (address->classId == TriggerRelationId)
 	{
 		Form_pg_trigger trigger =
@@ -158,20 +155,24 @@ IsOwnPart(const Subject *subject, const FormData_pg_depend *dependent, Oid relid
 	}
 }
 
+/* Refuse to drop an object that could not be created again as it is. */
+void
+DependentRequireDroppable(const Subject *subject, const ObjectAddress *object)
+{
+	if (OidIsValid(getExtensionOfObject(object->classId, object->objectId)))
+		DependentRefuse(subject, object, "must be dropped, but belongs to an extension");
+	if (CatalogsScan(SecLabelRelationId, SecLabelObjectIndexId, Anum_pg_seclabel_objoid, object->objectId) != NIL)
+		DependentRefuse(subject, object, "must be dropped, but has a security label");
+	if (isOtherTempNamespace(CatalogsNamespace(object->classId, object->objectId)))
+		DependentRefuse(subject, object, "must be dropped, but belongs to another session");
+}
+
 /* Collect all that dropping a table or view would take with it, or be stopped by. */
 static void
 VisitRelation(const Subject *subject, Dependents *dependents, Oid relid)
 {
-	ObjectAddress *self = AddressOf(RelationRelationId, relid);
-
 	check_stack_depth();
-	if (OidIsValid(getExtensionOfObject(RelationRelationId, relid)))
-		DependentRefuse(subject, self, "must be dropped, but belongs to an extension");
-	if (CatalogsScan(SecLabelRelationId, SecLabelObjectIndexId, Anum_pg_seclabel_objoid, relid) !=
-		NIL)
-		DependentRefuse(subject, self, "must be dropped, but has a security label");
-	if (isOtherTempNamespace(get_rel_namespace(relid)))
-		DependentRefuse(subject, self, "must be dropped, but belongs to another session");
+	DependentRequireDroppable(subject, CatalogsAddress(RelationRelationId, relid));
 
 	foreach_ptr(FormData_pg_depend, dependent,
 				CatalogsDependents(RelationRelationId, relid, ANY_SUBOBJECT))
@@ -193,7 +194,7 @@ DependentsOfSubject(const Subject *subject, Dependents *dependents)
 	foreach_oid(member, subject->family)
 	{
 		/* A view depends on itself, through the rule that defines it. */
-		DependentsSeen(dependents, AddressOf(RelationRelationId, member));
+		DependentsSeen(dependents, CatalogsAddress(RelationRelationId, member));
 		VisitRelation(subject, dependents, member);
 	}
 	foreach_oid(partition, SubjectChildren(subject))
@@ -213,7 +214,7 @@ DependentsRefuseReaders(const Subject *subject, const Field *column)
 		FormData_pg_depend, dependent,
 		CatalogsDependents(RelationRelationId, subject->relation->relid, column->stored->attnum))
 		if (!IsOwnPart(subject, dependent, subject->relation->relid) &&
-			!PlanDiscards(subject->plan, DependentObject(dependent)))
+			!PlanDiscards(subject->plan, DependentObject(dependent)) && !CatalogsListed(subject->plan->rehearsed, DependentObject(dependent)))
 			DependentRefuse(
 				subject, DependentObject(dependent),
 				psprintf("depends on column \"%s\", which would be dropped", column->name));

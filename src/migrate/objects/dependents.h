@@ -18,10 +18,10 @@ typedef struct Dependents
 
 extern ObjectAddress *DependentObject(const FormData_pg_depend *dependent);
 extern char *DependentDescribe(const ObjectAddress *address);
-extern void DependentRefuse(const Subject *subject, const ObjectAddress *address,
-							const char *problem);
+extern void DependentRefuse(const Subject *subject, const ObjectAddress *address, const char *problem);
 extern bool DependentsSeen(Dependents *dependents, ObjectAddress *address);
 extern bool DependentsAdd(const Subject *subject, Dependents *dependents, ObjectAddress *address);
+extern void DependentRequireDroppable(const Subject *subject, const ObjectAddress *object);
 extern void DependentsOfSubject(const Subject *subject, Dependents *dependents);
 extern void DependentsRefuseReaders(const Subject *subject, const Field *column);
 extern Oid DependentIndex(const FormData_pg_depend *dependent);

@@ -24,7 +24,6 @@
 #include "schema/catalog_columns.h"
 #include "server/errors.h"
 #include "server/session.h"
-#include "server/strings.h"
 
 #define COMPUTES_ANEW "it computes with the new column types, so its results may change"
 
@@ -202,12 +201,10 @@ ParseStatement(const char *sql)
 	return linitial_node(RawStmt, SessionParse(sql, RAW_PARSE_DEFAULT))->stmt;
 }
 
-/* Is a column of one of the new types the argument of an operator or function? */
+/* Is a column of one of the new types, whose OIDs are the context, the argument of an operator or function? */
 static bool
 ComputesAnew(Node *node, void *context)
 {
-	const Forecast *forecast = context;
-
 	if (node == NULL)
 		return false;
 	if (IsA(node, Query))
@@ -216,9 +213,31 @@ ComputesAnew(Node *node, void *context)
 				IsA(node, OpExpr)	  ? ((OpExpr *) node)->args
 				: IsA(node, FuncExpr) ? ((FuncExpr *) node)->args
 									  : NIL)
-		if (IsA(argument, Var) && list_member_oid(forecast->columns->newTypes, exprType(argument)))
+		if (IsA(argument, Var) && list_member_oid(context, exprType(argument)))
 			return true;
 	return expression_tree_walker(node, ComputesAnew, context);
+}
+
+/* ForecastView for a query that has been analyzed over the future columns, which have these new types. */
+char *
+ForecastChanges(Query *query, List *fields, List *newTypes)
+{
+	List *changes = NIL;
+
+	foreach_ptr(Field, field, fields)
+	{
+		Node *value = (Node *) list_nth_node(TargetEntry, query->targetList, foreach_current_index(field))->expr;
+		SqlType type = {exprType(value), exprTypmod(value)};
+
+		if (SqlTypeSame(type, field->type->sql) || type.oid == RECORDOID || type.oid == RECORDARRAYOID)
+			continue;
+		changes = lappend(changes, psprintf("its column %s changes from %s to %s", field->name, TypeSql(field->type), SqlTypeName(type)));
+		field->type = CatalogType(type);
+		field->collationOid = exprCollation(value);
+	}
+	if (ComputesAnew((Node *) query, newTypes))
+		changes = lappend(changes, COMPUTES_ANEW);
+	return changes != NIL ? StringsJoin(changes, "; ") : NULL;
 }
 
 /*
@@ -228,33 +247,17 @@ ComputesAnew(Node *node, void *context)
 char *
 ForecastView(Forecast *forecast, Oid view, const char *select, List *fields)
 {
-	List *changes = NIL;
 	Query *query;
+	char *changes;
 
 	forecast->description = psprintf("view %s", RelationSql(view));
 	forecast->sql = select;
 	query = Analyze(forecast, ParseStatement(select));
 	if (query == NULL)
 		return "its columns may change their types";
-	foreach_ptr(Field, field, fields)
-	{
-		Node *value =
-			(Node *) list_nth_node(TargetEntry, query->targetList, foreach_current_index(field))
-				->expr;
-		SqlType type = {exprType(value), exprTypmod(value)};
-
-		if (SqlTypeSame(type, field->type->sql) || type.oid == RECORDOID ||
-			type.oid == RECORDARRAYOID)
-			continue;
-		changes = lappend(changes, psprintf("its column %s changes from %s to %s", field->name,
-											TypeSql(field->type), SqlTypeName(type)));
-		field->type = CatalogType(type);
-		field->collationOid = exprCollation(value);
-	}
-	if (ComputesAnew((Node *) query, forecast))
-		changes = lappend(changes, COMPUTES_ANEW);
+	changes = ForecastChanges(query, fields, forecast->columns->newTypes);
 	AddStandIn(forecast, view, fields);
-	return changes != NIL ? StringsJoin(changes, "; ") : NULL;
+	return changes;
 }
 
 /*
@@ -270,7 +273,7 @@ AnalyzeCondition(Forecast *forecast, const RangeVar *table, Node *condition, boo
 												: psprintf("SELECT FROM %s", name));
 
 	select->whereClause = condition;
-	return condition != NULL && ComputesAnew((Node *) Analyze(forecast, (Node *) select), forecast);
+	return condition != NULL && ComputesAnew((Node *) Analyze(forecast, (Node *) select), forecast->columns->newTypes);
 }
 
 /* Like ForecastView, for the policy, trigger or rule that this CREATE statement makes. */

@@ -19,6 +19,7 @@ typedef struct FutureColumns
 typedef struct Forecast Forecast;
 
 extern Forecast *ForecastCreate(const Subject *subject, const FutureColumns *columns);
+extern char *ForecastChanges(Query *query, List *fields, List *newTypes);
 extern char *ForecastView(Forecast *forecast, Oid view, const char *select, List *fields);
 extern char *ForecastCondition(Forecast *forecast, const char *description, const char *create);
 

@@ -143,3 +143,12 @@ GrantsPlan(Section section, Target target, const GrantChanges *changes)
 		PlanHolding(section, target, STEP_GRANT, holding, holding->options, true);
 	}
 }
+
+/* Add the steps that give an object its requested description and grants. */
+void
+AccessPlan(Section section, Target target, const AccessChanges *changes)
+{
+	if (changes->redescribed)
+		PlanComment(section, target, changes->description);
+	GrantsPlan(section, target, &changes->grants);
+}

@@ -12,5 +12,6 @@ extern void GrantsKeepOwner(Section section, Oid relid);
 extern void GrantsKeep(Section section, Oid relid);
 extern void GrantsKeepOnColumn(Section section, Oid relid, const StoredColumn *column);
 extern void GrantsPlan(Section section, Target target, const GrantChanges *changes);
+extern void AccessPlan(Section section, Target target, const AccessChanges *changes);
 
 #endif /* RECONCILE_GRANTS_H */

@@ -34,6 +34,7 @@
 #include "schema/catalog_columns.h"
 #include "schema/catalog_fittings.h"
 #include "schema/names.h"
+#include "schema/view_query.h"
 #include "server/catalogs.h"
 #include "server/session.h"
 
@@ -74,15 +75,10 @@ AttachedOf(const ObjectAddress *address)
 	}
 }
 
-/*
- * Drop the objects, which are ObjectAddresses in the order of a Dependents.  Ownership is
- * checked here, so that the runner never locks another role's relation for such a step.
- */
+/* Drop one dependent.  Ownership is checked here, so that the runner never locks another role's relation for such a step. */
 void
-RebuildTakeDown(const Subject *subject, Section section, List *objects)
+RebuildTakeDownOne(const Subject *subject, Section section, const ObjectAddress *address)
 {
-	foreach_ptr(ObjectAddress, address, objects)
-	{
 		char *description = DependentDescribe(address);
 		char *reason = psprintf("take down %s", description);
 		Target target = address->classId == RelationRelationId ? TargetOf(address->objectId)
@@ -98,6 +94,27 @@ RebuildTakeDown(const Subject *subject, Section section, List *objects)
 					  CatalogsConstraint(address->objectId)->confrelid, AccessExclusiveLock);
 		else
 			PlanAdd(section, STEP_DROP, target, reason, NULL);
+}
+
+/*
+ * Drop the objects, which are ObjectAddresses in the order of a Dependents.  Where a release changes
+ * several tables, one view may be in the way of many, so they are only noted for it.
+ */
+void
+RebuildTakeDown(const Subject *subject, Section section, List *objects)
+{
+	MigrationPlan *plan = subject->plan;
+
+	foreach_ptr(ObjectAddress, address, objects)
+	{
+		if (plan->shared && section.phase == PHASE_TAKE_DOWN)
+			plan->inTheWay = lappend(plan->inTheWay, address);
+		else if (address->classId == ProcedureRelationId || CatalogsListed(plan->rehearsed, address))
+			SubjectRefuse(subject, ERRCODE_FEATURE_NOT_SUPPORTED,
+				psprintf("%s needs a key that an online plan builds anew", DependentDescribe(address)),
+				"Change the key in a release of its own, or deploy without online => true.");
+		else
+			RebuildTakeDownOne(subject, section, address);
 	}
 }
 
@@ -115,10 +132,10 @@ WithoutSemicolon(char *sql)
  * The clauses between a view's name and AS: its options and, if it is materialized, its
  * access method and tablespace.
  */
-static char *
-ViewClauses(HeapTuple tuple)
+char *
+RebuildViewClauses(Oid view)
 {
-	Form_pg_class form = (Form_pg_class) GETSTRUCT(tuple);
+	Form_pg_class form = CatalogsClass(view);
 	char *with = StorageWithClause(form->oid);
 
 	if (form->relkind == RELKIND_VIEW)
@@ -145,10 +162,10 @@ PutBackIndex(Section section, Target view, const char *reason, const TableObject
 
 /*
  * Give a view's successor, which has these fields, all that the view has beside its query:
- * owner, grants, comments, defaults, column options and indexes.
+ * owner, grants, comments, defaults, column options and indexes, but for those whose OIDs are listed as lost.
  */
 void
-RebuildViewParts(Section section, Oid view, List *fields)
+RebuildViewParts(Section section, Oid view, List *fields, List *lostIndexes)
 {
 	FieldIndex *future = FieldIndexCreate(fields, true);
 	Schema *schema = CatalogSchema(view);
@@ -174,7 +191,8 @@ RebuildViewParts(Section section, Oid view, List *fields)
 		StorageKeepColumn(section, view, field->stored, successor->type->sql.oid);
 	}
 	foreach_ptr(TableObject, index, schema->objects)
-		PutBackIndex(section, target, reason, index);
+		if (!list_member_oid(lostIndexes, index->indexOid))
+			PutBackIndex(section, target, reason, index);
 }
 
 /* The changes are what the forecast says becomes of the object; NULL if nothing does. */
@@ -196,13 +214,13 @@ PutBackView(const Subject *subject, Section section, Forecast *forecast,
 	Oid view = address->objectId;
 	HeapTuple tuple = CatalogsRow(RelationRelationId, view);
 	Target target = TargetOf(view);
-	char *select = WithoutSemicolon(CatalogsPrint(pg_get_viewdef, view));
+	char *select = ViewQueryOf(view);
 	List *fields = CatalogColumns(view)->fields;
-	char *changes = ForecastView(forecast, view, select, fields);
+	char *changes = forecast != NULL ? ForecastView(forecast, view, select, fields) : NULL;
 
 	PlanAdd(section, STEP_CREATE_VIEW, target, PutBackReason(address, changes), select)->clauses =
-		ViewClauses(tuple);
-	RebuildViewParts(section, view, fields);
+		RebuildViewClauses(view);
+	RebuildViewParts(section, view, fields, NIL);
 	if (target.type == OBJECT_MATVIEW && ((Form_pg_class) GETSTRUCT(tuple))->relispopulated)
 		StepScans(PlanAdd(section, STEP_REFRESH, target,
 						  psprintf("fill materialized view %s from the current rows", target.sql),
@@ -264,7 +282,7 @@ PutBackCondition(Section section, Forecast *forecast, const ObjectAddress *addre
 						   classId == TriggerRelationId ? pg_get_triggerdef : pg_get_ruledef,
 						   address->objectId));
 	step->reason = PutBackReason(
-		address, ForecastCondition(forecast, DependentDescribe(address), StepSql(step)));
+		address, forecast != NULL ? ForecastCondition(forecast, DependentDescribe(address), StepSql(step)) : NULL);
 	PlanAddStep(section, step);
 }
 
@@ -292,19 +310,32 @@ PutBackAttached(const Subject *subject, Section section, Forecast *forecast,
 		PlanKeepComment(section, attached.target, address->classId, address->objectId);
 }
 
+/* Create one dependent again.  Without a forecast, it is not checked against the new columns. */
+void
+RebuildPutBackOne(const Subject *subject, Section section, Forecast *forecast, const ObjectAddress *address)
+{
+	if (address->classId == RelationRelationId)
+		PutBackView(subject, section, forecast, address);
+	else
+		PutBackAttached(subject, section, forecast, address);
+}
+
 /* Create the objects that RebuildTakeDown dropped, in the reverse order, over the new columns. */
 void
 RebuildPutBack(const Subject *subject, Section section, List *objects, const FutureColumns *columns)
 {
-	Forecast *forecast = objects != NIL ? ForecastCreate(subject, columns) : NULL;
+	Forecast *forecast;
 
+	if (objects == NIL || (subject->plan->shared && section.phase == PHASE_PUT_BACK))
+		return;
+	forecast = ForecastCreate(subject, columns);
 	for (int i = list_length(objects) - 1; i >= 0; i--)
-	{
-		ObjectAddress *address = list_nth(objects, i);
+		RebuildPutBackOne(subject, section, forecast, list_nth(objects, i));
+}
 
-		if (address->classId == RelationRelationId)
-			PutBackView(subject, section, forecast, address);
-		else
-			PutBackAttached(subject, section, forecast, address);
-	}
+/* The relation that a trigger, rule, policy or constraint is on. */
+Oid
+RebuildRelationOf(const ObjectAddress *address)
+{
+	return AttachedOf(address).target.relid;
 }

@@ -21,8 +21,8 @@
 #include "schema/names.h"
 
 /* Will CREATE OR REPLACE VIEW do?  It can only add columns at the end. */
-static bool
-OnlyAppends(List *old, List *fields)
+bool
+ViewOnlyAppends(List *old, List *fields)
 {
 	foreach_ptr(Field, column, old)
 	{
@@ -57,7 +57,7 @@ PlanReplacement(Subject *subject, List *old, List *fields)
 	RebuildTakeDown(subject, SubjectSection(subject, PHASE_TAKE_DOWN), dependents.objects);
 	PlanAdd(SubjectSection(subject, PHASE_DROP_RELATIONS), STEP_DROP, TargetOf(view),
 			"drop the view", NULL);
-	RebuildViewParts(SubjectSection(subject, PHASE_ACCESS), view, fields);
+	RebuildViewParts(SubjectSection(subject, PHASE_ACCESS), view, fields, NIL);
 	RebuildPutBack(subject, SubjectSection(subject, PHASE_PUT_BACK), dependents.objects,
 				   &(FutureColumns){.fields = fields, .moves = true});
 }
@@ -75,7 +75,7 @@ ViewPlan(MigrationPlan *plan, const NamedRelation *view, List *fields, const cha
 				errmsg("%s exists, and is not a view", view->sql),
 				errhint("Give the view another name."));
 	old = exists ? CatalogColumns(view->relid)->fields : NIL;
-	if (!OnlyAppends(old, fields))
+	if (!ViewOnlyAppends(old, fields))
 		PlanReplacement(subject, old, fields);
 	PlanAdd(SubjectSection(subject, PHASE_RELATIONS),
 			exists && !subject->replaced ? STEP_REPLACE_VIEW : STEP_CREATE_VIEW,

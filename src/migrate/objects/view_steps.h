@@ -8,7 +8,7 @@
 #include "plan/plan.h"
 #include "server/relation.h"
 
-extern void ViewPlan(MigrationPlan *plan, const NamedRelation *view, List *fields,
-					 const char *select);
+extern bool ViewOnlyAppends(List *old, List *fields);
+extern void ViewPlan(MigrationPlan *plan, const NamedRelation *view, List *fields, const char *select);
 
 #endif /* RECONCILE_VIEW_STEPS_H */

@@ -34,13 +34,18 @@ AlterationCreate(const Subject *subject, const Comparison *comparison,
 	alteration->subject = subject;
 	alteration->comparison = comparison;
 	alteration->options = options;
-	if (options->online && comparison->actual != NULL)
+	if (subject->plan->shared)
+	{
+		alteration->coreBatch = subject->plan->coreBatch;
+		alteration->renameBatch = subject->plan->renameBatch;
+	}
+	else if (options->online && comparison->actual != NULL)
 	{
 		alteration->coreBatch = PlanNewBatch(subject->plan);
 		alteration->renameBatch = PlanNewBatch(subject->plan);
 	}
 	foreach_oid(member, subject->family)
-		alteration->hasRows |= get_rel_relkind(member) == RELKIND_RELATION;
+		alteration->hasRows |= get_rel_relkind(member) == RELKIND_RELATION || get_rel_relkind(member) == RELKIND_MATVIEW;
 	return alteration;
 }
 
@@ -51,11 +56,11 @@ AlterationCreate(const Subject *subject, const Comparison *comparison,
 Section
 AlterationSection(const Alteration *alteration, Phase phase)
 {
-	Section section = SubjectSection(alteration->subject, phase);
+	Section section = SubjectSection(alteration->subject, Max(phase, alteration->notBefore));
 
-	if (phase >= PHASE_TYPES && phase <= PHASE_NEW_RULES)
+	if ((section.phase >= PHASE_TYPES || section.plan->coreFirst) && section.phase <= PHASE_NEW_RULES)
 		section.batch = alteration->coreBatch;
-	else if (phase >= PHASE_RENAME_COLUMNS)
+	else if (section.phase >= PHASE_RENAME_COLUMNS)
 		section.batch = alteration->renameBatch;
 	return section;
 }
@@ -66,7 +71,7 @@ ComparisonTarget(const Comparison *comparison)
 {
 	return comparison->actual != NULL
 			   ? TargetOf(comparison->table->relid)
-			   : TargetNamed(OBJECT_TABLE, InvalidOid, comparison->table->sql);
+			   : TargetNamed(get_relkind_objtype(comparison->requested->relkind), InvalidOid, comparison->table->sql);
 }
 
 Target
@@ -134,7 +139,7 @@ NameIsFree(const Alteration *alteration, Oid namespace, const char *name)
 	foreach_ptr(TableObject, object, comparison->requested->objects)
 		if (StringsSame(object->name, name))
 			return false;
-	if (StringsContain(alteration->subject->plan->takenNames, name))
+	if (StringMapGet(alteration->subject->plan->takenNames, NameQualify(namespace, name)) != NULL)
 		return false;
 
 	/* The names of a replaced table's own indexes are free once it is dropped. */
@@ -162,8 +167,7 @@ AlterationChooseNameFor(const Alteration *alteration, const char *table, Oid nam
 		CHECK_FOR_INTERRUPTS();
 		if (NameIsFree(alteration, namespace, name))
 		{
-			alteration->subject->plan->takenNames =
-				lappend(alteration->subject->plan->takenNames, name);
+			StringMapAdd(alteration->subject->plan->takenNames, NameQualify(namespace, name), name);
 			return name;
 		}
 	}
@@ -225,7 +229,8 @@ ObjectsDropped(const Alteration *alteration, Oid classId, Oid objectId)
 {
 	const TableObject *object = ObjectsFind(alteration, classId, objectId);
 
-	return list_member_ptr(alteration->drops, object) ||
+	return (classId == ConstraintRelationId && PlanDiscards(alteration->subject->plan, &(ObjectAddress){classId, objectId, 0})) ||
+		list_member_ptr(alteration->drops, object) ||
 		   list_member_ptr(alteration->comparison->leftovers, object);
 }
 

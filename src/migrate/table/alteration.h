@@ -79,6 +79,8 @@ typedef struct Alteration
 	List *partitions;  /* the Alterations of the partitions that change something of their own */
 	List *carriedKeys; /* OIDs of the foreign keys that ALTER TYPE makes anew by itself */
 
+	Phase notBefore; /* the parts of a view wait until that has been created */
+
 	/* Only an online plan sets these. */
 	List *outlasting; /* those of the drops that stay until the columns have changed */
 	int coreBatch;	  /* the batch of the steps that change the columns */

@@ -18,34 +18,41 @@
 
 #include "compat.h"
 #include "migrate/table/backfill.h"
-#include "migrate/table/columns.h"
 #include "schema/row_expression.h"
 #include "server/catalogs.h"
 #include "server/errors.h"
 
 /* The expression reads the final columns, and also those that the migration drops. */
 static Scope *
-BackfillScope(const Alteration *alteration)
+BackfillScope(const Comparison *comparison, const NamedRelation *table)
 {
-	FieldIndex *finals = alteration->comparison->after->columns;
+	FieldIndex *finals = comparison->after->columns;
 	List *fields = list_copy(finals->fields);
 
-	foreach_ptr(ColumnWork, work, alteration->columns)
-		if (work->action == COLUMN_DROP &&
-			FieldIndexExact(finals, work->change->actual->name) == NULL)
-			fields = lappend(fields, work->change->actual);
-	return ScopeCreate(alteration->comparison->table, fields, finals->caseSensitive);
+	foreach_ptr(ColumnChange, change, comparison->columns)
+		if (change->final == NULL && FieldIndexExact(finals, change->actual->name) == NULL)
+			fields = lappend(fields, change->actual);
+	return ScopeCreate(table, fields, finals->caseSensitive);
 }
 
-static Expression *
-Parse(const Alteration *alteration, const ColumnChange *change)
+/* Does the column's backfill run?  It does if the column is added, or becomes NOT NULL. */
+bool
+BackfillIsDue(const ColumnChange *change)
+{
+	return change->requested != NULL && change->requested->backfillSql != NULL &&
+		(change->actual == NULL || (FieldIsNotNull(change->final) && !FieldIsNotNull(change->actual)));
+}
+
+/* Analyze a column's backfill.  The table is the compared one, or its stand-in. */
+Expression *
+BackfillParse(const Comparison *comparison, const NamedRelation *table, const ColumnChange *change)
 {
 	Expression *expression;
 
 	AT_PLACE(psprintf("invalid \"backfill\" of \"%s\"", change->path),
 			 "Write one SQL expression over the requested columns, with a subquery in parentheses.",
 			 expression = RowExpressionTransform(
-				 BackfillScope(alteration), ExpressionParseRaw(change->requested->backfillSql),
+				 BackfillScope(comparison, table), ExpressionParseRaw(change->requested->backfillSql),
 				 TEXT_REQUESTED, EXPR_KIND_UPDATE_SOURCE, change->final->type));
 	return expression;
 }
@@ -67,19 +74,36 @@ CheckPossible(const Alteration *alteration, const ColumnChange *change)
 	}
 }
 
-/* Decide which backfills run: those of the columns that are added, or become NOT NULL. */
+/* The backfill that a release has analyzed, with the fields of this comparison. */
+static Expression *
+Adopt(const Comparison *comparison, const Expression *analyzed)
+{
+	Expression *expression = palloc(sizeof(Expression));
+	Scope *scope = BackfillScope(comparison, comparison->table);
+
+	*expression = *analyzed;
+	expression->fields = NIL;
+	foreach_ptr(Field, field, analyzed->fields)
+		expression->fields = lappend(expression->fields, ScopeColumn(scope, field->name, TEXT_PRINTED));
+	return expression;
+}
+
+/* Decide which backfills run, and which columns must stay for them. */
 void
 BackfillDecide(const Alteration *alteration)
 {
+	const Comparison *comparison = alteration->comparison;
+	bool readLater = list_member_oid(alteration->subject->plan->readLater, comparison->table->relid);
+
 	foreach_ptr(ColumnWork, work, alteration->columns)
 	{
 		const ColumnChange *change = work->change;
 
-		if (change->requested == NULL || change->requested->backfillSql == NULL ||
-			(change->actual != NULL && !ColumnBecomesNotNull(work)))
+		work->readByOthers |= readLater && work->action == COLUMN_DROP && change->actual->generatedSql == NULL;
+		if (!BackfillIsDue(change))
 			continue;
 		CheckPossible(alteration, change);
-		work->backfill = Parse(alteration, change);
+		work->backfill = change->requested->backfill != NULL ? Adopt(comparison, change->requested->backfill) : BackfillParse(comparison, comparison->table, change);
 		work->notNullApart = FieldIsNotNull(change->final);
 		foreach_ptr(ColumnWork, other, alteration->columns)
 			other->readByOthers |= list_member_ptr(work->backfill->fields, other->change->actual);
@@ -100,10 +124,7 @@ BackfillBareColumn(const ColumnWork *work)
 static void
 AddDependent(const Alteration *alteration, Dependents *dependents, Oid classId, Oid objectId)
 {
-	ObjectAddress *address = palloc(sizeof(ObjectAddress));
-
-	ObjectAddressSet(*address, classId, objectId);
-	DependentsAdd(alteration->subject, dependents, address);
+	DependentsAdd(alteration->subject, dependents, CatalogsAddress(classId, objectId));
 }
 
 /* Collect the triggers and rules that a backfill would fire. */
@@ -125,8 +146,7 @@ BackfillFindDependents(const Alteration *alteration, Dependents *dependents)
 	foreach_oid(member, events != 0 ? alteration->subject->family : NIL)
 	{
 		foreach_ptr(HeapTupleData, tuple,
-					CatalogsScan(TriggerRelationId, TriggerRelidNameIndexId,
-								 Anum_pg_trigger_tgrelid, member))
+					CatalogsTriggers(member))
 			if (((Form_pg_trigger) GETSTRUCT(tuple))->tgtype & events)
 				AddDependent(alteration, dependents, TriggerRelationId,
 							 ((Form_pg_trigger) GETSTRUCT(tuple))->oid);
@@ -139,49 +159,25 @@ BackfillFindDependents(const Alteration *alteration, Dependents *dependents)
 	}
 }
 
-typedef struct ReadSearch
-{
-	const Subject *subject;
-	Step *step;
-} ReadSearch;
-
 /*
- * A row that a policy hides from a subquery would silently give another value.  This sees to the
- * tables that the expression names.  For those behind a view or function, the UPDATE runs with
+ * A row that a policy hides from a subquery would silently give another value.  This sees to a
+ * table that the expression names.  For those behind a view or function, the UPDATE runs with
  * row_security off, and so fails instead.
  */
-static bool
-SeeAllRows(Node *node, void *context)
+static void
+SeeAllRows(const Subject *subject, Step *update, Oid relid)
 {
-	const ReadSearch *search = context;
-	RangeTblEntry *entry = (RangeTblEntry *) node;
-
-	if (node == NULL)
-		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, SeeAllRows, context, QTW_EXAMINE_RTES_BEFORE);
-	if (!IsA(node, RangeTblEntry))
-		return expression_tree_walker(node, SeeAllRows, context);
-	if (entry->rtekind != RTE_RELATION)
-		return false;
-	if (check_enable_rls(entry->relid, InvalidOid, true) == RLS_ENABLED &&
-		!object_ownercheck(RelationRelationId, entry->relid, GetUserId()))
-		SubjectRefuse(
-			search->subject, ERRCODE_INSUFFICIENT_PRIVILEGE,
-			psprintf("row security could hide rows of %s from the \"backfill\" of column \"%s\"",
-					 RelationSql(entry->relid), search->step->target.part),
+	if (check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED &&
+		!object_ownercheck(RelationRelationId, relid, GetUserId()))
+		SubjectRefuse(subject, ERRCODE_INSUFFICIENT_PRIVILEGE,
+			psprintf("row security could hide rows of %s from the \"backfill\" of column \"%s\"", RelationSql(relid), update->target.part),
 			"Migrate as a role that sees all its rows.");
-	foreach_ptr(Step, step, search->subject->plan->steps)
-		if (step->kind == STEP_DROP && step->target.relid == entry->relid &&
-			step->target.part == NULL)
-			SubjectRefuse(
-				search->subject, ERRCODE_FEATURE_NOT_SUPPORTED,
-				psprintf(
-					"the \"backfill\" of column \"%s\" reads %s, which is taken down meanwhile",
-					search->step->target.part, step->target.sql),
+	foreach_ptr(Step, step, subject->plan->steps)
+		if (step->kind == STEP_DROP && step->target.relid == relid && step->target.part == NULL)
+			SubjectRefuse(subject, ERRCODE_FEATURE_NOT_SUPPORTED,
+				psprintf("the \"backfill\" of column \"%s\" reads %s, which is taken down meanwhile", update->target.part, step->target.sql),
 				"Read its tables instead, or make the two changes in two migrations.");
-	StepSeesAllRows(search->step, entry->relid);
-	return false;
+	StepSeesAllRows(update, relid);
 }
 
 static void
@@ -201,7 +197,8 @@ PlanUpdate(const Alteration *alteration, const ColumnWork *work)
 
 	AlterationScans(alteration, step);
 	StepSeesAllRows(step, table.relid);
-	SeeAllRows(work->backfill->node, &(ReadSearch){alteration->subject, step});
+	foreach_oid(relid, work->backfill->relations)
+		SeeAllRows(alteration->subject, step, relid);
 }
 
 /* Add the updates in the order of the columns, and then the defaults and NOT NULLs that waited. */

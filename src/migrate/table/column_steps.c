@@ -109,8 +109,9 @@ ColumnStepsPlan(const Alteration *alteration)
 				psprintf("rename column %s to %s", FieldCurrentName(final), final->name),
 				CommandOnField(COMMAND_RENAME_COLUMN, final, final->name));
 	}
-	if (comparison->actual != NULL ? comparison->redescribed
-								   : comparison->requested->description != NULL)
+	/* A view has a relkind in its request, and gets its description from strategy.c. */
+	if (comparison->requested->relkind == '\0' && (comparison->actual != NULL ? comparison->redescribed
+								   : comparison->requested->description != NULL))
 		PlanComment(AlterationSection(alteration, PHASE_DESCRIPTIONS), AlterationTarget(alteration),
 					comparison->requested->description);
 }

@@ -277,6 +277,16 @@ ComputeAlike(SqlType a, SqlType b)
 		   (SqlTypeIsString(a) && SqlTypeIsString(b));
 }
 
+/* Add to a list of OIDs the table's new column types with which a dependent may compute otherwise. */
+List *
+ColumnsNewTypes(List *types, const Comparison *comparison)
+{
+	foreach_ptr(ColumnChange, change, comparison->columns)
+		if (change->retyped && !ComputeAlike(change->actual->type->sql, change->final->type->sql))
+			types = list_append_unique_oid(types, change->final->type->sql.oid);
+	return types;
+}
+
 /* The columns as the table's dependents will find them. */
 FutureColumns *
 ColumnsFuture(const Alteration *alteration)
@@ -291,9 +301,7 @@ ColumnsFuture(const Alteration *alteration)
 
 		future->moves |= work->action == COLUMN_DROP || work->action == COLUMN_REBUILD;
 		future->grows |= change->actual == NULL;
-		if (change->retyped && !ComputeAlike(change->actual->type->sql, change->final->type->sql))
-			future->newTypes =
-				list_append_unique_oid(future->newTypes, change->final->type->sql.oid);
 	}
+	future->newTypes = ColumnsNewTypes(NIL, alteration->comparison);
 	return future;
 }

@@ -33,6 +33,26 @@ CreateDecide(const Subject *subject, Schema *requested, const MigrationOptions *
 	return creation;
 }
 
+/* Does CREATE TABLE name the parents?  Otherwise the table has all columns as its own, and joins them later. */
+bool
+CreateInherits(const Comparison *comparison)
+{
+	return comparison->actual == NULL && comparison->requested->followsParents && comparison->fittings.newParents != NIL;
+}
+
+static void
+AddParents(Step *step, List *parents)
+{
+	List *names = NIL;
+
+	foreach_oid(parent, parents)
+	{
+		names = lappend(names, RelationSql(parent));
+		StepLocks(step, parent, ShareUpdateExclusiveLock);
+	}
+	step->clauses = psprintf(" INHERITS (%s)%s", StringsJoin(names, ", "), step->clauses);
+}
+
 /* Add the steps that create the table with its types, sequences, comments and objects. */
 void
 CreatePlan(Alteration *creation, const TableClauses *clauses)
@@ -64,6 +84,8 @@ CreatePlan(Alteration *creation, const TableClauses *clauses)
 														  clauses->partitionSource)
 									 ->sql.data,
 								 clauses->storage);
+	if (CreateInherits(comparison))
+		AddParents(step, comparison->fittings.newParents);
 
 	/*
 	 * Record each "using" and "from" as applied.  The rows of a new table are written in

@@ -18,7 +18,9 @@
 
 #include "compat.h"
 #include "migrate/objects/grants.h"
+#include "migrate/table/create.h"
 #include "migrate/table/fitting_steps.h"
+#include "migrate/table/object_steps.h"
 #include "schema/attachment.h"
 #include "server/catalogs.h"
 
@@ -41,12 +43,16 @@ FittingsPlanDrops(const Comparison *comparison, Section section)
 	foreach_ptr(AttachmentChange, change, comparison->fittings.attachments)
 	{
 		const Attachment *actual = change->actual;
+		Oid classId;
 
 		if (actual == NULL || !change->redefined)
 			continue;
-		PlanDiscard(section.plan,
-					actual->kind == ATTACHMENT_TRIGGER ? TriggerRelationId : PolicyRelationId,
-					actual->oid);
+		classId = actual->kind == ATTACHMENT_TRIGGER ? TriggerRelationId : PolicyRelationId;
+
+		/* A release calls this for all its tables first. */
+		if (PlanDiscards(section.plan, CatalogsAddress(classId, actual->oid)))
+			continue;
+		PlanDiscard(section.plan, classId, actual->oid);
 		PlanAdd(section, STEP_DROP, AttachmentTarget(comparison, actual),
 				psprintf("drop %s %s", AttachmentKindName(actual->kind), actual->name), NULL);
 	}
@@ -157,7 +163,7 @@ PlanParents(const Alteration *alteration)
 		AlterationAlter(alteration, PHASE_TAKE_DOWN,
 						psprintf("stop inheriting from %s", RelationSql(parent)),
 						CommandMake(COMMAND_NO_INHERIT, NULL, RelationSql(parent)));
-	foreach_oid(parent, changes->newParents)
+	foreach_oid(parent, CreateInherits(alteration->comparison) ? NIL : changes->newParents)
 	{
 		if (!alteration->subject->preview)
 			RelationRequireOwner(parent);
@@ -185,6 +191,7 @@ FittingsPlan(const Alteration *alteration)
 	if (changes->changes[FITTING_ROW_SECURITY])
 		PlanRowSecurity(alteration, changes->actual.rowSecurity, requested->rowSecurity);
 	PlanParents(alteration);
+	ObjectsPlanDescriptions(alteration);
 	GrantsPlan(AlterationSection(alteration, PHASE_GRANTS), AlterationTarget(alteration),
 			   &changes->grants);
 }

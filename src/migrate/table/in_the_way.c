@@ -203,7 +203,7 @@ InTheWayOfColumn(const Alteration *alteration, List *built, Dependents *dependen
 			if (!DependentsSeen(dependents, address))
 				work->losses = lappend(work->losses, DependentDescribe(address));
 		}
-		else if (work->action == COLUMN_DROP)
+		else if (work->action == COLUMN_DROP && !CatalogsListed(subject->plan->rehearsed, address))
 			DependentRefuse(
 				subject, address,
 				psprintf("depends on column \"%s\", which would be dropped", work->change->path));

@@ -52,6 +52,9 @@ ObjectPlanDrop(Section section, const TableObject *object, bool concurrently)
 						 : InvalidOid;
 	Step *step;
 
+	/* A release has dropped this foreign key already, before either of its tables changes. */
+	if (OidIsValid(referenced) && PlanDiscards(section.plan, CatalogsAddress(ConstraintRelationId, object->constraintOid)))
+		return;
 	if (object->kind == OBJECT_KIND_INDEX)
 	{
 		step = PlanAdd(section, concurrently ? STEP_DROP_CONCURRENTLY : STEP_DROP,
@@ -98,13 +101,13 @@ ObjectPlanConstraint(Section section, Target table, const char *reason,
 		StepSeesAllRows(step, table.relid);
 	if (foreign && !definition->referencesItself)
 	{
-		Oid referenced = RelationFind(definition->referencedSql, NoLock, false)->relid;
+		Oid referenced = RelationFind(definition->referencedSql, NoLock, true)->relid;
 
 		/*
 		 * The runner locks before the server checks any privilege.  So ask for the lock
 		 * only if the user may refer to the table; otherwise anyone could block any table.
 		 */
-		if (pg_class_aclcheck(referenced, GetUserId(), ACL_REFERENCES) == ACLCHECK_OK)
+		if (OidIsValid(referenced) && pg_class_aclcheck(referenced, GetUserId(), ACL_REFERENCES) == ACLCHECK_OK)
 			StepLocks(step, referenced, ShareRowExclusiveLock);
 		if (!notValid)
 			StepSeesAllRows(step, referenced);
@@ -176,9 +179,7 @@ ObjectsPlanBuilds(const Alteration *alteration)
 {
 	foreach_ptr(ObjectWork, work, alteration->builds)
 		ObjectPlanBuild(alteration,
-						AlterationSection(alteration, work->definition->type == CONSTR_FOREIGN
-														  ? PHASE_FOREIGN_KEYS
-														  : PHASE_INDEXES),
+						AlterationSection(alteration, work->definition->type != CONSTR_FOREIGN ? PHASE_INDEXES : work->definition->awaitsKey && alteration->options->online ? PHASE_LATE_KEYS : PHASE_FOREIGN_KEYS),
 						work, OBJECT_BUILD_WHOLE);
 }
 
@@ -199,7 +200,7 @@ ObjectPlanValidation(const Alteration *alteration, Phase phase, Oid relid, const
 	AlterationScans(alteration, step);
 	if (definition == NULL || definition->type != CONSTR_FOREIGN)
 		return;
-	referenced = RelationFind(definition->referencedSql, NoLock, false)->relid;
+	referenced = RelationFind(definition->referencedSql, NoLock, true)->relid;
 	StepLocks(step, referenced, RowShareLock);
 	StepSeesAllRows(step, relid);
 	StepSeesAllRows(step, referenced);
@@ -274,4 +275,22 @@ ObjectsPlanRenames(const Alteration *alteration, List *dependents)
 	foreach_ptr(ObjectDiff, diff, alteration->renames)
 		PlanRename(alteration, phase, diff->actual, list_nth(current, foreach_current_index(diff)),
 				   diff->requested->name);
+}
+
+/* Set the descriptions of indexes and constraints, once all have their final names. */
+void
+ObjectsPlanDescriptions(const Alteration *alteration)
+{
+	foreach_ptr(ObjectDiff, diff, alteration->comparison->redescribedObjects)
+	{
+		const char *name = diff->actual == NULL || diff->renamed ? diff->requested->name : diff->actual->name;
+
+		foreach_ptr(ObjectWork, work, alteration->builds)
+			if (work->kind == diff->requested->kind && (diff->actual != NULL ? work->replaces == diff->actual : strcmp(work->definition->key.data, diff->definition->key.data) == 0 && (name == NULL || StringsSame(name, work->name))))
+				name = work->name;
+		PlanComment(AlterationSection(alteration, PHASE_FINISH_TYPES),
+					diff->requested->kind == OBJECT_KIND_INDEX ? IndexTarget(alteration, InvalidOid, name)
+					: TargetPart(AlterationTarget(alteration), OBJECT_TABCONSTRAINT, name),
+					diff->requested->description);
+	}
 }

@@ -10,7 +10,7 @@
  * unique index: something that refuses rows.
  *
  * The columns and objects have been decided, BlockersCheck has passed, and the family is
- * locked for reading.  An online plan is only printed; the runner never runs one.
+ * locked for reading.
  */
 #include "postgres.h"
 
@@ -428,7 +428,7 @@ PlanSuccessors(Online *online, Section section)
 	{
 		const Definition *definition = work->definition;
 
-		if (DefinitionHasIndex(definition) ||
+		if (DefinitionHasIndex(definition) || definition->awaitsKey ||
 			(section.phase < PHASE_RELATIONS && !OnlineCanPrecedeCore(online->alteration, work)))
 			continue;
 		if (definition->type == CONSTR_FOREIGN &&
@@ -507,8 +507,10 @@ PlanEarlyNotNull(Online *online, List *earlyIndexes)
 		if (work->change->actual == NULL || !online->alteration->hasRows ||
 			!ColumnBecomesNotNull(work))
 			continue;
-		work->notNullApart = true;
 		early = work->change->final->identity != '\0';
+		if (early && online->alteration->subject->plan->coreFirst)
+			continue;
+		work->notNullApart = true;
 		foreach_ptr(ObjectWork, index, earlyIndexes)
 			early |= index->kind == OBJECT_KIND_PRIMARY_KEY &&
 					 list_member_ptr(index->definition->fields, work->change->final);
@@ -527,7 +529,7 @@ PlanEarlyNotNull(Online *online, List *earlyIndexes)
 static bool
 CheckCore(const Alteration *alteration)
 {
-	bool found = false;
+	bool found = alteration->subject->plan->coreFirst;
 
 	foreach_ptr(Step, step, alteration->subject->plan->steps)
 	{
@@ -639,6 +641,7 @@ OnlinePlan(Alteration *alteration)
 
 	/* A new foreign key may need one of the indexes. */
 	PlanObjects(&online, late);
+	online.phase = PHASE_LATE_KEYS;
 	PlanObjects(&online, list_copy(online.pending));
 	Assert(online.pending == NIL && online.unproven == NIL);
 	ObjectsPlanValidations(alteration);
@@ -647,7 +650,7 @@ OnlinePlan(Alteration *alteration)
 		PlanLoneDrop(&online, linitial(online.standing));
 
 	/* Which leftovers no step reuses is known only here, but their phase drops them first. */
-	online.phase = PHASE_LEFTOVERS;
+	online.phase = alteration->subject->plan->coreFirst ? PHASE_LATE_DROPS : PHASE_LEFTOVERS;
 	foreach_ptr(TableObject, object, online.leftovers)
 		PlanLoneDrop(&online, object);
 }

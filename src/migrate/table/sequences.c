@@ -106,12 +106,23 @@ SequenceTarget(const ColumnWork *work, const char *sql)
 					   sql);
 }
 
+/* What the document wants of the column's sequence beside its options, or NULL. */
+static const SequenceChange *
+ChangeOf(const Alteration *alteration, const ColumnWork *work)
+{
+	foreach_ptr(SequenceChange, change, alteration->comparison->sequences)
+		if (change->column == work->change)
+			return change;
+	return NULL;
+}
+
 static char *
 ChooseName(const Alteration *alteration, const ColumnWork *work)
 {
-	return NameQualify(
-		alteration->comparison->table->namespace,
-		AlterationChooseName(alteration, list_make1(work->change->final->name), "seq"));
+	const char *name = ChangeOf(alteration, work) != NULL ? work->change->requested->sequence->parts->name : NULL;
+
+	return NameQualify(alteration->comparison->table->namespace,
+		name != NULL ? name : AlterationChooseName(alteration, list_make1(work->change->final->name), "seq"));
 }
 
 /*
@@ -236,7 +247,7 @@ PlanSerial(const Alteration *alteration, ColumnWork *work)
 	}
 
 	/* For a new NOT NULL column with no sequence options, the type serial creates the sequence. */
-	if (work->action == COLUMN_ADD && FieldIsNotNull(change->final) &&
+	if (work->action == COLUMN_ADD && FieldIsNotNull(change->final) && ChangeOf(alteration, work) == NULL &&
 		SequenceOptionsSql(change->final->sequence, false)[0] == '\0')
 		return;
 	owned = had == SOURCE_SERIAL	 ? change->actual->stored->sequenceOid
@@ -304,6 +315,8 @@ PlanColumn(const Alteration *alteration, ColumnWork *work)
 		PlanSerial(alteration, work);
 	else if (has == SOURCE_IDENTITY && work->action != COLUMN_ADD)
 		PlanIdentity(alteration, work);
+	else if (has == SOURCE_IDENTITY && ChangeOf(alteration, work) != NULL)
+		work->sequence = ChooseName(alteration, work);
 	if (had == SOURCE_IDENTITY && has != SOURCE_IDENTITY)
 		StepLocks(AlterationAlter(alteration, PHASE_SEQUENCES,
 								  psprintf("drop the identity of column %s", change->path),
@@ -316,12 +329,38 @@ PlanColumn(const Alteration *alteration, ColumnWork *work)
 		PlanAdvance(alteration, work);
 }
 
+/* Give the column's sequence its requested type, description, grants and name. */
+static void
+PlanParts(const Alteration *alteration, const ColumnWork *work, const SequenceChange *change)
+{
+	const Field *actual = work->change->actual;
+	const char *type = work->change->requested->sequence->type;
+	bool existed = actual != NULL && OidIsValid(actual->stored->sequenceOid);
+	Section section = AlterationSection(alteration, PHASE_GRANTS);
+	Target target = SequenceTarget(work, work->sequence);
+
+	/* From PostgreSQL 17 on, a partition has its parent's identity, and no sequence. */
+	if (work->sequence == NULL)
+		return;
+	if (change->retyped || (!existed && type != NULL))
+		PlanAlter(section, target, psprintf("change the sequence of column %s", work->change->path),
+				  CommandMake(COMMAND_SEQUENCE_OPTIONS, NULL, type != NULL ? SqlTypeName(SqlTypeResolve(type)) : TypeSql(work->change->final->type)));
+	AccessPlan(section, target, &change->access);
+	if (change->name != NULL)
+		PlanAlter(section, target, psprintf("rename the sequence of column %s", work->change->path), CommandMake(COMMAND_RENAME_TO, NULL, change->name));
+}
+
 void
 SequencesPlan(const Alteration *alteration)
 {
 	foreach_ptr(ColumnWork, work, alteration->columns)
-		if (work->action != COLUMN_DROP && work->action != COLUMN_REBUILD)
-			PlanColumn(alteration, work);
+	{
+		if (work->action == COLUMN_DROP || work->action == COLUMN_REBUILD)
+			continue;
+		PlanColumn(alteration, work);
+		if (ChangeOf(alteration, work) != NULL)
+			PlanParts(alteration, work, ChangeOf(alteration, work));
+	}
 }
 
 /* Move each sequence of the table past the values of its column, once rows have been attached. */

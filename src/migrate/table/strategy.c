@@ -29,14 +29,15 @@
 #include "migrate/table/sequences.h"
 #include "migrate/table/strategy.h"
 
-static void
-ReportDifferences(const Comparison *comparison, int level)
+/* Say why the strategy FAIL or NEVER changes nothing. */
+void
+StrategyReport(MigrationStrategy strategy, const char *subject, const char *summary)
 {
-	char *summary = CompareSummary(comparison);
+	int level = strategy == STRATEGY_FAIL ? ERROR : WARNING;
 
 	ereport(
 		level, errcode(level == ERROR ? ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE : ERRCODE_WARNING),
-		errmsg("%s does not match the requested schema", comparison->table->sql),
+		errmsg("%s does not match the requested schema", subject),
 		errdetail_internal("%s", summary),
 		errhint("The strategy %s changes nothing; ALTER does.", level == ERROR ? "FAIL" : "NEVER"));
 }
@@ -154,7 +155,7 @@ CheckOnlinePartitions(const Alteration *alteration)
 	const MigrationPlan *plan = alteration->subject->plan;
 
 	foreach_ptr(Step, step, plan->online && plan->droppedPartitions != NIL ? plan->steps : NIL)
-		if (step->batch != alteration->coreBatch && step->batch != alteration->renameBatch)
+		if (step->batch != alteration->coreBatch && step->batch != alteration->renameBatch && StringsSame(step->object, plan->object))
 			SubjectRefuse(
 				alteration->subject, ERRCODE_FEATURE_NOT_SUPPORTED,
 				psprintf("an online plan cannot both drop a partition and %s", step->reason),
@@ -213,7 +214,7 @@ StrategyPlan(MigrationPlan *plan, const Comparison *comparison, const MigrationO
 		return migration;
 	if (options->strategy == STRATEGY_NEVER || options->strategy == STRATEGY_FAIL)
 	{
-		ReportDifferences(comparison, options->strategy == STRATEGY_FAIL ? ERROR : WARNING);
+		StrategyReport(options->strategy, comparison->table->sql, CompareSummary(comparison));
 		return migration;
 	}
 
@@ -232,4 +233,56 @@ StrategyPlan(MigrationPlan *plan, const Comparison *comparison, const MigrationO
 	FittingsPlan(creation);
 	PlanPartitions(creation);
 	return migration;
+}
+
+/* Add the steps for the descriptions and defaults of a view and its columns. */
+static void
+PlanViewColumns(const Alteration *alteration)
+{
+	const Comparison *comparison = alteration->comparison;
+	Section section = AlterationSection(alteration, PHASE_NEW_RULES);
+	Target view = AlterationTarget(alteration);
+
+	if (comparison->actual != NULL ? comparison->redescribed : comparison->requested->description != NULL)
+		PlanComment(section, view, comparison->requested->description);
+	foreach_ptr(ColumnChange, change, comparison->columns)
+	{
+		const Field *final = change->final;
+
+		if (!DescriptionsSame(change->actual != NULL ? change->actual->description : NULL, final->description))
+			PlanComment(section, TargetPart(view, OBJECT_COLUMN, final->name), final->description);
+		if (change->actual != NULL ? change->expressionChanged : final->defaultSql != NULL)
+			PlanAlter(section, view, psprintf("change the default of column %s", final->name),
+					  CommandMake(final->defaultSql != NULL ? COMMAND_SET_DEFAULT : COMMAND_DROP_DEFAULT, final->name, final->defaultSql));
+	}
+}
+
+/*
+ * Add the steps for a result of CompareViewParts.  If the view is created by the same plan, they follow
+ * that; then return the OIDs of the old indexes that must not be put back.  The caller has called FittingsPlanDrops.
+ */
+List *
+StrategyPlanViewParts(MigrationPlan *plan, const Comparison *comparison, const MigrationOptions *options, bool created)
+{
+	Subject *subject = SubjectCreate(plan, comparison->table, "change");
+	Alteration *alteration = AlterationCreate(subject, comparison, options);
+	List *lost = NIL;
+
+	subject->preview = options->preview;
+	alteration->notBefore = created ? PHASE_NEW_RULES : 0;
+	ObjectsDecide(alteration);
+	foreach_ptr(TableObject, index, alteration->drops)
+		lost = lappend_oid(lost, index->indexOid);
+	if (created)
+	{
+		ObjectsPlanRenames(alteration, NIL);
+		ObjectsPlanBuilds(alteration);
+	}
+	else if (comparison->objects != NIL && options->online)
+		OnlinePlan(alteration);
+	else if (comparison->objects != NIL)
+		AlterPlan(alteration);
+	PlanViewColumns(alteration);
+	FittingsPlan(alteration);
+	return lost;
 }

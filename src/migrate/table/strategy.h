@@ -16,7 +16,8 @@ typedef struct Migration
 	bool replaces;				  /* the table is dropped, and created anew */
 } Migration;
 
-extern Migration *StrategyPlan(MigrationPlan *plan, const Comparison *comparison,
-							   const MigrationOptions *options);
+extern void StrategyReport(MigrationStrategy strategy, const char *subject, const char *summary);
+extern Migration *StrategyPlan(MigrationPlan *plan, const Comparison *comparison, const MigrationOptions *options);
+extern List *StrategyPlanViewParts(MigrationPlan *plan, const Comparison *comparison, const MigrationOptions *options, bool created);
 
 #endif /* RECONCILE_STRATEGY_H */

@@ -21,7 +21,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
-#include "contract/registry.h"
+#include "run/registry.h"
 #include "schema/applied.h"
 #include "server/query.h"
 #include "server/role.h"
@@ -121,7 +121,7 @@ RegistryRun(const char *sql, const char *const *arguments, int count)
 }
 
 /*
- * The part of the dump's query for the applied expressions, if their table exists.  It
+ * The part of the dump's query for the deployments and the applied expressions, if their tables exist.  It
  * gives relations and columns by name, because OIDs and column numbers do not survive a
  * dump.
  */
@@ -131,6 +131,8 @@ AppliedEntriesSql(void)
 	return !AppliedCanBeKept()
 			   ? ""
 			   : " UNION ALL "
+				 "SELECT 'deployment', owner, to_jsonb(t) FROM reconcile.deployment_log t"
+				 " UNION ALL "
 				 "SELECT 'applied', pg_get_userbyid(c.relowner), jsonb_build_object('relation', "
 				 "t.relation::text, 'column', a.attname, 'expression', t.expression) "
 				 "FROM reconcile.applied_expressions t JOIN pg_class c ON c.oid = t.relation "
