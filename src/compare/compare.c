@@ -38,8 +38,9 @@ static void
 ReportTableKey(Comparison *comparison, const char *key, const char *actual, const char *requested,
 			   bool required)
 {
-	CompareReport(comparison, (Difference){"table", comparison->table->sql, key,
-										   JsonOfString(actual), JsonOfString(requested), required});
+	CompareReport(comparison,
+				  (Difference){"table", comparison->table->sql, key, JsonOfString(actual),
+							   JsonOfString(requested), required});
 }
 
 /* Compare the partition keys by their texts if that settles it, and otherwise as parsed. */
@@ -87,10 +88,10 @@ static NamedRelation *
 FindPartition(const Comparison *comparison, const char *name)
 {
 	List *parts = NameParse(name);
-	NamedRelation *partition = RelationFind(list_length(parts) == 1
-							? NameQualify(comparison->table->namespace, strVal(linitial(parts)))
-							: name,
-						AccessShareLock, true);
+	NamedRelation *partition = RelationFind(
+		list_length(parts) == 1 ? NameQualify(comparison->table->namespace, strVal(linitial(parts)))
+								: name,
+		AccessShareLock, true);
 
 	partition->neighbors = comparison->table->neighbors;
 	return partition;
@@ -249,7 +250,8 @@ CompareOnlyColumns(const NamedRelation *table, Schema *requested, MigrationPolic
 	{
 		comparison->actual = CatalogSchema(table->relid);
 		CompareLeaveParents(comparison);
-		comparison->before = ScopeCreate(table, comparison->actual->fields, requested->caseSensitive);
+		comparison->before =
+			ScopeCreate(table, comparison->actual->fields, requested->caseSensitive);
 	}
 	CompareColumns(comparison);
 	return comparison;

@@ -7,9 +7,12 @@
 
 #include "compare/comparison.h"
 
-extern Comparison *CompareOnlyColumns(const NamedRelation *table, Schema *requested, MigrationPolicy policy);
-extern Comparison *CompareTable(const NamedRelation *table, Schema *requested, MigrationPolicy policy);
+extern Comparison *CompareOnlyColumns(const NamedRelation *table, Schema *requested,
+									  MigrationPolicy policy);
+extern Comparison *CompareTable(const NamedRelation *table, Schema *requested,
+								MigrationPolicy policy);
 extern Comparison *CompareWithNothing(const NamedRelation *table, Schema *requested);
-extern Comparison *CompareViewParts(const NamedRelation *view, List *fields, Schema *requested, MigrationPolicy policy);
+extern Comparison *CompareViewParts(const NamedRelation *view, List *fields, Schema *requested,
+									MigrationPolicy policy);
 
 #endif /* RECONCILE_COMPARE_H */

@@ -29,9 +29,13 @@ CompareAccess(Comparison *comparison, const Schema *requested, const Owned *obje
 	bool exists = OidIsValid(object->oid);
 	bool managed = requested->fittings.manages[FITTING_GRANTS];
 	Oid owner = exists ? CatalogsOwner(object->classId, object->oid) : GetUserId();
-	char *description = exists && (remade || requested->managesDescription) ? GetComment(object->oid, object->classId, 0) : NULL;
+	char *description = exists && (remade || requested->managesDescription)
+							? GetComment(object->oid, object->classId, 0)
+							: NULL;
 	List *actual = managed || remade ? PrivilegesOfObject(object, owner) : NIL;
-	List *wanted = managed ? PrivilegesRequested(requested->fittings.grants, owner, PrivilegesPossible(object->type), NULL) : NIL;
+	List *wanted = managed ? PrivilegesRequested(requested->fittings.grants, owner,
+												 PrivilegesPossible(object->type), NULL)
+						   : NIL;
 	AccessChanges changes = {false, description};
 	Comparison silent = {.strict = true};
 
@@ -40,7 +44,10 @@ CompareAccess(Comparison *comparison, const Schema *requested, const Owned *obje
 		changes.redescribed = comparison->strict || requested->description != NULL;
 		changes.description = changes.redescribed ? requested->description : description;
 		if (exists)
-			CompareReport(comparison, (Difference){object->word, object->sql, "description", JsonOfString(description), JsonOfString(requested->description), changes.redescribed});
+			CompareReport(comparison,
+						  (Difference){object->word, object->sql, "description",
+									   JsonOfString(description),
+									   JsonOfString(requested->description), changes.redescribed});
 	}
 	if (managed)
 		changes.grants = CompareGrants(exists ? comparison : &silent, actual, wanted);
@@ -48,8 +55,12 @@ CompareAccess(Comparison *comparison, const Schema *requested, const Owned *obje
 		return changes;
 
 	foreach_ptr(Holding, holding, managed && comparison->strict ? NIL : actual)
-		wanted = PrivilegesAdd(wanted, (Holding){holding->grantee, InvalidOid, NULL, holding->rights, holding->options});
-	changes.grants = CompareGrants(&silent, PrivilegesOfObject(&(Owned){.type = object->type, .namespace = object->namespace}, owner), wanted);
+		wanted = PrivilegesAdd(wanted, (Holding){holding->grantee, InvalidOid, NULL,
+												 holding->rights, holding->options});
+	changes.grants = CompareGrants(
+		&silent,
+		PrivilegesOfObject(&(Owned){.type = object->type, .namespace = object->namespace}, owner),
+		wanted);
 	changes.redescribed = !DescriptionsSame(NULL, changes.description);
 	return changes;
 }
@@ -70,7 +81,8 @@ NewName(const Comparison *comparison, const ColumnChange *column, Oid sequence)
 	if (name == NULL && requested->usualName)
 		name = makeObjectName(comparison->table->name, column->final->name, "seq");
 	if (name == NULL || strcmp(name, get_rel_name(sequence)) == 0 ||
-		(requested->parts->name == NULL && (!comparison->strict || OidIsValid(get_relname_relid(name, get_rel_namespace(sequence))))))
+		(requested->parts->name == NULL &&
+		 (!comparison->strict || OidIsValid(get_relname_relid(name, get_rel_namespace(sequence))))))
 		return NULL;
 	return name;
 }
@@ -85,7 +97,9 @@ CompareSequence(Comparison *comparison, const ColumnChange *column)
 
 	change->column = column;
 	change->access = CompareAccess(&own, requested->parts,
-		&(Owned){RelationRelationId, sequence, OBJECT_SEQUENCE, comparison->table->namespace, "sequence", column->path}, false);
+								   &(Owned){RelationRelationId, sequence, OBJECT_SEQUENCE,
+											comparison->table->namespace, "sequence", column->path},
+								   false);
 	foreach_ptr(Difference, difference, own.differences)
 	{
 		if (strcmp(difference->object, "grant") == 0)
@@ -94,16 +108,24 @@ CompareSequence(Comparison *comparison, const ColumnChange *column)
 	}
 	if (OidIsValid(sequence))
 	{
-		Oid type = requested->type != NULL ? SqlTypeResolve(requested->type).oid : column->final->type->sql.oid;
+		Oid type = requested->type != NULL ? SqlTypeResolve(requested->type).oid
+										   : column->final->type->sql.oid;
 
 		change->name = NewName(comparison, column, sequence);
-		change->retyped = (requested->type != NULL || (requested->usualName && comparison->strict)) &&
-			type != (column->cast == CAST_IDENTICAL ? SequenceType(sequence) : column->final->type->sql.oid);
+		change->retyped =
+			(requested->type != NULL || (requested->usualName && comparison->strict)) &&
+			type != (column->cast == CAST_IDENTICAL ? SequenceType(sequence)
+													: column->final->type->sql.oid);
 		if (change->retyped)
-			CompareReport(comparison, (Difference){"sequence", column->path, "type", JsonOfString(format_type_be(SequenceType(sequence))), JsonOfString(format_type_be(type)), true});
+			CompareReport(comparison,
+						  (Difference){"sequence", column->path, "type",
+									   JsonOfString(format_type_be(SequenceType(sequence))),
+									   JsonOfString(format_type_be(type)), true});
 	}
 	if (change->name != NULL)
-		CompareReport(comparison, (Difference){"sequence", column->path, "renamed", JsonOfString(get_rel_name(sequence)), JsonOfString(change->name), true});
+		CompareReport(comparison, (Difference){"sequence", column->path, "renamed",
+											   JsonOfString(get_rel_name(sequence)),
+											   JsonOfString(change->name), true});
 	if (AccessChangesAny(&change->access) || change->name != NULL || change->retyped ||
 		(!OidIsValid(sequence) && (requested->parts->name != NULL || requested->type != NULL)))
 		comparison->sequences = lappend(comparison->sequences, change);
@@ -117,7 +139,8 @@ CompareSequences(Comparison *comparison)
 	{
 		ValueSource source = FieldValueSource(column->final);
 
-		if (column->requested != NULL && column->requested->sequence != NULL && column->requested->sequence->parts != NULL &&
+		if (column->requested != NULL && column->requested->sequence != NULL &&
+			column->requested->sequence->parts != NULL &&
 			(source == SOURCE_SERIAL || source == SOURCE_IDENTITY))
 			CompareSequence(comparison, column);
 	}

@@ -8,7 +8,8 @@
 #include "compare/comparison.h"
 #include "schema/privileges.h"
 
-extern AccessChanges CompareAccess(Comparison *comparison, const Schema *requested, const Owned *object, bool remade);
+extern AccessChanges CompareAccess(Comparison *comparison, const Schema *requested,
+								   const Owned *object, bool remade);
 extern bool AccessChangesAny(const AccessChanges *changes);
 extern void CompareSequences(Comparison *comparison);
 

@@ -176,8 +176,8 @@ DecideExpression(const Comparison *comparison, ColumnChange *change, const Field
 	const Field *actual = change->actual;
 	const Field *requested = change->requested;
 	bool renamed = diff->renamed || requested->formerName != NULL;
-	bool due = actual == NULL || change->cast != CAST_IDENTICAL ||
-			   (renamed && requested->from == NIL);
+	bool due =
+		actual == NULL || change->cast != CAST_IDENTICAL || (renamed && requested->from == NIL);
 	bool forbidsNull = actual != NULL && FieldIsNotNull(change->final) && !FieldIsNotNull(actual);
 	bool applied;
 
@@ -311,15 +311,22 @@ CompareViewColumns(Comparison *comparison, List *fields)
 	comparison->after = ScopeCreate(comparison->table, finals, true);
 	foreach_ptr(Field, field, stated->fields)
 		if (FieldIndexExact(comparison->after->columns, field->name) == NULL)
-			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN), errmsg("view %s has no column \"%s\"", comparison->table->sql, field->name),
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("view %s has no column \"%s\"", comparison->table->sql, field->name),
 					errhint("Under \"fields\", name the columns of the query."));
-	comparison->sameColumns = comparison->actual != NULL && list_length(fields) == list_length(comparison->actual->fields);
+	comparison->sameColumns = comparison->actual != NULL &&
+							  list_length(fields) == list_length(comparison->actual->fields);
 	foreach_ptr(Field, final, finals)
 	{
-		Field *actual = comparison->actual != NULL ? FieldIndexExact(comparison->before->columns, final->name) : NULL;
+		Field *actual = comparison->actual != NULL
+							? FieldIndexExact(comparison->before->columns, final->name)
+							: NULL;
 
 		final->stored = actual != NULL ? actual->stored : NULL;
-		comparison->sameColumns &= actual != NULL && SqlTypeSame(actual->type->sql, final->type->sql);
-		comparison->columns = lappend(comparison->columns, CompareViewColumn(comparison, final, actual, FieldIndexExact(stated, final->name)));
+		comparison->sameColumns &=
+			actual != NULL && SqlTypeSame(actual->type->sql, final->type->sql);
+		comparison->columns =
+			lappend(comparison->columns, CompareViewColumn(comparison, final, actual,
+														   FieldIndexExact(stated, final->name)));
 	}
 }

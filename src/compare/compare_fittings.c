@@ -87,10 +87,14 @@ CompareAttachment(Comparison *comparison, const Attachment *actual, const Attach
 	bool redefined;
 
 	*final = *requested;
-	final->definition = requested->printed != NULL ? requested->printed : AttachmentSql(comparison->after, requested, TEXT_REQUESTED);
+	final->definition = requested->printed != NULL
+							? requested->printed
+							: AttachmentSql(comparison->after, requested, TEXT_REQUESTED);
 	if (final->firing == '\0')
 		final->firing = TRIGGER_FIRES_ON_ORIGIN;
-	redefined = actual == NULL || !(requested->printed != NULL ? requested->unchanged : AttachmentsSame(comparison->after, actual, final));
+	redefined = actual == NULL ||
+				!(requested->printed != NULL ? requested->unchanged
+											 : AttachmentsSame(comparison->after, actual, final));
 	if (redefined)
 		ReportAttachment(comparison, actual, requested, actual == NULL ? "missing" : "definition",
 						 true);

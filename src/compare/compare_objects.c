@@ -70,7 +70,9 @@ CompareDescription(Comparison *comparison, ObjectDiff *diff)
 	if (DescriptionsSame(actual, requested))
 		return;
 	if (diff->actual != NULL)
-		CompareReport(comparison, (Difference){objectWords[diff->actual->kind], diff->actual->name, "description", JsonOfString(actual), JsonOfString(requested), required});
+		CompareReport(comparison, (Difference){objectWords[diff->actual->kind], diff->actual->name,
+											   "description", JsonOfString(actual),
+											   JsonOfString(requested), required});
 	if (required)
 		comparison->redescribedObjects = lappend(comparison->redescribedObjects, diff);
 }

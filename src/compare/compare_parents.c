@@ -52,17 +52,20 @@ CompareFollowParents(Comparison *comparison, List **actuals, List **requests)
 		Field *actual = FieldIndexExact(present, parents->name);
 		Field *requested = FieldIndexFind(listed, parents->name);
 
-		if (actual != NULL ? !actual->stored->inherited : list_member_ptr(comparison->requested->newlyInherited, parents))
+		if (actual != NULL ? !actual->stored->inherited
+						   : list_member_ptr(comparison->requested->newlyInherited, parents))
 		{
 			*actuals = actual != NULL ? lappend(*actuals, actual) : *actuals;
-			*requests = requested == NULL ? lappend(*requests, AsInherited(NULL, parents)) : *requests;
+			*requests =
+				requested == NULL ? lappend(*requests, AsInherited(NULL, parents)) : *requests;
 		}
 		else if (requested != NULL && actual != NULL)
 			*actuals = lappend(*actuals, AsInherited(actual, parents));
 		else if (requested == NULL || comparison->actual != NULL)
 		{
 			*requests = list_delete_ptr(*requests, requested);
-			comparison->fromParents = lappend(comparison->fromParents, AsInherited(actual, parents));
+			comparison->fromParents =
+				lappend(comparison->fromParents, AsInherited(actual, parents));
 		}
 		if (actual != NULL && !SqlTypeSame(actual->type->sql, parents->type->sql))
 			comparison->sameColumns = false;

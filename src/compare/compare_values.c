@@ -40,9 +40,12 @@ Adopt(Field *final, const Field *source, const Expression *expression)
 }
 
 static bool
-SameExpression(const Comparison *comparison, const Field *final, const char *actual, const char *requested, bool generated)
+SameExpression(const Comparison *comparison, const Field *final, const char *actual,
+			   const char *requested, bool generated)
 {
-	return ExpressionsSame(comparison->after, actual, requested, generated ? EXPR_KIND_GENERATED_COLUMN : EXPR_KIND_COLUMN_DEFAULT, final->type);
+	return ExpressionsSame(comparison->after, actual, requested,
+						   generated ? EXPR_KIND_GENERATED_COLUMN : EXPR_KIND_COLUMN_DEFAULT,
+						   final->type);
 }
 
 /*

@@ -126,20 +126,20 @@ typedef struct Comparison
 	bool required; /* is any of the differences required? */
 
 	/* What it takes to remove the required ones. */
-	List *columns;		/* ColumnChanges */
-	Scope *before;		/* the actual columns */
-	Scope *after;		/* the final ones */
+	List *columns;	   /* ColumnChanges */
+	Scope *before;	   /* the actual columns */
+	Scope *after;	   /* the final ones */
 	List *fromParents; /* those of the final ones that have no ColumnChange, since a parent has */
-	bool sameColumns;	/* none is dropped, renamed or retyped */
-	List *newTypes;		/* DataTypes, each after those that it holds */
-	List *attributes;	/* AttributeChanges */
-	List *objects;		/* ObjectDiffs */
+	bool sameColumns;  /* none is dropped, renamed or retyped */
+	List *newTypes;	   /* DataTypes, each after those that it holds */
+	List *attributes;  /* AttributeChanges */
+	List *objects;	   /* ObjectDiffs */
 	List *redescribedObjects; /* ObjectDiffs */
-	List *sequences; /* SequenceChanges */
-	List *keptObjects;	/* the actual TableObjects that need no change */
-	List *leftovers;	/* TableObjects from an interrupted online migration */
-	bool repartitioned; /* the partition key must change */
-	bool redescribed;	/* the table's comment must change */
+	List *sequences;		  /* SequenceChanges */
+	List *keptObjects;		  /* the actual TableObjects that need no change */
+	List *leftovers;		  /* TableObjects from an interrupted online migration */
+	bool repartitioned;		  /* the partition key must change */
+	bool redescribed;		  /* the table's comment must change */
 	FittingChanges fittings;
 	List *partitions;	   /* PartitionChanges */
 	List *extraPartitions; /* OIDs of those to drop */
@@ -150,10 +150,12 @@ typedef struct Comparison
 
 extern void CompareReport(Comparison *comparison, Difference difference);
 extern bool CompareIsUnmanaged(const Comparison *comparison, const char *name);
-extern bool CompareIsUnmanagedPartition(const Comparison *comparison, Oid namespace, const char *name);
+extern bool CompareIsUnmanagedPartition(const Comparison *comparison, Oid namespace,
+										const char *name);
 extern Comparison *ComparisonCreate(const NamedRelation *table, Schema *requested);
 extern char *CompareSummary(const Comparison *comparison);
-extern void CompareReportField(Comparison *comparison, const FieldDiff *diff, const char *change, bool required);
+extern void CompareReportField(Comparison *comparison, const FieldDiff *diff, const char *change,
+							   bool required);
 extern bool DescriptionsSame(const char *actual, const char *requested);
 extern ValueSource FieldValueSource(const Field *field);
 extern void DifferenceAddColumns(ResultRow *row, const Difference *difference);

@@ -16,11 +16,11 @@ typedef struct BuildItem
 	List *dependencies; /* the BuildItems of other targets that its source reads */
 
 	/* The state of its migration. */
-	List *prerequisites;	   /* the BuildItems that provide something which its document names */
-	bool placed;			   /* PrerequisitesFirst has given it its place */
-	int group; /* the position of the group with which it is migrated, from 1 */
-	bool existed; /* the relation was there before its migration */
-	bool leftMissing; /* it is missing, and cannot be created */
+	List *prerequisites; /* the BuildItems that provide something which its document names */
+	bool placed;		 /* PrerequisitesFirst has given it its place */
+	int group;			 /* the position of the group with which it is migrated, from 1 */
+	bool existed;		 /* the relation was there before its migration */
+	bool leftMissing;	 /* it is missing, and cannot be created */
 
 	/* What has been done. */
 	const char *action;

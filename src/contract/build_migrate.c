@@ -60,7 +60,7 @@ typedef struct Group
 	MigrationOptions options;
 	LockTrial *trial;
 	Release *release; /* as of the last attempt */
-	bool settled; /* an attempt has found that nothing is to be done */
+	bool settled;	  /* an attempt has found that nothing is to be done */
 } Group;
 
 static MigrationOptions *
@@ -89,7 +89,8 @@ ReleaseOf(const Group *group)
 	{
 		const Contract *contract = item->contract;
 
-		if (!item->leftMissing && !contract->creatable && !OidIsValid(ContractRelation(contract, NoLock)->relid))
+		if (!item->leftMissing && !contract->creatable &&
+			!OidIsValid(ContractRelation(contract, NoLock)->relid))
 			LeaveMissing(item);
 		if (item->leftMissing)
 			continue;
@@ -112,7 +113,10 @@ Task(const Group *group, const Release *release)
 
 	foreach_ptr(BuildItem, item, group->items)
 	{
-		const ReleaseItem *table = release != NULL ? ItemListed(release, item->contract->name.schema, item->contract->name.table, false) : NULL;
+		const ReleaseItem *table = release != NULL
+									   ? ItemListed(release, item->contract->name.schema,
+													item->contract->name.table, false)
+									   : NULL;
 
 		if (release == NULL || (table != NULL && table->comparison->required))
 			names = lappend(names, item->contract->name.sql);
@@ -143,7 +147,8 @@ Migrate(void *arg)
 	 * since otherwise the migrations before it have not run, and may yet change its tables.  The
 	 * strategy NEVER should warn only once.
 	 */
-	group->settled = plan->steps == NIL && (!LockTrialLacks(trial) || group->options.strategy == STRATEGY_NEVER);
+	group->settled =
+		plan->steps == NIL && (!LockTrialLacks(trial) || group->options.strategy == STRATEGY_NEVER);
 	LockTrialTask(trial, Task(group, group->release), group->options.lockTimeout);
 	RunnerAttempt(trial, plan, plan->steps);
 	return plan->steps != NIL && !LockTrialLacks(trial);
@@ -185,7 +190,8 @@ MigrateAll(LockTrial *trial, void *groups)
 static void
 Report(const Release *release, BuildItem *item)
 {
-	const ReleaseItem *table = ItemListed(release, item->contract->name.schema, item->contract->name.table, false);
+	const ReleaseItem *table =
+		ItemListed(release, item->contract->name.schema, item->contract->name.table, false);
 	int changed = 0;
 
 	if (!table->comparison->required && table->renamedFields == NIL && !table->affected)
@@ -200,7 +206,8 @@ Report(const Release *release, BuildItem *item)
 
 	/* The steps for views and types are the table's too, if it is the only one. */
 	foreach_ptr(Batch, batch, release->batches)
-		if ((changed == 1 || StringsSame(batch->object, table->sql)) && !StringsContain(item->reasons, batch->reason))
+		if ((changed == 1 || StringsSame(batch->object, table->sql)) &&
+			!StringsContain(item->reasons, batch->reason))
 			item->reasons = lappend(item->reasons, batch->reason);
 	if (item->reasons == NIL)
 		return;
@@ -215,8 +222,10 @@ Report(const Release *release, BuildItem *item)
 static bool
 Fits(const Group *group, const BuildItem *item, const MigrationOptions *options)
 {
-	return strcmp(group->contract->owner, item->contract->owner) == 0 && strcmp(group->contract->searchPath, item->contract->searchPath) == 0 &&
-		group->options.lockTimeout == options->lockTimeout && Min(group->options.strategy, options->strategy) >= STRATEGY_ALTER;
+	return strcmp(group->contract->owner, item->contract->owner) == 0 &&
+		   strcmp(group->contract->searchPath, item->contract->searchPath) == 0 &&
+		   group->options.lockTimeout == options->lockTimeout &&
+		   Min(group->options.strategy, options->strategy) >= STRATEGY_ALTER;
 }
 
 /* Put each item into the first Group that fits, and that does not come before one of its prerequisites. */
@@ -233,7 +242,8 @@ Groups(List *items)
 		item->group = 1;
 		foreach_ptr(BuildItem, prerequisite, item->prerequisites)
 			item->group = Max(item->group, prerequisite->group);
-		while (item->group <= list_length(groups) && !Fits(list_nth(groups, item->group - 1), item, options))
+		while (item->group <= list_length(groups) &&
+			   !Fits(list_nth(groups, item->group - 1), item, options))
 			item->group++;
 		if (item->group > list_length(groups))
 		{

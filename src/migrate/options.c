@@ -29,7 +29,8 @@ MigrationOptionsResolve(const Schema *requested, const char *policy, const char 
 
 /* Let a table of a blueprint have its own policies, where the call's arguments say nothing. */
 void
-MigrationOptionsOverride(MigrationOptions *options, const Policies *own, const char *policy, const char *strategy)
+MigrationOptionsOverride(MigrationOptions *options, const Policies *own, const char *policy,
+						 const char *strategy)
 {
 	if (own->given[SETTING_MIGRATION_POLICY] && policy == NULL)
 		options->policy = own->values[SETTING_MIGRATION_POLICY];

@@ -18,11 +18,13 @@ typedef struct MigrationOptions
 	bool allowRewrite;
 	bool online;
 	bool fedByWrite; /* a write follows, which runs each "compute" for the rows that it brings */
-	
-	bool preview;	 /* the steps may be run by another role, so ownership is not checked */
+
+	bool preview; /* the steps may be run by another role, so ownership is not checked */
 } MigrationOptions;
 
-extern MigrationOptions MigrationOptionsResolve(const Schema *requested, const char *policy, const char *strategy);
-extern void MigrationOptionsOverride(MigrationOptions *options, const Policies *own, const char *policy, const char *strategy);
+extern MigrationOptions MigrationOptionsResolve(const Schema *requested, const char *policy,
+												const char *strategy);
+extern void MigrationOptionsOverride(MigrationOptions *options, const Policies *own,
+									 const char *policy, const char *strategy);
 
 #endif /* RECONCILE_OPTIONS_H */

@@ -112,7 +112,9 @@ PlanBatches(const MigrationPlan *plan)
 	Assert(plan->ordered);
 	foreach_ptr(Step, step, plan->steps)
 	{
-		const Step *next = step != llast(plan->steps) ? list_nth(plan->steps, foreach_current_index(step) + 1) : NULL;
+		const Step *next = step != llast(plan->steps)
+							   ? list_nth(plan->steps, foreach_current_index(step) + 1)
+							   : NULL;
 		Batch *batch;
 
 		steps = lappend(steps, step);
@@ -161,7 +163,8 @@ BatchAddColumns(ResultRow *row, const Batch *batch, int number)
 	RowAdd(row, Int32GetDatum(number), false);
 	RowAddText(row, batch->sql);
 	RowAddText(row, batch->reason);
-	RowAddText(row, batch->lock != NoLock ? GetLockmodeName(DEFAULT_LOCKMETHOD, batch->lock) : NULL);
+	RowAddText(row,
+			   batch->lock != NoLock ? GetLockmodeName(DEFAULT_LOCKMETHOD, batch->lock) : NULL);
 	RowAdd(row, BoolGetDatum(batch->rewrite), false);
 	RowAdd(row, BoolGetDatum(batch->scan), false);
 	RowAdd(row, Int64GetDatum(batch->bytes), false);

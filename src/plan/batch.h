@@ -15,7 +15,7 @@ typedef struct Batch
 {
 	List *steps;
 	const char *object; /* as in Step */
-	int transaction; /* counted from 1 */
+	int transaction;	/* counted from 1 */
 	char *sql;
 	char *reason;
 	LOCKMODE lock; /* the strongest that a step takes on its target */

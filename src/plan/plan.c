@@ -61,7 +61,9 @@ PlanAddStep(Section section, Step *step)
 	step->phase = section.phase;
 	step->batch = section.batch != OWN_BATCH ? section.batch : PlanNewBatch(plan);
 	step->rank = section.phase == PHASE_FOUNDATION || section.phase == PHASE_RELATIONS ||
-		section.phase == PHASE_PUT_BACK || section.phase == PHASE_REFRESH ? plan->rank : 0;
+						 section.phase == PHASE_PUT_BACK || section.phase == PHASE_REFRESH
+					 ? plan->rank
+					 : 0;
 	step->object = plan->object;
 	step->position = list_length(plan->steps);
 	plan->steps = lappend(plan->steps, step);
@@ -116,7 +118,8 @@ Original(const ObjectAddress *object)
 	if (object->classId == ConstraintRelationId)
 		return CatalogsConstraint(object->objectId)->conparentid;
 	if (object->classId == TriggerRelationId)
-		return ((Form_pg_trigger) GETSTRUCT(CatalogsRow(TriggerRelationId, object->objectId)))->tgparentid;
+		return ((Form_pg_trigger) GETSTRUCT(CatalogsRow(TriggerRelationId, object->objectId)))
+			->tgparentid;
 	return InvalidOid;
 }
 
@@ -129,7 +132,8 @@ PlanDiscards(const MigrationPlan *plan, const ObjectAddress *object)
 	if (CatalogsListed(plan->discarded, object))
 		return true;
 	original = plan->discarded != NIL ? Original(object) : InvalidOid;
-	return OidIsValid(original) && PlanDiscards(plan, &(ObjectAddress){object->classId, original, 0});
+	return OidIsValid(original) &&
+		   PlanDiscards(plan, &(ObjectAddress){object->classId, original, 0});
 }
 
 /*
@@ -156,7 +160,8 @@ CompareSteps(const ListCell *a, const ListCell *b)
 
 	if (first->phase != second->phase)
 		return (int) first->phase - (int) second->phase;
-	return first->rank != second->rank ? first->rank - second->rank : first->position - second->position;
+	return first->rank != second->rank ? first->rank - second->rank
+									   : first->position - second->position;
 }
 
 /* Put the steps in order, once all objects have added theirs. */
@@ -198,7 +203,10 @@ PlanDrops(const MigrationPlan *plan)
 
 	foreach_ptr(Step, step, plan->steps)
 		if (step->drops)
-			reasons = lappend(reasons, step->object != NULL && plan->namesObjects && step->kind != STEP_DROP ? psprintf("%s of %s", step->reason, step->object) : pstrdup(step->reason));
+			reasons = lappend(reasons,
+							  step->object != NULL && plan->namesObjects && step->kind != STEP_DROP
+								  ? psprintf("%s of %s", step->reason, step->object)
+								  : pstrdup(step->reason));
 	return reasons;
 }
 
@@ -247,10 +255,12 @@ PlanLocksOf(const MigrationPlan *plan, List *steps)
 		foreach_ptr(RelationLock, lock, lcons(&own, list_copy(step->locks)))
 		{
 			bool recurses = OidIsValid(lock->relid) && lock->mode > AccessShareLock &&
-				(lock != &own || StepRecurses(step)) &&
-				(get_rel_relkind(lock->relid) == RELKIND_PARTITIONED_TABLE || (lock == &own && list_member_oid(plan->guarded, lock->relid)));
+							(lock != &own || StepRecurses(step)) &&
+							(get_rel_relkind(lock->relid) == RELKIND_PARTITIONED_TABLE ||
+							 (lock == &own && list_member_oid(plan->guarded, lock->relid)));
 
-			foreach_oid(member, recurses ? RelationFamily(lock->relid) : list_make1_oid(lock->relid))
+			foreach_oid(member,
+						recurses ? RelationFamily(lock->relid) : list_make1_oid(lock->relid))
 				AddLock(&list, member, lock->mode);
 		}
 	}

@@ -19,26 +19,26 @@ typedef struct MigrationPlan
 	List *guarded;	 /* OIDs of the tables that no other migration may touch meanwhile */
 	List *discarded; /* ObjectAddresses of what it drops for good, and so need not rebuild */
 	List *droppedPartitions; /* OIDs, of every level */
-	StringMap *takenNames; /* SQL names chosen for new objects, which the catalog lacks so far */
+	StringMap *takenNames;	 /* SQL names chosen for new objects, which the catalog lacks so far */
 	List *notices;			 /* what the user is to be told, once the plan is shown or has run */
 
 	/* Only the plan of a release has these.  See release/release.c. */
-	bool shared; /* the release, not each table, takes down and puts back what is in the way */
-	List *inTheWay; /* ObjectAddresses of that */
+	bool shared;	 /* the release, not each table, takes down and puts back what is in the way */
+	List *inTheWay;	 /* ObjectAddresses of that */
 	List *rehearsed; /* ObjectAddresses of the views and functions whose future is known */
 	List *readLater; /* OIDs of the tables that a backfill reads */
-	int coreBatch; /* in an online plan, all tables share these two batches */
+	int coreBatch;	 /* in an online plan, all tables share these two batches */
 	int renameBatch;
 	bool coreFirst; /* the core renames or creates something, so no index can be built before it */
-	bool namesObjects; /* it is for several objects, so a message says which it is about */
-	int rank; /* given to new steps; within some phases, the lower ranks run first */
+	bool namesObjects;	/* it is for several objects, so a message says which it is about */
+	int rank;			/* given to new steps; within some phases, the lower ranks run first */
 	const char *object; /* given to new steps: the object of the blueprint that they are for */
 
 	/* How it runs. */
 	bool commitsLabels; /* later steps use the new labels, so these must commit first */
-	bool online;	 /* each batch commits on its own */
-	int lockTimeout; /* in milliseconds; zero is forever */
-	bool converts;	 /* a step's result may depend on DateStyle and TimeZone */
+	bool online;		/* each batch commits on its own */
+	int lockTimeout;	/* in milliseconds; zero is forever */
+	bool converts;		/* a step's result may depend on DateStyle and TimeZone */
 } MigrationPlan;
 
 /* Where in a plan the next steps go. */
@@ -56,7 +56,8 @@ typedef struct Section
 extern MigrationPlan *PlanCreate(bool online, int lockTimeout);
 extern int PlanNewBatch(MigrationPlan *plan);
 extern Step *PlanAddStep(Section section, Step *step);
-extern Step *PlanAdd(Section section, StepKind kind, Target target, const char *reason, const char *text);
+extern Step *PlanAdd(Section section, StepKind kind, Target target, const char *reason,
+					 const char *text);
 extern Step *PlanAlter(Section section, Target target, const char *reason, Command *command);
 extern void PlanComment(Section section, Target target, const char *description);
 extern void PlanKeepComment(Section section, Target target, Oid oldClass, Oid oldObject);

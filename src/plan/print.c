@@ -267,7 +267,11 @@ AppendGrant(StringInfo sql, const Step *step)
 		if (step->target.part != NULL)
 			appendStringInfo(sql, " (%s)", quote_identifier(step->target.part));
 	}
-	appendStringInfo(sql, " ON %s%s %s %s%s", step->target.type == OBJECT_TYPE || !TargetIsRelation(&step->target) ? psprintf("%s ", Keyword(step->target.type)) : "", step->target.sql, revoke ? "FROM" : "TO", step->text,
+	appendStringInfo(sql, " ON %s%s %s %s%s",
+					 step->target.type == OBJECT_TYPE || !TargetIsRelation(&step->target)
+						 ? psprintf("%s ", Keyword(step->target.type))
+						 : "",
+					 step->target.sql, revoke ? "FROM" : "TO", step->text,
 					 step->grantOption && !revoke ? " WITH GRANT OPTION" : "");
 }
 
@@ -320,7 +324,8 @@ AppendCreate(StringInfo sql, const Step *step)
 			break;
 		case STEP_CREATE_DOMAIN:
 		case STEP_CREATE_SEQUENCE:
-			appendStringInfo(sql, "CREATE %s %s AS %s", Keyword(target->type), target->sql, step->text);
+			appendStringInfo(sql, "CREATE %s %s AS %s", Keyword(target->type), target->sql,
+							 step->text);
 			break;
 		case STEP_CREATE_VIEW:
 		case STEP_REPLACE_VIEW:

@@ -104,7 +104,9 @@ AppendOnline(StringInfo script, List *batches)
 	foreach_ptr(Batch, batch, batches)
 	{
 		AppendComment(script, batch->reason);
-		appendStringInfo(script, "%s%s;\n", compound && foreach_current_index(batch) == 0 ? Begin(batches) : "", batch->sql);
+		appendStringInfo(script, "%s%s;\n",
+						 compound && foreach_current_index(batch) == 0 ? Begin(batches) : "",
+						 batch->sql);
 	}
 	appendStringInfoString(script, compound ? "COMMIT;\n" : "");
 }

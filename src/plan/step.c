@@ -68,7 +68,9 @@ TargetOfObject(Oid classId, Oid objectId)
 		case ProcedureRelationId:
 			/* GRANT has no keyword for an aggregate, but ROUTINE serves in every statement. */
 			kind = get_func_prokind(objectId);
-			target.type = kind == PROKIND_PROCEDURE ? OBJECT_PROCEDURE : kind == PROKIND_AGGREGATE ? OBJECT_ROUTINE : OBJECT_FUNCTION;
+			target.type = kind == PROKIND_PROCEDURE	  ? OBJECT_PROCEDURE
+						  : kind == PROKIND_AGGREGATE ? OBJECT_ROUTINE
+													  : OBJECT_FUNCTION;
 			break;
 		default:
 			target.type = classId == NamespaceRelationId ? OBJECT_SCHEMA : OBJECT_EXTENSION;
@@ -282,8 +284,10 @@ StepRecurses(const Step *step)
 	if (step->target.only || step->kind == STEP_COMMENT || step->target.partType == OBJECT_POLICY)
 		return false;
 	foreach_ptr(Command, command, step->commands)
-		if (command->kind != COMMAND_RENAME_TO && command->kind != COMMAND_ATTACH_PARTITION && command->kind != COMMAND_DETACH_PARTITION &&
-			(command->kind < COMMAND_REPLICA_IDENTITY || command->kind > COMMAND_NO_FORCE_ROW_SECURITY))
+		if (command->kind != COMMAND_RENAME_TO && command->kind != COMMAND_ATTACH_PARTITION &&
+			command->kind != COMMAND_DETACH_PARTITION &&
+			(command->kind < COMMAND_REPLICA_IDENTITY ||
+			 command->kind > COMMAND_NO_FORCE_ROW_SECURITY))
 			return true;
 	return step->commands == NIL;
 }

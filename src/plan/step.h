@@ -94,7 +94,7 @@ typedef struct Target
 	Oid relid;		 /* what to lock; InvalidOid if there is nothing to lock yet */
 	const char *sql; /* qualified and quoted */
 	bool only;		 /* its partitions and children are left out */
-	bool plainType; /* it is a type, but no composite one */
+	bool plainType;	 /* it is a type, but no composite one */
 	ObjectType partType;
 	const char *part; /* the unquoted name of a column, constraint, trigger, ...; or NULL */
 } Target;
@@ -102,18 +102,18 @@ typedef struct Target
 /* The comment beside a kind says what Step.text holds for it. */
 typedef enum StepKind
 {
-	STEP_CREATE_TABLE,				/* none; its commands add the columns */
-	STEP_CREATE_PARTITION,			/* its table and its bound, as after PARTITION OF */
-	STEP_CREATE_TYPE,				/* none; its commands add the attributes */
-	STEP_CREATE_ENUM, /* its labels, as literals */
-	STEP_CREATE_DOMAIN, /* its definition after AS */
+	STEP_CREATE_TABLE,	   /* none; its commands add the columns */
+	STEP_CREATE_PARTITION, /* its table and its bound, as after PARTITION OF */
+	STEP_CREATE_TYPE,	   /* none; its commands add the attributes */
+	STEP_CREATE_ENUM,	   /* its labels, as literals */
+	STEP_CREATE_DOMAIN,	   /* its definition after AS */
 	STEP_CREATE_SCHEMA,
 	STEP_CREATE_EXTENSION, /* its schema, or NULL */
-	STEP_CREATE_FUNCTION, /* the server's own CREATE for a function, procedure or aggregate */
-	STEP_CREATE_SEQUENCE,			/* its type and options */
-	STEP_CREATE_VIEW,				/* its query */
-	STEP_REPLACE_VIEW,				/* its query */
-	STEP_CREATE_INDEX,				/* its definition from USING on */
+	STEP_CREATE_FUNCTION,  /* the server's own CREATE for a function, procedure or aggregate */
+	STEP_CREATE_SEQUENCE,  /* its type and options */
+	STEP_CREATE_VIEW,	   /* its query */
+	STEP_REPLACE_VIEW,	   /* its query */
+	STEP_CREATE_INDEX,	   /* its definition from USING on */
 	STEP_CREATE_INDEX_CONCURRENTLY, /* the same */
 	STEP_CREATE_POLICY,				/* its definition from AS on */
 	STEP_RESTORE,					/* the server's own CREATE for a trigger, rule or index */
@@ -181,9 +181,9 @@ typedef enum CommandKind
 	COMMAND_ADD_ATTRIBUTE, /* field */
 	COMMAND_DROP_ATTRIBUTE,
 	COMMAND_RENAME_ATTRIBUTE,
-	COMMAND_ADD_LABEL, /* as text, the literal and its position */
+	COMMAND_ADD_LABEL,	  /* as text, the literal and its position */
 	COMMAND_RENAME_LABEL, /* as text, both literals */
-	COMMAND_DOMAIN_RULE, /* as text, SET or DROP of the default or of NOT NULL */
+	COMMAND_DOMAIN_RULE,  /* as text, SET or DROP of the default or of NOT NULL */
 	COMMAND_SEQUENCE_OPTIONS,
 	COMMAND_OWNED_BY,
 	COMMAND_OWNER_TO,
@@ -212,11 +212,11 @@ typedef struct Step
 
 	/* Its place in the plan. */
 	Phase phase;
-	int batch;		  /* steps that share one must commit together, and show as one row */
-	int rank; /* see MigrationPlan */
+	int batch;			/* steps that share one must commit together, and show as one row */
+	int rank;			/* see MigrationPlan */
 	const char *object; /* the same */
-	int position;	  /* counts the steps as they are added */
-	const char *task; /* completes "cannot ...", if the step fails */
+	int position;		/* counts the steps as they are added */
+	const char *task;	/* completes "cannot ...", if the step fails */
 
 	/* What it does; each kind uses some of these. */
 	const char *statement; /* set by StepFreeze, and then used instead of printing the rest */

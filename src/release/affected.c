@@ -47,7 +47,9 @@ AffectedOwner(const Release *release, const ObjectAddress *part)
 			return ItemOwning(release, GetAttrDefaultColumnAddress(part->objectId).objectId);
 		case ConstraintRelationId:
 			constraint = CatalogsConstraint(part->objectId);
-			return OidIsValid(constraint->contypid) ? ItemAt(release, TypeRelationId, constraint->contypid) : ItemOwning(release, constraint->conrelid);
+			return OidIsValid(constraint->contypid)
+					   ? ItemAt(release, TypeRelationId, constraint->contypid)
+					   : ItemOwning(release, constraint->conrelid);
 		case TriggerRelationId:
 		case PolicyRelationId:
 		case RewriteRelationId:
@@ -63,7 +65,8 @@ IsDefinition(const ObjectAddress *object)
 	return CatalogKindOf(object) == ENTRY_VIEW || object->classId == ProcedureRelationId;
 }
 
-static void ShakeDependents(Release *release, ReleaseItem *cause, Oid classId, Oid objectId, int subId);
+static void ShakeDependents(Release *release, ReleaseItem *cause, Oid classId, Oid objectId,
+							int subId);
 
 /* Note that something depends on the cause, which changes. */
 static void
@@ -75,22 +78,32 @@ Touch(Release *release, ReleaseItem *cause, const FormData_pg_depend *dependent)
 	if (dependent->deptype != DEPENDENCY_NORMAL)
 	{
 		/* These are the row type and the array type, and a table's partitions and sequences. */
-		if (dependent->classid == TypeRelationId || (dependent->classid == RelationRelationId && cause->doomed))
+		if (dependent->classid == TypeRelationId ||
+			(dependent->classid == RelationRelationId && cause->doomed))
 			ShakeDependents(release, cause, dependent->classid, dependent->objid, ANY_SUBOBJECT);
 		return;
 	}
 	item = IsDefinition(object) ? ItemOf(release, object) : AffectedOwner(release, object);
-	if (item == NULL || item == cause || item->doomed || (item->entry == NULL && !IsDefinition(object)))
+	if (item == NULL || item == cause || item->doomed ||
+		(item->entry == NULL && !IsDefinition(object)))
 		return;
-	if (object->classId == ConstraintRelationId && CatalogsConstraint(object->objectId)->contype == CONSTRAINT_FOREIGN)
+	if (object->classId == ConstraintRelationId &&
+		CatalogsConstraint(object->objectId)->contype == CONSTRAINT_FOREIGN)
 		return;
 	item->affected = true;
 	if (IsDefinition(object))
 		item->leansOn = list_append_unique_ptr(item->leansOn, cause);
-	if (IsDefinition(object) || (EntryIsType(item->kind) && cause->kind != ENTRY_FUNCTION && object->classId != ConstraintRelationId))
+	if (IsDefinition(object) || (EntryIsType(item->kind) && cause->kind != ENTRY_FUNCTION &&
+								 object->classId != ConstraintRelationId))
 		Shake(release, item);
-	else if (object->classId == RelationRelationId && item->kind == ENTRY_TABLE && !OidIsValid(IndexGetRelation(object->objectId, true)))
-		ShakeColumns(release, item, dependent->objsubid > 0 ? list_make1(get_attname(dependent->objid, (AttrNumber) dependent->objsubid, false)) : NIL, false);
+	else if (object->classId == RelationRelationId && item->kind == ENTRY_TABLE &&
+			 !OidIsValid(IndexGetRelation(object->objectId, true)))
+		ShakeColumns(
+			release, item,
+			dependent->objsubid > 0
+				? list_make1(get_attname(dependent->objid, (AttrNumber) dependent->objsubid, false))
+				: NIL,
+			false);
 }
 
 static void
@@ -110,8 +123,10 @@ Shake(Release *release, ReleaseItem *item)
 	item->shaken = true;
 	if (!known && ItemExists(item))
 		ShakeDependents(release, item, item->old.classId, item->old.objectId, ANY_SUBOBJECT);
-	if (!known && ItemExists(item) && item->old.classId == TypeRelationId && OidIsValid(get_typ_typrelid(item->old.objectId)))
-		ShakeDependents(release, item, RelationRelationId, get_typ_typrelid(item->old.objectId), ANY_SUBOBJECT);
+	if (!known && ItemExists(item) && item->old.classId == TypeRelationId &&
+		OidIsValid(get_typ_typrelid(item->old.objectId)))
+		ShakeDependents(release, item, RelationRelationId, get_typ_typrelid(item->old.objectId),
+						ANY_SUBOBJECT);
 }
 
 /* Does the dependent change when its table gets or loses any column? */
@@ -121,7 +136,9 @@ ReadsEveryColumn(const Release *release, const FormData_pg_depend *dependent)
 	const ObjectAddress *object = DependentObject(dependent);
 	const ReleaseItem *item = ItemAt(release, object->classId, object->objectId);
 
-	return dependent->classid == TypeRelationId || (item != NULL && (item->kind == ENTRY_TABLE || (IsDefinition(object) && !item->shaken && SurveyHasStar(release, item))));
+	return dependent->classid == TypeRelationId ||
+		   (item != NULL && (item->kind == ENTRY_TABLE || (IsDefinition(object) && !item->shaken &&
+														   SurveyHasStar(release, item))));
 }
 
 /* Affect what reads these columns of a table, or all of them, and what depends on its shape as a whole. */
@@ -137,9 +154,12 @@ ShakeColumns(Release *release, ReleaseItem *table, List *names, bool all)
 	table->shakenColumns = list_concat(table->shakenColumns, fresh);
 	table->shaken = true;
 	foreach_oid(member, first || all || fresh != NIL ? RelationFamily(table->old.objectId) : NIL)
-		foreach_ptr(FormData_pg_depend, dependent, CatalogsDependents(RelationRelationId, member, ANY_SUBOBJECT))
+		foreach_ptr(FormData_pg_depend, dependent,
+					CatalogsDependents(RelationRelationId, member, ANY_SUBOBJECT))
 			if (all || (first && ReadsEveryColumn(release, dependent)) ||
-				(dependent->refobjsubid > 0 && StringsContain(fresh, get_attname(member, (AttrNumber) dependent->refobjsubid, false))))
+				(dependent->refobjsubid > 0 &&
+				 StringsContain(fresh,
+								get_attname(member, (AttrNumber) dependent->refobjsubid, false))))
 				Touch(release, table, dependent);
 }
 
@@ -162,11 +182,14 @@ ShakeTable(Release *release, ReleaseItem *table)
 	foreach_ptr(ColumnChange, change, table->comparison->columns)
 	{
 		grows |= change->actual == NULL;
-		if (change->actual != NULL && (change->final == NULL || change->retyped || change->computed || change->fillsNulls))
+		if (change->actual != NULL &&
+			(change->final == NULL || change->retyped || change->computed || change->fillsNulls))
 			changed = lappend(changed, change->actual->name);
 	}
-	if (grows || changed != NIL || table->renamedFields != NIL || table->unreadable != NULL || table->options.strategy > STRATEGY_ALTER)
-		ShakeColumns(release, table, changed, table->unreadable != NULL || table->options.strategy > STRATEGY_ALTER);
+	if (grows || changed != NIL || table->renamedFields != NIL || table->unreadable != NULL ||
+		table->options.strategy > STRATEGY_ALTER)
+		ShakeColumns(release, table, changed,
+					 table->unreadable != NULL || table->options.strategy > STRATEGY_ALTER);
 	ShakePartitions(release, table, table->comparison);
 }
 
@@ -174,7 +197,8 @@ ShakeTable(Release *release, ReleaseItem *table)
 static bool
 Changes(const ReleaseItem *item)
 {
-	return !ItemExists(item) || item->doomed || item->redefined || item->replaced || item->unreadable != NULL;
+	return !ItemExists(item) || item->doomed || item->redefined || item->replaced ||
+		   item->unreadable != NULL;
 }
 
 /* Mark the Items that are affected.  DifferencesFind has run.  Return whether there is anything to do. */
@@ -205,7 +229,10 @@ AffectedFind(Release *release)
 	/* A late-binding view depends on nothing, but its columns follow those of its source. */
 	foreach_ptr(ReleaseItem, item, any ? list_copy(release->items) : NIL)
 	{
-		foreach_ptr(ReleaseItem, source, item->entry != NULL && item->entry->source != NULL ? ItemsNamed(release, strVal(llast(NameParse(item->entry->source)))) : NIL)
+		foreach_ptr(ReleaseItem, source,
+					item->entry != NULL && item->entry->source != NULL
+						? ItemsNamed(release, strVal(llast(NameParse(item->entry->source))))
+						: NIL)
 		{
 			item->affected |= source->shaken;
 			if (source->shaken)

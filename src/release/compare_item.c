@@ -41,8 +41,11 @@
 AccessChanges
 ItemCompareAccess(const ReleaseItem *item, bool remade)
 {
-	return CompareAccess(item->comparison, item->comparison->requested,
-		&(Owned){item->old.classId, item->old.objectId, CatalogPrivilegeType(item->kind), item->comparison->table->namespace, EntryWord(item->kind), item->sql}, remade);
+	return CompareAccess(
+		item->comparison, item->comparison->requested,
+		&(Owned){item->old.classId, item->old.objectId, CatalogPrivilegeType(item->kind),
+				 item->comparison->table->namespace, EntryWord(item->kind), item->sql},
+		remade);
 }
 
 /* Add the existing parts that match a pattern, and that the table does not list, to its "unmanaged". */
@@ -57,22 +60,28 @@ ExpandPatterns(const Release *release, const ReleaseItem *item, Schema *requeste
 		if (strchr(name, '*') != NULL)
 			own = lappend(own, name);
 	patterns = list_concat(patterns, own);
-	foreach_oid(member, patterns != NIL && ItemExists(item) ? RelationFamily(item->old.objectId) : NIL)
+	foreach_oid(member,
+				patterns != NIL && ItemExists(item) ? RelationFamily(item->old.objectId) : NIL)
 	{
 		Schema *actual = CatalogSchema(member);
 
-		if (get_rel_relispartition(member) && ItemNameMatches(patterns, get_namespace_name(get_rel_namespace(member)), get_rel_name(member)))
+		if (get_rel_relispartition(member) &&
+			ItemNameMatches(patterns, get_namespace_name(get_rel_namespace(member)),
+							get_rel_name(member)))
 			requested->unmanaged = lappend(requested->unmanaged, RelationSql(member));
 		foreach_ptr(TableObject, object, actual->objects)
 			names = lappend(names, object->name);
-		foreach_ptr(Attachment, attachment, CatalogFittings(member, requested->fittings.manages).attachments)
+		foreach_ptr(Attachment, attachment,
+					CatalogFittings(member, requested->fittings.manages).attachments)
 			names = lappend(names, attachment->name);
 		foreach_ptr(Field, field, actual->fields)
 			if (ItemNameMatches(own, NULL, field->name))
 				requested->unmanaged = lappend(requested->unmanaged, field->name);
 	}
 	foreach_ptr(char, name, names)
-		if (ItemNameMatches(patterns, NULL, name) && FieldIndexFind(FieldIndexCreate(requested->fields, requested->caseSensitive), name) == NULL)
+		if (ItemNameMatches(patterns, NULL, name) &&
+			FieldIndexFind(FieldIndexCreate(requested->fields, requested->caseSensitive), name) ==
+				NULL)
 			requested->unmanaged = lappend(requested->unmanaged, name);
 }
 
@@ -91,7 +100,8 @@ static void
 Inherit(const Release *release, const ReleaseItem *item, Schema *requested)
 {
 	List *present = ItemExists(item) ? CatalogParents(item->old.objectId) : NIL;
-	bool keepsAll = item->options.policy != MIGRATION_STRICT || !requested->fittings.manages[FITTING_INHERITS];
+	bool keepsAll =
+		item->options.policy != MIGRATION_STRICT || !requested->fittings.manages[FITTING_INHERITS];
 	List *parents = keepsAll ? list_copy(present) : NIL;
 	StringMap *seen = StringMapCreate(0);
 	List *added = NIL;
@@ -149,7 +159,8 @@ ItemBindTable(const Release *release, const ReleaseItem *item, Schema *requested
 void
 ItemCompareTable(Release *release, ReleaseItem *item, Schema *requested)
 {
-	item->comparison = CompareTable(ItemRelation(release, item, item->old.objectId), requested, item->options.policy);
+	item->comparison = CompareTable(ItemRelation(release, item, item->old.objectId), requested,
+									item->options.policy);
 	item->comparison->attributes = NIL;
 }
 
@@ -162,14 +173,18 @@ ItemViewQuery(const ReleaseItem *item, TextSource *source)
 	*source = entry->source != NULL ? TEXT_PRINTED : TEXT_REQUESTED;
 	if (entry->source == NULL)
 		return entry->definition;
-	return ConformViewSelect(&(ConformCall){CALL_CONFORM, entry->source, entry->requested, {.onError = OnErrorParse("error")}}, !entry->earlyBinding);
+	return ConformViewSelect(
+		&(ConformCall){
+			CALL_CONFORM, entry->source, entry->requested, {.onError = OnErrorParse("error")}},
+		!entry->earlyBinding);
 }
 
 /* A text that two definitions of the view or function share if they mean the same. */
 static char *
 DefinitionKeyOf(const ReleaseItem *item, const char *text, TextSource source)
 {
-	return item->kind == ENTRY_VIEW ? ViewQueryKey(ViewQueryParse(text), source, NULL, NULL) : RoutineKey(text, source);
+	return item->kind == ENTRY_VIEW ? ViewQueryKey(ViewQueryParse(text), source, NULL, NULL)
+									: RoutineKey(text, source);
 }
 
 typedef struct OldKey
@@ -206,7 +221,8 @@ void
 ItemReadOldText(ReleaseItem *item)
 {
 	if (item->oldText == NULL)
-		item->oldText = item->kind == ENTRY_VIEW ? ViewQueryOf(item->old.objectId) : RoutineDefinitionOf(item->old.objectId);
+		item->oldText = item->kind == ENTRY_VIEW ? ViewQueryOf(item->old.objectId)
+												 : RoutineDefinitionOf(item->old.objectId);
 }
 
 static void
@@ -215,14 +231,16 @@ CompareFunction(ReleaseItem *item)
 	ItemReadOldText(item);
 	item->redefined = !ItemSameDefinition(item, item->entry->definition, TEXT_REQUESTED);
 	if (item->redefined)
-		ItemReport(item, "definition", JsonOfString(item->oldText), JsonOfString(item->entry->definition), true);
+		ItemReport(item, "definition", JsonOfString(item->oldText),
+				   JsonOfString(item->entry->definition), true);
 }
 
 /* Compare all of a view but its query, over the columns that it will have. */
 void
 ItemCompareViewParts(Release *release, ReleaseItem *item, Schema *requested, List *fields)
 {
-	item->comparison = CompareViewParts(ItemRelation(release, item, item->old.objectId), fields, requested, item->options.policy);
+	item->comparison = CompareViewParts(ItemRelation(release, item, item->old.objectId), fields,
+										requested, item->options.policy);
 	foreach_ptr(Difference, difference, item->comparison->differences)
 		if (strcmp(difference->object, "table") == 0)
 			difference->object = "view";
@@ -257,7 +275,8 @@ ItemCompare(Release *release, ReleaseItem *item)
 {
 	ItemBeginComparison(release, item);
 	if (item->kind == ENTRY_TABLE)
-		ItemCompareTable(release, item, ItemBindTable(release, item, ItemReadRequest(release, item)));
+		ItemCompareTable(release, item,
+						 ItemBindTable(release, item, ItemReadRequest(release, item)));
 	else if (item->kind == ENTRY_VIEW)
 		CompareView(release, item);
 	else

@@ -14,7 +14,8 @@ extern void ItemCompareTable(Release *release, ReleaseItem *item, Schema *reques
 extern char *ItemViewQuery(const ReleaseItem *item, TextSource *source);
 extern bool ItemSameDefinition(const ReleaseItem *item, const char *text, TextSource source);
 extern void ItemReadOldText(ReleaseItem *item);
-extern void ItemCompareViewParts(Release *release, ReleaseItem *item, Schema *requested, List *fields);
+extern void ItemCompareViewParts(Release *release, ReleaseItem *item, Schema *requested,
+								 List *fields);
 extern void ItemCompare(Release *release, ReleaseItem *item);
 
 #endif /* RECONCILE_COMPARE_ITEM_H */

@@ -44,18 +44,25 @@ WarnOfStoredResults(const Release *release, const ReleaseItem *item)
 {
 	List *users = NIL;
 
-	foreach_ptr(FormData_pg_depend, user, CatalogsDependents(ProcedureRelationId, item->old.objectId, 0))
+	foreach_ptr(FormData_pg_depend, user,
+				CatalogsDependents(ProcedureRelationId, item->old.objectId, 0))
 	{
-		ObjectAddress column = user->classid == AttrDefaultRelationId ? GetAttrDefaultColumnAddress(user->objid) : InvalidObjectAddress;
+		ObjectAddress column = user->classid == AttrDefaultRelationId
+								   ? GetAttrDefaultColumnAddress(user->objid)
+								   : InvalidObjectAddress;
 
 		if (user->classid == RelationRelationId || user->classid == ConstraintRelationId)
 			users = lappend(users, CatalogsDescribe(user->classid, user->objid));
-		else if (OidIsValid(column.objectId) && get_attgenerated(column.objectId, (AttrNumber) column.objectSubId) != '\0')
+		else if (OidIsValid(column.objectId) &&
+				 get_attgenerated(column.objectId, (AttrNumber) column.objectSubId) != '\0')
 			users = lappend(users, getObjectDescription(&column, false));
 	}
 	if (users != NIL)
-		PlanNotice(release->plan, WARNING, psprintf("%s changes, but these keep the results of its old body: %s", ItemDescribe(item), StringsJoin(users, ", ")),
-				   "If its results change, give the function a new name, so that they are built again.");
+		PlanNotice(
+			release->plan, WARNING,
+			psprintf("%s changes, but these keep the results of its old body: %s",
+					 ItemDescribe(item), StringsJoin(users, ", ")),
+			"If its results change, give the function a new name, so that they are built again.");
 }
 
 static void
@@ -65,10 +72,15 @@ PlanFunction(Release *release, ReleaseItem *item)
 	Section section = ItemSection(release, item, OrderPhase(item));
 
 	if (!ItemExists(item) || IsRemade(item))
-		PlanAdd(section, STEP_CREATE_FUNCTION, item->target, !ItemExists(item) ? "create the function" : item->redefined ? "create the function anew" : "put back the function", text);
+		PlanAdd(section, STEP_CREATE_FUNCTION, item->target,
+				!ItemExists(item) ? "create the function"
+				: item->redefined ? "create the function anew"
+								  : "put back the function",
+				text);
 	else if (item->redefined)
 	{
-		PlanAdd(section, STEP_CREATE_FUNCTION, item->target, "replace the function", psprintf("CREATE OR REPLACE%s", text + strlen("CREATE")));
+		PlanAdd(section, STEP_CREATE_FUNCTION, item->target, "replace the function",
+				psprintf("CREATE OR REPLACE%s", text + strlen("CREATE")));
 		WarnOfStoredResults(release, item);
 	}
 }
@@ -80,10 +92,16 @@ PlanFunction(Release *release, ReleaseItem *item)
 static void
 PlanRefresh(Release *release, const ReleaseItem *item)
 {
-	Phase phase = item->early ? PHASE_RELATIONS : release->options.online ? PHASE_NEW_RULES : PHASE_REFRESH;
+	Phase phase = item->early				? PHASE_RELATIONS
+				  : release->options.online ? PHASE_NEW_RULES
+											: PHASE_REFRESH;
 
-	if (item->target.type == OBJECT_MATVIEW && (!ItemExists(item) || CatalogsClass(item->old.objectId)->relispopulated))
-		StepScans(PlanAdd(ItemSection(release, item, phase), STEP_REFRESH, item->target, psprintf("fill materialized view %s from the current rows", item->sql), NULL), InvalidOid);
+	if (item->target.type == OBJECT_MATVIEW &&
+		(!ItemExists(item) || CatalogsClass(item->old.objectId)->relispopulated))
+		StepScans(PlanAdd(ItemSection(release, item, phase), STEP_REFRESH, item->target,
+						  psprintf("fill materialized view %s from the current rows", item->sql),
+						  NULL),
+				  InvalidOid);
 }
 
 static void
@@ -91,15 +109,25 @@ PlanView(Release *release, ReleaseItem *item)
 {
 	bool created = !ItemExists(item) || IsRemade(item);
 	Section section = ItemSection(release, item, OrderPhase(item));
-	List *lostIndexes = item->requested != NULL ? StrategyPlanViewParts(release->plan, item->comparison, &item->options, created || item->redefined) : NIL;
-	char *reason = !ItemExists(item) ? "create the view" : item->redefined ? "change the query of the view" : psprintf("put back %s", DependentDescribe(&item->old));
+	List *lostIndexes = item->requested != NULL
+							? StrategyPlanViewParts(release->plan, item->comparison, &item->options,
+													created || item->redefined)
+							: NIL;
+	char *reason = !ItemExists(item) ? "create the view"
+				   : item->redefined ? "change the query of the view"
+									 : psprintf("put back %s", DependentDescribe(&item->old));
 
 	if (!created && !item->redefined)
 		return;
-	PlanAdd(section, created ? STEP_CREATE_VIEW : STEP_REPLACE_VIEW, item->target, item->remark != NULL ? psprintf("%s; %s", reason, item->remark) : reason,
-			item->text != NULL ? item->text : item->oldText)->clauses = ItemExists(item) ? RebuildViewClauses(item->old.objectId) : "";
+	PlanAdd(section, created ? STEP_CREATE_VIEW : STEP_REPLACE_VIEW, item->target,
+			item->remark != NULL ? psprintf("%s; %s", reason, item->remark) : reason,
+			item->text != NULL ? item->text : item->oldText)
+		->clauses = ItemExists(item) ? RebuildViewClauses(item->old.objectId) : "";
 	if (IsRemade(item))
-		RebuildViewParts(section, item->old.objectId, item->text != NULL ? item->fields : CatalogColumns(item->old.objectId)->fields, lostIndexes);
+		RebuildViewParts(section, item->old.objectId,
+						 item->text != NULL ? item->fields
+											: CatalogColumns(item->old.objectId)->fields,
+						 lostIndexes);
 	if (created)
 		PlanRefresh(release, item);
 }
@@ -108,7 +136,8 @@ static void
 PlanAccess(Release *release, ReleaseItem *item)
 {
 	bool remade = IsRemade(item);
-	Oid owner = ItemExists(item) ? CatalogsOwner(item->old.classId, item->old.objectId) : InvalidOid;
+	Oid owner =
+		ItemExists(item) ? CatalogsOwner(item->old.classId, item->old.objectId) : InvalidOid;
 	Target target = item->target;
 	AccessChanges changes;
 
@@ -118,10 +147,14 @@ PlanAccess(Release *release, ReleaseItem *item)
 	ItemBeginComparison(release, item);
 	changes = ItemCompareAccess(item, remade);
 	if (remade && owner != GetUserId())
-		PlanAlter(ItemSection(release, item, OrderPhase(item)), target, psprintf("keep the owner of %s", item->sql), CommandMake(COMMAND_OWNER_TO, NULL, RoleSql(owner)));
+		PlanAlter(ItemSection(release, item, OrderPhase(item)), target,
+				  psprintf("keep the owner of %s", item->sql),
+				  CommandMake(COMMAND_OWNER_TO, NULL, RoleSql(owner)));
 	if (AccessChangesAny(&changes) && ItemExists(item) && !release->options.preview)
 		RehearsalRequireOwner(item->old.classId, item->old.objectId);
-	AccessPlan(ItemSection(release, item, item->kind == ENTRY_SCHEMA ? PHASE_TYPES : PHASE_NEW_RULES), target, &changes);
+	AccessPlan(
+		ItemSection(release, item, item->kind == ENTRY_SCHEMA ? PHASE_TYPES : PHASE_NEW_RULES),
+		target, &changes);
 }
 
 static void
@@ -130,8 +163,10 @@ PlanItem(Release *release, ReleaseItem *item)
 	if (item->target.sql == NULL)
 		item->target = TargetOfObject(item->old.classId, item->old.objectId);
 	if (item->kind == ENTRY_EXTENSION && ItemExists(item) && item->entry->schema != NULL &&
-		strcmp(item->entry->schema, get_namespace_name(CatalogsNamespace(ExtensionRelationId, item->old.objectId))) != 0)
-		ItemRefuse(item, "change", ERRCODE_FEATURE_NOT_SUPPORTED, "it is in another schema", "Move it first, with ALTER EXTENSION ... SET SCHEMA.");
+		strcmp(item->entry->schema,
+			   get_namespace_name(CatalogsNamespace(ExtensionRelationId, item->old.objectId))) != 0)
+		ItemRefuse(item, "change", ERRCODE_FEATURE_NOT_SUPPORTED, "it is in another schema",
+				   "Move it first, with ALTER EXTENSION ... SET SCHEMA.");
 	if (item->kind == ENTRY_FUNCTION)
 		PlanFunction(release, item);
 	if (item->kind == ENTRY_VIEW)
@@ -164,7 +199,8 @@ CreationPlan(Release *release)
 	{
 		const ReleaseItem *owner = AffectedOwner(release, object);
 		Section section = ItemSection(release, owner, PHASE_PUT_BACK);
-		Subject *subject = SubjectCreate(release->plan, ItemRelation(release, owner, owner->old.objectId), "rebuild");
+		Subject *subject = SubjectCreate(
+			release->plan, ItemRelation(release, owner, owner->old.objectId), "rebuild");
 
 		subject->replaced = owner->migration != NULL && owner->migration->replaces;
 		release->plan->rank = PG_INT32_MAX;

@@ -40,7 +40,9 @@ LeansOnChange(const ReleaseItem *item, bool onlyGone)
 	foreach_ptr(ReleaseItem, other, item->leansOn)
 	{
 		/* One that comes later in the order is not named by the new text, and its fate is not known yet. */
-		if (ItemGoes(other) || (!onlyGone && (other->kind != ENTRY_FUNCTION || other->rank > item->rank || other->asideName != NULL)))
+		if (ItemGoes(other) ||
+			(!onlyGone && (other->kind != ENTRY_FUNCTION || other->rank > item->rank ||
+						   other->asideName != NULL)))
 			return true;
 	}
 	return false;
@@ -57,7 +59,8 @@ CreateFunction(ReleaseItem *item, bool replace)
 	*routine.name = list_make2(makeString(item->schema), makeString(item->name));
 	*routine.replace = replace;
 	RehearsalCreate(routine.statement, text);
-	item->future = RoutineFind(get_namespace_oid(item->schema, false), item->name, RoutineInputTypes(&routine));
+	item->future = RoutineFind(get_namespace_oid(item->schema, false), item->name,
+							   RoutineInputTypes(&routine));
 	SessionUnpin(level);
 	item->text = RoutineDefinitionOf(item->future);
 	item->target = TargetOfObject(ProcedureRelationId, item->future);
@@ -88,7 +91,8 @@ RehearseFunction(Release *release, ReleaseItem *item)
 	item->redefined = !ItemSameDefinition(item, item->text, TEXT_PRINTED);
 	item->replaced = !inPlace && (item->redefined || LeansOnChange(item, true));
 	if (!inPlace && !item->replaced)
-		StandInNoteSwap(release, (Swap){ProcedureRelationId, item->old.objectId, item->future, item->name});
+		StandInNoteSwap(release,
+						(Swap){ProcedureRelationId, item->old.objectId, item->future, item->name});
 }
 
 /* Say how the view's columns change, if its query stays. */
@@ -98,7 +102,8 @@ Remark(const Release *release, ReleaseItem *item, List *old)
 	Relation view = relation_open(item->future, AccessShareLock);
 
 	if (list_length(old) == list_length(item->fields))
-		item->remark = ForecastChanges(copyObjectImpl(get_view_query(view)), old, release->newTypes);
+		item->remark =
+			ForecastChanges(copyObjectImpl(get_view_query(view)), old, release->newTypes);
 	relation_close(view, NoLock);
 }
 
@@ -108,7 +113,9 @@ RehearseView(Release *release, ReleaseItem *item)
 {
 	TextSource source = TEXT_PRINTED;
 	const char *text = item->entry != NULL ? ItemViewQuery(item, &source) : item->oldText;
-	bool materialized = item->entry != NULL ? item->entry->materialized : get_rel_relkind(item->old.objectId) == RELKIND_MATVIEW;
+	bool materialized = item->entry != NULL
+							? item->entry->materialized
+							: get_rel_relkind(item->old.objectId) == RELKIND_MATVIEW;
 	List *old = ItemExists(item) ? CatalogColumns(item->old.objectId)->fields : NIL;
 	ViewStmt *statement = makeNode(ViewStmt);
 	int level;
@@ -122,17 +129,22 @@ RehearseView(Release *release, ReleaseItem *item)
 	SessionUnpin(level);
 	item->future = get_relname_relid(item->name, get_namespace_oid(item->schema, false));
 	if (!OidIsValid(item->future))
-		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION), errmsg("the query reads a temporary relation"), errhint("Drop that, or put the schema before the name."));
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("the query reads a temporary relation"),
+				errhint("Drop that, or put the schema before the name."));
 	item->text = ViewQueryOf(item->future);
 	item->fields = CatalogColumns(item->future)->fields;
-	item->target = TargetNamed(materialized ? OBJECT_MATVIEW : OBJECT_VIEW, item->old.objectId, item->sql);
+	item->target =
+		TargetNamed(materialized ? OBJECT_MATVIEW : OBJECT_VIEW, item->old.objectId, item->sql);
 	if (!ItemExists(item))
 		return;
 	item->redefined = item->entry != NULL && !ItemSameDefinition(item, item->text, TEXT_PRINTED);
-	item->replaced = LeansOnChange(item, true) || (item->redefined && (materialized || !ViewOnlyAppends(old, item->fields)));
+	item->replaced = LeansOnChange(item, true) ||
+					 (item->redefined && (materialized || !ViewOnlyAppends(old, item->fields)));
 	if (!item->redefined)
 		Remark(release, item, old);
-	StandInNoteSwap(release, (Swap){RelationRelationId, item->old.objectId, item->future, item->name});
+	StandInNoteSwap(release,
+					(Swap){RelationRelationId, item->old.objectId, item->future, item->name});
 }
 
 /* Rehearse a view or function that is new, or shaken. */
@@ -168,8 +180,12 @@ CheckBody(Release *release, ReleaseItem *item)
 	SessionSet("check_function_bodies", "on");
 	if (strcmp(language, "sql") == 0)
 		SessionParse(strVal(linitial(code)), RAW_PARSE_DEFAULT);
-	else if (strcmp(language, "plpgsql") == 0 && strstr(NameFold(item->text), "%type") == NULL && strstr(NameFold(item->text), "%rowtype") == NULL)
-		OidFunctionCall1(((Form_pg_language) GETSTRUCT(CatalogsRow(LanguageRelationId, get_language_oid(language, false))))->lanvalidator, ObjectIdGetDatum(item->future));
+	else if (strcmp(language, "plpgsql") == 0 && strstr(NameFold(item->text), "%type") == NULL &&
+			 strstr(NameFold(item->text), "%rowtype") == NULL)
+		OidFunctionCall1(((Form_pg_language) GETSTRUCT(
+							  CatalogsRow(LanguageRelationId, get_language_oid(language, false))))
+							 ->lanvalidator,
+						 ObjectIdGetDatum(item->future));
 	SessionUnpin(level);
 }
 
@@ -180,8 +196,10 @@ CheckBody(Release *release, ReleaseItem *item)
 void
 DefinitionsCheckBody(Release *release, ReleaseItem *item)
 {
-	ErrorData *error = item->kind == ENTRY_FUNCTION && item->entry != NULL && item->text != NULL && (item->redefined || !ItemExists(item))
-		? ItemTryUnprivileged(release, item, CheckBody) : NULL;
+	ErrorData *error = item->kind == ENTRY_FUNCTION && item->entry != NULL && item->text != NULL &&
+							   (item->redefined || !ItemExists(item))
+						   ? ItemTryUnprivileged(release, item, CheckBody)
+						   : NULL;
 
 	if (error != NULL && error->sqlerrcode == ERRCODE_SYNTAX_ERROR)
 		ItemThrow(release, item, error);

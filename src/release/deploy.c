@@ -39,10 +39,10 @@
 typedef struct Deployment
 {
 	const ReleaseRequest *request;
-	bool commits; /* it may end its transaction */
+	bool commits;	  /* it may end its transaction */
 	Release *release; /* as the last attempt planned it */
 	Jsonb *previous;
-	char *id; /* of its row in the history, once that is written */
+	char *id;		   /* of its row in the history, once that is written */
 	List *transaction; /* the Batches at hand */
 	bool last;
 	char *expectedRest; /* what must be left after the labels, if the script was reviewed */
@@ -97,9 +97,12 @@ RequireScript(const char *expected, const char *script)
 		const char *b = i < list_length(found) ? list_nth(found, i) : "nothing more";
 
 		if (strcmp(a, b) != 0)
-			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("cannot " TASK ": its plan is not the expected script"),
-					errdetail("Where the script has: %s\nthe plan now has: %s", a, b),
-					errhint("The database, the blueprint or the arguments have changed. Review the new result of reconcile.plan_all_sql."));
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot " TASK ": its plan is not the expected script"),
+				errdetail("Where the script has: %s\nthe plan now has: %s", a, b),
+				errhint(
+					"The database, the blueprint or the arguments have changed. Review the new result of reconcile.plan_all_sql."));
 	}
 }
 
@@ -143,7 +146,8 @@ PlanAndRun(LockTrial *trial, void *arg)
 	PlanRelease(deployment);
 	transactions = BatchesByTransaction(deployment->release->batches);
 	deployment->last = !deployment->commits || list_length(transactions) <= 1;
-	deployment->transaction = deployment->last ? deployment->release->batches : linitial(transactions);
+	deployment->transaction =
+		deployment->last ? deployment->release->batches : linitial(transactions);
 	RunTransaction(trial, deployment);
 }
 
@@ -173,7 +177,8 @@ DeployPlain(Deployment *deployment)
 		if (deployment->last)
 			return;
 		if (deployment->request->expectedScript != NULL)
-			deployment->expectedRest = Statements(list_copy_tail(deployment->release->batches, list_length(deployment->transaction)));
+			deployment->expectedRest = Statements(
+				list_copy_tail(deployment->release->batches, list_length(deployment->transaction)));
 		Commit();
 	}
 }
@@ -186,9 +191,13 @@ RequireTopLevel(const Deployment *deployment, List *transactions, bool nested)
 
 	foreach_ptr(Batch, batch, deployment->release->batches)
 		concurrent |= !batch->transactional;
-	if ((!deployment->commits && (concurrent || list_length(transactions) > 1)) || (concurrent && nested))
-		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION), errmsg("cannot " TASK " online here: its steps must commit one by one"),
-				errhint("Send the CALL as a statement of its own, outside any transaction block, function or DO."));
+	if ((!deployment->commits && (concurrent || list_length(transactions) > 1)) ||
+		(concurrent && nested))
+		ereport(
+			ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+			errmsg("cannot " TASK " online here: its steps must commit one by one"),
+			errhint(
+				"Send the CALL as a statement of its own, outside any transaction block, function or DO."));
 }
 
 static void
@@ -225,16 +234,21 @@ DeployOnline(Deployment *deployment, bool nested)
 NORETURN static void
 Explain(ErrorData *error, const Deployment *deployment)
 {
-	if (error->sqlerrcode == ERRCODE_OUT_OF_MEMORY && error->hint != NULL && strstr(error->hint, "max_locks_per_transaction") != NULL)
+	if (error->sqlerrcode == ERRCODE_OUT_OF_MEMORY && error->hint != NULL &&
+		strstr(error->hint, "max_locks_per_transaction") != NULL)
 	{
 		/* A table takes about this many locks, with its indexes, its TOAST table, its sequence and its types. */
 		int wanted = 16 * list_length(deployment->request->blueprint->entries) / MaxBackends + 1;
 
-		error->message = pstrdup("cannot " TASK ": it needs more locks than the server has room for");
-		error->hint = psprintf("Raise max_locks_per_transaction from %d to %d and restart the server, or deploy the blueprint in parts.", max_locks_per_xact, Max(wanted, 2 * max_locks_per_xact));
+		error->message =
+			pstrdup("cannot " TASK ": it needs more locks than the server has room for");
+		error->hint = psprintf(
+			"Raise max_locks_per_transaction from %d to %d and restart the server, or deploy the blueprint in parts.",
+			max_locks_per_xact, Max(wanted, 2 * max_locks_per_xact));
 	}
 	else if (error->sqlerrcode == ERRCODE_UNSAFE_NEW_ENUM_VALUE_USAGE && !deployment->commits)
-		error->hint = pstrdup("A new label can be used only once it has committed. CALL reconcile.deploy does that, outside a transaction block.");
+		error->hint = pstrdup(
+			"A new label can be used only once it has committed. CALL reconcile.deploy does that, outside a transaction block.");
 	ReThrowError(error);
 }
 
@@ -287,7 +301,8 @@ DeployWithCommits(const ReleaseRequest *request)
 	while (!ReleaseLockSchemas(release, true, false))
 	{
 		QueryCommit();
-		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, POLL_MS, PG_WAIT_EXTENSION);
+		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, POLL_MS,
+						 PG_WAIT_EXTENSION);
 		ResetLatch(MyLatch);
 		CHECK_FOR_INTERRUPTS();
 		EnsurePortalSnapshotExists();

@@ -40,9 +40,11 @@ DifferencesFind(Release *release)
 		if (item->entry != NULL && !ItemExists(item))
 			ItemReport(item, "missing", NULL, JsonbValueToJsonb(item->entry->place->value), true);
 		item->comparison->required |= item->doomed || item->unreadable != NULL;
-		if (item->comparison->required && item->entry != NULL && ItemExists(item) && release->contractOptions == NIL &&
+		if (item->comparison->required && item->entry != NULL && ItemExists(item) &&
+			release->contractOptions == NIL &&
 			OidIsValid(getExtensionOfObject(item->old.classId, item->old.objectId)))
-			ItemRefuse(item, "change", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST, "it is a member of an extension", "Take it out of the blueprint.");
+			ItemRefuse(item, "change", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+					   "it is a member of an extension", "Take it out of the blueprint.");
 	}
 }
 
@@ -87,16 +89,20 @@ CompareReduced(void *arg)
 		if (omitted[foreach_current_index(field)])
 			requested->unmanaged = list_concat(requested->unmanaged, field->renamedFrom);
 	requested->fields = Reduce(requested, requested->fields, offsetof(Field, name), &omitted);
-	requested->objects = Reduce(requested, requested->objects, offsetof(TableObject, name), &omitted);
-	requested->fittings.attachments = Reduce(requested, requested->fittings.attachments, offsetof(Attachment, name), &omitted);
-	requested->managesObjects[OBJECT_KIND_PRIMARY_KEY] &= hadKey == (SchemaPrimaryKey(requested) != NULL);
+	requested->objects =
+		Reduce(requested, requested->objects, offsetof(TableObject, name), &omitted);
+	requested->fittings.attachments =
+		Reduce(requested, requested->fittings.attachments, offsetof(Attachment, name), &omitted);
+	requested->managesObjects[OBJECT_KIND_PRIMARY_KEY] &=
+		hadKey == (SchemaPrimaryKey(requested) != NULL);
 	requested->managesPartitioning &= !omitted[0];
 	requested->managesPartitions &= !omitted[0];
 	requested->partitions = omitted[0] ? NIL : requested->partitions;
 	requested->fittings.manages[FITTING_INHERITS] &= !omitted[1];
 	requested->fittings.parents = omitted[1] ? NIL : requested->fittings.parents;
 	requested->fittings.manages[FITTING_GRANTS] &= !omitted[2];
-	ItemCompareTable(reduction->release, reduction->item, ItemBindTable(reduction->release, reduction->item, requested));
+	ItemCompareTable(reduction->release, reduction->item,
+					 ItemBindTable(reduction->release, reduction->item, requested));
 	return false;
 }
 
@@ -127,7 +133,10 @@ ReportOmittedField(Comparison *comparison, const Field *field)
 
 	foreach_ptr(char, former, field->renamedFrom)
 		actual = actual != NULL ? actual : FieldIndexFind(columns, former);
-	CompareReport(comparison, (Difference){"column", field->name, actual != NULL ? "definition" : "missing", actual != NULL ? DocumentWriteField(actual) : NULL, DocumentWriteField(field), true});
+	CompareReport(comparison,
+				  (Difference){"column", field->name, actual != NULL ? "definition" : "missing",
+							   actual != NULL ? DocumentWriteField(actual) : NULL,
+							   DocumentWriteField(field), true});
 }
 
 static void
@@ -136,10 +145,15 @@ ReportOmittedObject(Comparison *comparison, const TableObject *object)
 	Jsonb *actual = NULL;
 
 	foreach_ptr(TableObject, other, comparison->actual->objects)
-		if (other->kind == object->kind && (StringsSame(other->name, object->name) || other->kind == OBJECT_KIND_PRIMARY_KEY))
+		if (other->kind == object->kind &&
+			(StringsSame(other->name, object->name) || other->kind == OBJECT_KIND_PRIMARY_KEY))
 			actual = DocumentWriteObject(other);
-	CompareReport(comparison, (Difference){object->kind == OBJECT_KIND_PRIMARY_KEY ? "primary_key" : ObjectKindName(object->kind), object->name != NULL ? object->name : TableObjectText(object),
-		actual != NULL ? "definition" : "missing", actual, DocumentWriteObject(object), true});
+	CompareReport(
+		comparison,
+		(Difference){
+			object->kind == OBJECT_KIND_PRIMARY_KEY ? "primary_key" : ObjectKindName(object->kind),
+			object->name != NULL ? object->name : TableObjectText(object),
+			actual != NULL ? "definition" : "missing", actual, DocumentWriteObject(object), true});
 }
 
 static void
@@ -147,8 +161,10 @@ ReportOmittedAttachment(Comparison *comparison, const Attachment *attachment)
 {
 	const Attachment *actual = AttachmentFind(comparison->fittings.actual.attachments, attachment);
 
-	CompareReport(comparison, (Difference){AttachmentKindName(attachment->kind), attachment->name, actual != NULL ? "definition" : "missing",
-		actual != NULL ? FittingsAttachmentValue(actual) : NULL, FittingsAttachmentValue(attachment), true});
+	CompareReport(comparison, (Difference){AttachmentKindName(attachment->kind), attachment->name,
+										   actual != NULL ? "definition" : "missing",
+										   actual != NULL ? FittingsAttachmentValue(actual) : NULL,
+										   FittingsAttachmentValue(attachment), true});
 }
 
 /* Compare what can be read of a table, and report the rest.  Return whether the first requires a change. */
@@ -157,7 +173,8 @@ CompareReadable(Release *release, ReleaseItem *item)
 {
 	const Schema *parts = item->entry->parts;
 	int fields = list_length(parts->fields);
-	int count = fields + list_length(parts->objects) + list_length(parts->fittings.attachments) + (int) lengthof(wholeKeys);
+	int count = fields + list_length(parts->objects) + list_length(parts->fittings.attachments) +
+				(int) lengthof(wholeKeys);
 	Reduction reduction = {release, item, palloc(count)};
 	const bool *omitted = reduction.omitted;
 	bool required;
@@ -180,10 +197,13 @@ CompareReadable(Release *release, ReleaseItem *item)
 			ReportOmittedAttachment(item->comparison, attachment);
 	for (size_t i = 0; i < lengthof(wholeKeys); i++)
 	{
-		JsonbValue *value = JsonIsObject(item->entry->place->value) ? JsonGet(item->entry->place->value, wholeKeys[i]) : NULL;
+		JsonbValue *value = JsonIsObject(item->entry->place->value)
+								? JsonGet(item->entry->place->value, wholeKeys[i])
+								: NULL;
 
 		if (*omitted++)
-			ItemReport(item, wholeKeys[i], NULL, value != NULL ? JsonbValueToJsonb(value) : NULL, true);
+			ItemReport(item, wholeKeys[i], NULL, value != NULL ? JsonbValueToJsonb(value) : NULL,
+					   true);
 	}
 	return required;
 }
@@ -208,14 +228,18 @@ DifferencesComplete(Release *release)
 		{
 			/* A view's parts may name a column that only its new query has. */
 			changes |= item->redefined;
-			ItemReport(item, item->kind == ENTRY_VIEW ? "query" : "definition", BlueprintWriteEntry(BlueprintEntryOf(&item->old)), JsonbValueToJsonb(item->entry->place->value), true);
+			ItemReport(item, item->kind == ENTRY_VIEW ? "query" : "definition",
+					   BlueprintWriteEntry(BlueprintEntryOf(&item->old)),
+					   JsonbValueToJsonb(item->entry->place->value), true);
 		}
 		if (item->unreadable != NULL && unreadable == NULL)
 			unreadable = item;
 		if (item->extra)
-			ItemReport(item, "extra", BlueprintWriteEntry(BlueprintEntryOf(&item->old)), NULL, item->doomed);
+			ItemReport(item, "extra", BlueprintWriteEntry(BlueprintEntryOf(&item->old)), NULL,
+					   item->doomed);
 		if (item->formerName != NULL)
-			ItemReport(item, "renamed", JsonOfString(item->formerName), JsonOfString(item->name), true);
+			ItemReport(item, "renamed", JsonOfString(item->formerName), JsonOfString(item->name),
+					   true);
 		changes |= item->formerName != NULL;
 	}
 	if (unreadable != NULL && !changes)

@@ -33,18 +33,24 @@
 static void
 CreateSchema(Release *release, ReleaseItem *item)
 {
-	RehearsalCreateBySql(StepSql(PlanAdd(ItemSection(release, item, PHASE_NAMES), STEP_CREATE_SCHEMA, item->target = TargetNamed(OBJECT_SCHEMA, InvalidOid, item->sql), "create the schema", NULL)));
+	RehearsalCreateBySql(
+		StepSql(PlanAdd(ItemSection(release, item, PHASE_NAMES), STEP_CREATE_SCHEMA,
+						item->target = TargetNamed(OBJECT_SCHEMA, InvalidOid, item->sql),
+						"create the schema", NULL)));
 }
 
 static Step *
 ExtensionStep(const ReleaseItem *item)
 {
-	Step *step = StepMake(STEP_CREATE_EXTENSION, TargetNamed(OBJECT_EXTENSION, InvalidOid, item->sql), "create the extension", NIL);
+	Step *step =
+		StepMake(STEP_CREATE_EXTENSION, TargetNamed(OBJECT_EXTENSION, InvalidOid, item->sql),
+				 "create the extension", NIL);
 	Oid created = get_extension_oid(item->name, true);
 
 	/* Once the rehearsal has shown where it goes, the step says so, since the script may run under another search_path. */
 	if (OidIsValid(created))
-		step->text = CatalogsName(NamespaceRelationId, CatalogsNamespace(ExtensionRelationId, created));
+		step->text =
+			CatalogsName(NamespaceRelationId, CatalogsNamespace(ExtensionRelationId, created));
 	else if (item->entry->schema != NULL)
 		step->text = quote_identifier(item->entry->schema);
 	return step;
@@ -56,7 +62,9 @@ RehearseExtension(Release *release, ReleaseItem *item)
 	char *sql = StepSql(ExtensionStep(item));
 
 	RehearsalCreate(linitial_node(RawStmt, SessionParse(sql, RAW_PARSE_DEFAULT))->stmt, sql);
-	item->target = PlanAddStep(ItemSection(release, item, PHASE_NAMES), ExtensionStep(item))->target;
+	item->target =
+		PlanAddStep(ItemSection(release, item, PHASE_NAMES), ExtensionStep(item))->target;
+	ItemPair(release, item, get_extension_oid(item->name, false));
 }
 
 /* One extension may require another, so those that fail are tried again while any succeeds. */
@@ -95,11 +103,16 @@ RenameColumns(Release *release, ReleaseItem *item)
 
 	foreach_ptr(Field, field, parts->fields)
 		renames |= field->renamedFrom != NIL;
-	foreach_ptr(FieldPair, pair, renames && OidIsValid(relid) ? MatchFields(CatalogColumns(relid)->fields, parts->fields, parts->caseSensitive, NULL) : NIL)
+	foreach_ptr(
+		FieldPair, pair,
+		renames && OidIsValid(relid)
+			? MatchFields(CatalogColumns(relid)->fields, parts->fields, parts->caseSensitive, NULL)
+			: NIL)
 	{
 		const char *former;
 
-		if (!pair->renamed || ItemNameMatches(parts->unmanaged, NULL, pair->actual->name) || ItemNameMatches(parts->unmanaged, NULL, pair->requested->name))
+		if (!pair->renamed || ItemNameMatches(parts->unmanaged, NULL, pair->actual->name) ||
+			ItemNameMatches(parts->unmanaged, NULL, pair->requested->name))
 			continue;
 		former = pair->actual->name;
 		item->renamedFields = lappend(item->renamedFields, pair);
@@ -109,9 +122,12 @@ RenameColumns(Release *release, ReleaseItem *item)
 			continue;
 		NameCheckLength(pair->requested->name);
 		release->plan->guarded = list_append_unique_oid(release->plan->guarded, relid);
-		PlanAlter(ItemSection(release, item, PHASE_NAMES), TargetOfObject(item->old.classId, item->old.objectId),
-				  psprintf("rename %s %s to %s", composite ? "field" : "column", former, pair->requested->name),
-				  CommandMake(composite ? COMMAND_RENAME_ATTRIBUTE : COMMAND_RENAME_COLUMN, former, pair->requested->name));
+		PlanAlter(ItemSection(release, item, PHASE_NAMES),
+				  TargetOfObject(item->old.classId, item->old.objectId),
+				  psprintf("rename %s %s to %s", composite ? "field" : "column", former,
+						   pair->requested->name),
+				  CommandMake(composite ? COMMAND_RENAME_ATTRIBUTE : COMMAND_RENAME_COLUMN, former,
+							  pair->requested->name));
 		RehearsalRenameColumn(relid, former, pair->requested->name);
 	}
 }
@@ -130,8 +146,11 @@ RenameLabels(Release *release, ReleaseItem *item)
 	{
 		Target target = TargetOfObject(TypeRelationId, item->old.objectId);
 
-		PlanAlter(ItemSection(release, item, phase), target, psprintf("rename label %s to %s", renamed->former, renamed->label),
-				  CommandMake(COMMAND_RENAME_LABEL, NULL, psprintf("%s TO %s", quote_literal_cstr(renamed->former), quote_literal_cstr(renamed->label))));
+		PlanAlter(ItemSection(release, item, phase), target,
+				  psprintf("rename label %s to %s", renamed->former, renamed->label),
+				  CommandMake(COMMAND_RENAME_LABEL, NULL,
+							  psprintf("%s TO %s", quote_literal_cstr(renamed->former),
+									   quote_literal_cstr(renamed->label))));
 		RehearsalRenameLabel(item->old.objectId, renamed->former, renamed->label);
 	}
 	item->renamedLabels = due;
@@ -145,8 +164,11 @@ Rename(Release *release, ReleaseItem *item)
 		RenameLabels(release, item);
 	if (item->formerName != NULL)
 	{
-		PlanAlter(ItemSection(release, item, PHASE_NAMES), TargetOfObject(item->old.classId, item->old.objectId),
-				  psprintf("rename %s %s to %s", EntryWord(item->kind), item->formerName, item->name), CommandMake(COMMAND_RENAME_TO, NULL, item->name));
+		PlanAlter(
+			ItemSection(release, item, PHASE_NAMES),
+			TargetOfObject(item->old.classId, item->old.objectId),
+			psprintf("rename %s %s to %s", EntryWord(item->kind), item->formerName, item->name),
+			CommandMake(COMMAND_RENAME_TO, NULL, item->name));
 		if (item->old.classId == RelationRelationId)
 			LockRelationOid(item->old.objectId, AccessShareLock);
 		RehearsalRename(item->old.classId, item->old.objectId, item->name);
@@ -174,14 +196,21 @@ FieldOfColumn(const Release *release, Oid relid, int attnum, const ReleaseItem *
 	if (*table == NULL || (*table)->entry == NULL)
 		return NULL;
 	parts = (*table)->entry->parts;
-	return FieldIndexFind(FieldIndexCreate(parts->fields, parts->caseSensitive), get_attname(relid, (AttrNumber) attnum, false));
+	return FieldIndexFind(FieldIndexCreate(parts->fields, parts->caseSensitive),
+						  get_attname(relid, (AttrNumber) attnum, false));
 }
 
 static void
 Tie(Release *release, const ReleaseItem *item, Oid relid, int attnum)
 {
-	PlanAlter(ItemSection(release, item, PHASE_NAMES), TargetOf(item->old.objectId), OidIsValid(relid) ? "tie the sequence to its column" : "untie the sequence from its column",
-			  CommandMake(COMMAND_OWNED_BY, NULL, OidIsValid(relid) ? psprintf("%s.%s", RelationSql(relid), quote_identifier(get_attname(relid, (AttrNumber) attnum, false))) : "NONE"));
+	PlanAlter(
+		ItemSection(release, item, PHASE_NAMES), TargetOf(item->old.objectId),
+		OidIsValid(relid) ? "tie the sequence to its column" : "untie the sequence from its column",
+		CommandMake(COMMAND_OWNED_BY, NULL,
+					OidIsValid(relid)
+						? psprintf("%s.%s", RelationSql(relid),
+								   quote_identifier(get_attname(relid, (AttrNumber) attnum, false)))
+						: "NONE"));
 	RehearsalTieSequence(item->old.objectId, relid, (AttrNumber) attnum);
 }
 
@@ -204,15 +233,20 @@ TieSequence(Release *release, ReleaseItem *item)
 
 	if (sequenceIsOwned(item->old.objectId, DEPENDENCY_AUTO, &relid, &attnum))
 	{
-		if (!IsSerial(FieldOfColumn(release, relid, attnum, &table)) && table != NULL && (table->doomed || (table->entry != NULL && table->options.policy == MIGRATION_STRICT)))
+		if (!IsSerial(FieldOfColumn(release, relid, attnum, &table)) && table != NULL &&
+			(table->doomed || (table->entry != NULL && table->options.policy == MIGRATION_STRICT)))
 			Tie(release, item, InvalidOid, 0);
 		return;
 	}
-	foreach_ptr(FormData_pg_depend, user, item->extra ? CatalogsDependents(RelationRelationId, item->old.objectId, 0) : NIL)
+	foreach_ptr(FormData_pg_depend, user,
+				item->extra ? CatalogsDependents(RelationRelationId, item->old.objectId, 0) : NIL)
 	{
-		ObjectAddress column = user->classid == AttrDefaultRelationId ? GetAttrDefaultColumnAddress(user->objid) : InvalidObjectAddress;
+		ObjectAddress column = user->classid == AttrDefaultRelationId
+								   ? GetAttrDefaultColumnAddress(user->objid)
+								   : InvalidObjectAddress;
 
-		if (!item->extra || !OidIsValid(column.objectId) || !IsSerial(FieldOfColumn(release, column.objectId, column.objectSubId, &table)))
+		if (!item->extra || !OidIsValid(column.objectId) ||
+			!IsSerial(FieldOfColumn(release, column.objectId, column.objectSubId, &table)))
 			continue;
 		item->extra = item->doomed = false;
 		Tie(release, item, column.objectId, column.objectSubId);

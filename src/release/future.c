@@ -26,7 +26,8 @@
 
 /* Analyze the triggers and policies of a table, partition or view, while the tables that they read have their future columns. */
 static void
-RehearseAttachments(const ReleaseItem *item, const NamedRelation *relation, List *fields, Schema *requested)
+RehearseAttachments(const ReleaseItem *item, const NamedRelation *relation, List *fields,
+					Schema *requested)
 {
 	Scope *scope = ScopeCreate(relation, fields, requested->caseSensitive);
 	List **actuals = StringMapGet(item->oldAttachments, relation->sql);
@@ -44,7 +45,10 @@ RehearseAttachments(const ReleaseItem *item, const NamedRelation *relation, List
 	foreach_ptr(Schema, partition, requested->partitions)
 	{
 		List *name = NameParse(partition->name);
-		NamedRelation *own = RelationFind(list_length(name) == 1 ? NameQualify(relation->namespace, strVal(linitial(name))) : partition->name, AccessShareLock, true);
+		NamedRelation *own = RelationFind(
+			list_length(name) == 1 ? NameQualify(relation->namespace, strVal(linitial(name)))
+								   : partition->name,
+			AccessShareLock, true);
 
 		partition->caseSensitive = requested->caseSensitive;
 		RehearseAttachments(item, own, fields, partition);
@@ -57,10 +61,15 @@ RehearseAttachmentsOf(Release *release, ReleaseItem *item)
 	if (item->kind == ENTRY_VIEW)
 	{
 		item->requested = ItemReadRequest(release, item);
-		item->fields = item->fields != NIL || !ItemExists(item) ? item->fields : CatalogColumns(item->old.objectId)->fields;
+		item->fields = item->fields != NIL || !ItemExists(item)
+						   ? item->fields
+						   : CatalogColumns(item->old.objectId)->fields;
 	}
-	RehearseAttachments(item, ItemRelation(release, item, OidIsValid(item->future) ? item->future : item->old.objectId),
-						item->kind == ENTRY_VIEW ? item->fields : item->shape->after->columns->fields, item->requested);
+	RehearseAttachments(
+		item,
+		ItemRelation(release, item, OidIsValid(item->future) ? item->future : item->old.objectId),
+		item->kind == ENTRY_VIEW ? item->fields : item->shape->after->columns->fields,
+		item->requested);
 }
 
 /* Note what a backfill reads, by the OIDs of the real relations. */
@@ -81,7 +90,8 @@ NoteReads(Release *release, Expression *backfill)
 		if (item != NULL && item->doomed)
 			item->readLate = true;
 		if (item != NULL && item->kind == ENTRY_TABLE)
-			release->plan->readLater = list_append_unique_oid(release->plan->readLater, item->old.objectId);
+			release->plan->readLater =
+				list_append_unique_oid(release->plan->readLater, item->old.objectId);
 		if (!missing)
 			relations = lappend_oid(relations, relid);
 	}
@@ -91,7 +101,8 @@ NoteReads(Release *release, Expression *backfill)
 static bool
 HasBackfill(const ReleaseItem *item)
 {
-	foreach_ptr(ColumnChange, change, item->shape != NULL && ItemExists(item) ? item->shape->columns : NIL)
+	foreach_ptr(ColumnChange, change,
+				item->shape != NULL && ItemExists(item) ? item->shape->columns : NIL)
 		if (BackfillIsDue(change))
 			return true;
 	return false;
@@ -104,11 +115,13 @@ RehearseBackfills(Release *release, ReleaseItem *item)
 
 	foreach_ptr(ColumnChange, change, item->shape->columns)
 	{
-		Field *field = BackfillIsDue(change) ? FieldIndexExact(fields, change->requested->name) : NULL;
+		Field *field =
+			BackfillIsDue(change) ? FieldIndexExact(fields, change->requested->name) : NULL;
 
 		if (field == NULL)
 			continue;
-		field->backfill = BackfillParse(item->shape, ItemRelation(release, item, item->future), change);
+		field->backfill =
+			BackfillParse(item->shape, ItemRelation(release, item, item->future), change);
 		NoteReads(release, field->backfill);
 	}
 }
@@ -117,7 +130,8 @@ RehearseBackfills(Release *release, ReleaseItem *item)
 static void
 ReadOld(ReleaseItem *item)
 {
-	static const bool wanted[NUM_FITTING_KEYS] = {[FITTING_TRIGGERS] = true, [FITTING_ROW_POLICIES] = true};
+	static const bool wanted[NUM_FITTING_KEYS] = {
+		[FITTING_TRIGGERS] = true, [FITTING_ROW_POLICIES] = true};
 
 	item->oldAttachments = StringMapCreate(0);
 	if (!ItemExists(item))
@@ -126,7 +140,10 @@ ReadOld(ReleaseItem *item)
 		ItemReadOldText(item);
 	if (item->old.classId == RelationRelationId)
 		LockRelationOid(item->old.objectId, AccessShareLock);
-	foreach_oid(member, item->entry != NULL && (item->kind == ENTRY_VIEW || item->kind == ENTRY_TABLE) ? RelationFamily(item->old.objectId) : NIL)
+	foreach_oid(member,
+				item->entry != NULL && (item->kind == ENTRY_VIEW || item->kind == ENTRY_TABLE)
+					? RelationFamily(item->old.objectId)
+					: NIL)
 	{
 		List **attachments = palloc(sizeof(List *));
 
@@ -168,7 +185,8 @@ static void
 ShowDoomed(const Release *release)
 {
 	foreach_ptr(ReleaseItem, item, release->order != NIL ? release->items : NIL)
-		if (item->doomed && (item->kind == ENTRY_TABLE || EntryIsType(item->kind)) && !ItemIsDisplaced(release, item))
+		if (item->doomed && (item->kind == ENTRY_TABLE || EntryIsType(item->kind)) &&
+			!ItemIsDisplaced(release, item))
 			RehearsalRename(item->old.classId, item->old.objectId, item->name);
 }
 

@@ -49,7 +49,8 @@ PreviousEntry(const ReleaseItem *item)
 		return entry;
 	}
 	entry = palloc0(sizeof(Entry));
-	*entry = (Entry){item->kind, NULL, item->kind <= ENTRY_EXTENSION ? item->name : item->sql, .absent = true};
+	*entry = (Entry){item->kind, NULL, item->kind <= ENTRY_EXTENSION ? item->name : item->sql,
+					 .absent = true};
 	return entry;
 }
 
@@ -65,7 +66,8 @@ HistoryPrevious(const Release *release)
 
 	previous->ignored = list_copy(release->blueprint->ignored);
 	for (EntryKind kind = ENTRY_EXTENSION; kind < ENTRY_OTHER; kind++)
-		if (!BlueprintManages(release->blueprint, kind) && !StringsContain(previous->ignored, EntryListKey(kind)))
+		if (!BlueprintManages(release->blueprint, kind) &&
+			!StringsContain(previous->ignored, EntryListKey(kind)))
 			previous->ignored = lappend(previous->ignored, pstrdup(EntryListKey(kind)));
 	foreach_ptr(ReleaseItem, item, release->items)
 	{
@@ -78,7 +80,8 @@ HistoryPrevious(const Release *release)
 		previous->entries = lappend(previous->entries, entry);
 	}
 	JsonBeginObject(&policies, NULL);
-	JsonAddString(&policies, SettingDocumentKey(SETTING_MIGRATION_POLICY), SettingValueName(SETTING_MIGRATION_POLICY, MIGRATION_STRICT));
+	JsonAddString(&policies, SettingDocumentKey(SETTING_MIGRATION_POLICY),
+				  SettingValueName(SETTING_MIGRATION_POLICY, MIGRATION_STRICT));
 	JsonEndObject(&policies);
 	previous->shared->policiesJson = JsonFinish(&policies);
 	previous->shared->unmanaged = release->blueprint->shared->unmanaged;
@@ -95,8 +98,10 @@ HistoryBegin(const Release *release, Jsonb *previous)
 	char *blueprint = RegistryJson(release->blueprint->document);
 	char *path = StringsQuoteNames(release->path);
 	List *rows = RegistryRun(
-		"SELECT id::text FROM (SELECT * FROM reconcile.deployment_log WHERE search_path = $3 AND " CALLERS_ROW " ORDER BY id DESC LIMIT 1) last "
-		"WHERE finished_at IS NULL AND blueprint = $2::jsonb", REGISTRY_ARGUMENTS(blueprint, path));
+		"SELECT id::text FROM (SELECT * FROM reconcile.deployment_log WHERE search_path = $3 AND " CALLERS_ROW
+		" ORDER BY id DESC LIMIT 1) last "
+		"WHERE finished_at IS NULL AND blueprint = $2::jsonb",
+		REGISTRY_ARGUMENTS(blueprint, path));
 
 	if (rows == NIL)
 		rows = RegistryRun(
@@ -114,9 +119,11 @@ HistoryAdd(const char *id, List *batches, bool finished)
 
 	foreach_ptr(Batch, batch, batches)
 		statements = lappend(statements, psprintf("%s;\n", batch->sql));
-	RegistryRun("UPDATE reconcile.deployment_log SET steps = steps + $3::integer, sql = sql || $4, "
-				"finished_at = CASE WHEN $5::boolean THEN clock_timestamp() END WHERE id = $2::bigint",
-				REGISTRY_ARGUMENTS(id, psprintf("%d", list_length(batches)), StringsJoin(statements, ""), finished ? "true" : "false"));
+	RegistryRun(
+		"UPDATE reconcile.deployment_log SET steps = steps + $3::integer, sql = sql || $4, "
+		"finished_at = CASE WHEN $5::boolean THEN clock_timestamp() END WHERE id = $2::bigint",
+		REGISTRY_ARGUMENTS(id, psprintf("%d", list_length(batches)), StringsJoin(statements, ""),
+						   finished ? "true" : "false"));
 }
 
 /* If an interrupted deployment of this blueprint has turned out to have nothing left to do, mark it as finished. */
@@ -124,7 +131,9 @@ void
 HistoryClose(const Release *release)
 {
 	if (!XactReadOnly)
-		RegistryRun("UPDATE reconcile.deployment_log SET finished_at = clock_timestamp() "
-					"WHERE finished_at IS NULL AND search_path = $3 AND blueprint = $2::jsonb AND " CALLERS_ROW,
-					REGISTRY_ARGUMENTS(RegistryJson(release->blueprint->document), StringsQuoteNames(release->path)));
+		RegistryRun(
+			"UPDATE reconcile.deployment_log SET finished_at = clock_timestamp() "
+			"WHERE finished_at IS NULL AND search_path = $3 AND blueprint = $2::jsonb AND " CALLERS_ROW,
+			REGISTRY_ARGUMENTS(RegistryJson(release->blueprint->document),
+							   StringsQuoteNames(release->path)));
 }

@@ -70,24 +70,25 @@ ReleaseItem *
 ItemListed(const Release *release, const char *schema, const char *name, bool function)
 {
 	foreach_ptr(ReleaseItem, item, ItemsNamed(release, name))
-		if (item->entry != NULL && StringsSame(item->schema, schema) && strcmp(item->name, name) == 0 && (item->kind == ENTRY_FUNCTION) == function)
+		if (item->entry != NULL && StringsSame(item->schema, schema) &&
+			strcmp(item->name, name) == 0 && (item->kind == ENTRY_FUNCTION) == function)
 			return item;
 	return NULL;
 }
 
-/* Let ItemAt find the item, if it has an old object. */
+/* Let ItemAt find the item by an object, unless its OID is invalid. */
 void
-ItemPaired(Release *release, ReleaseItem *item)
+ItemPair(Release *release, ReleaseItem *item, Oid objectId)
 {
-	if (ItemExists(item))
-		StringMapAdd(release->byAddress, AddressKey(item->old.classId, item->old.objectId), item);
+	if (OidIsValid(objectId))
+		StringMapAdd(release->byAddress, AddressKey(item->old.classId, objectId), item);
 }
 
 void
 ItemRegister(Release *release, ReleaseItem *item)
 {
 	release->items = lappend(release->items, item);
-	ItemPaired(release, item);
+	ItemPair(release, item, item->old.objectId);
 	if (item->schema != NULL)
 		ItemProvides(release, item, item->name);
 }
@@ -103,7 +104,9 @@ ItemOf(Release *release, const ObjectAddress *object)
 	item = palloc0(sizeof(ReleaseItem));
 	item->kind = CatalogKindOf(object);
 	item->old = (ObjectAddress){object->classId, object->objectId, 0};
-	item->schema = item->kind > ENTRY_EXTENSION ? get_namespace_name(CatalogsNamespace(object->classId, object->objectId)) : NULL;
+	item->schema = item->kind > ENTRY_EXTENSION
+					   ? get_namespace_name(CatalogsNamespace(object->classId, object->objectId))
+					   : NULL;
 	item->name = CatalogsBareName(object->classId, object->objectId);
 	item->sql = CatalogsName(object->classId, object->objectId);
 	item->options = release->options;
@@ -124,7 +127,8 @@ ItemOwning(const Release *release, Oid relid)
 		return ItemOwning(release, indexed);
 	if (get_rel_relkind(relid) == RELKIND_COMPOSITE_TYPE)
 		return ItemAt(release, TypeRelationId, get_rel_type_id(relid));
-	return get_rel_relispartition(relid) ? ItemOwning(release, get_partition_parent(relid, true)) : NULL;
+	return get_rel_relispartition(relid) ? ItemOwning(release, get_partition_parent(relid, true))
+										 : NULL;
 }
 
 /* The item as a relation under its requested name, which may be missing. */
@@ -133,7 +137,9 @@ ItemRelation(const Release *release, const ReleaseItem *item, Oid relid)
 {
 	NamedRelation *relation = palloc(sizeof(NamedRelation));
 
-	*relation = (NamedRelation){relid, item->schema != NULL ? get_namespace_oid(item->schema, true) : InvalidOid, item->name, item->sql, &release->neighbors};
+	*relation = (NamedRelation){
+		relid, item->schema != NULL ? get_namespace_oid(item->schema, true) : InvalidOid,
+		item->name, item->sql, &release->neighbors};
 	return relation;
 }
 
@@ -152,15 +158,25 @@ ItemSection(const Release *release, const ReleaseItem *item, Phase phase)
 
 	plan->object = item->sql;
 	plan->rank = item->rank;
-	return (Section){plan, psprintf("%s %s", item->doomed ? "drop" : ItemExists(item) ? "change" : "create", ItemDescribe(item)), phase,
-		phase == PHASE_LABELS ? OWN_BATCH : phase <= PHASE_NEW_RULES ? plan->coreBatch : plan->renameBatch};
+	return (Section){plan,
+					 psprintf("%s %s",
+							  item->doomed		 ? "drop"
+							  : ItemExists(item) ? "change"
+												 : "create",
+							  ItemDescribe(item)),
+					 phase,
+					 phase == PHASE_LABELS		? OWN_BATCH
+					 : phase <= PHASE_NEW_RULES ? plan->coreBatch
+												: plan->renameBatch};
 }
 
 /* Raise the error "cannot <verb> <item>: <problem>". */
 NORETURN void
-ItemRefuse(const ReleaseItem *item, const char *verb, int sqlstate, const char *problem, const char *hint)
+ItemRefuse(const ReleaseItem *item, const char *verb, int sqlstate, const char *problem,
+		   const char *hint)
 {
-	ereport(ERROR, errcode(sqlstate), errmsg("cannot %s %s: %s", verb, ItemDescribe(item), problem), errhint("%s", hint));
+	ereport(ERROR, errcode(sqlstate), errmsg("cannot %s %s: %s", verb, ItemDescribe(item), problem),
+			errhint("%s", hint));
 }
 
 /* Does an error say where the item stands?  A contract's document stands in no blueprint. */
@@ -253,7 +269,8 @@ ItemTryUnprivileged(Release *release, ReleaseItem *item, ItemWork work)
 {
 	ErrorData *error = ErrorCatch(CallWork, &(ItemCall){release, item, work, true});
 
-	if (error != NULL && !ErrorBlamesInput(error) && error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE)
+	if (error != NULL && !ErrorBlamesInput(error) &&
+		error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE)
 		ReThrowError(error);
 	return error;
 }
@@ -264,7 +281,8 @@ ItemNameMatches(List *patterns, const char *schema, const char *name)
 {
 	foreach_ptr(char, pattern, patterns)
 		if (StringsMatch(pattern, name) || StringsMatch(pattern, quote_identifier(name)) ||
-			(schema != NULL && (StringsMatch(pattern, psprintf("%s.%s", schema, name)) || StringsMatch(pattern, quote_qualified_identifier(schema, name)))))
+			(schema != NULL && (StringsMatch(pattern, psprintf("%s.%s", schema, name)) ||
+								StringsMatch(pattern, quote_qualified_identifier(schema, name)))))
 			return true;
 	return false;
 }
@@ -273,16 +291,19 @@ ItemNameMatches(List *patterns, const char *schema, const char *name)
 Comparison *
 ItemBeginComparison(const Release *release, ReleaseItem *item)
 {
-	item->comparison = ComparisonCreate(ItemRelation(release, item, InvalidOid), item->entry != NULL ? item->entry->parts : SchemaMake(NIL));
+	item->comparison = ComparisonCreate(ItemRelation(release, item, InvalidOid),
+										item->entry != NULL ? item->entry->parts : SchemaMake(NIL));
 	item->comparison->strict = item->options.policy == MIGRATION_STRICT;
 	return item->comparison;
 }
 
 /* Report that a key of the item's entry differs. */
 void
-ItemReport(const ReleaseItem *item, const char *change, Jsonb *actual, Jsonb *requested, bool required)
+ItemReport(const ReleaseItem *item, const char *change, Jsonb *actual, Jsonb *requested,
+		   bool required)
 {
-	CompareReport(item->comparison, (Difference){EntryWord(item->kind), item->sql, change, actual, requested, required});
+	CompareReport(item->comparison, (Difference){EntryWord(item->kind), item->sql, change, actual,
+												 requested, required});
 }
 
 /* The existing relation for which this one stands in; or else the same OID. */

@@ -77,7 +77,9 @@ MarkEarly(ReleaseItem *item)
 	if (item->early || !item->affected)
 		return;
 	item->early = true;
-	foreach_ptr(ReleaseItem, other, list_concat(list_concat(list_concat_copy(item->needs, item->wishes), item->follows), item->uses))
+	foreach_ptr(ReleaseItem, other,
+				list_concat(list_concat(list_concat_copy(item->needs, item->wishes), item->follows),
+							item->uses))
 		MarkEarly(other);
 }
 
@@ -87,7 +89,8 @@ CompareItems(const ListCell *a, const ListCell *b)
 	const ReleaseItem *first = lfirst(a);
 	const ReleaseItem *second = lfirst(b);
 
-	return first->kind != second->kind ? (int) first->kind - (int) second->kind : strcmp(first->sql, second->sql);
+	return first->kind != second->kind ? (int) first->kind - (int) second->kind
+									   : strcmp(first->sql, second->sql);
 }
 
 /* The Items by kind and name, so that a plan does not depend on the order of entries or of OIDs. */
@@ -111,7 +114,8 @@ OrderItems(Release *release)
 	{
 		if (item->affected)
 			affected = lappend(affected, item);
-		foreach_ptr(Field, field, item->affected && item->kind == ENTRY_TABLE ? item->entry->parts->fields : NIL)
+		foreach_ptr(Field, field,
+					item->affected && item->kind == ENTRY_TABLE ? item->entry->parts->fields : NIL)
 			if (field->identity != '\0' || MergeIsSerial(field->type))
 				ItemProvides(release, item, SurveySequenceName(item, field));
 	}

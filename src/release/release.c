@@ -65,7 +65,8 @@ Report(Release *release)
 	ReleaseCompare(release);
 	foreach_ptr(ReleaseItem, item, OrderByName(release->items))
 		if (item->comparison->required)
-			lines = lappend(lines, psprintf("%s:\n%s", item->sql, CompareSummary(item->comparison)));
+			lines =
+				lappend(lines, psprintf("%s:\n%s", item->sql, CompareSummary(item->comparison)));
 	if (lines != NIL)
 		StrategyReport(release->options.strategy, "the database", StringsJoin(lines, "\n"));
 }
@@ -75,7 +76,8 @@ static bool
 NeedsCoreFirst(const Release *release)
 {
 	foreach_ptr(ReleaseItem, item, release->order)
-		if (item->kind != ENTRY_TABLE && item->kind != ENTRY_VIEW && item->kind != ENTRY_SCHEMA && (item->shaken || item->kind == ENTRY_COMPOSITE))
+		if (item->kind != ENTRY_TABLE && item->kind != ENTRY_VIEW && item->kind != ENTRY_SCHEMA &&
+			(item->shaken || item->kind == ENTRY_COMPOSITE))
 			return true;
 	return release->plan->steps != NIL;
 }
@@ -134,7 +136,8 @@ LocksJson(const Release *release, const Batch *batch)
 	JsonBeginObject(&json, NULL);
 	foreach_ptr(RelationLock, lock, PlanLocksOf(release->plan, batch->steps))
 		if (get_rel_name(lock->relid) != NULL)
-			JsonAddString(&json, RelationSql(lock->relid), GetLockmodeName(DEFAULT_LOCKMETHOD, lock->mode));
+			JsonAddString(&json, RelationSql(lock->relid),
+						  GetLockmodeName(DEFAULT_LOCKMETHOD, lock->mode));
 	JsonEndObject(&json);
 	return JsonFinish(&json);
 }
@@ -173,7 +176,8 @@ PlanInRehearsal(void *arg)
 	FirstStepsTie(release);
 	DifferencesFind(release);
 	foreach_ptr(ReleaseItem, item, release->items)
-		if (item->options.strategy < STRATEGY_ALTER && item->kind == ENTRY_TABLE && item->unreadable == NULL)
+		if (item->options.strategy < STRATEGY_ALTER && item->kind == ENTRY_TABLE &&
+			item->unreadable == NULL)
 			item->migration = StrategyPlan(plan, item->comparison, &item->options);
 	if (AffectedFind(release))
 		PlanChanges(release);
@@ -206,6 +210,8 @@ ReleasePlan(Release *release)
 	}
 	StringsSort(release->unheld);
 	if (release->unheld != NIL && release->options.policy == MIGRATION_STRICT)
-		PlanNotice(plan, NOTICE, psprintf("no blueprint manages these, so they are left as they are: %s", StringsJoin(release->unheld, ", ")),
+		PlanNotice(plan, NOTICE,
+				   psprintf("no blueprint manages these, so they are left as they are: %s",
+							StringsJoin(release->unheld, ", ")),
 				   "Create and change them with SQL.");
 }

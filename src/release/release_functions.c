@@ -47,7 +47,8 @@ Unpack(FunctionCallInfo fcinfo, bool withStrategy)
 	request->blueprint = BlueprintRead(PG_GETARG_JSONB_P_COPY(0));
 	request->policy = CallOptionalText(fcinfo, 1);
 	request->strategy = withStrategy ? CallOptionalText(fcinfo, 2) : NULL;
-	request->options = MigrationOptionsResolve(request->blueprint->shared, request->policy, request->strategy);
+	request->options =
+		MigrationOptionsResolve(request->blueprint->shared, request->policy, request->strategy);
 	request->options.allowLossy = withStrategy && CallBool(fcinfo, 3, "allow_lossy");
 
 	/* A blueprint may drop whole tables, so here a replacing strategy is no consent. */
@@ -164,8 +165,11 @@ reconcile_migrate_all(PG_FUNCTION_ARGS)
 Datum
 reconcile_deploy(PG_FUNCTION_ARGS)
 {
-	bool atomic = fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) || castNode(CallContext, fcinfo->context)->atomic;
-	MemoryContext previous = MemoryContextSwitchTo(atomic ? CurrentMemoryContext : AllocSetContextCreate(PortalContext, "reconcile deploy", ALLOCSET_DEFAULT_SIZES));
+	bool atomic = fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) ||
+				  castNode(CallContext, fcinfo->context)->atomic;
+	MemoryContext previous = MemoryContextSwitchTo(
+		atomic ? CurrentMemoryContext
+			   : AllocSetContextCreate(PortalContext, "reconcile deploy", ALLOCSET_DEFAULT_SIZES));
 	ReleaseRequest *request = Unpack(fcinfo, true);
 
 	request->options.allowDrop = CallBool(fcinfo, 4, "allow_drop");

@@ -42,7 +42,7 @@
 typedef struct Unit
 {
 	List *members; /* ObjectAddresses; a view's rule counts as the view */
-	List *users; /* the FormData_pg_depend rows of what depends on one of them from outside */
+	List *users;   /* the FormData_pg_depend rows of what depends on one of them from outside */
 } Unit;
 
 static void
@@ -57,7 +57,9 @@ Collect(const Release *release, Unit *unit, Oid classId, Oid objectId)
 		/* A listed partition or sequence has been detached or untied by then. */
 		if (dependent->deptype == DEPENDENCY_NORMAL)
 			unit->users = lappend(unit->users, dependent);
-		else if ((item == NULL || item->entry == NULL) && !CatalogsListed(unit->members, CatalogsAddress(dependent->classid, dependent->objid)))
+		else if ((item == NULL || item->entry == NULL) &&
+				 !CatalogsListed(unit->members,
+								 CatalogsAddress(dependent->classid, dependent->objid)))
 			Collect(release, unit, dependent->classid, dependent->objid);
 	}
 }
@@ -79,26 +81,30 @@ UnitOf(const Release *release, const ObjectAddress *object)
 static bool
 IsAttached(const ObjectAddress *object)
 {
-	return object->classId == TriggerRelationId || object->classId == PolicyRelationId || object->classId == RewriteRelationId;
+	return object->classId == TriggerRelationId || object->classId == PolicyRelationId ||
+		   object->classId == RewriteRelationId;
 }
 
 static bool
 IsForeignKey(const ObjectAddress *object)
 {
-	return object->classId == ConstraintRelationId && CatalogsConstraint(object->objectId)->contype == CONSTRAINT_FOREIGN;
+	return object->classId == ConstraintRelationId &&
+		   CatalogsConstraint(object->objectId)->contype == CONSTRAINT_FOREIGN;
 }
 
 /* Can it be dropped and created again without losing anything? */
 static bool
 IsRebuildable(const ObjectAddress *object)
 {
-	return IsAttached(object) || object->classId == ProcedureRelationId || CatalogKindOf(object) == ENTRY_VIEW;
+	return IsAttached(object) || object->classId == ProcedureRelationId ||
+		   CatalogKindOf(object) == ENTRY_VIEW;
 }
 
 static bool
 IsChild(const FormData_pg_depend *user)
 {
-	return user->classid == RelationRelationId && user->objsubid == 0 && CatalogKindOf(DependentObject(user)) == ENTRY_TABLE;
+	return user->classid == RelationRelationId && user->objsubid == 0 &&
+		   CatalogKindOf(DependentObject(user)) == ENTRY_TABLE;
 }
 
 /* Must the item's old object stay until the tables have changed? */
@@ -135,7 +141,8 @@ typedef struct Removal
 static bool
 Seen(const Removal *removal, const ObjectAddress *object)
 {
-	return StringMapAdd(removal->seen, psprintf("%u %u", object->classId, object->objectId), removal->release) != NULL;
+	return StringMapAdd(removal->seen, psprintf("%u %u", object->classId, object->objectId),
+						removal->release) != NULL;
 }
 
 static Subject *
@@ -143,25 +150,34 @@ SubjectOf(const Release *release, const ReleaseItem *item)
 {
 	Subject *subject = palloc0(sizeof(Subject));
 
-	*subject = (Subject){release->plan, NULL, psprintf("%s %s", item->doomed ? "drop" : "rebuild", ItemDescribe(item)), .preview = release->options.preview};
+	*subject = (Subject){release->plan, NULL,
+						 psprintf("%s %s", item->doomed ? "drop" : "rebuild", ItemDescribe(item)),
+						 .preview = release->options.preview};
 	return subject;
 }
 
 NORETURN static void
 RefuseUser(const ReleaseItem *item, const FormData_pg_depend *user)
 {
-	ItemRefuse(item, item->doomed ? "drop" : "replace", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-			   psprintf("%s depends on it", getObjectDescription(&(ObjectAddress){user->classid, user->objid, user->objsubid}, false)),
-			   item->doomed ? "Keep it in the blueprint, list it under \"unmanaged\", or let the blueprint manage what depends on it."
-			   : "Let the blueprint manage what depends on it, under the policy STRICT, or drop that first.");
+	ItemRefuse(
+		item, item->doomed ? "drop" : "replace", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+		psprintf("%s depends on it",
+				 getObjectDescription(&(ObjectAddress){user->classid, user->objid, user->objsubid},
+									  false)),
+		item->doomed
+			? "Keep it in the blueprint, list it under \"unmanaged\", or let the blueprint manage what depends on it."
+			: "Let the blueprint manage what depends on it, under the policy STRICT, or drop that first.");
 }
 
 /* Does the release's change of a table or type that stays end this use of an old object? */
 static bool
 LetsGo(const ReleaseItem *owner, const FormData_pg_depend *user)
 {
-	const Alteration *alteration = owner != NULL && owner->migration != NULL ? owner->migration->alteration : NULL;
-	ObjectAddress column = user->classid == AttrDefaultRelationId ? GetAttrDefaultColumnAddress(user->objid) : (ObjectAddress){user->classid, user->objid, user->objsubid};
+	const Alteration *alteration =
+		owner != NULL && owner->migration != NULL ? owner->migration->alteration : NULL;
+	ObjectAddress column = user->classid == AttrDefaultRelationId
+							   ? GetAttrDefaultColumnAddress(user->objid)
+							   : (ObjectAddress){user->classid, user->objid, user->objsubid};
 	const ColumnWork *work;
 
 	if (owner == NULL || owner->entry == NULL || !owner->affected)
@@ -173,12 +189,19 @@ LetsGo(const ReleaseItem *owner, const FormData_pg_depend *user)
 	if (IsChild(user))
 		return list_member_oid(owner->comparison->fittings.lostParents, user->refobjid);
 	if (user->classid == ConstraintRelationId || OidIsValid(IndexGetRelation(user->objid, true)))
-		return ObjectsDropped(alteration, user->classid, user->objid) || (!IsForeignKey(&column) && ObjectsFind(alteration, user->classid, user->objid) == NULL && alteration->comparison->partitions != NIL) ||
-			(ObjectsFind(alteration, user->classid, user->objid) != NULL && (ObjectsFind(alteration, user->classid, user->objid)->inherited || user->objsubid > 0));
+		return ObjectsDropped(alteration, user->classid, user->objid) ||
+			   (!IsForeignKey(&column) &&
+				ObjectsFind(alteration, user->classid, user->objid) == NULL &&
+				alteration->comparison->partitions != NIL) ||
+			   (ObjectsFind(alteration, user->classid, user->objid) != NULL &&
+				(ObjectsFind(alteration, user->classid, user->objid)->inherited ||
+				 user->objsubid > 0));
 	if (column.objectSubId <= 0)
 		return false;
-	work = AlterationColumn(alteration, get_attname(column.objectId, (AttrNumber) column.objectSubId, false));
-	return work == NULL || work->action != COLUMN_KEEP || work->change->expressionChanged || work->change->actual->stored->inherited;
+	work = AlterationColumn(alteration,
+							get_attname(column.objectId, (AttrNumber) column.objectSubId, false));
+	return work == NULL || work->action != COLUMN_KEEP || work->change->expressionChanged ||
+		   work->change->actual->stored->inherited;
 }
 
 static void Remove(Removal *removal, ReleaseItem *item);
@@ -195,23 +218,36 @@ BreakCircle(const Removal *removal, const ReleaseItem *owner, const ObjectAddres
 {
 	Section section = SectionOf(removal, owner);
 	char *reason = psprintf("drop %s", DependentDescribe(part));
-	Form_pg_constraint constraint = part->classId == ConstraintRelationId ? CatalogsConstraint(part->objectId) : NULL;
+	Form_pg_constraint constraint =
+		part->classId == ConstraintRelationId ? CatalogsConstraint(part->objectId) : NULL;
 
-	if (Seen(removal, part) || (constraint != NULL && (OidIsValid(constraint->conparentid) || !constraint->conislocal)))
+	if (Seen(removal, part) ||
+		(constraint != NULL && (OidIsValid(constraint->conparentid) || !constraint->conislocal)))
 		return;
 	if (constraint != NULL)
-		StepLocks(PlanAlter(section, OidIsValid(constraint->conrelid) ? TargetOf(constraint->conrelid) : TargetOfObject(TypeRelationId, constraint->contypid), reason,
-							CommandMake(COMMAND_DROP_CONSTRAINT, NameStr(constraint->conname), NULL)), constraint->confrelid, AccessExclusiveLock);
+		StepLocks(
+			PlanAlter(section,
+					  OidIsValid(constraint->conrelid)
+						  ? TargetOf(constraint->conrelid)
+						  : TargetOfObject(TypeRelationId, constraint->contypid),
+					  reason,
+					  CommandMake(COMMAND_DROP_CONSTRAINT, NameStr(constraint->conname), NULL)),
+			constraint->confrelid, AccessExclusiveLock);
 	else if (part->classId == AttrDefaultRelationId)
 	{
 		ObjectAddress column = GetAttrDefaultColumnAddress(part->objectId);
 		bool generated = get_attgenerated(column.objectId, (AttrNumber) column.objectSubId) != '\0';
 
-		PlanAlter(section, TargetOnly(column.objectId), reason, CommandMake(generated ? COMMAND_DROP_COLUMN : COMMAND_DROP_DEFAULT, get_attname(column.objectId, (AttrNumber) column.objectSubId, false), NULL));
+		PlanAlter(section, TargetOnly(column.objectId), reason,
+				  CommandMake(generated ? COMMAND_DROP_COLUMN : COMMAND_DROP_DEFAULT,
+							  get_attname(column.objectId, (AttrNumber) column.objectSubId, false),
+							  NULL));
 	}
 	else if (part->classId == TypeRelationId)
-		PlanAlter(section, TargetOfObject(TypeRelationId, part->objectId), "drop the default", CommandMake(COMMAND_DOMAIN_RULE, NULL, "DROP DEFAULT"));
-	else if (OidIsValid(IndexGetRelation(part->objectId, true)) && !get_rel_relispartition(part->objectId))
+		PlanAlter(section, TargetOfObject(TypeRelationId, part->objectId), "drop the default",
+				  CommandMake(COMMAND_DOMAIN_RULE, NULL, "DROP DEFAULT"));
+	else if (OidIsValid(IndexGetRelation(part->objectId, true)) &&
+			 !get_rel_relispartition(part->objectId))
 		PlanAdd(section, STEP_DROP, TargetOf(part->objectId), reason, NULL);
 }
 
@@ -222,10 +258,14 @@ TakeDownAttached(Removal *removal, const ObjectAddress *object)
 	Release *release = removal->release;
 	Oid relid = RebuildRelationOf(object);
 	ReleaseItem *owner = ItemOwning(release, relid);
-	Form_pg_trigger trigger = object->classId == TriggerRelationId ? (Form_pg_trigger) GETSTRUCT(CatalogsRow(TriggerRelationId, object->objectId)) : NULL;
+	Form_pg_trigger trigger =
+		object->classId == TriggerRelationId
+			? (Form_pg_trigger) GETSTRUCT(CatalogsRow(TriggerRelationId, object->objectId))
+			: NULL;
 
 	/* A partition's trigger comes and goes with its table's. */
-	if ((trigger != NULL && (trigger->tgisinternal || OidIsValid(trigger->tgparentid))) || PlanDiscards(release->plan, object) || Seen(removal, object))
+	if ((trigger != NULL && (trigger->tgisinternal || OidIsValid(trigger->tgparentid))) ||
+		PlanDiscards(release->plan, object) || Seen(removal, object))
 		return;
 	owner = owner != NULL ? owner : ItemOf(release, CatalogsAddress(RelationRelationId, relid));
 	RebuildTakeDownOne(SubjectOf(release, owner), SectionOf(removal, owner), object);
@@ -243,7 +283,9 @@ RemoveUser(Removal *removal, ReleaseItem *item, const FormData_pg_depend *user, 
 
 	if (IsForeignKey(object) && PlanDiscards(release->plan, object))
 		return;
-	if (ItemGoes(owner) && !(IsAttached(object) && (owner->replaced || RemovalLingers(release, owner) || list_member_ptr(removal->underWay, owner))))
+	if (ItemGoes(owner) &&
+		!(IsAttached(object) && (owner->replaced || RemovalLingers(release, owner) ||
+								 list_member_ptr(removal->underWay, owner))))
 	{
 		if (list_member_ptr(removal->underWay, owner))
 			BreakCircle(removal, owner, object);
@@ -256,7 +298,8 @@ RemoveUser(Removal *removal, ReleaseItem *item, const FormData_pg_depend *user, 
 		TakeDownAttached(removal, object);
 	else if (IsRebuildable(object))
 		Remove(removal, ItemOf(release, object));
-	else if (user->classid == AttrDefaultRelationId && owner != NULL && owner->kind == ENTRY_VIEW && !lingers)
+	else if (user->classid == AttrDefaultRelationId && owner != NULL && owner->kind == ENTRY_VIEW &&
+			 !lingers)
 		Remove(removal, owner);
 	else if ((!lingers && !IsChild(user)) || !LetsGo(owner, user))
 		RefuseUser(item, user);
@@ -269,7 +312,8 @@ PrepareRebuild(Removal *removal, ReleaseItem *item, const Unit *unit)
 	const Subject *subject = SubjectOf(removal->release, item);
 
 	if (item->broken != NULL)
-		ItemRefuse(item, "rebuild", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST, psprintf("it would not work after this release: %s", item->broken->message),
+		ItemRefuse(item, "rebuild", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+				   psprintf("it would not work after this release: %s", item->broken->message),
 				   "Add it to the blueprint with a new definition, or drop it first.");
 	DependentRequireDroppable(subject, &item->old);
 	ItemReadOldText(item);
@@ -277,7 +321,9 @@ PrepareRebuild(Removal *removal, ReleaseItem *item, const Unit *unit)
 	{
 		if (member->classId == StatisticExtRelationId)
 			DependentRefuse(subject, member, "would be lost");
-		else if (IsAttached(member) && DependentObject(&(FormData_pg_depend){member->classId, member->objectId})->classId == member->classId)
+		else if (IsAttached(member) &&
+				 DependentObject(&(FormData_pg_depend){member->classId, member->objectId})
+						 ->classId == member->classId)
 			TakeDownAttached(removal, member);
 	}
 }
@@ -286,24 +332,35 @@ static void
 PlanDrop(const Removal *removal, ReleaseItem *item, const Unit *unit)
 {
 	Release *release = removal->release;
-	bool stores = item->kind == ENTRY_TABLE || item->kind == ENTRY_SEQUENCE || item->kind <= ENTRY_EXTENSION;
-	Step *step = PlanAdd(SectionOf(removal, item), STEP_DROP, TargetOfObject(item->old.classId, item->old.objectId),
-		psprintf("%s %s%s", item->doomed ? "drop" : removal->late || EntryIsType(item->kind) ? "drop the old" : "take down", ItemDescribe(item), item->kind == ENTRY_TABLE ? " with its rows" : ""), NULL);
+	bool stores =
+		item->kind == ENTRY_TABLE || item->kind == ENTRY_SEQUENCE || item->kind <= ENTRY_EXTENSION;
+	Step *step = PlanAdd(
+		SectionOf(removal, item), STEP_DROP, TargetOfObject(item->old.classId, item->old.objectId),
+		psprintf("%s %s%s",
+				 item->doomed								? "drop"
+				 : removal->late || EntryIsType(item->kind) ? "drop the old"
+															: "take down",
+				 ItemDescribe(item), item->kind == ENTRY_TABLE ? " with its rows" : ""),
+		NULL);
 
 	if (!release->options.preview)
 		RehearsalRequireOwner(item->old.classId, item->old.objectId);
 	step->drops = step->destructive = stores;
 	foreach_ptr(ObjectAddress, member, unit->members)
 	{
-		if (member->classId == RelationRelationId && get_rel_relkind(member->objectId) == RELKIND_SEQUENCE)
+		if (member->classId == RelationRelationId &&
+			get_rel_relkind(member->objectId) == RELKIND_SEQUENCE)
 			StepLocks(step, member->objectId, AccessExclusiveLock);
 		else if (IsForeignKey(member))
 			StepLocks(step, CatalogsConstraint(member->objectId)->confrelid, AccessExclusiveLock);
-		if (member->classId != RelationRelationId && (IsAttached(member) || member->classId == ConstraintRelationId) && item->doomed)
+		if (member->classId != RelationRelationId &&
+			(IsAttached(member) || member->classId == ConstraintRelationId) && item->doomed)
 			Seen(removal, member);
 	}
 	if (release->preflight && item->kind == ENTRY_TABLE)
-		ItemAddFindings(release, item, PreflightCount(item->sql, "would be dropped", "t.*", psprintf("%s t", RelationOwnRows(item->old.objectId))));
+		ItemAddFindings(release, item,
+						PreflightCount(item->sql, "would be dropped", "t.*",
+									   psprintf("%s t", RelationOwnRows(item->old.objectId))));
 }
 
 /* Drop the item's old object after its users.  If it lingers, then at first only clear away the users that can go. */
@@ -341,7 +398,8 @@ RemovalPlanEarly(Release *release)
 	Removal removal = {release, false, StringMapCreate(0)};
 
 	foreach_ptr(ReleaseItem, item, OrderByName(release->items))
-		if (ItemGoes(item) && item->kind > ENTRY_EXTENSION && item->kind != ENTRY_FUNCTION && !EntryIsType(item->kind))
+		if (ItemGoes(item) && item->kind > ENTRY_EXTENSION && item->kind != ENTRY_FUNCTION &&
+			!EntryIsType(item->kind))
 			Remove(&removal, item);
 	foreach_ptr(ReleaseItem, item, OrderByName(release->items))
 		if (ItemGoes(item) && item->kind > ENTRY_EXTENSION)
@@ -370,7 +428,10 @@ RemoveContainer(Removal *removal, ReleaseItem *item)
 
 		if (owner != NULL && owner->doomed && owner->kind == ENTRY_EXTENSION)
 			RemoveContainer(removal, owner);
-		else if (!ItemGoes(owner) && !(item->kind == ENTRY_SCHEMA ? CatalogIsPart(object) : owner != NULL && owner->entry != NULL && owner->comparison->required))
+		else if (!ItemGoes(owner) &&
+				 !(item->kind == ENTRY_SCHEMA
+					   ? CatalogIsPart(object)
+					   : owner != NULL && owner->entry != NULL && owner->comparison->required))
 			RefuseUser(item, user);
 	}
 	unit.members = NIL;
@@ -388,8 +449,10 @@ RemovalPlanLate(Release *release)
 	{
 		if (!ItemGoes(item) || !item->lingers || (item->doomed && !ItemIsDisplaced(release, item)))
 			continue;
-		PlanAlter(ItemSection(release, item, PHASE_TAKE_DOWN), TargetOfObject(item->old.classId, item->old.objectId),
-				  psprintf("set aside the old %s", ItemDescribe(item)), CommandMake(COMMAND_RENAME_TO, NULL, item->asideName));
+		PlanAlter(ItemSection(release, item, PHASE_TAKE_DOWN),
+				  TargetOfObject(item->old.classId, item->old.objectId),
+				  psprintf("set aside the old %s", ItemDescribe(item)),
+				  CommandMake(COMMAND_RENAME_TO, NULL, item->asideName));
 		RehearsalRename(item->old.classId, item->old.objectId, item->asideName);
 	}
 	foreach_ptr(ReleaseItem, item, items)

@@ -54,7 +54,8 @@ FuturePath(const Blueprint *blueprint)
 		char *name = user ? GetUserNameFromId(GetUserId(), false) : written;
 
 		if (name[0] != '\0' && !IsReservedName(name) &&
-			(OidIsValid(get_namespace_oid(name, true)) || ListsSchema(blueprint, name) || (relative && path == NIL && !user)))
+			(OidIsValid(get_namespace_oid(name, true)) || ListsSchema(blueprint, name) ||
+			 (relative && path == NIL && !user)))
 			path = lappend(path, name);
 	}
 	return path;
@@ -66,7 +67,8 @@ CurrentSchema(const Release *release, const Entry *entry)
 {
 	if (release->path == NIL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_SCHEMA),
-				errmsg("the name at %s has no schema, and the search_path has none", PlaceText(entry->place)),
+				errmsg("the name at %s has no schema, and the search_path has none",
+					   PlaceText(entry->place)),
 				errhint("Set the search_path, or put the schema before the name."));
 	return linitial(release->path);
 }
@@ -87,7 +89,10 @@ ReleaseCreate(const Blueprint *blueprint, MigrationOptions options)
 	release->path = FuturePath(blueprint);
 	foreach_ptr(Entry, entry, blueprint->entries)
 		if (entry->kind == ENTRY_SCHEMA)
-			release->schemas = lappend(release->schemas, strcmp(entry->name, CURRENT_SCHEMA_NAME) == 0 ? CurrentSchema(release, entry) : entry->name);
+			release->schemas =
+				lappend(release->schemas, strcmp(entry->name, CURRENT_SCHEMA_NAME) == 0
+											  ? CurrentSchema(release, entry)
+											  : entry->name);
 	return release;
 }
 
@@ -121,7 +126,9 @@ IsUnmanaged(const Release *release, const char *schema, const char *name)
 NORETURN static void
 RefuseTwice(const ReleaseItem *item, const ReleaseItem *other)
 {
-	PlaceError(item->entry->place, psprintf("%s is also at %s", item->sql, PlacePath(other->entry->place)), "Rename or remove one of the two.");
+	PlaceError(item->entry->place,
+			   psprintf("%s is also at %s", item->sql, PlacePath(other->entry->place)),
+			   "Rename or remove one of the two.");
 }
 
 /* Pair the entries of "schemas" and "extensions". */
@@ -134,18 +141,27 @@ ResolveSchemas(Release *release)
 
 		if (entry->kind > ENTRY_EXTENSION)
 			continue;
-		item->name = entry->kind == ENTRY_SCHEMA ? list_nth(release->schemas, foreach_current_index(entry)) : entry->name;
+		item->name = entry->kind == ENTRY_SCHEMA
+						 ? list_nth(release->schemas, foreach_current_index(entry))
+						 : entry->name;
 		item->sql = pstrdup(quote_identifier(item->name));
 		NameCheckLength(item->name);
 		if (item->name[0] == '"')
-			PlaceError(entry->place, "the name has double quotes", "Write the name of a schema or extension as it is.");
-		item->old.objectId = entry->kind == ENTRY_SCHEMA ? get_namespace_oid(item->name, true) : get_extension_oid(item->name, true);
-		if (entry->kind == ENTRY_SCHEMA && (IsReservedName(item->name) || strcmp(item->name, "reconcile") == 0 || strcmp(item->name, "information_schema") == 0))
-			PlaceError(entry->place, psprintf("schema \"%s\" is not an application's", item->name), "Leave it out.");
+			PlaceError(entry->place, "the name has double quotes",
+					   "Write the name of a schema or extension as it is.");
+		item->old.objectId = entry->kind == ENTRY_SCHEMA ? get_namespace_oid(item->name, true)
+														 : get_extension_oid(item->name, true);
+		if (entry->kind == ENTRY_SCHEMA &&
+			(IsReservedName(item->name) || strcmp(item->name, "reconcile") == 0 ||
+			 strcmp(item->name, "information_schema") == 0))
+			PlaceError(entry->place, psprintf("schema \"%s\" is not an application's", item->name),
+					   "Leave it out.");
 		foreach_ptr(ReleaseItem, other, release->items)
-			if (other->entry != NULL && other->kind == item->kind && strcmp(other->name, item->name) == 0)
+			if (other->entry != NULL && other->kind == item->kind &&
+				strcmp(other->name, item->name) == 0)
 				RefuseTwice(item, other);
-		if ((ItemExists(item) && CatalogIsOurs(&item->old)) || (entry->kind == ENTRY_EXTENSION && IsUnmanaged(release, NULL, item->name)))
+		if ((ItemExists(item) && CatalogIsOurs(&item->old)) ||
+			(entry->kind == ENTRY_EXTENSION && IsUnmanaged(release, NULL, item->name)))
 			continue;
 		if (!entry->absent)
 			ItemRegister(release, item);
@@ -160,13 +176,15 @@ Holder(const char *schema, const char *name)
 {
 	Oid namespace = get_namespace_oid(schema, true);
 	Oid relid = get_relname_relid(name, namespace);
-	Oid type = GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name), ObjectIdGetDatum(namespace));
+	Oid type = GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name),
+							   ObjectIdGetDatum(namespace));
 
 	if (OidIsValid(relid) && get_rel_relkind(relid) != RELKIND_COMPOSITE_TYPE)
 		return (ObjectAddress){RelationRelationId, relid, 0};
 
 	/* The server moves an array type out of the way by itself. */
-	return (ObjectAddress){TypeRelationId, OidIsValid(type) && !type_is_array(type) ? type : InvalidOid, 0};
+	return (ObjectAddress){TypeRelationId,
+						   OidIsValid(type) && !type_is_array(type) ? type : InvalidOid, 0};
 }
 
 /*
@@ -215,7 +233,9 @@ GiveName(const Release *release, ReleaseItem *item)
 		item->schema = linitial(schemas);
 	item->sql = quote_qualified_identifier(item->schema, item->name);
 	if (IsReservedName(item->schema) && release->contractOptions == NIL)
-		PlaceError(item->entry->place, psprintf("schema \"%s\" is not an application's", item->schema), "Put the object into a schema of your own.");
+		PlaceError(item->entry->place,
+				   psprintf("schema \"%s\" is not an application's", item->schema),
+				   "Put the object into a schema of your own.");
 }
 
 /* Can the item become what its entry asks for?  A type can be replaced by one of another kind. */
@@ -223,10 +243,12 @@ static bool
 Fits(const Release *release, const ReleaseItem *item, const ObjectAddress *object)
 {
 	EntryKind kind = CatalogKindOf(object);
-	char relkind = (char) (object->classId == RelationRelationId ? get_rel_relkind(object->objectId) : '\0');
+	char relkind =
+		(char) (object->classId == RelationRelationId ? get_rel_relkind(object->objectId) : '\0');
 
 	if (item->kind == ENTRY_TABLE)
-		return kind == ENTRY_TABLE || relkind == RELKIND_FOREIGN_TABLE || (release->contractOptions != NIL && relkind != '\0');
+		return kind == ENTRY_TABLE || relkind == RELKIND_FOREIGN_TABLE ||
+			   (release->contractOptions != NIL && relkind != '\0');
 	if (item->kind == ENTRY_VIEW && !item->entry->absent)
 		return relkind == item->entry->parts->relkind;
 	return kind == item->kind || (EntryIsType(kind) && EntryIsType(item->kind));
@@ -238,17 +260,26 @@ PairWithFormer(const Release *release, ReleaseItem *item, const char *former)
 {
 	List *name = NameParse(former);
 	char *bare = strVal(llast(name));
-	ObjectAddress holder = Holder(list_length(name) > 1 ? strVal(list_nth(name, list_length(name) - 2)) : item->schema, bare);
+	ObjectAddress holder = Holder(
+		list_length(name) > 1 ? strVal(list_nth(name, list_length(name) - 2)) : item->schema, bare);
 
 	if (!OidIsValid(holder.objectId) || holder.objectId == item->old.objectId)
 		return;
 	if (CatalogsNamespace(holder.classId, holder.objectId) != get_namespace_oid(item->schema, true))
-		ItemRefuse(item, "rename", ERRCODE_FEATURE_NOT_SUPPORTED, psprintf("%s is in another schema", former), "Move it first, with ALTER ... SET SCHEMA.");
-	if (ItemListed(release, item->schema, bare, false) != NULL && (ItemExists(item) || !Fits(release, item, &holder) || Fits(release, ItemListed(release, item->schema, bare, false), &holder)))
+		ItemRefuse(item, "rename", ERRCODE_FEATURE_NOT_SUPPORTED,
+				   psprintf("%s is in another schema", former),
+				   "Move it first, with ALTER ... SET SCHEMA.");
+	if (ItemListed(release, item->schema, bare, false) != NULL &&
+		(ItemExists(item) || !Fits(release, item, &holder) ||
+		 Fits(release, ItemListed(release, item->schema, bare, false), &holder)))
 		return;
-	if (ItemExists(item) || ItemAt(release, holder.classId, holder.objectId) != NULL || !Fits(release, item, &holder))
+	if (ItemExists(item) || ItemAt(release, holder.classId, holder.objectId) != NULL ||
+		!Fits(release, item, &holder))
 		ItemRefuse(item, "rename", ERRCODE_DUPLICATE_OBJECT,
-				   ItemExists(item) ? psprintf("both it and %s exist", former) : !Fits(release, item, &holder) ? psprintf("%s is of another kind", former) : psprintf("another entry is renamed from %s too", former),
+				   ItemExists(item) ? psprintf("both it and %s exist", former)
+				   : !Fits(release, item, &holder)
+					   ? psprintf("%s is of another kind", former)
+					   : psprintf("another entry is renamed from %s too", former),
 				   "Drop one of them, or remove \"renamedFrom\".");
 	item->old = holder;
 	item->formerName = bare;
@@ -262,8 +293,10 @@ Displace(Release *release, const ReleaseItem *item, const ObjectAddress *holder)
 
 	if (other != NULL && other->formerName != NULL)
 		return;
-	if (release->options.policy != MIGRATION_STRICT || !BlueprintManages(release->blueprint, CatalogKindOf(holder)) || CatalogIsPart(holder))
-		ItemRefuse(item, "create", ERRCODE_DUPLICATE_OBJECT, psprintf("%s has its name", CatalogsDescribe(holder->classId, holder->objectId)),
+	if (release->options.policy != MIGRATION_STRICT ||
+		!BlueprintManages(release->blueprint, CatalogKindOf(holder)) || CatalogIsPart(holder))
+		ItemRefuse(item, "create", ERRCODE_DUPLICATE_OBJECT,
+				   psprintf("%s has its name", CatalogsDescribe(holder->classId, holder->objectId)),
 				   "Choose another name, or let the policy STRICT drop the other.");
 	MarkExtra(release, holder);
 }
@@ -281,18 +314,24 @@ NameItem(Release *release, const Entry *entry, List **tableOptions)
 		*tableOptions = list_delete_first(*tableOptions);
 	}
 	else if (entry->kind == ENTRY_TABLE && entry->parts->policiesJson != NULL)
-		MigrationOptionsOverride(&item->options, &entry->parts->policies, release->policy, release->strategy);
+		MigrationOptionsOverride(&item->options, &entry->parts->policies, release->policy,
+								 release->strategy);
 	else if (entry->implied && release->contractOptions != NIL)
 		item->options = ((ReleaseItem *) llast(release->items))->options;
 	other = ItemListed(release, item->schema, item->name, false);
 	if (other != NULL && !entry->implied)
 		RefuseTwice(item, other);
-	if (other != NULL && other->entry->implied && !StringsSame(JsonText(JsonGet(entry->place->value, "fields")), JsonText(JsonGet(other->entry->place->value, "fields"))))
-		PlaceError(entry->place, psprintf("type %s is spelled out with other fields at %s", item->sql, PlacePath(other->entry->place)),
+	if (other != NULL && other->entry->implied &&
+		!StringsSame(JsonText(JsonGet(entry->place->value, "fields")),
+					 JsonText(JsonGet(other->entry->place->value, "fields"))))
+		PlaceError(entry->place,
+				   psprintf("type %s is spelled out with other fields at %s", item->sql,
+							PlacePath(other->entry->place)),
 				   "List the type once under \"types\", and give only its name in the tables.");
 
 	/* A struct may also spell out a table's row type. */
-	if (other == NULL && !IsUnmanaged(release, item->schema, item->name) && !(entry->implied && Holder(item->schema, item->name).classId == RelationRelationId))
+	if (other == NULL && !IsUnmanaged(release, item->schema, item->name) &&
+		!(entry->implied && Holder(item->schema, item->name).classId == RelationRelationId))
 		ItemRegister(release, item);
 }
 
@@ -316,7 +355,7 @@ ResolveRelationsAndTypes(Release *release)
 			item->old = holder;
 		foreach_ptr(char, former, item->entry->renamedFrom)
 			PairWithFormer(release, item, former);
-		ItemPaired(release, item);
+		ItemPair(release, item, item->old.objectId);
 	}
 	foreach_ptr(ReleaseItem, item, items)
 	{
@@ -325,7 +364,10 @@ ResolveRelationsAndTypes(Release *release)
 		if (OidIsValid(holder.objectId) && holder.objectId != item->old.objectId)
 		{
 			if (item->formerName != NULL)
-				ItemRefuse(item, "rename", ERRCODE_DUPLICATE_OBJECT, psprintf("%s has its new name", CatalogsDescribe(holder.classId, holder.objectId)), "Drop that in an earlier release.");
+				ItemRefuse(item, "rename", ERRCODE_DUPLICATE_OBJECT,
+						   psprintf("%s has its new name",
+									CatalogsDescribe(holder.classId, holder.objectId)),
+						   "Drop that in an earlier release.");
 			Displace(release, item, &holder);
 		}
 	}
@@ -353,7 +395,8 @@ NameFunction(const Release *release, ReleaseItem *item)
 	item->schema = linitial(Candidates(release, item->entry, *routine.name));
 	foreach_node(FunctionParameter, input, RoutineInputs(&routine))
 		types = lappend(types, TypeNameToString(input->argType));
-	item->sql = psprintf("%s(%s)", quote_qualified_identifier(item->schema, item->name), StringsJoin(types, ","));
+	item->sql = psprintf("%s(%s)", quote_qualified_identifier(item->schema, item->name),
+						 StringsJoin(types, ","));
 }
 
 static void
@@ -361,7 +404,8 @@ ResolveFunction(Release *release, const Entry *entry)
 {
 	ReleaseItem *item = NewItem(release, entry);
 
-	AT_PLACE(psprintf("invalid schema document at %s", PlaceText(entry->place)), "Write one whole CREATE statement.", NameFunction(release, item));
+	AT_PLACE(psprintf("invalid schema document at %s", PlaceText(entry->place)),
+			 "Write one whole CREATE statement.", NameFunction(release, item));
 
 	/* An error means that a type of its arguments is missing, and then so is the function. */
 	ItemTry(release, item, FindFunction, false);
@@ -371,7 +415,8 @@ ResolveFunction(Release *release, const Entry *entry)
 		item->sql = CatalogsName(ProcedureRelationId, item->old.objectId);
 	}
 	foreach_ptr(ReleaseItem, other, ItemsNamed(release, item->name))
-		if (other->kind == ENTRY_FUNCTION && other->entry != NULL && strcmp(other->sql, item->sql) == 0)
+		if (other->kind == ENTRY_FUNCTION && other->entry != NULL &&
+			strcmp(other->sql, item->sql) == 0)
 			RefuseTwice(item, other);
 	if (!IsUnmanaged(release, item->schema, item->name))
 		ItemRegister(release, item);
@@ -380,7 +425,8 @@ ResolveFunction(Release *release, const Entry *entry)
 static void
 FindSignature(Release *release, ReleaseItem *item)
 {
-	DropStmt *statement = (DropStmt *) DefinitionParseAfter("DROP ROUTINE", item->entry->name, T_DropStmt);
+	DropStmt *statement =
+		(DropStmt *) DefinitionParseAfter("DROP ROUTINE", item->entry->name, T_DropStmt);
 
 	item->old.objectId = LookupFuncWithArgs(OBJECT_ROUTINE, linitial(statement->objects), true);
 }
@@ -404,10 +450,13 @@ ResolveAbsent(Release *release, const Entry *entry)
 		if (entry->name == NULL)
 			NameFunction(release, item);
 		error = ItemTry(release, item, entry->name != NULL ? FindSignature : FindFunction, false);
-		if (error != NULL && (error->sqlerrcode == ERRCODE_SYNTAX_ERROR || error->sqlerrcode == ERRCODE_AMBIGUOUS_FUNCTION))
-			ErrorThrowAt(error, psprintf("invalid schema document at %s", PlaceText(entry->place)), "Write a name such as \"f(integer)\".");
+		if (error != NULL && (error->sqlerrcode == ERRCODE_SYNTAX_ERROR ||
+							  error->sqlerrcode == ERRCODE_AMBIGUOUS_FUNCTION))
+			ErrorThrowAt(error, psprintf("invalid schema document at %s", PlaceText(entry->place)),
+						 "Write a name such as \"f(integer)\".");
 	}
-	if (ItemExists(item) && !CatalogIsPart(&item->old) && ItemAt(release, item->old.classId, item->old.objectId) == NULL)
+	if (ItemExists(item) && !CatalogIsPart(&item->old) &&
+		ItemAt(release, item->old.classId, item->old.objectId) == NULL)
 		MarkExtra(release, &item->old);
 }
 
@@ -423,9 +472,12 @@ ClaimPartitions(Release *release, ReleaseItem *table, const Schema *parts, const
 		const ReleaseItem *other = ItemListed(release, own, name->relname, false);
 
 		if (other != NULL && release->contractOptions == NIL)
-			ItemRefuse(other, "plan", ERRCODE_DUPLICATE_OBJECT, psprintf("it is also a partition of %s", table->sql), "List it in one place only.");
+			ItemRefuse(other, "plan", ERRCODE_DUPLICATE_OBJECT,
+					   psprintf("it is also a partition of %s", table->sql),
+					   "List it in one place only.");
 		ItemProvides(release, table, name->relname);
-		if (OidIsValid(holder.objectId) && CatalogKindOf(&holder) == ENTRY_TABLE && !get_rel_relispartition(holder.objectId))
+		if (OidIsValid(holder.objectId) && CatalogKindOf(&holder) == ENTRY_TABLE &&
+			!get_rel_relispartition(holder.objectId))
 			ItemOf(release, &holder)->inScope = true;
 		ClaimPartitions(release, table, partition, own);
 	}
@@ -441,12 +493,15 @@ FindExtras(Release *release, const char *schema)
 		EntryKind kind;
 
 		CHECK_FOR_INTERRUPTS();
-		if (ItemAt(release, object->classId, object->objectId) != NULL || CatalogIsOurs(object) || CatalogIsPart(object))
+		if (ItemAt(release, object->classId, object->objectId) != NULL || CatalogIsOurs(object) ||
+			CatalogIsPart(object))
 			continue;
 		kind = CatalogKindOf(object);
 		if (kind == ENTRY_OTHER)
-			release->unheld = lappend(release->unheld, CatalogsDescribe(object->classId, object->objectId));
-		else if (BlueprintManages(release->blueprint, kind) && !IsUnmanaged(release, schema, CatalogsBareName(object->classId, object->objectId)))
+			release->unheld =
+				lappend(release->unheld, CatalogsDescribe(object->classId, object->objectId));
+		else if (BlueprintManages(release->blueprint, kind) &&
+				 !IsUnmanaged(release, schema, CatalogsBareName(object->classId, object->objectId)))
 			MarkExtra(release, object);
 	}
 }

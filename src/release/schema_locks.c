@@ -26,7 +26,9 @@ SchemaNames(const Release *release)
 
 	foreach_ptr(Entry, entry, release->blueprint->entries)
 	{
-		List *name = entry->kind == ENTRY_FUNCTION || entry->kind <= ENTRY_EXTENSION ? NIL : NameParse(entry->name);
+		List *name = entry->kind == ENTRY_FUNCTION || entry->kind <= ENTRY_EXTENSION
+						 ? NIL
+						 : NameParse(entry->name);
 		char *schema = list_length(name) > 1 ? strVal(list_nth(name, list_length(name) - 2)) : NULL;
 
 		if (schema == NULL && (name != NIL || release->schemas == NIL) && release->path != NIL)
@@ -44,7 +46,9 @@ Tag(const char *schema)
 {
 	LOCKTAG tag;
 
-	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0, hash_bytes((const unsigned char *) schema, (int) strlen(schema)), SCHEMA_LOCK_KIND);
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0,
+						 hash_bytes((const unsigned char *) schema, (int) strlen(schema)),
+						 SCHEMA_LOCK_KIND);
 	tag.locktag_lockmethodid = DEFAULT_LOCKMETHOD;
 	return tag;
 }

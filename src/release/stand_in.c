@@ -36,8 +36,11 @@ StandInAsideName(const Release *release, Oid namespace, const char *name)
 		char *aside = makeObjectName(name, NULL, attempt == 0 ? "old" : psprintf("old%d", attempt));
 
 		if (ItemsNamed(release, aside) == NIL && !OidIsValid(get_relname_relid(aside, namespace)) &&
-			!SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(aside), ObjectIdGetDatum(namespace)) &&
-			FuncnameGetCandidates(list_make2(makeString(get_namespace_name(namespace)), makeString(aside)), -1, NIL, false, false, false, true) == NULL)
+			!SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(aside),
+								   ObjectIdGetDatum(namespace)) &&
+			FuncnameGetCandidates(
+				list_make2(makeString(get_namespace_name(namespace)), makeString(aside)), -1, NIL,
+				false, false, false, true) == NULL)
 			return aside;
 	}
 }
@@ -66,7 +69,8 @@ StandInRestore(const Release *release)
 {
 	foreach_ptr(Swap, swap, release->swaps)
 	{
-		RehearsalRename(swap->classId, swap->future, psprintf("reconcile stand-in %u", swap->future));
+		RehearsalRename(swap->classId, swap->future,
+						psprintf("reconcile stand-in %u", swap->future));
 		if (OidIsValid(swap->old))
 			RehearsalRename(swap->classId, swap->old, swap->name);
 	}
@@ -80,12 +84,16 @@ Create(Release *release, const ReleaseItem *item, const char *schema, const char
 	Oid relid;
 
 	if (OidIsValid(old))
-		RehearsalRename(RelationRelationId, old, StandInAsideName(release, get_rel_namespace(old), name));
+		RehearsalRename(RelationRelationId, old,
+						StandInAsideName(release, get_rel_namespace(old), name));
 	foreach_ptr(Field, field, FieldsInTableOrder(after->columns->fields))
-		columns = lappend(columns, makeColumnDef(field->name, field->type->sql.oid, field->type->sql.typmod, field->collationOid));
+		columns = lappend(columns, makeColumnDef(field->name, field->type->sql.oid,
+												 field->type->sql.typmod, field->collationOid));
 	relid = RehearsalCreateTable(schema, name, columns);
 	if (release->groups && after->primaryKey != NIL)
-		RehearsalCreateBySql(psprintf("ALTER TABLE %s ADD CONSTRAINT \"reconcile key %u\" PRIMARY KEY (%s)", RelationSql(relid), relid, StringsQuoteNames(after->primaryKey)));
+		RehearsalCreateBySql(
+			psprintf("ALTER TABLE %s ADD CONSTRAINT \"reconcile key %u\" PRIMARY KEY (%s)",
+					 RelationSql(relid), relid, StringsQuoteNames(after->primaryKey)));
 	if (OidIsValid(old) || strcmp(name, item->name) != 0)
 		StandInNoteSwap(release, (Swap){RelationRelationId, old, relid, pstrdup(name)});
 	return relid;
@@ -98,14 +106,16 @@ IsNamed(const Release *release, const char *name)
 }
 
 static void
-CreateForNewPartitions(Release *release, const ReleaseItem *item, const Schema *parts, const char *schema)
+CreateForNewPartitions(Release *release, const ReleaseItem *item, const Schema *parts,
+					   const char *schema)
 {
 	foreach_ptr(Schema, partition, parts->partitions)
 	{
 		RangeVar *name = makeRangeVarFromNameList(NameParse(partition->name));
 		const char *own = name->schemaname != NULL ? name->schemaname : schema;
 
-		if (IsNamed(release, name->relname) && !OidIsValid(get_relname_relid(name->relname, get_namespace_oid(own, false))))
+		if (IsNamed(release, name->relname) &&
+			!OidIsValid(get_relname_relid(name->relname, get_namespace_oid(own, false))))
 			Create(release, item, own, name->relname, InvalidOid);
 		CreateForNewPartitions(release, item, partition, own);
 	}
@@ -119,9 +129,11 @@ CreateSequences(const Release *release, const ReleaseItem *item)
 	{
 		char *name = SurveySequenceName(item, field);
 
-		if ((field->identity == '\0' && !MergeIsSerial(field->type)) || !IsNamed(release, name) || OidIsValid(get_relname_relid(name, get_namespace_oid(item->schema, false))))
+		if ((field->identity == '\0' && !MergeIsSerial(field->type)) || !IsNamed(release, name) ||
+			OidIsValid(get_relname_relid(name, get_namespace_oid(item->schema, false))))
 			continue;
-		RehearsalCreateBySql(psprintf("CREATE SEQUENCE %s", quote_qualified_identifier(item->schema, name)));
+		RehearsalCreateBySql(
+			psprintf("CREATE SEQUENCE %s", quote_qualified_identifier(item->schema, name)));
 		if (field->sequence == NULL)
 			field->sequence = palloc0(sizeof(SequenceOptions));
 		if (field->sequence->parts == NULL)
@@ -135,8 +147,10 @@ IsReshaped(const Comparison *shape)
 {
 	const TableObject *key = shape->actual != NULL ? SchemaPrimaryKey(shape->actual) : NULL;
 
-	return shape->actual == NULL || !shape->sameColumns || list_length(shape->actual->fields) != list_length(shape->after->columns->fields) ||
-		strcmp(StringsQuoteNames(key != NULL ? key->columns : NIL), StringsQuoteNames(shape->after->primaryKey)) != 0;
+	return shape->actual == NULL || !shape->sameColumns ||
+		   list_length(shape->actual->fields) != list_length(shape->after->columns->fields) ||
+		   strcmp(StringsQuoteNames(key != NULL ? key->columns : NIL),
+				  StringsQuoteNames(shape->after->primaryKey)) != 0;
 }
 
 /* Work out a table's future columns, and show them to the rest of the rehearsal. */
@@ -148,7 +162,9 @@ StandInTable(Release *release, ReleaseItem *item)
 	Neighbor *neighbor = palloc(sizeof(Neighbor));
 
 	if (!OidIsValid(table->namespace))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_SCHEMA), errmsg("schema \"%s\" does not exist", item->schema), errhint("List it under \"schemas\"."));
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_SCHEMA),
+				errmsg("schema \"%s\" does not exist", item->schema),
+				errhint("List it under \"schemas\"."));
 
 	/* These may name what is not there yet, and have no say in the columns' types. */
 	foreach_ptr(Field, field, columns->fields)
@@ -157,16 +173,23 @@ StandInTable(Release *release, ReleaseItem *item)
 		field->virtual = false;
 	}
 	item->requested = ItemReadRequest(release, item);
-	item->shape = CompareOnlyColumns(table, ItemBindTable(release, item, columns), item->options.policy);
+	item->shape =
+		CompareOnlyColumns(table, ItemBindTable(release, item, columns), item->options.policy);
 	item->reshaped = IsReshaped(item->shape);
 	item->future = item->old.objectId;
 	release->newTypes = ColumnsNewTypes(release->newTypes, item->shape);
-	*neighbor = (Neighbor){table, item->shape->after, item->reshaped, ItemExists(item) && (item->unreadable != NULL || item->comparison->objects != NIL)};
+	*neighbor = (Neighbor){table, item->shape->after, item->reshaped,
+						   ItemExists(item) &&
+							   (item->unreadable != NULL || item->comparison->objects != NIL)};
 	StringMapAdd(release->neighbors.tables, item->sql, neighbor);
 
-	foreach_oid(member, item->reshaped && ItemExists(item) ? list_copy_tail(RelationFamily(table->relid), 1) : NIL)
-		if (get_rel_relispartition(member) && IsNamed(release, get_rel_name(member)) && ItemOwning(release, member) == item)
-			Create(release, item, get_namespace_name(get_rel_namespace(member)), get_rel_name(member), member);
+	foreach_oid(member, item->reshaped && ItemExists(item)
+							? list_copy_tail(RelationFamily(table->relid), 1)
+							: NIL)
+		if (get_rel_relispartition(member) && IsNamed(release, get_rel_name(member)) &&
+			ItemOwning(release, member) == item)
+			Create(release, item, get_namespace_name(get_rel_namespace(member)),
+				   get_rel_name(member), member);
 	if (item->reshaped && IsNamed(release, item->name))
 		item->future = Create(release, item, item->schema, item->name, item->old.objectId);
 	CreateForNewPartitions(release, item, item->requested, item->schema);
@@ -177,7 +200,10 @@ StandInTable(Release *release, ReleaseItem *item)
 void
 StandInAddDropped(const ReleaseItem *item)
 {
-	foreach_ptr(ColumnChange, change, item->shape != NULL && item->future != item->old.objectId ? item->shape->columns : NIL)
+	foreach_ptr(ColumnChange, change,
+				item->shape != NULL && item->future != item->old.objectId ? item->shape->columns
+																		  : NIL)
 		if (change->final == NULL)
-			RehearsalAddAttribute(item->future, change->actual->name, change->actual->type->sql.oid, change->actual->type->sql.typmod, change->actual->collationOid);
+			RehearsalAddAttribute(item->future, change->actual->name, change->actual->type->sql.oid,
+								  change->actual->type->sql.typmod, change->actual->collationOid);
 }

@@ -28,7 +28,7 @@ typedef struct Survey
 {
 	Release *release;
 	ReleaseItem *item;
-	List **into; /* the item's list for the names at hand; NULL if they need no order */
+	List **into;	   /* the item's list for the names at hand; NULL if they need no order */
 	List *withQueries; /* their names, which hide those of relations */
 } Survey;
 
@@ -37,12 +37,15 @@ static List *
 Meant(const Survey *survey, List *name, bool function)
 {
 	const char *bare = strVal(llast(name));
-	const char *schema = list_length(name) > 1 ? strVal(list_nth(name, list_length(name) - 2)) : NULL;
+	const char *schema =
+		list_length(name) > 1 ? strVal(list_nth(name, list_length(name) - 2)) : NULL;
 	List *items = NIL;
 
 	foreach_ptr(ReleaseItem, item, ItemsNamed(survey->release, bare))
 		if (item != survey->item && !item->doomed && (item->kind == ENTRY_FUNCTION) == function &&
-			(strcmp(item->name, bare) != 0 || (schema != NULL ? strcmp(schema, item->schema) == 0 : StringsContain(survey->release->path, item->schema))))
+			(strcmp(item->name, bare) != 0 ||
+			 (schema != NULL ? strcmp(schema, item->schema) == 0
+							 : StringsContain(survey->release->path, item->schema))))
 			items = lappend(items, item);
 	return items;
 }
@@ -60,7 +63,11 @@ static void
 NoteFunction(const Survey *survey, List *name)
 {
 	List *items = Meant(survey, name, true);
-	List **into = survey->into == &survey->item->needs && (list_length(items) > 1 || StringsSame(survey->item->name, strVal(llast(name)))) ? &survey->item->follows : survey->into;
+	List **into =
+		survey->into == &survey->item->needs &&
+				(list_length(items) > 1 || StringsSame(survey->item->name, strVal(llast(name))))
+			? &survey->item->follows
+			: survey->into;
 
 	if (into != NULL)
 		*into = list_concat_unique_ptr(*into, items);
@@ -76,13 +83,17 @@ static void
 NoteType(const Survey *survey, const TypeName *type)
 {
 	if (type != NULL && type->names != NIL)
-		NoteRelationOrType(survey, type->pct_type ? list_delete_last(list_copy(type->names)) : type->names);
+		NoteRelationOrType(survey,
+						   type->pct_type ? list_delete_last(list_copy(type->names)) : type->names);
 }
 
 static char *
 StringOf(Node *node)
 {
-	return IsA(node, A_Const) && !((A_Const *) node)->isnull && IsA(&((A_Const *) node)->val, String) ? strVal(&((A_Const *) node)->val) : NULL;
+	return IsA(node, A_Const) && !((A_Const *) node)->isnull &&
+				   IsA(&((A_Const *) node)->val, String)
+			   ? strVal(&((A_Const *) node)->val)
+			   : NULL;
 }
 
 /* If the node is a string, as in nextval('orders_id_seq'), note the relation that it names. */
@@ -92,7 +103,8 @@ NoteLiteral(const Survey *survey, Node *node)
 	List *parts;
 	List *name = NIL;
 
-	if (StringOf(node) == NULL || !SplitIdentifierString(pstrdup(StringOf(node)), '.', &parts) || parts == NIL)
+	if (StringOf(node) == NULL || !SplitIdentifierString(pstrdup(StringOf(node)), '.', &parts) ||
+		parts == NIL)
 		return;
 	foreach_ptr(char, part, parts)
 		name = lappend(name, makeString(part));
@@ -103,7 +115,8 @@ static void
 NoteRangeVar(const Survey *survey, const RangeVar *name)
 {
 	if (name->schemaname != NULL)
-		NoteRelationOrType(survey, list_make2(makeString(name->schemaname), makeString(name->relname)));
+		NoteRelationOrType(survey,
+						   list_make2(makeString(name->schemaname), makeString(name->relname)));
 	else if (!StringsContain(survey->withQueries, name->relname))
 		NoteRelationOrType(survey, list_make1(makeString(name->relname)));
 }
@@ -146,7 +159,8 @@ Walk(Node *node, void *context)
 		NoteRangeVar(survey, (RangeVar *) node);
 	else if (IsA(node, TypeName))
 		NoteType(survey, (TypeName *) node);
-	else if (IsA(node, TypeCast) && strcmp(strVal(llast(((TypeCast *) node)->typeName->names)), "regclass") == 0)
+	else if (IsA(node, TypeCast) &&
+			 strcmp(strVal(llast(((TypeCast *) node)->typeName->names)), "regclass") == 0)
 		NoteLiteral(survey, ((TypeCast *) node)->arg);
 	else if (IsA(node, ColumnRef))
 		survey->item->hasStar |= IsA(llast(((ColumnRef *) node)->fields), A_Star);
@@ -157,7 +171,8 @@ Walk(Node *node, void *context)
 	else if (IsA(node, FuncCall))
 	{
 		NoteFunction(survey, call->funcname);
-		if (call->args != NIL && StringsContain(list_make3("nextval", "currval", "setval"), strVal(llast(call->funcname))))
+		if (call->args != NIL && StringsContain(list_make3("nextval", "currval", "setval"),
+												strVal(llast(call->funcname))))
 			NoteLiteral(survey, linitial(call->args));
 	}
 	return raw_expression_tree_walker(node, Walk, context);
@@ -190,7 +205,8 @@ WalkObject(Survey *survey, const TableObject *object)
 {
 	if (object->kind == OBJECT_KIND_INDEX)
 	{
-		IndexStmt *index = (IndexStmt *) DefinitionParseAfter("CREATE INDEX ON t", object->definition, T_IndexStmt);
+		IndexStmt *index = (IndexStmt *) DefinitionParseAfter("CREATE INDEX ON t",
+															  object->definition, T_IndexStmt);
 
 		foreach_node(IndexElem, element, index->indexParams)
 			Walk(element->expr, survey);
@@ -212,7 +228,12 @@ static void
 WalkParts(Survey *survey, const Schema *parts)
 {
 	survey->into = &survey->item->wishes;
-	foreach_node(PartitionElem, key, parts->partitionBy != NULL ? ((CreateStmt *) DefinitionParseAfter("CREATE TABLE t () PARTITION BY", parts->partitionBy, T_CreateStmt))->partspec->partParams : NIL)
+	foreach_node(PartitionElem, key,
+				 parts->partitionBy != NULL
+					 ? ((CreateStmt *) DefinitionParseAfter("CREATE TABLE t () PARTITION BY",
+															parts->partitionBy, T_CreateStmt))
+						   ->partspec->partParams
+					 : NIL)
 		Walk(key->expr, survey);
 	survey->into = survey->item->kind == ENTRY_TABLE ? &survey->item->uses : NULL;
 	foreach_ptr(TableObject, object, parts->objects)
@@ -224,9 +245,13 @@ WalkParts(Survey *survey, const Schema *parts)
 		Node *statement = AttachmentParseRaw(attachment, "t");
 
 		if (IsA(statement, CreateTrigStmt))
-			Walk((Node *) list_make2(((CreateTrigStmt *) statement)->whenClause, ((CreateTrigStmt *) statement)->constrrel), survey);
+			Walk((Node *) list_make2(((CreateTrigStmt *) statement)->whenClause,
+									 ((CreateTrigStmt *) statement)->constrrel),
+				 survey);
 		else
-			Walk((Node *) list_make2(((CreatePolicyStmt *) statement)->qual, ((CreatePolicyStmt *) statement)->with_check), survey);
+			Walk((Node *) list_make2(((CreatePolicyStmt *) statement)->qual,
+									 ((CreatePolicyStmt *) statement)->with_check),
+				 survey);
 	}
 	if (parts->bound != NULL)
 		survey->release->literals = lappend(survey->release->literals, parts->bound);
@@ -294,7 +319,8 @@ WalkItem(Release *release, ReleaseItem *item)
 		NoteRelationOrType(&survey, NameParse(entry->source));
 		WalkType(&survey, TypeMakeStruct(DocumentRead(entry->requested)->fields));
 		foreach_ptr(Field, field, DocumentRead(entry->requested)->fields)
-			foreach_ptr(char, text, list_make3(field->defaultSql, field->usingSql, field->computeSql))
+			foreach_ptr(char, text,
+						list_make3(field->defaultSql, field->usingSql, field->computeSql))
 				WalkText(&survey, &item->needs, text);
 	}
 	else if (item->kind == ENTRY_DOMAIN && entry != NULL)
@@ -338,7 +364,8 @@ SurveyHasStar(const Release *release, const ReleaseItem *item)
 char *
 SurveySequenceName(const ReleaseItem *table, const Field *field)
 {
-	if (field->sequence != NULL && field->sequence->parts != NULL && field->sequence->parts->name != NULL)
+	if (field->sequence != NULL && field->sequence->parts != NULL &&
+		field->sequence->parts->name != NULL)
 		return field->sequence->parts->name;
 	return makeObjectName(table->name, field->name, "seq");
 }

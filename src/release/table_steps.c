@@ -36,7 +36,9 @@ FreeNames(Release *release, const ReleaseItem *item)
 	const Schema *requested = item->requested;
 	List *kept = NIL;
 
-	if (release->options.online || (item->doomed ? RemovalLingers(release, unconstify(ReleaseItem *, item)) : item->options.policy != MIGRATION_STRICT))
+	if (release->options.online ||
+		(item->doomed ? RemovalLingers(release, unconstify(ReleaseItem *, item))
+					  : item->options.policy != MIGRATION_STRICT))
 		return;
 	foreach_ptr(TableObject, object, item->doomed ? NIL : requested->objects)
 	{
@@ -45,17 +47,23 @@ FreeNames(Release *release, const ReleaseItem *item)
 			return;
 		kept = lappend(kept, NameFold(object->name));
 	}
-	foreach_ptr(TableObject, object, (item->doomed ? CatalogSchema(item->old.objectId) : item->shape->actual)->objects)
-		if (OidIsValid(object->indexOid) && (item->doomed || (requested->managesObjects[object->kind] &&
-			!StringsContain(kept, NameFold(object->name)) && !ItemNameMatches(requested->unmanaged, NULL, object->name))))
-			StringMapAdd(release->neighbors.freedNames, quote_qualified_identifier(item->schema, object->name), object);
+	foreach_ptr(TableObject, object,
+				(item->doomed ? CatalogSchema(item->old.objectId) : item->shape->actual)->objects)
+		if (OidIsValid(object->indexOid) &&
+			(item->doomed || (requested->managesObjects[object->kind] &&
+							  !StringsContain(kept, NameFold(object->name)) &&
+							  !ItemNameMatches(requested->unmanaged, NULL, object->name))))
+			StringMapAdd(release->neighbors.freedNames,
+						 quote_qualified_identifier(item->schema, object->name), object);
 }
 
 /* A partition that the blueprint lists as a table of its own is detached, and never dropped with its table. */
 static void
 Detach(Release *release, const ReleaseItem *table, Oid partition)
 {
-	Step *step = PlanAlter(ItemSection(release, table, PHASE_TAKE_DOWN), TargetOf(get_partition_parent(partition, true)), psprintf("detach partition %s", RelationSql(partition)),
+	Step *step = PlanAlter(ItemSection(release, table, PHASE_TAKE_DOWN),
+						   TargetOf(get_partition_parent(partition, true)),
+						   psprintf("detach partition %s", RelationSql(partition)),
 						   CommandMake(COMMAND_DETACH_PARTITION, NULL, RelationSql(partition)));
 
 	StepLocks(step, partition, AccessExclusiveLock);
@@ -79,8 +87,11 @@ RescueFrom(Release *release, const ReleaseItem *table, Oid dropped)
 			continue;
 		if (IsListed(release, child))
 			Detach(release, table, child);
-		else if (ItemNameMatches(release->blueprint->shared->unmanaged, get_namespace_name(get_rel_namespace(child)), get_rel_name(child)))
-			ItemRefuse(table, "drop", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST, psprintf("this would drop the unmanaged partition %s", RelationSql(child)), "Detach the partition first.");
+		else if (ItemNameMatches(release->blueprint->shared->unmanaged,
+								 get_namespace_name(get_rel_namespace(child)), get_rel_name(child)))
+			ItemRefuse(table, "drop", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+					   psprintf("this would drop the unmanaged partition %s", RelationSql(child)),
+					   "Detach the partition first.");
 		else
 			RescueFrom(release, table, child);
 	}
@@ -123,7 +134,10 @@ ChangesColumn(const ReleaseItem *table, HeapTuple key, bool referenced, bool dro
 	DeconstructFkConstraintRow(key, &count, columns[0], columns[1], NULL, NULL, NULL, NULL, NULL);
 	for (int i = 0; table->affected && i < count; i++)
 		foreach_ptr(ColumnChange, change, table->comparison->columns)
-			if (change->actual != NULL && strcmp(change->actual->name, get_attname(referenced ? form->confrelid : form->conrelid, columns[referenced][i], false)) == 0 &&
+			if (change->actual != NULL &&
+				strcmp(change->actual->name,
+					   get_attname(referenced ? form->confrelid : form->conrelid,
+								   columns[referenced][i], false)) == 0 &&
 				(dropping ? change->final == NULL : change->retyped || change->computed))
 				return true;
 	return false;
@@ -153,14 +167,20 @@ PlanKey(Release *release, ReleaseItem *from, const ReleaseItem *to, HeapTuple ke
 	ObjectAddress *address = CatalogsAddress(ConstraintRelationId, form->oid);
 	ObjectDiff *diff = from->affected ? DiffOfKey(from->comparison, form->oid) : NULL;
 	bool bothChange = ChangesColumn(from, key, false, false) && ChangesColumn(to, key, true, false);
-	Subject *subject = SubjectCreate(release->plan, ItemRelation(release, from, from->old.objectId), "migrate");
+	Subject *subject =
+		SubjectCreate(release->plan, ItemRelation(release, from, from->old.objectId), "migrate");
 
 	subject->preview = release->options.preview;
 	if (diff != NULL && diff->requested != NULL && diff->definition != NULL)
 		diff->redefined |= bothChange;
-	if (from->doomed ? RemovalLingers(release, from) : (diff != NULL && (diff->requested == NULL || diff->redefined)) || ChangesColumn(from, key, false, true))
+	if (from->doomed ? RemovalLingers(release, from)
+					 : (diff != NULL && (diff->requested == NULL || diff->redefined)) ||
+						   ChangesColumn(from, key, false, true))
 		ObjectPlanDrop(ItemSection(release, from, PHASE_TAKE_DOWN),
-					   &(TableObject){OBJECT_KIND_CONSTRAINT, NameStr(form->conname), .relid = form->conrelid, .constraintOid = form->oid, .contype = CONSTRAINT_FOREIGN}, false);
+					   &(TableObject){OBJECT_KIND_CONSTRAINT, NameStr(form->conname),
+									  .relid = form->conrelid, .constraintOid = form->oid,
+									  .contype = CONSTRAINT_FOREIGN},
+					   false);
 	else if (bothChange)
 	{
 		RebuildTakeDownOne(subject, ItemSection(release, from, PHASE_TAKE_DOWN), address);
@@ -176,13 +196,21 @@ PlanKeysTo(Release *release, const ReleaseItem *to)
 {
 	foreach_oid(member, RelationFamily(to->old.objectId))
 	{
-		foreach_ptr(FormData_pg_depend, dependent, CatalogsDependents(RelationRelationId, member, ANY_SUBOBJECT))
+		foreach_ptr(FormData_pg_depend, dependent,
+					CatalogsDependents(RelationRelationId, member, ANY_SUBOBJECT))
 		{
-			HeapTuple key = dependent->classid == ConstraintRelationId && dependent->deptype == DEPENDENCY_NORMAL ? CatalogsRow(ConstraintRelationId, dependent->objid) : NULL;
+			HeapTuple key = dependent->classid == ConstraintRelationId &&
+									dependent->deptype == DEPENDENCY_NORMAL
+								? CatalogsRow(ConstraintRelationId, dependent->objid)
+								: NULL;
 			Form_pg_constraint form = key != NULL ? (Form_pg_constraint) GETSTRUCT(key) : NULL;
-			ReleaseItem *from = form != NULL && form->contype == CONSTRAINT_FOREIGN && !OidIsValid(form->conparentid) ? ItemOwning(release, form->conrelid) : NULL;
+			ReleaseItem *from = form != NULL && form->contype == CONSTRAINT_FOREIGN &&
+										!OidIsValid(form->conparentid)
+									? ItemOwning(release, form->conrelid)
+									: NULL;
 
-			if (from != NULL && from != to && (from->affected || from->doomed) && !PlanDiscards(release->plan, CatalogsAddress(ConstraintRelationId, form->oid)))
+			if (from != NULL && from != to && (from->affected || from->doomed) &&
+				!PlanDiscards(release->plan, CatalogsAddress(ConstraintRelationId, form->oid)))
 				PlanKey(release, from, to, key);
 		}
 	}
@@ -198,7 +226,9 @@ PostponeDefaults(Release *release, const ReleaseItem *item, const Step *create)
 
 		if (bare->defaultSql == NULL)
 			continue;
-		PlanAlter(ItemSection(release, item, PHASE_BACKFILL), create->target, psprintf("set the default of column %s", bare->name), CommandOnField(COMMAND_SET_DEFAULT, bare, bare->defaultSql));
+		PlanAlter(ItemSection(release, item, PHASE_BACKFILL), create->target,
+				  psprintf("set the default of column %s", bare->name),
+				  CommandOnField(COMMAND_SET_DEFAULT, bare, bare->defaultSql));
 		bare->defaultSql = NULL;
 		command->field = bare;
 	}
@@ -208,16 +238,26 @@ PostponeDefaults(Release *release, const ReleaseItem *item, const Step *create)
 static void
 DropLeftSequences(Release *release, const ReleaseItem *item)
 {
-	foreach_ptr(ColumnChange, change, item->comparison->strict && BlueprintManages(release->blueprint, ENTRY_SEQUENCE) ? item->comparison->columns : NIL)
+	foreach_ptr(ColumnChange, change,
+				item->comparison->strict && BlueprintManages(release->blueprint, ENTRY_SEQUENCE)
+					? item->comparison->columns
+					: NIL)
 	{
-		Oid sequence = FieldValueSource(change->actual) == SOURCE_SERIAL ? change->actual->stored->sequenceOid : InvalidOid;
+		Oid sequence = FieldValueSource(change->actual) == SOURCE_SERIAL
+						   ? change->actual->stored->sequenceOid
+						   : InvalidOid;
 		Step *step;
 
-		if (!OidIsValid(sequence) || change->final == NULL || FieldValueSource(change->final) == SOURCE_SERIAL || FieldValueSource(change->final) == SOURCE_IDENTITY ||
-			StringMapGet(release->named, get_rel_name(sequence)) != NULL || ItemAt(release, RelationRelationId, sequence) != NULL ||
-			list_length(CatalogsDependents(RelationRelationId, sequence, 0)) > list_length(RelationFamily(item->old.objectId)))
+		if (!OidIsValid(sequence) || change->final == NULL ||
+			FieldValueSource(change->final) == SOURCE_SERIAL ||
+			FieldValueSource(change->final) == SOURCE_IDENTITY ||
+			StringMapGet(release->named, get_rel_name(sequence)) != NULL ||
+			ItemAt(release, RelationRelationId, sequence) != NULL ||
+			list_length(CatalogsDependents(RelationRelationId, sequence, 0)) >
+				list_length(RelationFamily(item->old.objectId)))
 			continue;
-		step = PlanAdd(ItemSection(release, item, PHASE_REMOVE), STEP_DROP, TargetOf(sequence), psprintf("drop sequence %s", RelationSql(sequence)), NULL);
+		step = PlanAdd(ItemSection(release, item, PHASE_REMOVE), STEP_DROP, TargetOf(sequence),
+					   psprintf("drop sequence %s", RelationSql(sequence)), NULL);
 		step->drops = step->destructive = true;
 	}
 }

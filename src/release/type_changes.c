@@ -42,13 +42,18 @@ LabelsToRename(const Entry *entry, List *labels)
 
 	foreach_ptr(RenamedLabel, renamed, entry->renamedLabels)
 	{
-		if (!StringsContain(labels, renamed->former) || strcmp(renamed->former, renamed->label) == 0)
+		if (!StringsContain(labels, renamed->former) ||
+			strcmp(renamed->former, renamed->label) == 0)
 			continue;
 		if (!StringsContain(labels, renamed->label))
 			due = lappend(due, renamed);
 		else if (!StringsContain(entry->labels, renamed->former))
-			ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT), errmsg("cannot rename label \"%s\" to \"%s\": both exist", renamed->former, renamed->label),
-					errhint("To merge them, remove \"renamedLabels\", and give each column a \"using\" that maps one to the other."));
+			ereport(
+				ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("cannot rename label \"%s\" to \"%s\": both exist", renamed->former,
+					   renamed->label),
+				errhint(
+					"To merge them, remove \"renamedLabels\", and give each column a \"using\" that maps one to the other."));
 	}
 	return due;
 }
@@ -66,9 +71,11 @@ Common(List *labels, List *others)
 }
 
 static void
-ReportLabel(const ReleaseItem *item, const char *label, const char *change, const char *actual, const char *requested, bool required)
+ReportLabel(const ReleaseItem *item, const char *label, const char *change, const char *actual,
+			const char *requested, bool required)
 {
-	CompareReport(item->comparison, (Difference){"label", label, change, JsonOfString(actual), JsonOfString(requested), required});
+	CompareReport(item->comparison, (Difference){"label", label, change, JsonOfString(actual),
+												 JsonOfString(requested), required});
 }
 
 static void
@@ -96,7 +103,8 @@ CompareEnum(ReleaseItem *item)
 		ReportLabel(item, label, "extra", label, NULL, strict);
 		item->replaced |= strict;
 	}
-	if (compareJsonbContainers(&StringsValue(Common(actual, requested))->root, &StringsValue(Common(requested, actual))->root) != 0)
+	if (compareJsonbContainers(&StringsValue(Common(actual, requested))->root,
+							   &StringsValue(Common(requested, actual))->root) != 0)
 	{
 		ItemReport(item, "labels", StringsValue(actual), StringsValue(requested), strict);
 		item->replaced |= strict;
@@ -105,12 +113,14 @@ CompareEnum(ReleaseItem *item)
 
 /* Take out of the list, and return, the actual check that has the requested one's name, condition or both. */
 static DomainCheck *
-TakeCheck(const Domain *domain, List **actuals, const DomainCheck *requested, bool byName, bool byCondition)
+TakeCheck(const Domain *domain, List **actuals, const DomainCheck *requested, bool byName,
+		  bool byCondition)
 {
 	foreach_ptr(DomainCheck, actual, *actuals)
 	{
 		if ((byName && !StringsSame(actual->name, requested->name)) ||
-			(byCondition && !DomainSameExpression(domain, actual->condition, requested->condition, true)))
+			(byCondition &&
+			 !DomainSameExpression(domain, actual->condition, requested->condition, true)))
 			continue;
 		*actuals = list_delete_ptr(*actuals, actual);
 		return actual;
@@ -134,8 +144,16 @@ CompareChecks(const ReleaseItem *item, const Domain *actual, DomainChanges *chan
 
 		if (equal != NULL && check->name == NULL)
 			continue;
-		CompareReport(item->comparison, (Difference){"constraint", check->name != NULL ? check->name : check->condition, equal != NULL ? "renamed" : named != NULL ? "definition" : "missing",
-			JsonOfString(equal != NULL ? equal->name : named != NULL ? named->condition : NULL), JsonOfString(equal != NULL ? check->name : check->condition), true});
+		CompareReport(
+			item->comparison,
+			(Difference){"constraint", check->name != NULL ? check->name : check->condition,
+						 equal != NULL	 ? "renamed"
+						 : named != NULL ? "definition"
+										 : "missing",
+						 JsonOfString(equal != NULL	  ? equal->name
+									  : named != NULL ? named->condition
+													  : NULL),
+						 JsonOfString(equal != NULL ? check->name : check->condition), true});
 		if (named != NULL)
 			changes->dropped = lappend(changes->dropped, named);
 		if (equal != NULL)
@@ -145,7 +163,9 @@ CompareChecks(const ReleaseItem *item, const Domain *actual, DomainChanges *chan
 	}
 	foreach_ptr(DomainCheck, check, actuals)
 	{
-		CompareReport(item->comparison, (Difference){"constraint", check->name, "extra", JsonOfString(check->condition), NULL, item->comparison->strict});
+		CompareReport(item->comparison,
+					  (Difference){"constraint", check->name, "extra",
+								   JsonOfString(check->condition), NULL, item->comparison->strict});
 		if (item->comparison->strict)
 			changes->dropped = lappend(changes->dropped, check);
 	}
@@ -163,10 +183,15 @@ TypeColumns(Oid type, bool *nested)
 	check_stack_depth();
 	foreach_ptr(FormData_pg_depend, dependent, CatalogsDependents(TypeRelationId, type, 0))
 	{
-		char relkind = (char) (dependent->classid == RelationRelationId && dependent->objsubid > 0 ? get_rel_relkind(dependent->objid) : '\0');
-		Oid outer = dependent->classid == TypeRelationId ? dependent->objid : relkind == RELKIND_COMPOSITE_TYPE ? get_rel_type_id(dependent->objid) : InvalidOid;
+		char relkind = (char) (dependent->classid == RelationRelationId && dependent->objsubid > 0
+								   ? get_rel_relkind(dependent->objid)
+								   : '\0');
+		Oid outer = dependent->classid == TypeRelationId ? dependent->objid
+					: relkind == RELKIND_COMPOSITE_TYPE	 ? get_rel_type_id(dependent->objid)
+														 : InvalidOid;
 
-		if (relkind == RELKIND_RELATION || relkind == RELKIND_MATVIEW || relkind == RELKIND_PARTITIONED_TABLE)
+		if (relkind == RELKIND_RELATION || relkind == RELKIND_MATVIEW ||
+			relkind == RELKIND_PARTITIONED_TABLE)
 			columns = lappend(columns, dependent);
 		else if (OidIsValid(outer) && get_typtype(outer) == TYPTYPE_DOMAIN)
 			columns = list_concat(columns, TypeColumns(outer, nested));
@@ -188,19 +213,22 @@ DomainCompare(ReleaseItem *item)
 
 	if (!SqlTypeSame(actual->base, requested->base) || actual->collation != requested->collation)
 	{
-		ItemReport(item, "definition", JsonOfString(DomainSql(actual)), JsonOfString(item->entry->definition), true);
+		ItemReport(item, "definition", JsonOfString(DomainSql(actual)),
+				   JsonOfString(item->entry->definition), true);
 		item->replaced = true;
 		return changes;
 	}
 	if (!DomainSameExpression(actual, actual->defaultSql, requested->defaultSql, false))
 	{
 		changes.changesDefault = strict || requested->defaultSql != NULL;
-		ItemReport(item, "default", JsonOfString(actual->defaultSql), JsonOfString(requested->defaultSql), changes.changesDefault);
+		ItemReport(item, "default", JsonOfString(actual->defaultSql),
+				   JsonOfString(requested->defaultSql), changes.changesDefault);
 	}
 	if (actual->notNull != requested->notNull)
 	{
 		changes.changesNotNull = strict || requested->notNull;
-		ItemReport(item, "nullable", JsonOfBool(!actual->notNull), JsonOfBool(!requested->notNull), changes.changesNotNull);
+		ItemReport(item, "nullable", JsonOfBool(!actual->notNull), JsonOfBool(!requested->notNull),
+				   changes.changesNotNull);
 	}
 	CompareChecks(item, actual, &changes);
 	if (changes.added != NIL || (changes.changesNotNull && requested->notNull))
@@ -226,13 +254,15 @@ CompositeCompare(const Release *release, ReleaseItem *item)
 {
 	List *own = NIL;
 
-	CompareComposites(item->comparison, CatalogType(SqlTypeOf(item->old.objectId)), CompositeRequested(release, item), item->name);
+	CompareComposites(item->comparison, CatalogType(SqlTypeOf(item->old.objectId)),
+					  CompositeRequested(release, item), item->name);
 	foreach_ptr(AttributeChange, attribute, item->comparison->attributes)
 	{
 		if (attribute->composite->sql.oid != item->old.objectId)
 			continue;
 		own = lappend(own, attribute);
-		item->replaced |= strcmp(attribute->change, "type") == 0 || strcmp(attribute->change, "collation") == 0;
+		item->replaced |=
+			strcmp(attribute->change, "type") == 0 || strcmp(attribute->change, "collation") == 0;
 	}
 	return own;
 }
@@ -243,7 +273,9 @@ TypeCompare(const Release *release, ReleaseItem *item)
 {
 	if (CatalogKindOf(&item->old) != item->kind)
 	{
-		ItemReport(item, "definition", BlueprintWriteEntry(CatalogEntry(CatalogKindOf(&item->old), item->old.objectId)), JsonbValueToJsonb(item->entry->place->value), true);
+		ItemReport(item, "definition",
+				   BlueprintWriteEntry(CatalogEntry(CatalogKindOf(&item->old), item->old.objectId)),
+				   JsonbValueToJsonb(item->entry->place->value), true);
 		item->replaced = true;
 	}
 	else if (item->kind == ENTRY_ENUM)
@@ -261,7 +293,9 @@ RequestedType(const ReleaseItem *item)
 	SqlType type = name != NULL ? SqlTypeResolve(name) : SqlTypeOf(INT8OID);
 
 	if (!SqlTypeIsInteger(type))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("a sequence cannot be of type %s", name), errhint("Use smallint, integer or bigint."));
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("a sequence cannot be of type %s", name),
+				errhint("Use smallint, integer or bigint."));
 	return type.oid;
 }
 
@@ -288,11 +322,17 @@ SequenceCompare(const ReleaseItem *item)
 	}
 	final = SequenceComplete(&stated, type);
 	if (SequenceContradiction(final, type) != NULL)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("the sequence is not possible: %s", SequenceContradiction(final, type)), errhint("Correct its options."));
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the sequence is not possible: %s", SequenceContradiction(final, type)),
+				errhint("Correct its options."));
 	if (!exists)
 		return psprintf("%s%s", SqlTypeName(SqlTypeOf(type)), SequenceOptionsSql(final, false));
 	changes |= memcmp(actual->values, final->values, sizeof(actual->values)) != 0;
-	if (changes || memcmp(actual->values, SequenceComplete(item->entry->sequence, type)->values, sizeof(actual->values)) != 0)
-		ItemReport(item, "options", BlueprintWriteEntry(CatalogEntry(ENTRY_SEQUENCE, item->old.objectId)), JsonbValueToJsonb(item->entry->place->value), changes);
-	return changes ? psprintf("%s%s", SqlTypeName(SqlTypeOf(type)), SequenceOptionsSql(final, true)) : NULL;
+	if (changes || memcmp(actual->values, SequenceComplete(item->entry->sequence, type)->values,
+						  sizeof(actual->values)) != 0)
+		ItemReport(item, "options",
+				   BlueprintWriteEntry(CatalogEntry(ENTRY_SEQUENCE, item->old.objectId)),
+				   JsonbValueToJsonb(item->entry->place->value), changes);
+	return changes ? psprintf("%s%s", SqlTypeName(SqlTypeOf(type)), SequenceOptionsSql(final, true))
+				   : NULL;
 }

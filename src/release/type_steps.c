@@ -36,7 +36,10 @@ Creating(const Release *release, const ReleaseItem *item)
 static void
 Create(Release *release, ReleaseItem *item, StepKind kind, const char *text, List *commands)
 {
-	Step *step = StepMake(kind, item->target, psprintf("create the %s%s", EntryWord(item->kind), item->replaced ? " anew" : ""), commands);
+	Step *step =
+		StepMake(kind, item->target,
+				 psprintf("create the %s%s", EntryWord(item->kind), item->replaced ? " anew" : ""),
+				 commands);
 
 	step->text = text;
 	RehearsalCreateBySql(StepSql(PlanAddStep(Creating(release, item), step)));
@@ -83,7 +86,8 @@ AddLabels(Release *release, const ReleaseItem *item)
 	List *requested = item->entry->labels;
 	Target target = item->target;
 
-	target.sql = quote_qualified_identifier(item->schema, item->formerName != NULL ? item->formerName : item->name);
+	target.sql = quote_qualified_identifier(
+		item->schema, item->formerName != NULL ? item->formerName : item->name);
 	foreach_ptr(char, label, requested)
 	{
 		char *next = NULL;
@@ -93,10 +97,18 @@ AddLabels(Release *release, const ReleaseItem *item)
 		foreach_ptr(char, later, list_copy_tail(requested, foreach_current_index(label)))
 			next = next == NULL && StringsContain(actual, later) ? later : next;
 		PlanAlter(ItemSection(release, item, PHASE_LABELS), target, psprintf("add label %s", label),
-				  CommandMake(COMMAND_ADD_LABEL, NULL, next != NULL ? psprintf("%s BEFORE %s", quote_literal_cstr(label), PresentLabel(item, next)) : quote_literal_cstr(label)));
+				  CommandMake(COMMAND_ADD_LABEL, NULL,
+							  next != NULL ? psprintf("%s BEFORE %s", quote_literal_cstr(label),
+													  PresentLabel(item, next))
+										   : quote_literal_cstr(label)));
 		release->newLabels = lappend(release->newLabels, label);
 		if (list_length(release->order) > 1)
-			RehearsalAddLabel(type, label, CatalogLabels(type) == NIL ? 1 : OrderBeside(type, next != NULL ? next : llast(CatalogLabels(type)), next == NULL));
+			RehearsalAddLabel(type, label,
+							  CatalogLabels(type) == NIL
+								  ? 1
+								  : OrderBeside(type,
+												next != NULL ? next : llast(CatalogLabels(type)),
+												next == NULL));
 	}
 }
 
@@ -124,18 +136,25 @@ PlanAttribute(Release *release, const ReleaseItem *item, const AttributeChange *
 
 	if (requested == NULL)
 	{
-		Step *step = PlanAlter(ItemSection(release, item, PHASE_FINISH_TYPES), item->target, psprintf("drop field %s", diff->actual->name), CommandOnField(COMMAND_DROP_ATTRIBUTE, diff->actual, NULL));
+		Step *step = PlanAlter(ItemSection(release, item, PHASE_FINISH_TYPES), item->target,
+							   psprintf("drop field %s", diff->actual->name),
+							   CommandOnField(COMMAND_DROP_ATTRIBUTE, diff->actual, NULL));
 
 		step->drops = step->destructive = true;
 		return;
 	}
 	if (diff->actual == NULL)
 	{
-		PlanAlter(section, item->target, psprintf("add field %s", requested->name), CommandOnField(COMMAND_ADD_ATTRIBUTE, requested, NULL));
-		RehearsalAddAttribute(item->target.relid, requested->name, requested->type->sql.oid, requested->type->sql.typmod, requested->collationOid);
+		PlanAlter(section, item->target, psprintf("add field %s", requested->name),
+				  CommandOnField(COMMAND_ADD_ATTRIBUTE, requested, NULL));
+		RehearsalAddAttribute(item->target.relid, requested->name, requested->type->sql.oid,
+							  requested->type->sql.typmod, requested->collationOid);
 	}
 	if (diff->actual != NULL || requested->description != NULL)
-		PlanComment(section, TargetPart(item->target, OBJECT_COLUMN, (diff->actual != NULL ? diff->actual : requested)->name), requested->description);
+		PlanComment(section,
+					TargetPart(item->target, OBJECT_COLUMN,
+							   (diff->actual != NULL ? diff->actual : requested)->name),
+					requested->description);
 }
 
 static void
@@ -149,39 +168,53 @@ CreateComposite(Release *release, ReleaseItem *item)
 	Create(release, item, STEP_CREATE_TYPE, NULL, attributes);
 	foreach_ptr(Field, field, fields)
 		if (field->description != NULL)
-			PlanComment(Creating(release, item), TargetPart(item->target, OBJECT_COLUMN, field->name), field->description);
+			PlanComment(Creating(release, item),
+						TargetPart(item->target, OBJECT_COLUMN, field->name), field->description);
 
 	/* Converting to the new type leaves out the fields that it lacks. */
 	foreach_ptr(AttributeChange, attribute, item->comparison->attributes)
 	{
 		Step *step = llast(release->plan->steps);
 
-		if (attribute->composite->sql.oid != item->old.objectId || attribute->diff->requested != NULL)
+		if (attribute->composite->sql.oid != item->old.objectId ||
+			attribute->diff->requested != NULL)
 			continue;
-		step->reason = psprintf("%s, and drop field %s", step->reason, attribute->diff->actual->name);
+		step->reason =
+			psprintf("%s, and drop field %s", step->reason, attribute->diff->actual->name);
 		step->drops = step->destructive = true;
 	}
 }
 
 /* Count a column's values that break a new rule of their domain. */
 static void
-InspectRule(Release *release, const ReleaseItem *item, const FormData_pg_depend *column, const char *condition)
+InspectRule(Release *release, const ReleaseItem *item, const FormData_pg_depend *column,
+			const char *condition)
 {
 	char *name = get_attname(column->objid, (AttrNumber) column->objsubid, false);
 
-	ItemAddFindings(release, item, PreflightCount(psprintf("%s.%s", RelationSql(column->objid), name), condition != NULL ? "violates the check" : "would be NULL", "value",
-		psprintf("(SELECT %s::%s AS value FROM ONLY %s) t WHERE %s", quote_identifier(name), SqlTypeName(DomainOf(item->old.objectId)->base), RelationSql(column->objid),
-				 condition != NULL ? psprintf("NOT (%s)", condition) : "value IS NOT DISTINCT FROM NULL")));
+	ItemAddFindings(
+		release, item,
+		PreflightCount(
+			psprintf("%s.%s", RelationSql(column->objid), name),
+			condition != NULL ? "violates the check" : "would be NULL", "value",
+			psprintf("(SELECT %s::%s AS value FROM ONLY %s) t WHERE %s", quote_identifier(name),
+					 SqlTypeName(DomainOf(item->old.objectId)->base), RelationSql(column->objid),
+					 condition != NULL ? psprintf("NOT (%s)", condition)
+									   : "value IS NOT DISTINCT FROM NULL")));
 }
 
 /* Add a rule to a domain.  The server reads every column that has it, under a lock that stops writers.  The condition is NULL for NOT NULL. */
 static void
-AddRule(Release *release, const ReleaseItem *item, const char *reason, Command *command, const char *condition)
+AddRule(Release *release, const ReleaseItem *item, const char *reason, Command *command,
+		const char *condition)
 {
-	Step *step = PlanAlter(ItemSection(release, item, PHASE_FINISH_CHILDREN), item->target, reason, command);
+	Step *step =
+		PlanAlter(ItemSection(release, item, PHASE_FINISH_CHILDREN), item->target, reason, command);
 	bool nested = false;
 
-	foreach_ptr(FormData_pg_depend, column, ItemExists(item) && !item->replaced ? TypeColumns(item->old.objectId, &nested) : NIL)
+	foreach_ptr(FormData_pg_depend, column,
+				ItemExists(item) && !item->replaced ? TypeColumns(item->old.objectId, &nested)
+													: NIL)
 	{
 		if (get_rel_relkind(column->objid) == RELKIND_PARTITIONED_TABLE)
 			continue;
@@ -199,24 +232,37 @@ PlanDomainChanges(Release *release, const ReleaseItem *item, const DomainChanges
 	Section first = ItemSection(release, item, PHASE_TAKE_DOWN);
 
 	foreach_ptr(DomainCheck, check, changes->dropped)
-		PlanAlter(first, item->target, psprintf("drop constraint %s", check->name), CommandMake(COMMAND_DROP_CONSTRAINT, check->name, NULL));
+		PlanAlter(first, item->target, psprintf("drop constraint %s", check->name),
+				  CommandMake(COMMAND_DROP_CONSTRAINT, check->name, NULL));
 	foreach_ptr(List, pair, changes->renamed)
 	{
 		const char *from = ((DomainCheck *) linitial(pair))->name;
 		const char *to = ((DomainCheck *) lsecond(pair))->name;
 
-		PlanAlter(first, item->target, psprintf("rename constraint %s to %s", from, to), CommandMake(COMMAND_RENAME_CONSTRAINT, from, to));
+		PlanAlter(first, item->target, psprintf("rename constraint %s to %s", from, to),
+				  CommandMake(COMMAND_RENAME_CONSTRAINT, from, to));
 	}
 	if (changes->changesDefault)
-		PlanAlter(item->waits ? ItemSection(release, item, PHASE_FINISH_CHILDREN) : Creating(release, item), item->target, "change the default",
-				  CommandMake(COMMAND_DOMAIN_RULE, NULL, requested->defaultSql != NULL ? psprintf("SET DEFAULT %s", requested->defaultSql) : "DROP DEFAULT"));
+		PlanAlter(item->waits ? ItemSection(release, item, PHASE_FINISH_CHILDREN)
+							  : Creating(release, item),
+				  item->target, "change the default",
+				  CommandMake(COMMAND_DOMAIN_RULE, NULL,
+							  requested->defaultSql != NULL
+								  ? psprintf("SET DEFAULT %s", requested->defaultSql)
+								  : "DROP DEFAULT"));
 	if (changes->changesNotNull && !requested->notNull)
-		PlanAlter(first, item->target, "allow NULL", CommandMake(COMMAND_DOMAIN_RULE, NULL, "DROP NOT NULL"));
+		PlanAlter(first, item->target, "allow NULL",
+				  CommandMake(COMMAND_DOMAIN_RULE, NULL, "DROP NOT NULL"));
 	else if (changes->changesNotNull)
-		AddRule(release, item, "forbid NULL", CommandMake(COMMAND_DOMAIN_RULE, NULL, "SET NOT NULL"), NULL);
+		AddRule(release, item, "forbid NULL",
+				CommandMake(COMMAND_DOMAIN_RULE, NULL, "SET NOT NULL"), NULL);
 	foreach_ptr(DomainCheck, check, changes->added)
-		AddRule(release, item, check->name != NULL ? psprintf("add constraint %s", check->name) : "add a check",
-				check->name != NULL ? CommandMake(COMMAND_ADD_CONSTRAINT, check->name, psprintf("CHECK (%s)", check->condition)) : CommandMake(COMMAND_DOMAIN_RULE, NULL, psprintf("ADD CHECK (%s)", check->condition)),
+		AddRule(release, item,
+				check->name != NULL ? psprintf("add constraint %s", check->name) : "add a check",
+				check->name != NULL ? CommandMake(COMMAND_ADD_CONSTRAINT, check->name,
+												  psprintf("CHECK (%s)", check->condition))
+									: CommandMake(COMMAND_DOMAIN_RULE, NULL,
+												  psprintf("ADD CHECK (%s)", check->condition)),
 				check->condition);
 }
 
@@ -251,14 +297,19 @@ PlanType(Release *release, ReleaseItem *item)
 	bool created = !ItemExists(item) || item->replaced;
 
 	if (item->replaced && !item->comparison->strict)
-		ItemRefuse(item, "change", ERRCODE_DATATYPE_MISMATCH, "only a new type could be as requested", "Use the policy STRICT, which converts the columns and checks each value.");
+		ItemRefuse(item, "change", ERRCODE_DATATYPE_MISMATCH,
+				   "only a new type could be as requested",
+				   "Use the policy STRICT, which converts the columns and checks each value.");
 	if (item->replaced)
 		StandInSetAside(release, item);
-	item->target = created ? (Target){item->kind == ENTRY_DOMAIN ? OBJECT_DOMAIN : OBJECT_TYPE, InvalidOid, item->sql, .plainType = true} : TargetOfObject(TypeRelationId, item->old.objectId);
+	item->target = created ? (Target){item->kind == ENTRY_DOMAIN ? OBJECT_DOMAIN : OBJECT_TYPE,
+									  InvalidOid, item->sql, .plainType = true}
+						   : TargetOfObject(TypeRelationId, item->old.objectId);
 	if (item->kind == ENTRY_ENUM)
 		PlanEnum(release, item, created);
 	else if (item->kind == ENTRY_DOMAIN && created)
-		Create(release, item, STEP_CREATE_DOMAIN, DomainSql(DomainParse(item->entry->definition, !item->waits)), NIL);
+		Create(release, item, STEP_CREATE_DOMAIN,
+			   DomainSql(DomainParse(item->entry->definition, !item->waits)), NIL);
 	else if (item->kind == ENTRY_COMPOSITE && created)
 		CreateComposite(release, item);
 	foreach_ptr(AttributeChange, attribute, created ? NIL : attributes)
@@ -276,7 +327,8 @@ PlanSequence(Release *release, ReleaseItem *item)
 	if (!ItemExists(item))
 		Create(release, item, STEP_CREATE_SEQUENCE, options, NIL);
 	else if (options != NULL)
-		PlanAlter(Creating(release, item), item->target, "change the sequence", CommandMake(COMMAND_SEQUENCE_OPTIONS, NULL, options));
+		PlanAlter(Creating(release, item), item->target, "change the sequence",
+				  CommandMake(COMMAND_SEQUENCE_OPTIONS, NULL, options));
 }
 
 /* Add the steps for a type or sequence, but for those of TypeStepsFinishDomain. */
@@ -300,8 +352,10 @@ TypeStepsFinishDomain(Release *release, ReleaseItem *item)
 		ItemBeginComparison(release, item);
 		changes = DomainCompare(item);
 		if (item->replaced)
-			ItemRefuse(item, "change", ERRCODE_FEATURE_NOT_SUPPORTED, "it is stored inside an array or a composite type, and its new rule calls a function that needs it",
-					   "Create the function in an earlier release.");
+			ItemRefuse(
+				item, "change", ERRCODE_FEATURE_NOT_SUPPORTED,
+				"it is stored inside an array or a composite type, and its new rule calls a function that needs it",
+				"Create the function in an earlier release.");
 	}
 	else if (item->waits)
 	{

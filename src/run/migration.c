@@ -85,7 +85,8 @@ MigrationPreview(MigrationRequest *request)
 NORETURN static void
 RefuseWithoutConsent(const char *task, const char *problem, const char *hint)
 {
-	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("cannot %s: %s", task, problem), errhint("%s", hint));
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot %s: %s", task, problem), errhint("%s", hint));
 }
 
 /* Refuse a plan that rewrites a table or loses data, unless the options allow that.  The task completes "cannot ...". */
@@ -121,7 +122,7 @@ MigrationPlanner(void *arg)
 	Schema *requested = request->requested;
 
 	Assert(!options->preview);
-	
+
 	if (requested->document != NULL)
 		requested = BindDocument(requested->document);
 	request->migration = PlanAlone(Compare(table, requested, options), options);

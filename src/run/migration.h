@@ -18,9 +18,11 @@ typedef struct MigrationRequest
 	List *batches; /* the plan's Batches, measured before it ran */
 } MigrationRequest;
 
-extern Comparison *MigrationCompare(const char *relation, Schema *requested, const MigrationOptions *options);
+extern Comparison *MigrationCompare(const char *relation, Schema *requested,
+									const MigrationOptions *options);
 extern void MigrationPreview(MigrationRequest *request);
-extern void MigrationCheckConsent(const MigrationPlan *plan, const char *task, const MigrationOptions *options);
+extern void MigrationCheckConsent(const MigrationPlan *plan, const char *task,
+								  const MigrationOptions *options);
 extern void MigrationApply(MigrationRequest *request);
 
 #endif /* RECONCILE_MIGRATION_H */

@@ -154,13 +154,16 @@ static const char *
 BackfilledValue(const Alteration *alteration, const ColumnWork *work)
 {
 	char *backfill = psprintf("(%s)::%s", work->backfill->sql, TypeSql(work->change->final->type));
-	const char *value = work->backfill->readsFuture ? NULL : work->action == COLUMN_ADD ? "NULL" : FinalValue(work);
+	const char *value = work->backfill->readsFuture	 ? NULL
+						: work->action == COLUMN_ADD ? "NULL"
+													 : FinalValue(work);
 
 	foreach_ptr(Field, field, work->backfill->fields)
 	{
 		const ColumnWork *read = AlterationColumn(alteration, FieldCurrentName(field));
 
-		if (value == NULL || read == NULL || (read->action != COLUMN_KEEP && read->action != COLUMN_DROP) ||
+		if (value == NULL || read == NULL ||
+			(read->action != COLUMN_KEEP && read->action != COLUMN_DROP) ||
 			(read != work && read->backfill != NULL))
 			return NULL;
 	}
@@ -343,13 +346,17 @@ ForeignKeyViolations(const Inspection *inspection, const Definition *definition,
 static bool
 RefersToFuture(const Inspection *inspection, const Definition *definition)
 {
-	const Neighbor *neighbor = NeighborNamed(inspection->alteration->comparison->table, definition->referencedSql);
+	const Neighbor *neighbor =
+		NeighborNamed(inspection->alteration->comparison->table, definition->referencedSql);
 
-	foreach_ptr(char, column, neighbor != NULL && neighbor->reshaped ? definition->referencedColumns : NIL)
+	foreach_ptr(char, column,
+				neighbor != NULL && neighbor->reshaped ? definition->referencedColumns : NIL)
 	{
 		Oid relid = neighbor->table->relid;
 
-		if (!OidIsValid(relid) || get_atttype(relid, get_attnum(relid, column)) != FieldIndexExact(neighbor->after->columns, column)->type->sql.oid)
+		if (!OidIsValid(relid) ||
+			get_atttype(relid, get_attnum(relid, column)) !=
+				FieldIndexExact(neighbor->after->columns, column)->type->sql.oid)
 			return true;
 	}
 	return false;
@@ -368,7 +375,8 @@ InspectObject(Inspection *inspection, const char *name, const Definition *defini
 	if (definition->notValid || definition->temporal ||
 		ReadsUnknown(inspection, definition->fields))
 		return;
-	if (definition->type == CONSTR_FOREIGN && !definition->referencesItself && RefersToFuture(inspection, definition))
+	if (definition->type == CONSTR_FOREIGN && !definition->referencesItself &&
+		RefersToFuture(inspection, definition))
 		return;
 	if (definition->type == CONSTR_CHECK)
 	{
@@ -475,7 +483,8 @@ InspectObjects(Inspection *inspection)
 				ObjectsFind(alteration, dependent->classid, dependent->objid);
 
 			if (!sameValues && dependent->classid == ConstraintRelationId &&
-				dependent->deptype == DEPENDENCY_NORMAL && object == NULL && !ObjectsDropped(alteration, dependent->classid, dependent->objid))
+				dependent->deptype == DEPENDENCY_NORMAL && object == NULL &&
+				!ObjectsDropped(alteration, dependent->classid, dependent->objid))
 				incoming = list_append_unique_oid(incoming, dependent->objid);
 
 			/* Even if the values stay, an expression may give another result for the new type. */
@@ -620,8 +629,10 @@ Preflight(const Migration *migration)
 			 (migration->alteration->hasRows || migration->comparison->partitions != NIL))
 		Inspect(&inspection);
 	foreach_oid(partition, migration->plan->droppedPartitions)
-		if (get_rel_relkind(partition) != RELKIND_PARTITIONED_TABLE && list_member_oid(get_partition_ancestors(partition), inspection.relid))
-			Count(&inspection, RelationSql(partition), "would be dropped", "t.*", psprintf("%s t", RelationSql(partition)));
+		if (get_rel_relkind(partition) != RELKIND_PARTITIONED_TABLE &&
+			list_member_oid(get_partition_ancestors(partition), inspection.relid))
+			Count(&inspection, RelationSql(partition), "would be dropped", "t.*",
+				  psprintf("%s t", RelationSql(partition)));
 	SessionUnpin(level);
 	return inspection.findings;
 }

@@ -17,7 +17,8 @@ typedef struct Finding
 } Finding;
 
 extern List *Preflight(const Migration *migration);
-extern List *PreflightCount(const char *path, const char *problem, const char *example, const char *rows);
+extern List *PreflightCount(const char *path, const char *problem, const char *example,
+							const char *rows);
 extern void FindingAddColumns(ResultRow *row, const Finding *finding);
 
 #endif /* RECONCILE_PREFLIGHT_H */

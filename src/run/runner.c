@@ -174,5 +174,6 @@ void
 RunnerConcurrently(const Step *step)
 {
 	Assert(!StepIsTransactional(step));
-	AT_PLACE(psprintf("cannot %s", step->task), "Call deploy again to go on from here.", QueryRunAtTopLevel(StepSql(step)));
+	AT_PLACE(psprintf("cannot %s", step->task), "Call deploy again to go on from here.",
+			 QueryRunAtTopLevel(StepSql(step)));
 }

@@ -27,22 +27,32 @@ static const struct
 	const char *entryKeys[16];
 } kinds[] = {
 #define COMMON_KEYS "name", "absent", "description"
-#define TYPE_KEYS {COMMON_KEYS, "grants", "renamedFrom", "labels", "renamedLabels", "definition", "fields"}
+#define TYPE_KEYS                                                                               \
+	{                                                                                           \
+		COMMON_KEYS, "grants", "renamedFrom", "labels", "renamedLabels", "definition", "fields" \
+	}
 	[ENTRY_SCHEMA] = {"schemas", "schema", {COMMON_KEYS, "grants"}},
 	[ENTRY_EXTENSION] = {"extensions", "extension", {COMMON_KEYS, "schema"}},
 	[ENTRY_ENUM] = {"types", "type", TYPE_KEYS},
 	[ENTRY_DOMAIN] = {"types", "domain", TYPE_KEYS},
 	[ENTRY_COMPOSITE] = {"types", "type", TYPE_KEYS},
-	[ENTRY_SEQUENCE] = {"sequences", "sequence", {COMMON_KEYS, "grants", "renamedFrom", "type", SEQUENCE_KEYS}},
+	[ENTRY_SEQUENCE] = {"sequences",
+						"sequence",
+						{COMMON_KEYS, "grants", "renamedFrom", "type", SEQUENCE_KEYS}},
 	[ENTRY_FUNCTION] = {"functions", "function", {COMMON_KEYS, "grants", "definition"}},
 	[ENTRY_TABLE] = {"tables", "table"},
-	[ENTRY_VIEW] = {"views", "view", {COMMON_KEYS, "grants", "renamedFrom", "query", "materialized", "options", "indexes", "triggers", "fields", "source", "requested", "lateBinding"}},
+	[ENTRY_VIEW] = {"views",
+					"view",
+					{COMMON_KEYS, "grants", "renamedFrom", "query", "materialized", "options",
+					 "indexes", "triggers", "fields", "source", "requested", "lateBinding"}},
 };
 
 #define LIST_KEYS "schemas", "extensions", "types", "sequences", "functions", "tables", "views"
 
 /* The keys that "complete" has a say in. */
-static const char *const completedKeys[] = {LIST_KEYS, "primaryKey", "indexes", "constraints", "partitionBy", "partitions", "description", "sequence", FITTING_KEYS, NULL};
+static const char *const completedKeys[] = {
+	LIST_KEYS,	  "primaryKey",	 "indexes",	 "constraints", "partitionBy",
+	"partitions", "description", "sequence", FITTING_KEYS,	NULL};
 
 /* The key of the list that holds such entries. */
 const char *
@@ -75,14 +85,16 @@ Completes(const Blueprint *blueprint, const char *key)
 bool
 BlueprintManages(const Blueprint *blueprint, EntryKind kind)
 {
-	return kind != ENTRY_OTHER && (StringsContain(blueprint->keys, kinds[kind].key) || Completes(blueprint, kinds[kind].key));
+	return kind != ENTRY_OTHER && (StringsContain(blueprint->keys, kinds[kind].key) ||
+								   Completes(blueprint, kinds[kind].key));
 }
 
 /* Is it spelled as a serial, or an identity? */
 static bool
 HasSequence(const Field *field)
 {
-	return field->identity != '\0' || (field->type->kind == TYPE_PRIMITIVE && OidIsValid(SqlTypeOfSerial(field->type->name)));
+	return field->identity != '\0' ||
+		   (field->type->kind == TYPE_PRIMITIVE && OidIsValid(SqlTypeOfSerial(field->type->name)));
 }
 
 static void
@@ -139,7 +151,9 @@ CompleteParts(const Blueprint *blueprint, const Entry *entry, Schema *parts)
 {
 	bool *manages = parts->fittings.manages;
 
-	if (entry->kind == ENTRY_EXTENSION || (entry->kind == ENTRY_SCHEMA && (strcmp(entry->name, "public") == 0 || strcmp(entry->name, CURRENT_SCHEMA_NAME) == 0)))
+	if (entry->kind == ENTRY_EXTENSION ||
+		(entry->kind == ENTRY_SCHEMA &&
+		 (strcmp(entry->name, "public") == 0 || strcmp(entry->name, CURRENT_SCHEMA_NAME) == 0)))
 		return;
 	parts->describesParts = Completes(blueprint, "description");
 	parts->managesDescription |= parts->describesParts;
@@ -185,7 +199,8 @@ ReadViewFields(const Place *place)
 Schema *
 EntryReadParts(const Blueprint *blueprint, const Entry *entry)
 {
-	static const char *const shared[] = {"description", "grants", "options", "indexes", "triggers", "fields"};
+	static const char *const shared[] = {"description", "grants",	"options",
+										 "indexes",		"triggers", "fields"};
 	Schema *parts;
 
 	if (entry->kind == ENTRY_TABLE && !entry->absent)
@@ -195,7 +210,8 @@ EntryReadParts(const Blueprint *blueprint, const Entry *entry)
 		return parts;
 	}
 	parts = SchemaMake(NIL);
-	foreach_ptr(JsonMember, member, JsonIsObject(entry->place->value) ? PlaceObject(entry->place) : NIL)
+	foreach_ptr(JsonMember, member,
+				JsonIsObject(entry->place->value) ? PlaceObject(entry->place) : NIL)
 	{
 		Place at = MEMBER_PLACE(entry->place, member);
 
@@ -220,7 +236,8 @@ ReadLabel(const Place *place)
 	char *label = PlaceString(place);
 
 	if (strlen(label) >= NAMEDATALEN)
-		PlaceError(place, psprintf("the label is longer than %d bytes", NAMEDATALEN - 1), "Use a shorter one.");
+		PlaceError(place, psprintf("the label is longer than %d bytes", NAMEDATALEN - 1),
+				   "Use a shorter one.");
 	return label;
 }
 
@@ -232,7 +249,8 @@ ReadLabels(Entry *entry, const Place *place)
 		Place at = MEMBER_PLACE(place, member);
 
 		if (StringsContain(entry->labels, ReadLabel(&at)))
-			PlaceError(&at, psprintf("the label \"%s\" stands twice", ReadLabel(&at)), "Remove one of the two.");
+			PlaceError(&at, psprintf("the label \"%s\" stands twice", ReadLabel(&at)),
+					   "Remove one of the two.");
 		entry->labels = lappend(entry->labels, ReadLabel(&at));
 	}
 }
@@ -247,7 +265,8 @@ ReadRenamedLabels(Entry *entry, const Place *place)
 
 		*renamed = (RenamedLabel){member->key, ReadLabel(&at)};
 		if (!StringsContain(entry->labels, renamed->label))
-			PlaceError(&at, psprintf("\"%s\" is not among the \"labels\"", renamed->label), "Write {\"the new label\": \"the former one\"}.");
+			PlaceError(&at, psprintf("\"%s\" is not among the \"labels\"", renamed->label),
+					   "Write {\"the new label\": \"the former one\"}.");
 		entry->renamedLabels = lappend(entry->renamedLabels, renamed);
 	}
 }
@@ -264,7 +283,8 @@ ReadOwnKey(Entry *entry, const Place *at)
 		entry->absent = PlaceBool(at);
 	else if (strcmp(key, "renamedFrom") == 0)
 		entry->renamedFrom = PlaceNames(at);
-	else if (entry->kind == ENTRY_TABLE || strcmp(key, "description") == 0 || strcmp(key, "grants") == 0)
+	else if (entry->kind == ENTRY_TABLE || strcmp(key, "description") == 0 ||
+			 strcmp(key, "grants") == 0)
 		return;
 	else if (entry->kind == ENTRY_SEQUENCE && strcmp(key, "type") == 0)
 		entry->sequence->type = PlaceName(at);
@@ -295,8 +315,9 @@ TypeKindAt(const Place *place, bool absent)
 	bool definition = JsonGet(place->value, "definition") != NULL;
 
 	if (labels + definition + (JsonGet(place->value, "fields") != NULL) != 1 && !absent)
-		PlaceError(place, "a type has one of \"labels\", \"definition\" and \"fields\"",
-				   "Give an enum \"labels\", a domain a \"definition\", and a composite type \"fields\".");
+		PlaceError(
+			place, "a type has one of \"labels\", \"definition\" and \"fields\"",
+			"Give an enum \"labels\", a domain a \"definition\", and a composite type \"fields\".");
 	return labels ? ENTRY_ENUM : definition ? ENTRY_DOMAIN : ENTRY_COMPOSITE;
 }
 
@@ -306,15 +327,22 @@ CheckEntry(const Entry *entry)
 {
 	const Place *place = entry->place;
 
-	if (entry->kind == ENTRY_FUNCTION && (entry->name != NULL ? !entry->absent || entry->definition != NULL : entry->definition == NULL))
-		PlaceError(place, "a function has a \"definition\", and no \"name\"", "Write its whole CREATE statement. Only an absent one goes by a name, such as \"f(integer)\".");
+	if (entry->kind == ENTRY_FUNCTION &&
+		(entry->name != NULL ? !entry->absent || entry->definition != NULL
+							 : entry->definition == NULL))
+		PlaceError(
+			place, "a function has a \"definition\", and no \"name\"",
+			"Write its whole CREATE statement. Only an absent one goes by a name, such as \"f(integer)\".");
 	if (entry->kind != ENTRY_VIEW || entry->absent)
 		return;
-	if ((entry->definition != NULL) == (entry->source != NULL) || (entry->source != NULL) != (entry->requested != NULL) ||
+	if ((entry->definition != NULL) == (entry->source != NULL) ||
+		(entry->source != NULL) != (entry->requested != NULL) ||
 		(entry->source == NULL && JsonGet(place->value, "lateBinding") != NULL))
-		PlaceError(place, "a view has either a \"query\", or a \"source\" and \"requested\"", "Give exactly one of the two forms.");
+		PlaceError(place, "a view has either a \"query\", or a \"source\" and \"requested\"",
+				   "Give exactly one of the two forms.");
 	if (!entry->materialized && entry->parts->objects != NIL)
-		PlaceError(place, "only a materialized view has indexes", "Add \"materialized\": true, or remove \"indexes\".");
+		PlaceError(place, "only a materialized view has indexes",
+				   "Add \"materialized\": true, or remove \"indexes\".");
 	if (entry->materialized && entry->parts->fittings.attachments != NIL)
 		PlaceError(place, "a materialized view has no triggers", "Remove \"triggers\".");
 }
@@ -334,7 +362,8 @@ static Entry *
 ReadEntry(const Blueprint *blueprint, EntryKind kind, const Place *place)
 {
 	Entry *entry = palloc0(sizeof(Entry));
-	bool bare = place->value->type == jbvString && (kind <= ENTRY_EXTENSION || kind == ENTRY_FUNCTION);
+	bool bare =
+		place->value->type == jbvString && (kind <= ENTRY_EXTENSION || kind == ENTRY_FUNCTION);
 
 	CHECK_FOR_INTERRUPTS();
 	entry->kind = kind;
@@ -356,7 +385,8 @@ ReadEntry(const Blueprint *blueprint, EntryKind kind, const Place *place)
 	if (kind != ENTRY_FUNCTION && entry->name == NULL)
 		PlaceRequired(place, "name");
 	if (kind > ENTRY_EXTENSION && kind != ENTRY_FUNCTION)
-		AT_PLACE(psprintf("invalid schema document at %s", PlaceText(place)), NULL, NameParse(entry->name));
+		AT_PLACE(psprintf("invalid schema document at %s", PlaceText(place)), NULL,
+				 NameParse(entry->name));
 	entry->parts = EntryReadParts(blueprint, entry);
 	CheckEntry(entry);
 	return entry;
@@ -372,17 +402,22 @@ ImplyStructs(Blueprint *blueprint, const Place *place)
 	JsonbValue *kind = JsonIsObject(place->value) ? JsonGet(place->value, "kind") : NULL;
 
 	check_stack_depth();
-	if (kind != NULL && JsonGet(place->value, "fields") != NULL && JsonGet(place->value, "name") != NULL)
+	if (kind != NULL && JsonGet(place->value, "fields") != NULL &&
+		JsonGet(place->value, "name") != NULL)
 	{
 		Entry *entry = palloc0(sizeof(Entry));
 
-		*entry = (Entry){ENTRY_COMPOSITE, place, JsonText(JsonGet(place->value, "name")), .implied = true};
+		*entry = (Entry){ENTRY_COMPOSITE, place, JsonText(JsonGet(place->value, "name")),
+						 .implied = true};
 		entry->parts = EntryReadParts(blueprint, entry);
 		blueprint->entries = lappend(blueprint->entries, entry);
 	}
-	foreach_ptr(JsonMember, member, place->value->type == jbvBinary ? JsonMembers(place->value) : NIL)
-		if (member->value.type == jbvBinary && (member->key == NULL || strcmp(member->key, "fields") == 0 || strcmp(member->key, "columns") == 0 ||
-			strcmp(member->key, "type") == 0 || strcmp(member->key, "elementType") == 0))
+	foreach_ptr(JsonMember, member,
+				place->value->type == jbvBinary ? JsonMembers(place->value) : NIL)
+		if (member->value.type == jbvBinary &&
+			(member->key == NULL || strcmp(member->key, "fields") == 0 ||
+			 strcmp(member->key, "columns") == 0 || strcmp(member->key, "type") == 0 ||
+			 strcmp(member->key, "elementType") == 0))
 			ImplyStructs(blueprint, Keep(MEMBER_PLACE(place, member)));
 }
 
@@ -436,7 +471,8 @@ BlueprintMake(void)
 Blueprint *
 BlueprintRead(Jsonb *document)
 {
-	static const char *const keys[] = {LIST_KEYS, "complete", "policies", "unmanaged", "$schema", NULL};
+	static const char *const keys[] = {LIST_KEYS,	"complete", "policies",
+									   "unmanaged", "$schema",	NULL};
 	Blueprint *blueprint = BlueprintMake();
 	const Place *top = Keep((Place){.value = JsonRoot(document)});
 
@@ -450,18 +486,21 @@ BlueprintRead(Jsonb *document)
 			continue;
 		if (strcmp(at.key, "complete") == 0)
 			ReadComplete(blueprint, &at);
-		else if (strcmp(at.key, "policies") == 0 || strcmp(at.key, "unmanaged") == 0 || at.key[0] == '$')
+		else if (strcmp(at.key, "policies") == 0 || strcmp(at.key, "unmanaged") == 0 ||
+				 at.key[0] == '$')
 			DocumentReadKey(blueprint->shared, &at);
 	}
 	for (EntryKind kind = 0; kind < ENTRY_OTHER; kind++)
 	{
-		const Place *list = Keep((Place){top, kinds[kind].key, 0, JsonGet(top->value, kinds[kind].key)});
+		const Place *list =
+			Keep((Place){top, kinds[kind].key, 0, JsonGet(top->value, kinds[kind].key)});
 
 		if (list->value == NULL || StringsContain(blueprint->keys, list->key))
 			continue;
 		blueprint->keys = lappend(blueprint->keys, pstrdup(list->key));
 		foreach_ptr(JsonMember, member, PlaceArray(list))
-			blueprint->entries = lappend(blueprint->entries, ReadEntry(blueprint, kind, Keep(MEMBER_PLACE(list, member))));
+			blueprint->entries = lappend(
+				blueprint->entries, ReadEntry(blueprint, kind, Keep(MEMBER_PLACE(list, member))));
 	}
 	foreach_ptr(Entry, entry, list_copy(blueprint->entries))
 		if (SpellsOutStruct(entry))

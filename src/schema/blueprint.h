@@ -40,10 +40,10 @@ typedef struct Entry
 {
 	EntryKind kind;
 	const Place *place; /* NULL if it is from the catalog */
-	char *name; /* as in SQL, but that of a schema or extension as it is */
+	char *name;			/* as in SQL, but that of a schema or extension as it is */
 	List *renamedFrom;
 	bool absent;
-	bool implied; /* it is a struct that only a field's type spells out */
+	bool implied;  /* it is a struct that only a field's type spells out */
 	Schema *parts; /* all keys that a table's document has too */
 
 	char *schema; /* of an extension */
@@ -61,7 +61,7 @@ typedef struct Blueprint
 {
 	Jsonb *document;
 	List *entries;
-	List *keys; /* those of its lists that are present, such as "views" */
+	List *keys;	   /* those of its lists that are present, such as "views" */
 	bool complete; /* a key that is absent stands for none, unless it is one of the next */
 	List *ignored;
 	Schema *shared; /* has "policies" and "unmanaged" */

@@ -46,7 +46,9 @@ Read(void *arg)
 		return;
 	}
 	reading->entry = CatalogEntry(kind, oid);
-	foreach_oid(member, reading->notices && (kind == ENTRY_TABLE || kind == ENTRY_VIEW) ? RelationFamily(oid) : NIL)
+	foreach_oid(member, reading->notices && (kind == ENTRY_TABLE || kind == ENTRY_VIEW)
+							? RelationFamily(oid)
+							: NIL)
 		if (member == oid || get_rel_relispartition(member))
 			reading->unheld = list_concat(reading->unheld, CatalogUnheldParts(member));
 }
@@ -66,14 +68,23 @@ static void
 RefuseHidden(const ObjectAddress *object)
 {
 	char *name = CatalogsBareName(object->classId, object->objectId);
-	bool hidden = object->classId == ProcedureRelationId
-		? SearchSysCacheExists3(PROCNAMEARGSNSP, CStringGetDatum(name), PointerGetDatum(&((Form_pg_proc) GETSTRUCT(CatalogsRow(ProcedureRelationId, object->objectId)))->proargtypes), ObjectIdGetDatum(PG_CATALOG_NAMESPACE))
-		: object->classId == TypeRelationId ? SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name), ObjectIdGetDatum(PG_CATALOG_NAMESPACE))
-		: object->classId == RelationRelationId && OidIsValid(get_relname_relid(name, PG_CATALOG_NAMESPACE));
+	bool hidden =
+		object->classId == ProcedureRelationId
+			? SearchSysCacheExists3(PROCNAMEARGSNSP, CStringGetDatum(name),
+									PointerGetDatum(&((Form_pg_proc) GETSTRUCT(CatalogsRow(
+														  ProcedureRelationId, object->objectId)))
+														 ->proargtypes),
+									ObjectIdGetDatum(PG_CATALOG_NAMESPACE))
+		: object->classId == TypeRelationId
+			? SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name),
+									ObjectIdGetDatum(PG_CATALOG_NAMESPACE))
+			: object->classId == RelationRelationId &&
+				  OidIsValid(get_relname_relid(name, PG_CATALOG_NAMESPACE));
 
 	if (hidden)
 		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
-				errmsg("without its schema, the name of %s would mean the one in pg_catalog", CatalogsDescribe(object->classId, object->objectId)),
+				errmsg("without its schema, the name of %s would mean the one in pg_catalog",
+					   CatalogsDescribe(object->classId, object->objectId)),
 				errhint("Rename it, or call blueprint_of without relative => true."));
 }
 
@@ -93,9 +104,12 @@ AddObject(Blueprint *blueprint, const ObjectAddress *object, const char *relativ
 		return;
 	RefuseHidden(object);
 	if (RelativeEntry(reading.entry, relative))
-		ereport(WARNING, errcode(ERRCODE_WARNING),
-				errmsg("the text of function %s names the schema \"%s\"", reading.entry->name, relative),
-				errhint("Every tenant's copy would use that schema. Take the name out of the function."));
+		ereport(
+			WARNING, errcode(ERRCODE_WARNING),
+			errmsg("the text of function %s names the schema \"%s\"", reading.entry->name,
+				   relative),
+			errhint(
+				"Every tenant's copy would use that schema. Take the name out of the function."));
 }
 
 /* The blueprint of the schemas with these names or, if all is set, of the users' whole database. */
@@ -110,15 +124,18 @@ BlueprintOf(List *names, bool all, bool relative)
 	foreach_ptr(char, name, names)
 		schemas = list_append_unique_oid(schemas, get_namespace_oid(name, false));
 	if (relative && list_length(schemas) != 1)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("a relative blueprint is of exactly one schema"),
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("a relative blueprint is of exactly one schema"),
 				errhint("Name it, as in blueprint_of('{tenant_1}', relative => true)."));
 	foreach_oid(namespace, schemas)
-		objects = list_concat(lappend(objects, CatalogsAddress(NamespaceRelationId, namespace)), CatalogContents(namespace));
+		objects = list_concat(lappend(objects, CatalogsAddress(NamespaceRelationId, namespace)),
+							  CatalogContents(namespace));
 	foreach_ptr(ObjectAddress, object, all && !relative ? CatalogDatabaseObjects() : NIL)
 		if (!CatalogsListed(objects, object))
 			objects = lappend(objects, object);
 	foreach_ptr(ObjectAddress, object, objects)
-		AddObject(blueprint, object, relative ? get_namespace_name(linitial_oid(schemas)) : NULL, &unheld);
+		AddObject(blueprint, object, relative ? get_namespace_name(linitial_oid(schemas)) : NULL,
+				  &unheld);
 	StringsSort(unheld);
 	foreach_ptr(char, description, unheld)
 		ereport(NOTICE, errmsg("the blueprint does not hold %s", description));

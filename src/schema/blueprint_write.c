@@ -59,7 +59,8 @@ WriteOwnKeys(JsonBuilder *json, const Entry *entry)
 static void
 WriteEntry(JsonBuilder *json, const Entry *entry)
 {
-	if (entry->kind == ENTRY_SCHEMA && !entry->absent && !entry->parts->managesDescription && !entry->parts->fittings.manages[FITTING_GRANTS])
+	if (entry->kind == ENTRY_SCHEMA && !entry->absent && !entry->parts->managesDescription &&
+		!entry->parts->fittings.manages[FITTING_GRANTS])
 	{
 		JsonAddString(json, NULL, entry->name);
 		return;

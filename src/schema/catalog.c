@@ -390,6 +390,7 @@ CatalogSchema(Oid relid)
 char *
 CatalogObjectDescription(const TableObject *object)
 {
-	return object->kind == OBJECT_KIND_INDEX ? GetComment(object->indexOid, RelationRelationId, 0)
-		: GetComment(object->constraintOid, ConstraintRelationId, 0);
+	return object->kind == OBJECT_KIND_INDEX
+			   ? GetComment(object->indexOid, RelationRelationId, 0)
+			   : GetComment(object->constraintOid, ConstraintRelationId, 0);
 }

@@ -47,14 +47,18 @@ SameGrants(List *a, List *b)
 	Fittings first = {.grants = a};
 	Fittings second = {.grants = b};
 
-	return compareJsonbContainers(&FittingsValue(&first, FITTING_GRANTS)->root, &FittingsValue(&second, FITTING_GRANTS)->root) == 0;
+	return compareJsonbContainers(&FittingsValue(&first, FITTING_GRANTS)->root,
+								  &FittingsValue(&second, FITTING_GRANTS)->root) == 0;
 }
 
 /* The kind of object that the server's privileges know this one as. */
 ObjectType
 CatalogPrivilegeType(EntryKind kind)
 {
-	return kind == ENTRY_SCHEMA ? OBJECT_SCHEMA : kind == ENTRY_SEQUENCE ? OBJECT_SEQUENCE : kind == ENTRY_FUNCTION ? OBJECT_FUNCTION : OBJECT_TYPE;
+	return kind == ENTRY_SCHEMA		? OBJECT_SCHEMA
+		   : kind == ENTRY_SEQUENCE ? OBJECT_SEQUENCE
+		   : kind == ENTRY_FUNCTION ? OBJECT_FUNCTION
+									: OBJECT_TYPE;
 }
 
 /* The description and grants of what is no table, view or extension. */
@@ -65,8 +69,10 @@ ReadAccess(EntryKind kind, Oid oid)
 	Schema *parts = SchemaMake(NIL);
 
 	SetDescription(parts, GetComment(oid, object.classId, 0));
-	parts->fittings.grants = PrivilegesAsSortedGrants(PrivilegesOfObject(&object, CatalogsOwner(object.classId, oid)));
-	parts->fittings.manages[FITTING_GRANTS] = !SameGrants(parts->fittings.grants, EntryUsualGrants(kind));
+	parts->fittings.grants =
+		PrivilegesAsSortedGrants(PrivilegesOfObject(&object, CatalogsOwner(object.classId, oid)));
+	parts->fittings.manages[FITTING_GRANTS] =
+		!SameGrants(parts->fittings.grants, EntryUsualGrants(kind));
 	return parts;
 }
 
@@ -77,7 +83,8 @@ ThinPublic(Schema *parts)
 	Grant usage = {"public", list_make1("USAGE")};
 
 	parts->managesDescription = !StringsSame(parts->description, "standard public schema");
-	parts->fittings.manages[FITTING_GRANTS] = !SameGrants(parts->fittings.grants, list_make1(&usage));
+	parts->fittings.manages[FITTING_GRANTS] =
+		!SameGrants(parts->fittings.grants, list_make1(&usage));
 }
 
 /* Add to the options of a column's sequence what else that has of its own. */
@@ -87,11 +94,13 @@ ReadSequenceParts(const Schema *table, Field *field)
 	Oid sequence = field->stored->sequenceOid;
 	Schema *parts = ReadAccess(ENTRY_SEQUENCE, sequence);
 
-	if (strcmp(get_rel_name(sequence), makeObjectName(get_rel_name(table->relid), field->name, "seq")) != 0)
+	if (strcmp(get_rel_name(sequence),
+			   makeObjectName(get_rel_name(table->relid), field->name, "seq")) != 0)
 		parts->name = get_rel_name(sequence);
 	if (SequenceType(sequence) != field->type->sql.oid)
 		field->sequence->type = SqlTypeName(SqlTypeOf(SequenceType(sequence)));
-	if (parts->name != NULL || parts->managesDescription || parts->fittings.manages[FITTING_GRANTS] || field->sequence->type != NULL)
+	if (parts->name != NULL || parts->managesDescription ||
+		parts->fittings.manages[FITTING_GRANTS] || field->sequence->type != NULL)
 		field->sequence->parts = parts;
 }
 
@@ -106,20 +115,24 @@ ThinField(const Schema *owner, Field *field)
 		field->nullable = NULLABLE_UNSTATED;
 	if (serial)
 		field->defaultSql = NULL;
-	field->type = TypeMakePrimitive(serial ? SqlTypeSerialName(field->type->sql.oid) : SqlTypeName(field->type->sql));
+	field->type = TypeMakePrimitive(serial ? SqlTypeSerialName(field->type->sql.oid)
+										   : SqlTypeName(field->type->sql));
 }
 
 /* Does a child's column say nothing that its parents do not? */
 static bool
 IsOnlyInherited(Oid relid, const Field *field)
 {
-	if (((Form_pg_attribute) GETSTRUCT(CatalogsColumn(relid, field->stored->attnum)))->attislocal || field->description != NULL)
+	if (((Form_pg_attribute) GETSTRUCT(CatalogsColumn(relid, field->stored->attnum)))->attislocal ||
+		field->description != NULL)
 		return false;
 	foreach_oid(parent, CatalogParents(relid))
 	{
-		const Field *parents = FieldIndexExact(FieldIndexCreate(CatalogSchema(parent)->fields, true), field->name);
+		const Field *parents =
+			FieldIndexExact(FieldIndexCreate(CatalogSchema(parent)->fields, true), field->name);
 
-		if (parents != NULL && parents->nullable == field->nullable && StringsSame(parents->defaultSql, field->defaultSql))
+		if (parents != NULL && parents->nullable == field->nullable &&
+			StringsSame(parents->defaultSql, field->defaultSql))
 			return true;
 	}
 	return false;
@@ -133,10 +146,12 @@ ThinObjects(Schema *schema, const char *table)
 	memset(schema->managesObjects, false, sizeof(schema->managesObjects));
 	foreach_ptr(TableObject, object, schema->objects)
 	{
-		if (object->inherited && object->contype == CONSTRAINT_CHECK && !CatalogsConstraint(object->constraintOid)->conislocal)
+		if (object->inherited && object->contype == CONSTRAINT_CHECK &&
+			!CatalogsConstraint(object->constraintOid)->conislocal)
 			continue;
 		object->description = CatalogObjectDescription(object);
-		if (object->kind == OBJECT_KIND_PRIMARY_KEY && strcmp(object->name, makeObjectName(table, NULL, "pkey")) == 0)
+		if (object->kind == OBJECT_KIND_PRIMARY_KEY &&
+			strcmp(object->name, makeObjectName(table, NULL, "pkey")) == 0)
 			object->name = NULL;
 		schema->managesObjects[object->kind] = true;
 		objects = lappend(objects, object);
@@ -164,11 +179,14 @@ ThinParts(Schema *schema, const char *name)
 	schema->managesPartitions = schema->partitions != NIL;
 	manages[FITTING_TRIGGERS] = manages[FITTING_ROW_POLICIES] = false;
 	foreach_ptr(Attachment, attachment, fittings->attachments)
-		manages[attachment->kind == ATTACHMENT_TRIGGER ? FITTING_TRIGGERS : FITTING_ROW_POLICIES] = true;
+		manages[attachment->kind == ATTACHMENT_TRIGGER ? FITTING_TRIGGERS : FITTING_ROW_POLICIES] =
+			true;
 	manages[FITTING_ROW_SECURITY] = fittings->rowSecurity != ROW_SECURITY_OFF;
 	manages[FITTING_GRANTS] = fittings->grants != NIL;
 	manages[FITTING_OPTIONS] = fittings->options != NIL;
-	manages[FITTING_REPLICA_IDENTITY] = fittings->replicaIdentity != REPLICA_IDENTITY_DEFAULT && schema->relkind != RELKIND_VIEW && schema->relkind != RELKIND_MATVIEW;
+	manages[FITTING_REPLICA_IDENTITY] = fittings->replicaIdentity != REPLICA_IDENTITY_DEFAULT &&
+										schema->relkind != RELKIND_VIEW &&
+										schema->relkind != RELKIND_MATVIEW;
 	manages[FITTING_UNLOGGED] = fittings->unlogged;
 	manages[FITTING_INHERITS] = fittings->parents != NIL;
 	list_sort(schema->partitions, ComparePartitions);
@@ -184,12 +202,14 @@ ReadRelation(EntryKind kind, Oid relid)
 	List *fields = NIL;
 
 	memset(everything->fittings.manages, true, sizeof(everything->fittings.manages));
-	everything->managesPartitions = everything->managesDescription = everything->describesParts = true;
+	everything->managesPartitions = everything->managesDescription = everything->describesParts =
+		true;
 	CatalogExtend(schema, everything);
 	ThinParts(schema, get_rel_name(relid));
 	foreach_ptr(Field, field, schema->fields)
 	{
-		if (kind == ENTRY_VIEW ? field->description == NULL && field->defaultSql == NULL : field->stored->inherited && IsOnlyInherited(relid, field))
+		if (kind == ENTRY_VIEW ? field->description == NULL && field->defaultSql == NULL
+							   : field->stored->inherited && IsOnlyInherited(relid, field))
 			continue;
 		ThinField(schema, field);
 		fields = lappend(fields, field);
@@ -224,7 +244,8 @@ ReadDefinition(Entry *entry, Oid oid)
 			break;
 		case ENTRY_SEQUENCE:
 			entry->sequence = SequenceRead(oid, SequenceType(oid));
-			entry->sequence->type = SequenceType(oid) != INT8OID ? SqlTypeName(SqlTypeOf(SequenceType(oid))) : NULL;
+			entry->sequence->type =
+				SequenceType(oid) != INT8OID ? SqlTypeName(SqlTypeOf(SequenceType(oid))) : NULL;
 			break;
 		case ENTRY_FUNCTION:
 			entry->definition = RoutineDefinitionOf(oid);
@@ -247,8 +268,11 @@ CatalogEntry(EntryKind kind, Oid oid)
 
 	CHECK_FOR_INTERRUPTS();
 	entry->kind = kind;
-	entry->name = kind <= ENTRY_EXTENSION ? CatalogsBareName(CatalogOfKind(kind), oid) : CatalogsName(CatalogOfKind(kind), oid);
-	entry->parts = kind == ENTRY_TABLE || kind == ENTRY_VIEW ? ReadRelation(kind, oid) : kind == ENTRY_EXTENSION ? SchemaMake(NIL) : ReadAccess(kind, oid);
+	entry->name = kind <= ENTRY_EXTENSION ? CatalogsBareName(CatalogOfKind(kind), oid)
+										  : CatalogsName(CatalogOfKind(kind), oid);
+	entry->parts = kind == ENTRY_TABLE || kind == ENTRY_VIEW ? ReadRelation(kind, oid)
+				   : kind == ENTRY_EXTENSION				 ? SchemaMake(NIL)
+															 : ReadAccess(kind, oid);
 	ReadDefinition(entry, oid);
 	SessionUnpin(level);
 	return entry;

@@ -108,9 +108,7 @@ AddAttachment(List *attachments, Attachment attachment)
 static void
 ReadTriggers(Fittings *fittings, Oid relid)
 {
-	foreach_ptr(
-		HeapTupleData, tuple,
-		CatalogsTriggers(relid))
+	foreach_ptr(HeapTupleData, tuple, CatalogsTriggers(relid))
 	{
 		Form_pg_trigger form = (Form_pg_trigger) GETSTRUCT(tuple);
 
@@ -264,7 +262,8 @@ CatalogExtend(Schema *schema, const Schema *model)
 	schema->fittings = CatalogFittings(schema->relid, manages);
 	memcpy(schema->fittings.manages, manages, sizeof(schema->fittings.manages));
 	if (manages[FITTING_GRANTS])
-		schema->fittings.grants = PrivilegesAsSortedGrants(PrivilegesOfRelation(schema->relid, schema->fields));
+		schema->fittings.grants =
+			PrivilegesAsSortedGrants(PrivilegesOfRelation(schema->relid, schema->fields));
 
 	/* Otherwise a partition or trigger that the model leaves alone would become one to drop. */
 	if (model->managesPartitions || manages[FITTING_TRIGGERS] || manages[FITTING_ROW_POLICIES])

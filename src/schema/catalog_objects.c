@@ -41,8 +41,11 @@
 Oid
 CatalogOfKind(EntryKind kind)
 {
-	return kind == ENTRY_SCHEMA ? NamespaceRelationId : kind == ENTRY_EXTENSION ? ExtensionRelationId
-		: EntryIsType(kind) ? TypeRelationId : kind == ENTRY_FUNCTION ? ProcedureRelationId : RelationRelationId;
+	return kind == ENTRY_SCHEMA		 ? NamespaceRelationId
+		   : kind == ENTRY_EXTENSION ? ExtensionRelationId
+		   : EntryIsType(kind)		 ? TypeRelationId
+		   : kind == ENTRY_FUNCTION	 ? ProcedureRelationId
+									 : RelationRelationId;
 }
 
 EntryKind
@@ -60,12 +63,19 @@ CatalogKindOf(const ObjectAddress *object)
 			return ENTRY_FUNCTION;
 		case TypeRelationId:
 			kind = get_typtype(object->objectId);
-			return kind == TYPTYPE_ENUM ? ENTRY_ENUM : kind == TYPTYPE_DOMAIN ? ENTRY_DOMAIN
-				: kind == TYPTYPE_COMPOSITE && get_rel_relkind(get_typ_typrelid(object->objectId)) == RELKIND_COMPOSITE_TYPE ? ENTRY_COMPOSITE : ENTRY_OTHER;
+			return kind == TYPTYPE_ENUM		? ENTRY_ENUM
+				   : kind == TYPTYPE_DOMAIN ? ENTRY_DOMAIN
+				   : kind == TYPTYPE_COMPOSITE &&
+						   get_rel_relkind(get_typ_typrelid(object->objectId)) ==
+							   RELKIND_COMPOSITE_TYPE
+					   ? ENTRY_COMPOSITE
+					   : ENTRY_OTHER;
 		case RelationRelationId:
 			kind = get_rel_relkind(object->objectId);
 			return kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE ? ENTRY_TABLE
-				: kind == RELKIND_VIEW || kind == RELKIND_MATVIEW ? ENTRY_VIEW : kind == RELKIND_SEQUENCE ? ENTRY_SEQUENCE : ENTRY_OTHER;
+				   : kind == RELKIND_VIEW || kind == RELKIND_MATVIEW			 ? ENTRY_VIEW
+				   : kind == RELKIND_SEQUENCE									 ? ENTRY_SEQUENCE
+																				 : ENTRY_OTHER;
 		default:
 			return ENTRY_OTHER;
 	}
@@ -75,9 +85,12 @@ CatalogKindOf(const ObjectAddress *object)
 bool
 CatalogIsPart(const ObjectAddress *object)
 {
-	foreach_ptr(FormData_pg_depend, dependency, CatalogsDependencies(object->classId, object->objectId))
-		if (dependency->objsubid == 0 && (dependency->deptype == DEPENDENCY_EXTENSION || dependency->deptype == DEPENDENCY_INTERNAL ||
-			(dependency->deptype == DEPENDENCY_AUTO && object->classId == RelationRelationId)))
+	foreach_ptr(FormData_pg_depend, dependency,
+				CatalogsDependencies(object->classId, object->objectId))
+		if (dependency->objsubid == 0 &&
+			(dependency->deptype == DEPENDENCY_EXTENSION ||
+			 dependency->deptype == DEPENDENCY_INTERNAL ||
+			 (dependency->deptype == DEPENDENCY_AUTO && object->classId == RelationRelationId)))
 			return true;
 	return false;
 }
@@ -88,7 +101,8 @@ CatalogContents(Oid namespace)
 {
 	List *objects = NIL;
 
-	foreach_ptr(FormData_pg_depend, dependent, CatalogsDependents(NamespaceRelationId, namespace, 0))
+	foreach_ptr(FormData_pg_depend, dependent,
+				CatalogsDependents(NamespaceRelationId, namespace, 0))
 		objects = lappend(objects, CatalogsAddress(dependent->classid, dependent->objid));
 	return objects;
 }
@@ -98,7 +112,8 @@ bool
 CatalogIsOurs(const ObjectAddress *object)
 {
 	return object->classId == ExtensionRelationId &&
-		(object->objectId < FirstNormalObjectId || strcmp(CatalogsBareName(object->classId, object->objectId), "reconcile") == 0);
+		   (object->objectId < FirstNormalObjectId ||
+			strcmp(CatalogsBareName(object->classId, object->objectId), "reconcile") == 0);
 }
 
 /* The OIDs of the schemas that are neither the server's, nor ours, nor an extension's members. */
@@ -112,8 +127,10 @@ CatalogUsersSchemas(void)
 	{
 		Form_pg_namespace form = (Form_pg_namespace) GETSTRUCT(tuple);
 
-		if (!IsReservedName(NameStr(form->nspname)) && strcmp(NameStr(form->nspname), "reconcile") != 0 &&
-			strcmp(NameStr(form->nspname), "information_schema") != 0 && !CatalogIsPart(CatalogsAddress(NamespaceRelationId, form->oid)))
+		if (!IsReservedName(NameStr(form->nspname)) &&
+			strcmp(NameStr(form->nspname), "reconcile") != 0 &&
+			strcmp(NameStr(form->nspname), "information_schema") != 0 &&
+			!CatalogIsPart(CatalogsAddress(NamespaceRelationId, form->oid)))
 			schemas = list_append_unique_oid(schemas, form->oid);
 	}
 	return schemas;
@@ -123,8 +140,10 @@ CatalogUsersSchemas(void)
 List *
 CatalogDatabaseObjects(void)
 {
-	static const Oid catalogs[] = {ExtensionRelationId, CastRelationId, EventTriggerRelationId, PublicationRelationId, ForeignServerRelationId,
-		ForeignDataWrapperRelationId, LanguageRelationId, AccessMethodRelationId, DefaultAclRelationId};
+	static const Oid catalogs[] = {
+		ExtensionRelationId,   CastRelationId,			EventTriggerRelationId,
+		PublicationRelationId, ForeignServerRelationId, ForeignDataWrapperRelationId,
+		LanguageRelationId,	   AccessMethodRelationId,	DefaultAclRelationId};
 	List *objects = NIL;
 
 	for (size_t i = 0; i < lengthof(catalogs); i++)
@@ -148,7 +167,8 @@ CatalogEnumRows(Oid type)
 {
 	List *rows = NIL;
 
-	foreach_ptr(HeapTupleData, tuple, CatalogsScan(EnumRelationId, EnumTypIdLabelIndexId, Anum_pg_enum_enumtypid, type))
+	foreach_ptr(HeapTupleData, tuple,
+				CatalogsScan(EnumRelationId, EnumTypIdLabelIndexId, Anum_pg_enum_enumtypid, type))
 		rows = lappend(rows, GETSTRUCT(tuple));
 	list_sort(rows, CompareLabels);
 	return rows;
@@ -169,7 +189,10 @@ static List *
 UnheldOfColumns(List *unheld, Oid relid)
 {
 	Schema *schema = CatalogSchema(relid);
-	FieldIndex *parents = get_rel_relispartition(relid) ? FieldIndexCreate(CatalogSchema(get_partition_parent(relid, true))->fields, true) : NULL;
+	FieldIndex *parents =
+		get_rel_relispartition(relid)
+			? FieldIndexCreate(CatalogSchema(get_partition_parent(relid, true))->fields, true)
+			: NULL;
 
 	foreach_ptr(Field, field, schema->fields)
 	{
@@ -178,14 +201,22 @@ UnheldOfColumns(List *unheld, Oid relid)
 		const Field *parent = parents != NULL ? FieldIndexExact(parents, field->name) : NULL;
 		Oid sequence = SequenceOwnedBy(relid, form->attnum);
 		bool isnull;
-		Datum statistics = CatalogsAttribute(AttributeRelationId, tuple, Anum_pg_attribute_attstattarget, &isnull);
+		Datum statistics =
+			CatalogsAttribute(AttributeRelationId, tuple, Anum_pg_attribute_attstattarget, &isnull);
 
-		if (form->attstorage != get_typstorage(form->atttypid) || form->attcompression != '\0' || (!isnull && DatumGetInt16(statistics) >= 0))
-			unheld = lappend(unheld, psprintf("the storage or statistics of column %s of %s", field->name, RelationSql(relid)));
-		if (parent != NULL && (field->nullable != parent->nullable || !StringsSame(field->defaultSql, parent->defaultSql) || field->description != NULL))
-			unheld = lappend(unheld, psprintf("what column %s of partition %s has of its own", field->name, RelationSql(relid)));
+		if (form->attstorage != get_typstorage(form->atttypid) || form->attcompression != '\0' ||
+			(!isnull && DatumGetInt16(statistics) >= 0))
+			unheld = lappend(unheld, psprintf("the storage or statistics of column %s of %s",
+											  field->name, RelationSql(relid)));
+		if (parent != NULL &&
+			(field->nullable != parent->nullable ||
+			 !StringsSame(field->defaultSql, parent->defaultSql) || field->description != NULL))
+			unheld = lappend(unheld, psprintf("what column %s of partition %s has of its own",
+											  field->name, RelationSql(relid)));
 		if (OidIsValid(sequence) && sequence != field->stored->sequenceOid)
-			unheld = lappend(unheld, psprintf("sequence %s, which a column owns but does not use as a serial", RelationSql(sequence)));
+			unheld = lappend(
+				unheld, psprintf("sequence %s, which a column owns but does not use as a serial",
+								 RelationSql(sequence)));
 	}
 	return unheld;
 }
@@ -197,9 +228,14 @@ CatalogUnheldParts(Oid relid)
 	Form_pg_class form = CatalogsClass(relid);
 	List *unheld = NIL;
 
-	foreach_ptr(HeapTupleData, tuple, form->relhasrules ? CatalogsScan(RewriteRelationId, RewriteRelRulenameIndexId, Anum_pg_rewrite_ev_class, relid) : NIL)
-		if (strcmp(NameStr(((Form_pg_rewrite) GETSTRUCT(tuple))->rulename), ViewSelectRuleName) != 0)
-			unheld = lappend(unheld, CatalogsDescribe(RewriteRelationId, ((Form_pg_rewrite) GETSTRUCT(tuple))->oid));
+	foreach_ptr(HeapTupleData, tuple,
+				form->relhasrules ? CatalogsScan(RewriteRelationId, RewriteRelRulenameIndexId,
+												 Anum_pg_rewrite_ev_class, relid)
+								  : NIL)
+		if (strcmp(NameStr(((Form_pg_rewrite) GETSTRUCT(tuple))->rulename), ViewSelectRuleName) !=
+			0)
+			unheld = lappend(unheld, CatalogsDescribe(RewriteRelationId,
+													  ((Form_pg_rewrite) GETSTRUCT(tuple))->oid));
 	if (OidIsValid(form->reltablespace))
 		unheld = lappend(unheld, psprintf("the tablespace of %s", RelationSql(relid)));
 	if (OidIsValid(form->reloftype))

@@ -390,7 +390,8 @@ ResolveTable(DefinitionPrinter *printer, const RangeVar *name, Oid *relid)
 		(name->schemaname == NULL || get_namespace_oid(name->schemaname, true) == self->namespace);
 
 	if (neighbor != NULL && neighbor->after == NULL && printer->source == TEXT_REQUESTED)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE), errmsg("referenced table %s would be dropped", neighbor->table->sql),
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("referenced table %s would be dropped", neighbor->table->sql),
 				errhint("Add it to the blueprint, or remove the foreign key."));
 	if (neighbor != NULL && neighbor->after != NULL && strcmp(neighbor->table->sql, self->sql) != 0)
 	{
@@ -398,7 +399,8 @@ ResolveTable(DefinitionPrinter *printer, const RangeVar *name, Oid *relid)
 		definition->awaitsKey = neighbor->rekeyed;
 		return neighbor->after;
 	}
-	*relid = ownName && !OidIsValid(self->relid) ? InvalidOid : RangeVarGetRelid(name, NoLock, ownName);
+	*relid =
+		ownName && !OidIsValid(self->relid) ? InvalidOid : RangeVarGetRelid(name, NoLock, ownName);
 	definition->referencesItself = !OidIsValid(*relid) || *relid == self->relid;
 	definition->referencedSql = definition->referencesItself ? self->sql : RelationSql(*relid);
 	return definition->referencesItself ? printer->scope : NULL;
@@ -416,8 +418,7 @@ ResolveReference(DefinitionPrinter *printer, const Constraint *constraint)
 	foreach_node(String, column, constraint->pk_attrs)
 		names = lappend(names, strVal(column));
 	if (names == NIL)
-		names =
-			future != NULL ? future->primaryKey : PrimaryKeyColumns(relid);
+		names = future != NULL ? future->primaryKey : PrimaryKeyColumns(relid);
 	if (names == NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_FOREIGN_KEY),
 				errmsg("referenced table %s has no primary key", definition->referencedSql),
@@ -436,7 +437,9 @@ ResolveReference(DefinitionPrinter *printer, const Constraint *constraint)
 			definition->fields = list_append_unique_ptr(definition->fields, field);
 			current = FieldCurrentName(field);
 		}
-		else if (printer->source == TEXT_REQUESTED && (future != NULL ? FieldIndexExact(future->columns, column) == NULL : get_attnum(relid, column) == InvalidAttrNumber))
+		else if (printer->source == TEXT_REQUESTED &&
+				 (future != NULL ? FieldIndexExact(future->columns, column) == NULL
+								 : get_attnum(relid, column) == InvalidAttrNumber))
 			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 					errmsg("referenced table %s has no column \"%s\"", definition->referencedSql,
 						   column));

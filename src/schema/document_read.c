@@ -50,9 +50,9 @@ static const char *const tableKeys[] = {
 
 /* A partition takes its columns from its table. */
 static const char *const partitionKeys[] = {
-	"name",		   "bound",		  "partitionBy",	 "partitions", "primaryKey", "indexes",
-	"constraints", "description", "triggers",		 "rowPolicies", "rowSecurity",
-	"grants",	   "options",	  "replicaIdentity", "unlogged",	NULL};
+	"name",		   "bound",			  "partitionBy", "partitions",	"primaryKey",  "indexes",
+	"constraints", "description",	  "triggers",	 "rowPolicies", "rowSecurity", "grants",
+	"options",	   "replicaIdentity", "unlogged",	 NULL};
 
 enum
 {
@@ -198,13 +198,15 @@ DocumentReadSequenceOption(SequenceOptions *options, const Place *at)
 	int option = PlaceKey(at, DocumentSequenceKeys);
 
 	options->given[option] = true;
-	options->values[option] = option == SEQUENCE_CYCLE ? PlaceBool(at) : PlaceInteger(at, PG_INT64_MIN, PG_INT64_MAX);
+	options->values[option] =
+		option == SEQUENCE_CYCLE ? PlaceBool(at) : PlaceInteger(at, PG_INT64_MIN, PG_INT64_MAX);
 }
 
 static SequenceOptions *
 ReadSequence(const Place *place)
 {
-	static const char *const keys[] = {SEQUENCE_KEYS, "type", "name", "description", "grants", NULL};
+	static const char *const keys[] = {SEQUENCE_KEYS, "type",	"name",
+									   "description", "grants", NULL};
 	SequenceOptions *options = palloc0(sizeof(SequenceOptions));
 
 	foreach_ptr(JsonMember, member, PlaceObject(place))
@@ -550,13 +552,16 @@ DocumentReadAt(const Place *place, List *otherKeys)
 		return schema;
 	}
 	if (!JsonIsObject(place->value))
-		PlaceError(place, psprintf("expected an object or an array, found %s", JsonbTypeName(place->value)),
+		PlaceError(
+			place,
+			psprintf("expected an object or an array, found %s", JsonbTypeName(place->value)),
 			"Write a document such as {\"fields\": [{\"name\": \"id\", \"type\": \"bigint\"}]}.");
 	foreach_ptr(JsonMember, member, PlaceObject(place))
 		if (!StringsContain(otherKeys, member->key))
 			DocumentReadKey(schema, &MEMBER_PLACE(place, member));
 	if ((JsonGet(place->value, "fields") == NULL) == (JsonGet(place->value, "columns") == NULL))
-		PlaceError(place, "a document has either \"fields\" or \"columns\"", "List the columns under \"fields\".");
+		PlaceError(place, "a document has either \"fields\" or \"columns\"",
+				   "List the columns under \"fields\".");
 	return schema;
 }
 

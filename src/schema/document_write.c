@@ -112,7 +112,8 @@ DocumentWriteSequenceOptions(JsonBuilder *json, const SequenceOptions *options)
 static void
 WriteSequence(JsonBuilder *json, const SequenceOptions *options)
 {
-	if (options == NULL || (memchr(options->given, true, sizeof(options->given)) == NULL && options->parts == NULL))
+	if (options == NULL ||
+		(memchr(options->given, true, sizeof(options->given)) == NULL && options->parts == NULL))
 		return;
 	JsonBeginObject(json, "sequence");
 	DocumentWriteSequenceOptions(json, options);

@@ -29,14 +29,16 @@
 CreateDomainStmt *
 DomainParseRaw(const char *definition)
 {
-	return (CreateDomainStmt *) DefinitionParseAfter("CREATE DOMAIN d AS", definition, T_CreateDomainStmt);
+	return (CreateDomainStmt *) DefinitionParseAfter("CREATE DOMAIN d AS", definition,
+													 T_CreateDomainStmt);
 }
 
 /* To the parser, VALUE is a column of that name. */
 static Scope *
 ValueScope(const Domain *domain)
 {
-	return ScopeCreate(NULL, list_make1(CatalogField("value", domain->base, domain->collation)), true);
+	return ScopeCreate(NULL, list_make1(CatalogField("value", domain->base, domain->collation)),
+					   true);
 }
 
 static char *
@@ -53,7 +55,8 @@ static char *
 StoredDefault(Oid type)
 {
 	bool isnull;
-	Datum tree = CatalogsAttribute(TypeRelationId, CatalogsRow(TypeRelationId, type), Anum_pg_type_typdefaultbin, &isnull);
+	Datum tree = CatalogsAttribute(TypeRelationId, CatalogsRow(TypeRelationId, type),
+								   Anum_pg_type_typdefaultbin, &isnull);
 
 	return isnull ? NULL : PrintStored(tree);
 }
@@ -76,18 +79,25 @@ ParseRule(Domain *domain, const Constraint *rule)
 	switch (rule->contype)
 	{
 		case CONSTR_DEFAULT:
-			expression = ExpressionTransform(NULL, rule->raw_expr, TEXT_REQUESTED, EXPR_KIND_COLUMN_DEFAULT, type);
-			domain->defaultSql = ExpressionIsNoDefault(expression->node, type) ? NULL : expression->sql;
+			expression = ExpressionTransform(NULL, rule->raw_expr, TEXT_REQUESTED,
+											 EXPR_KIND_COLUMN_DEFAULT, type);
+			domain->defaultSql =
+				ExpressionIsNoDefault(expression->node, type) ? NULL : expression->sql;
 			break;
 		case CONSTR_NOTNULL:
 		case CONSTR_NULL:
 			domain->notNull = rule->contype == CONSTR_NOTNULL;
 			break;
 		case CONSTR_CHECK:
-			AddCheck(domain, (DomainCheck){rule->conname, ExpressionTransform(ValueScope(domain), rule->raw_expr, TEXT_REQUESTED, EXPR_KIND_CHECK_CONSTRAINT, NULL)->sql});
+			AddCheck(domain, (DomainCheck){rule->conname,
+										   ExpressionTransform(ValueScope(domain), rule->raw_expr,
+															   TEXT_REQUESTED,
+															   EXPR_KIND_CHECK_CONSTRAINT, NULL)
+											   ->sql});
 			break;
 		default:
-			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION), errmsg("a domain can have only DEFAULT, NOT NULL and CHECK"));
+			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+					errmsg("a domain can have only DEFAULT, NOT NULL and CHECK"));
 	}
 }
 
@@ -99,7 +109,9 @@ DomainParse(const char *definition, bool withRules)
 	Domain *domain = palloc0(sizeof(Domain));
 
 	typenameTypeIdAndMod(NULL, statement->typeName, &domain->base.oid, &domain->base.typmod);
-	domain->collation = statement->collClause != NULL ? get_collation_oid(statement->collClause->collname, false) : get_typcollation(domain->base.oid);
+	domain->collation = statement->collClause != NULL
+							? get_collation_oid(statement->collClause->collname, false)
+							: get_typcollation(domain->base.oid);
 
 	/* A domain over another starts with that one's default. */
 	domain->defaultSql = StoredDefault(domain->base.oid);
@@ -120,14 +132,23 @@ DomainOf(Oid type)
 	Form_pg_type form = (Form_pg_type) GETSTRUCT(CatalogsRow(TypeRelationId, type));
 	Domain *domain = palloc0(sizeof(Domain));
 
-	*domain = (Domain){{form->typbasetype, form->typtypmod}, form->typcollation, StoredDefault(type), form->typnotnull};
-	foreach_ptr(HeapTupleData, tuple, CatalogsScan(ConstraintRelationId, ConstraintTypidIndexId, Anum_pg_constraint_contypid, type))
+	*domain = (Domain){{form->typbasetype, form->typtypmod},
+					   form->typcollation,
+					   StoredDefault(type),
+					   form->typnotnull};
+	foreach_ptr(HeapTupleData, tuple,
+				CatalogsScan(ConstraintRelationId, ConstraintTypidIndexId,
+							 Anum_pg_constraint_contypid, type))
 	{
 		Form_pg_constraint check = (Form_pg_constraint) GETSTRUCT(tuple);
 		bool isnull;
 
 		if (check->contype == CONSTRAINT_CHECK)
-			AddCheck(domain, (DomainCheck){NameStr(check->conname), PrintStored(CatalogsAttribute(ConstraintRelationId, tuple, Anum_pg_constraint_conbin, &isnull)), check->oid});
+			AddCheck(domain, (DomainCheck){
+								 NameStr(check->conname),
+								 PrintStored(CatalogsAttribute(ConstraintRelationId, tuple,
+															   Anum_pg_constraint_conbin, &isnull)),
+								 check->oid});
 	}
 	list_sort(domain->checks, CompareChecks);
 	return domain;
@@ -140,7 +161,8 @@ DomainSql(const Domain *domain)
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "%s%s", SqlTypeName(domain->base), CollationClause(domain->collation, domain->base));
+	appendStringInfo(&sql, "%s%s", SqlTypeName(domain->base),
+					 CollationClause(domain->collation, domain->base));
 	if (domain->defaultSql != NULL)
 		appendStringInfo(&sql, " DEFAULT %s", domain->defaultSql);
 	if (domain->notNull)
@@ -158,6 +180,7 @@ DomainSql(const Domain *domain)
 bool
 DomainSameExpression(const Domain *domain, const char *a, const char *b, bool conditions)
 {
-	return conditions ? ExpressionsSame(ValueScope(domain), a, b, EXPR_KIND_CHECK_CONSTRAINT, NULL)
-		: ExpressionsSame(NULL, a, b, EXPR_KIND_COLUMN_DEFAULT, CatalogType(domain->base));
+	return conditions
+			   ? ExpressionsSame(ValueScope(domain), a, b, EXPR_KIND_CHECK_CONSTRAINT, NULL)
+			   : ExpressionsSame(NULL, a, b, EXPR_KIND_COLUMN_DEFAULT, CatalogType(domain->base));
 }

@@ -9,9 +9,9 @@
 
 typedef struct DomainCheck
 {
-	char *name; /* may be NULL in a request */
+	char *name;		 /* may be NULL in a request */
 	char *condition; /* as printed */
-	Oid oid; /* from the catalog */
+	Oid oid;		 /* from the catalog */
 } DomainCheck;
 
 /* A parsed or an existing domain. */
@@ -28,6 +28,7 @@ extern CreateDomainStmt *DomainParseRaw(const char *definition);
 extern Domain *DomainParse(const char *definition, bool withRules);
 extern Domain *DomainOf(Oid type);
 extern char *DomainSql(const Domain *domain);
-extern bool DomainSameExpression(const Domain *domain, const char *a, const char *b, bool conditions);
+extern bool DomainSameExpression(const Domain *domain, const char *a, const char *b,
+								 bool conditions);
 
 #endif /* RECONCILE_DOMAIN_H */

@@ -66,7 +66,9 @@ FindColumn(const Scope *scope, const char *name, TextSource source)
 	if (source == TEXT_REQUESTED)
 	{
 		field = FieldIndexFind(scope->columns, name);
-		return field == NULL && scope->byFormerName != NULL ? StringMapGet(scope->byFormerName, NameFold(name)) : field;
+		return field == NULL && scope->byFormerName != NULL
+				   ? StringMapGet(scope->byFormerName, NameFold(name))
+				   : field;
 	}
 	field = StringMapGet(scope->byCurrentName, name);
 	return field != NULL ? field : FieldIndexExact(scope->columns, name);
@@ -434,7 +436,8 @@ CompareKeys(void *arg)
  * any that is not about the input goes on.
  */
 bool
-ExpressionsSame(const Scope *scope, const char *a, const char *b, ParseExprKind kind, const DataType *type)
+ExpressionsSame(const Scope *scope, const char *a, const char *b, ParseExprKind kind,
+				const DataType *type)
 {
 	KeyComparison keys = {scope, a, b, kind, type, false};
 

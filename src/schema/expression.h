@@ -16,8 +16,9 @@ typedef struct Scope
 	const NamedRelation *relation; /* NULL for a query's result */
 	FieldIndex *columns;
 	StringMap *byCurrentName; /* the columns that a migration renames, by their old names */
-	StringMap *byFormerName; /* those that a release has renamed already, by their folded old names */
-	List *primaryKey;		  /* column names, for a foreign key to the table itself */
+	StringMap
+		*byFormerName; /* those that a release has renamed already, by their folded old names */
+	List *primaryKey;  /* column names, for a foreign key to the table itself */
 } Scope;
 
 /*
@@ -33,10 +34,10 @@ typedef enum TextSource
 
 typedef struct Expression
 {
-	Node *node;	  /* a Var's varattno is a position in fields, from 1 */
-	List *fields; /* the columns that it reads */
-	char *sql;	  /* as the server prints it, under SessionPinPrinting */
-	List *relations; /* OIDs of those that its subqueries read */
+	Node *node;		  /* a Var's varattno is a position in fields, from 1 */
+	List *fields;	  /* the columns that it reads */
+	char *sql;		  /* as the server prints it, under SessionPinPrinting */
+	List *relations;  /* OIDs of those that its subqueries read */
 	bool readsFuture; /* it cannot run before the migration has changed some of those */
 } Expression;
 
@@ -49,13 +50,17 @@ extern Node *ExpressionParseRaw(const char *sql);
 extern char *ExpressionPrintStored(Node *node, Relation relation);
 extern Node *ExpressionAssign(ParseState *pstate, Node *node, const DataType *type);
 extern int ExpressionPinFor(TextSource source);
-extern Expression *ExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseExprKind kind, const DataType *type);
-extern Expression *ExpressionParse(const Scope *scope, const char *sql, TextSource source, ParseExprKind kind, const DataType *type);
+extern Expression *ExpressionTransform(const Scope *scope, Node *raw, TextSource source,
+									   ParseExprKind kind, const DataType *type);
+extern Expression *ExpressionParse(const Scope *scope, const char *sql, TextSource source,
+								   ParseExprKind kind, const DataType *type);
 extern Expression *ExpressionOfField(const Scope *scope, const Field *field, const DataType *type);
 extern Const *ExpressionLiteral(const Expression *expression);
 extern bool ExpressionIsNoDefault(Node *node, const DataType *type);
-extern char *ExpressionKey(const Scope *scope, const char *printed, ParseExprKind kind, const DataType *type);
-extern bool ExpressionsSame(const Scope *scope, const char *a, const char *b, ParseExprKind kind, const DataType *type);
+extern char *ExpressionKey(const Scope *scope, const char *printed, ParseExprKind kind,
+						   const DataType *type);
+extern bool ExpressionsSame(const Scope *scope, const char *a, const char *b, ParseExprKind kind,
+							const DataType *type);
 extern bool ExpressionIsVolatile(const Expression *expression);
 
 #endif /* RECONCILE_EXPRESSION_H */

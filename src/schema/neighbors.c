@@ -43,5 +43,6 @@ NeighborFind(const NamedRelation *table, const RangeVar *name)
 bool
 NeighborsFree(const NamedRelation *table, const char *name)
 {
-	return table->neighbors != NULL && StringMapGet(table->neighbors->freedNames, NameQualify(table->namespace, name)) != NULL;
+	return table->neighbors != NULL &&
+		   StringMapGet(table->neighbors->freedNames, NameQualify(table->namespace, name)) != NULL;
 }

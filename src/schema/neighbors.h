@@ -12,13 +12,13 @@ typedef struct Neighbor
 {
 	const NamedRelation *table;
 	const Scope *after; /* its future columns and primary key; NULL if it is dropped */
-	bool reshaped; /* it is created, or its columns change */
-	bool rekeyed; /* it exists, and its indexes may change */
+	bool reshaped;		/* it is created, or its columns change */
+	bool rekeyed;		/* it exists, and its indexes may change */
 } Neighbor;
 
 typedef struct Neighbors
 {
-	StringMap *tables; /* Neighbors by their SQL names */
+	StringMap *tables;	   /* Neighbors by their SQL names */
 	StringMap *freedNames; /* the SQL names of the indexes that are dropped or renamed */
 } Neighbors;
 

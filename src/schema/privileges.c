@@ -208,7 +208,10 @@ PrivilegesAsGrants(const Holding *holding)
 AclMode
 PrivilegesPossible(ObjectType type)
 {
-	return type == OBJECT_SCHEMA ? ACL_ALL_RIGHTS_SCHEMA : type == OBJECT_SEQUENCE ? ACL_ALL_RIGHTS_SEQUENCE : type == OBJECT_FUNCTION ? ACL_ALL_RIGHTS_FUNCTION : ACL_ALL_RIGHTS_TYPE;
+	return type == OBJECT_SCHEMA	 ? ACL_ALL_RIGHTS_SCHEMA
+		   : type == OBJECT_SEQUENCE ? ACL_ALL_RIGHTS_SEQUENCE
+		   : type == OBJECT_FUNCTION ? ACL_ALL_RIGHTS_FUNCTION
+									 : ACL_ALL_RIGHTS_TYPE;
 }
 
 /* The Holdings on an object.  One that is yet to be created gets the caller's default privileges. */
@@ -220,7 +223,8 @@ PrivilegesOfObject(const Owned *object, Oid owner)
 	if (OidIsValid(object->oid))
 	{
 		bool isnull;
-		Datum stored = CatalogsAttribute(object->classId, CatalogsRow(object->classId, object->oid), get_object_attnum_acl(object->classId), &isnull);
+		Datum stored = CatalogsAttribute(object->classId, CatalogsRow(object->classId, object->oid),
+										 get_object_attnum_acl(object->classId), &isnull);
 
 		acl = isnull ? NULL : DatumGetAclP(stored);
 	}
@@ -252,7 +256,8 @@ PrivilegesAsSortedGrants(List *holdings)
 	List *grants = NIL;
 
 	foreach_ptr(Holding, holding, holdings)
-		sums = PrivilegesAdd(sums, (Holding){holding->grantee, InvalidOid, holding->column, holding->rights, holding->options});
+		sums = PrivilegesAdd(sums, (Holding){holding->grantee, InvalidOid, holding->column,
+											 holding->rights, holding->options});
 	foreach_ptr(Holding, sum, sums)
 		grants = list_concat(grants, PrivilegesAsGrants(sum));
 	list_sort(grants, CompareGrantsByRole);

@@ -23,7 +23,7 @@ typedef struct Holding
 typedef struct Owned
 {
 	Oid classId;
-	Oid oid; /* InvalidOid if it is yet to be created */
+	Oid oid;		 /* InvalidOid if it is yet to be created */
 	ObjectType type; /* OBJECT_SCHEMA, OBJECT_TYPE, OBJECT_SEQUENCE or OBJECT_FUNCTION */
 	Oid namespace;
 	const char *word; /* these two name it in a Difference */

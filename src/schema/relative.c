@@ -19,7 +19,8 @@
 static bool
 IsObjectLiteral(List *tokens, int i)
 {
-	return *(char *) list_nth(tokens, i) == '\'' && i + 1 < list_length(tokens) && strncmp(list_nth(tokens, i + 1), "::reg", strlen("::reg")) == 0;
+	return *(char *) list_nth(tokens, i) == '\'' && i + 1 < list_length(tokens) &&
+		   strncmp(list_nth(tokens, i + 1), "::reg", strlen("::reg")) == 0;
 }
 
 /* The printed SQL, which may be NULL, without the prefix before any name.  The prefix ends in a dot. */
@@ -36,7 +37,8 @@ Cut(const char *sql, const char *prefix)
 	initStringInfo(&result);
 	foreach_ptr(char, token, tokens)
 	{
-		const char *name = IsObjectLiteral(tokens, foreach_current_index(token)) ? token + 1 : token;
+		const char *name =
+			IsObjectLiteral(tokens, foreach_current_index(token)) ? token + 1 : token;
 
 		if (name < sql || strncmp(name, prefix, length) != 0 || (name > sql && name[-1] == '.'))
 			continue;
@@ -86,5 +88,7 @@ RelativeEntry(Entry *entry, const char *schema)
 		entry->name = Cut(entry->name, prefix);
 	entry->definition = Cut(entry->definition, prefix);
 	CutParts(entry->parts, prefix);
-	return entry->kind == ENTRY_FUNCTION && (strstr(entry->definition, prefix) != NULL || strstr(entry->definition, quote_literal_cstr(schema)) != NULL);
+	return entry->kind == ENTRY_FUNCTION &&
+		   (strstr(entry->definition, prefix) != NULL ||
+			strstr(entry->definition, quote_literal_cstr(schema)) != NULL);
 }

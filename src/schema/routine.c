@@ -31,19 +31,25 @@ Routine
 RoutineParse(const char *definition)
 {
 	List *statements = SessionParse(definition, RAW_PARSE_DEFAULT);
-	Node *statement = list_length(statements) == 1 ? linitial_node(RawStmt, statements)->stmt : NULL;
+	Node *statement =
+		list_length(statements) == 1 ? linitial_node(RawStmt, statements)->stmt : NULL;
 	CreateFunctionStmt *function = (CreateFunctionStmt *) statement;
 	DefineStmt *aggregate = (DefineStmt *) statement;
 
 	if (statement != NULL && IsA(statement, CreateFunctionStmt))
 		return (Routine){statement, &function->funcname, &function->replace, function->parameters};
 	if (statement == NULL || !IsA(statement, DefineStmt) || aggregate->kind != OBJECT_AGGREGATE)
-		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("the text is not exactly one CREATE FUNCTION, PROCEDURE or AGGREGATE"),
-				errhint("Give each its own entry. A comment goes under \"description\", and grants under \"grants\"."));
+		ereport(
+			ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+			errmsg("the text is not exactly one CREATE FUNCTION, PROCEDURE or AGGREGATE"),
+			errhint(
+				"Give each its own entry. A comment goes under \"description\", and grants under \"grants\"."));
 	if (aggregate->oldstyle)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("the aggregate is written in the old syntax, with BASETYPE"),
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("the aggregate is written in the old syntax, with BASETYPE"),
 				errhint("Write its arguments in parentheses after its name."));
-	return (Routine){statement, &aggregate->defnames, &aggregate->replace, linitial(aggregate->args)};
+	return (Routine){statement, &aggregate->defnames, &aggregate->replace,
+					 linitial(aggregate->args)};
 }
 
 static bool
@@ -83,7 +89,8 @@ RoutineFind(Oid namespace, const char *name, List *types)
 
 	foreach_oid(type, types)
 		vector->values[foreach_current_index(type)] = type;
-	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name), PointerGetDatum(vector), ObjectIdGetDatum(namespace));
+	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+						   PointerGetDatum(vector), ObjectIdGetDatum(namespace));
 }
 
 /* The CREATE statement of an existing routine, without OR REPLACE. */
@@ -116,7 +123,9 @@ RoutineStatements(const CreateFunctionStmt *function)
 
 	if (function->sql_body == NULL)
 		return NIL;
-	foreach_ptr(Node, statement, IsA(function->sql_body, List) ? linitial((List *) function->sql_body) : list_make1(function->sql_body))
+	foreach_ptr(Node, statement,
+				IsA(function->sql_body, List) ? linitial((List *) function->sql_body)
+											  : list_make1(function->sql_body))
 	{
 		SelectStmt *select = makeNode(SelectStmt);
 		ResTarget *target = makeNode(ResTarget);
@@ -133,12 +142,20 @@ static void
 AppendParameter(StringInfo key, const FunctionParameter *parameter, TextSource source)
 {
 	Oid oid = typenameTypeId(NULL, parameter->argType);
-	DataType *type = parameter->defexpr == NULL || get_typtype(oid) == TYPTYPE_PSEUDO ? NULL : CatalogType(SqlTypeOf(oid));
+	DataType *type = parameter->defexpr == NULL || get_typtype(oid) == TYPTYPE_PSEUDO
+						 ? NULL
+						 : CatalogType(SqlTypeOf(oid));
 
-	appendStringInfo(key, "%c %s %u", parameter->mode == FUNC_PARAM_DEFAULT ? FUNC_PARAM_IN : parameter->mode,
+	appendStringInfo(key, "%c %s %u",
+					 parameter->mode == FUNC_PARAM_DEFAULT ? FUNC_PARAM_IN : parameter->mode,
 					 parameter->name != NULL ? quote_identifier(parameter->name) : "", oid);
 	if (parameter->defexpr != NULL)
-		appendStringInfo(key, " = %s", ExpressionKey(NULL, ExpressionTransform(NULL, parameter->defexpr, source, EXPR_KIND_COLUMN_DEFAULT, type)->sql, EXPR_KIND_COLUMN_DEFAULT, type));
+		appendStringInfo(key, " = %s",
+						 ExpressionKey(NULL,
+									   ExpressionTransform(NULL, parameter->defexpr, source,
+														   EXPR_KIND_COLUMN_DEFAULT, type)
+										   ->sql,
+									   EXPR_KIND_COLUMN_DEFAULT, type));
 	appendStringInfoChar(key, '\n');
 }
 
@@ -157,13 +174,20 @@ OptionKey(DefElem *option, bool compiled)
 		return value != NULL ? psprintf("%s=%s", NameFold(set->name), value) : NULL;
 	}
 	if (strcmp(name, "cost") == 0 || strcmp(name, "rows") == 0)
-		return defGetNumeric(option) != (name[0] == 'r' ? 1000 : compiled ? 1 : 100) ? psprintf("%g", defGetNumeric(option)) : NULL;
+		return defGetNumeric(option) != (name[0] == 'r' ? 1000
+										 : compiled		? 1
+														: 100)
+				   ? psprintf("%g", defGetNumeric(option))
+				   : NULL;
 	if (strcmp(name, "as") == 0 || strcmp(name, "language") == 0)
 		return NULL;
 	if (IsA(option->arg, Boolean))
 		return boolVal(option->arg) ? "true" : NULL;
 	if (IsA(option->arg, String))
-		return strcmp(strVal(option->arg), "volatile") != 0 && strcmp(strVal(option->arg), "unsafe") != 0 ? strVal(option->arg) : NULL;
+		return strcmp(strVal(option->arg), "volatile") != 0 &&
+					   strcmp(strVal(option->arg), "unsafe") != 0
+				   ? strVal(option->arg)
+				   : NULL;
 	if (strcmp(name, "transform") != 0)
 		return AggregateFunctionKey((List *) option->arg);
 	foreach_node(TypeName, type, (List *) option->arg)
@@ -185,7 +209,9 @@ AppendBody(StringInfo key, const Routine *routine, TextSource source)
 		info.argnames[foreach_current_index(input)] = input->name;
 	}
 	foreach_ptr(Node, statement, RoutineStatements((CreateFunctionStmt *) routine->statement))
-		appendStringInfo(key, "%s;\n", ViewQueryKey(statement, source, (ParserSetupHook) sql_fn_parser_setup, &info));
+		appendStringInfo(
+			key, "%s;\n",
+			ViewQueryKey(statement, source, (ParserSetupHook) sql_fn_parser_setup, &info));
 }
 
 static void
@@ -201,15 +227,20 @@ AppendFunction(StringInfo key, const Routine *routine, TextSource source)
 	/* Output parameters settle the result's type, whether or not RETURNS repeats it. */
 	foreach_node(FunctionParameter, parameter, routine->parameters)
 		outputs |= !IsInput(parameter) || parameter->mode == FUNC_PARAM_INOUT;
-	appendStringInfo(key, "%d %s %d %u %d\n", function->is_procedure, language, function->returnType != NULL && function->returnType->setof,
-					 outputs || function->returnType == NULL ? InvalidOid : typenameTypeId(NULL, function->returnType),
+	appendStringInfo(key, "%d %s %d %u %d\n", function->is_procedure, language,
+					 function->returnType != NULL && function->returnType->setof,
+					 outputs || function->returnType == NULL
+						 ? InvalidOid
+						 : typenameTypeId(NULL, function->returnType),
 					 function->sql_body != NULL && IsA(function->sql_body, List));
 	foreach_node(DefElem, option, function->options)
 	{
-		char *value = OptionKey(option, strcmp(language, "c") == 0 || strcmp(language, "internal") == 0);
+		char *value =
+			OptionKey(option, strcmp(language, "c") == 0 || strcmp(language, "internal") == 0);
 
 		if (value != NULL)
-			options = lappend(options, psprintf("%s %s\n", option->defname, quote_literal_cstr(value)));
+			options =
+				lappend(options, psprintf("%s %s\n", option->defname, quote_literal_cstr(value)));
 	}
 	StringsSort(options);
 	appendStringInfoString(key, StringsJoin(options, ""));

@@ -11,7 +11,7 @@
 typedef struct Routine
 {
 	Node *statement; /* a CreateFunctionStmt, or the DefineStmt of an aggregate */
-	List **name; /* these two point into it */
+	List **name;	 /* these two point into it */
 	bool *replace;
 	List *parameters; /* FunctionParameters */
 } Routine;

@@ -76,7 +76,8 @@ SearchSubqueries(Node *node, void *context)
 	if (node == NULL)
 		return false;
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, SearchSubqueries, context, QTW_EXAMINE_RTES_BEFORE);
+		return query_tree_walker((Query *) node, SearchSubqueries, context,
+								 QTW_EXAMINE_RTES_BEFORE);
 	found->naturalJoin |= IsA(node, JoinExpr) && ((JoinExpr *) node)->isNatural;
 	if (!IsA(node, RangeTblEntry))
 		return expression_tree_walker(node, SearchSubqueries, context);
@@ -94,7 +95,8 @@ static void
 CheckOwnTable(const RowReader *reader, const Subqueries *found)
 {
 	Oid relid = reader->scope->relation->relid;
-	bool own = list_length(list_difference_oid(found->relations, RelationFamily(relid))) < list_length(found->relations);
+	bool own = list_length(list_difference_oid(found->relations, RelationFamily(relid))) <
+			   list_length(found->relations);
 
 	foreach_ptr(Field, field, own ? reader->columns : NIL)
 	{
@@ -209,6 +211,7 @@ RowExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseEx
 				errmsg("the whole row cannot be read while column \"%s\" is renamed", field->name),
 				errhint("List the columns."));
 	*expression =
-		(Expression){node, reader.fields, Print(node, reader.columns, pstate->p_rtable, tables), found.relations};
+		(Expression){node, reader.fields, Print(node, reader.columns, pstate->p_rtable, tables),
+					 found.relations};
 	return expression;
 }

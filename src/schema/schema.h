@@ -74,8 +74,8 @@ typedef struct SequenceOptions
 
 	/* Only a document has these. */
 	struct Schema *parts; /* a column's sequence's own name, description and grants; or NULL */
-	char *type; /* its type, where that is not the column's */
-	bool usualName; /* without a name, it is to have the one that the server would choose */
+	char *type;			  /* its type, where that is not the column's */
+	bool usualName;		  /* without a name, it is to have the one that the server would choose */
 } SequenceOptions;
 
 /* What only the catalog can say of a column. */
@@ -250,9 +250,9 @@ typedef struct Schema
 	int highestFieldId;
 
 	/* Set by a blueprint. */
-	bool describesParts; /* an index, constraint or view's column without a description has none */
-	bool followsParents; /* the table's parents see to the columns that it inherits */
-	List *inherited; /* those columns, as the Fields that the parents will have */
+	bool describesParts;  /* an index, constraint or view's column without a description has none */
+	bool followsParents;  /* the table's parents see to the columns that it inherits */
+	List *inherited;	  /* those columns, as the Fields that the parents will have */
 	List *newlyInherited; /* those of them that an existing table gets from a new parent */
 
 	/* from the catalog */

@@ -58,7 +58,8 @@ reconcile_schema_of_query(PG_FUNCTION_ARGS)
 Datum
 reconcile_blueprint_of(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_JSONB_P(BlueprintOf(CallTexts(fcinfo, 0, "schemas"), PG_ARGISNULL(0), CallBool(fcinfo, 1, "relative")));
+	PG_RETURN_JSONB_P(BlueprintOf(CallTexts(fcinfo, 0, "schemas"), PG_ARGISNULL(0),
+								  CallBool(fcinfo, 1, "relative")));
 }
 
 static SqlType

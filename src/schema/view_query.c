@@ -49,10 +49,12 @@ Reprint(Node *raw, TextSource source, ParserSetupHook setup, void *arg)
 		setup(pstate, arg);
 	query = transformStmt(pstate, raw);
 	if (query->commandType == CMD_UTILITY)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("a utility statement is not allowed here"));
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a utility statement is not allowed here"));
 
 	/* The names of a function's result columns mean nothing. */
-	foreach_node(TargetEntry, entry, setup != NULL && query->commandType == CMD_SELECT ? query->targetList : NIL)
+	foreach_node(TargetEntry, entry,
+				 setup != NULL && query->commandType == CMD_SELECT ? query->targetList : NIL)
 		entry->resname = psprintf("result %d", entry->resno);
 	SessionPinPrinting();
 	sql = pg_get_querydef(query, false);
@@ -73,7 +75,8 @@ ViewQueryKey(Node *raw, TextSource source, ParserSetupHook setup, void *arg)
 	{
 		char *previous = key;
 
-		key = Reprint(linitial_node(RawStmt, SessionParse(key, RAW_PARSE_DEFAULT))->stmt, TEXT_PRINTED, setup, arg);
+		key = Reprint(linitial_node(RawStmt, SessionParse(key, RAW_PARSE_DEFAULT))->stmt,
+					  TEXT_PRINTED, setup, arg);
 		if (strcmp(key, previous) == 0)
 			break;
 	}

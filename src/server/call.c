@@ -50,11 +50,14 @@ CallTexts(FunctionCallInfo fcinfo, int n, const char *name)
 	int count = 0;
 
 	if (!PG_ARGISNULL(n))
-		deconstruct_array(PG_GETARG_ARRAYTYPE_P(n), TEXTOID, -1, false, TYPALIGN_INT, &values, &nulls, &count);
+		deconstruct_array(PG_GETARG_ARRAYTYPE_P(n), TEXTOID, -1, false, TYPALIGN_INT, &values,
+						  &nulls, &count);
 	for (int i = 0; i < count; i++)
 	{
 		if (nulls[i])
-			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("argument \"%s\" must not contain NULL", name), errhint("For all, leave the argument out."));
+			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+					errmsg("argument \"%s\" must not contain NULL", name),
+					errhint("For all, leave the argument out."));
 		texts = lappend(texts, TextDatumGetCString(values[i]));
 	}
 	return texts;

@@ -229,7 +229,9 @@ CatalogsName(Oid classId, Oid objectId)
 	if (classId == NamespaceRelationId || classId == ExtensionRelationId)
 		return pstrdup(quote_identifier(CatalogsBareName(classId, objectId)));
 	if (classId != ProcedureRelationId)
-		return quote_qualified_identifier(get_namespace_name_or_temp(CatalogsNamespace(classId, objectId)), CatalogsBareName(classId, objectId));
+		return quote_qualified_identifier(
+			get_namespace_name_or_temp(CatalogsNamespace(classId, objectId)),
+			CatalogsBareName(classId, objectId));
 	level = SessionPinPrinting();
 	name = format_procedure_qualified(objectId);
 	SessionUnpin(level);
@@ -254,7 +256,10 @@ CatalogsBareName(Oid classId, Oid objectId)
 Oid
 CatalogsNamespace(Oid classId, Oid objectId)
 {
-	return DatumGetObjectId(ColumnOf(classId, objectId, classId == ExtensionRelationId ? Anum_pg_extension_extnamespace : get_object_attnum_namespace(classId)));
+	return DatumGetObjectId(ColumnOf(classId, objectId,
+									 classId == ExtensionRelationId
+										 ? Anum_pg_extension_extnamespace
+										 : get_object_attnum_namespace(classId)));
 }
 
 Oid
@@ -270,8 +275,10 @@ CatalogsDependencies(Oid classId, Oid objectId)
 	ScanKeyData keys[2];
 	List *rows = NIL;
 
-	ScanKeyInit(&keys[0], Anum_pg_depend_classid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(classId));
-	ScanKeyInit(&keys[1], Anum_pg_depend_objid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(objectId));
+	ScanKeyInit(&keys[0], Anum_pg_depend_classid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(classId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_objid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(objectId));
 	foreach_ptr(HeapTupleData, tuple, Scan(DependRelationId, DependDependerIndexId, 2, keys))
 		rows = lappend(rows, GETSTRUCT(tuple));
 	return rows;
@@ -290,6 +297,7 @@ CatalogsUsersRows(Oid catalog)
 {
 	ScanKeyData key;
 
-	ScanKeyInit(&key, 1, BTGreaterEqualStrategyNumber, F_OIDGE, ObjectIdGetDatum(FirstNormalObjectId));
+	ScanKeyInit(&key, 1, BTGreaterEqualStrategyNumber, F_OIDGE,
+				ObjectIdGetDatum(FirstNormalObjectId));
 	return Scan(catalog, get_object_oid_index(catalog), 1, &key);
 }

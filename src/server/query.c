@@ -281,7 +281,8 @@ QueryRunAtTopLevel(const char *sql)
 	char *path = SessionCatalogFirstPath();
 
 	if (path != NULL)
-		(void) set_config_option("search_path", path, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
+		(void) set_config_option("search_path", path, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
+								 true, 0, false);
 	PushActiveSnapshot(GetTransactionSnapshot());
 	QueryRunUtility(statement, sql, PROCESS_UTILITY_TOPLEVEL);
 	if (ActiveSnapshotSet())

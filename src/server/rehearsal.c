@@ -74,10 +74,12 @@ RequireWritable(void)
 {
 	Assert(IsSubTransaction());
 	if (XactReadOnly)
-		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
-				errmsg("cannot plan this blueprint in a read-only transaction"),
-				errdetail("Its plan needs objects or names that do not exist yet. They are created for a moment, and rolled back."),
-				errhint("Plan in a transaction that may write. reconcile.diff_all works in any."));
+		ereport(
+			ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+			errmsg("cannot plan this blueprint in a read-only transaction"),
+			errdetail(
+				"Its plan needs objects or names that do not exist yet. They are created for a moment, and rolled back."),
+			errhint("Plan in a transaction that may write. reconcile.diff_all works in any."));
 }
 
 bool
@@ -103,7 +105,9 @@ SetName(Oid catalog, HeapTuple tuple, int column, const char *name)
 	Datum value = DirectFunctionCall1(namein, CStringGetDatum(name));
 	bool isnull = false;
 
-	CatalogTupleUpdate(relation, &tuple->t_self, heap_modify_tuple_by_cols(tuple, RelationGetDescr(relation), 1, &column, &value, &isnull));
+	CatalogTupleUpdate(
+		relation, &tuple->t_self,
+		heap_modify_tuple_by_cols(tuple, RelationGetDescr(relation), 1, &column, &value, &isnull));
 	table_close(relation, RowExclusiveLock);
 	CommandCounterIncrement();
 }
@@ -137,7 +141,8 @@ RehearsalRenameColumn(Oid relid, const char *column, const char *name)
 	RequireWritable();
 	RehearsalRequireOwner(RelationRelationId, relid);
 	foreach_oid(member, RelationFamily(relid))
-		SetName(AttributeRelationId, CatalogsColumn(member, get_attnum(member, column)), Anum_pg_attribute_attname, name);
+		SetName(AttributeRelationId, CatalogsColumn(member, get_attnum(member, column)),
+				Anum_pg_attribute_attname, name);
 }
 
 void
@@ -145,7 +150,9 @@ RehearsalRenameLabel(Oid type, const char *label, const char *name)
 {
 	RequireWritable();
 	RehearsalRequireOwner(TypeRelationId, type);
-	SetName(EnumRelationId, SearchSysCacheCopy2(ENUMTYPOIDNAME, ObjectIdGetDatum(type), CStringGetDatum(label)), Anum_pg_enum_enumlabel, name);
+	SetName(EnumRelationId,
+			SearchSysCacheCopy2(ENUMTYPOIDNAME, ObjectIdGetDatum(type), CStringGetDatum(label)),
+			Anum_pg_enum_enumlabel, name);
 }
 
 /* Add a label that can be used at once, which one from ALTER TYPE cannot. */
@@ -204,9 +211,11 @@ RehearsalTieSequence(Oid sequence, Oid relid, AttrNumber attnum)
 {
 	RequireWritable();
 	RehearsalRequireOwner(RelationRelationId, sequence);
-	deleteDependencyRecordsForClass(RelationRelationId, sequence, RelationRelationId, DEPENDENCY_AUTO);
+	deleteDependencyRecordsForClass(RelationRelationId, sequence, RelationRelationId,
+									DEPENDENCY_AUTO);
 	if (OidIsValid(relid))
-		recordDependencyOn(CatalogsAddress(RelationRelationId, sequence), &(ObjectAddress){RelationRelationId, relid, attnum}, DEPENDENCY_AUTO);
+		recordDependencyOn(CatalogsAddress(RelationRelationId, sequence),
+						   &(ObjectAddress){RelationRelationId, relid, attnum}, DEPENDENCY_AUTO);
 	CommandCounterIncrement();
 }
 

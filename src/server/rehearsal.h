@@ -16,7 +16,8 @@ extern void RehearsalRename(Oid classId, Oid objectId, const char *name);
 extern void RehearsalRenameColumn(Oid relid, const char *column, const char *name);
 extern void RehearsalRenameLabel(Oid type, const char *label, const char *name);
 extern void RehearsalAddLabel(Oid type, const char *label, float4 order);
-extern void RehearsalAddAttribute(Oid relid, const char *name, Oid type, int32 typmod, Oid collation);
+extern void RehearsalAddAttribute(Oid relid, const char *name, Oid type, int32 typmod,
+								  Oid collation);
 extern void RehearsalTieSequence(Oid sequence, Oid relid, AttrNumber attnum);
 extern void RehearsalCreate(Node *statement, const char *sql);
 extern void RehearsalCreateBySql(const char *sql);

@@ -14,7 +14,7 @@ typedef struct NamedRelation
 	Oid relid;	   /* InvalidOid if it is missing */
 	Oid namespace; /* where it is, or would be created */
 	char *name;
-	char *sql; /* qualified and quoted */
+	char *sql;						   /* qualified and quoted */
 	const struct Neighbors *neighbors; /* the tables that are planned together with it, or NULL */
 } NamedRelation;
 

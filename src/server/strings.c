@@ -104,7 +104,8 @@ StringsMatch(const char *pattern, const char *string)
 			appendStringInfoChar(&like, '\\');
 		appendStringInfoChar(&like, (char) (*pattern == '*' ? '%' : *pattern));
 	}
-	return DatumGetBool(DirectFunctionCall2Coll(textlike, C_COLLATION_OID, CStringGetTextDatum(string), CStringGetTextDatum(like.data)));
+	return DatumGetBool(DirectFunctionCall2Coll(
+		textlike, C_COLLATION_OID, CStringGetTextDatum(string), CStringGetTextDatum(like.data)));
 }
 
 /* An empty map.  size is only an estimate of the number of keys. */

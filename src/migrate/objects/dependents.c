@@ -92,7 +92,8 @@ DependentsAdd(const Subject *subject, Dependents *dependents, ObjectAddress *add
 	if (PlanDiscards(subject->plan, address))
 		return true;
 	/* A release goes on from these by itself, and can rebuild a function too. */
-	if (subject->plan->shared && (address->classId == ProcedureRelationId || CatalogsListed(subject->plan->rehearsed, address)))
+	if (subject->plan->shared && (address->classId == ProcedureRelationId ||
+								  CatalogsListed(subject->plan->rehearsed, address)))
 	{
 		if (!DependentsSeen(dependents, address))
 			dependents->objects = lappend(dependents->objects, address);
@@ -161,7 +162,8 @@ DependentRequireDroppable(const Subject *subject, const ObjectAddress *object)
 {
 	if (OidIsValid(getExtensionOfObject(object->classId, object->objectId)))
 		DependentRefuse(subject, object, "must be dropped, but belongs to an extension");
-	if (CatalogsScan(SecLabelRelationId, SecLabelObjectIndexId, Anum_pg_seclabel_objoid, object->objectId) != NIL)
+	if (CatalogsScan(SecLabelRelationId, SecLabelObjectIndexId, Anum_pg_seclabel_objoid,
+					 object->objectId) != NIL)
 		DependentRefuse(subject, object, "must be dropped, but has a security label");
 	if (isOtherTempNamespace(CatalogsNamespace(object->classId, object->objectId)))
 		DependentRefuse(subject, object, "must be dropped, but belongs to another session");
@@ -214,7 +216,8 @@ DependentsRefuseReaders(const Subject *subject, const Field *column)
 		FormData_pg_depend, dependent,
 		CatalogsDependents(RelationRelationId, subject->relation->relid, column->stored->attnum))
 		if (!IsOwnPart(subject, dependent, subject->relation->relid) &&
-			!PlanDiscards(subject->plan, DependentObject(dependent)) && !CatalogsListed(subject->plan->rehearsed, DependentObject(dependent)))
+			!PlanDiscards(subject->plan, DependentObject(dependent)) &&
+			!CatalogsListed(subject->plan->rehearsed, DependentObject(dependent)))
 			DependentRefuse(
 				subject, DependentObject(dependent),
 				psprintf("depends on column \"%s\", which would be dropped", column->name));

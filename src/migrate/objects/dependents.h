@@ -18,7 +18,8 @@ typedef struct Dependents
 
 extern ObjectAddress *DependentObject(const FormData_pg_depend *dependent);
 extern char *DependentDescribe(const ObjectAddress *address);
-extern void DependentRefuse(const Subject *subject, const ObjectAddress *address, const char *problem);
+extern void DependentRefuse(const Subject *subject, const ObjectAddress *address,
+							const char *problem);
 extern bool DependentsSeen(Dependents *dependents, ObjectAddress *address);
 extern bool DependentsAdd(const Subject *subject, Dependents *dependents, ObjectAddress *address);
 extern void DependentRequireDroppable(const Subject *subject, const ObjectAddress *object);

@@ -226,12 +226,16 @@ ForecastChanges(Query *query, List *fields, List *newTypes)
 
 	foreach_ptr(Field, field, fields)
 	{
-		Node *value = (Node *) list_nth_node(TargetEntry, query->targetList, foreach_current_index(field))->expr;
+		Node *value =
+			(Node *) list_nth_node(TargetEntry, query->targetList, foreach_current_index(field))
+				->expr;
 		SqlType type = {exprType(value), exprTypmod(value)};
 
-		if (SqlTypeSame(type, field->type->sql) || type.oid == RECORDOID || type.oid == RECORDARRAYOID)
+		if (SqlTypeSame(type, field->type->sql) || type.oid == RECORDOID ||
+			type.oid == RECORDARRAYOID)
 			continue;
-		changes = lappend(changes, psprintf("its column %s changes from %s to %s", field->name, TypeSql(field->type), SqlTypeName(type)));
+		changes = lappend(changes, psprintf("its column %s changes from %s to %s", field->name,
+											TypeSql(field->type), SqlTypeName(type)));
 		field->type = CatalogType(type);
 		field->collationOid = exprCollation(value);
 	}
@@ -273,7 +277,8 @@ AnalyzeCondition(Forecast *forecast, const RangeVar *table, Node *condition, boo
 												: psprintf("SELECT FROM %s", name));
 
 	select->whereClause = condition;
-	return condition != NULL && ComputesAnew((Node *) Analyze(forecast, (Node *) select), forecast->columns->newTypes);
+	return condition != NULL &&
+		   ComputesAnew((Node *) Analyze(forecast, (Node *) select), forecast->columns->newTypes);
 }
 
 /* Like ForecastView, for the policy, trigger or rule that this CREATE statement makes. */

@@ -79,21 +79,21 @@ AttachedOf(const ObjectAddress *address)
 void
 RebuildTakeDownOne(const Subject *subject, Section section, const ObjectAddress *address)
 {
-		char *description = DependentDescribe(address);
-		char *reason = psprintf("take down %s", description);
-		Target target = address->classId == RelationRelationId ? TargetOf(address->objectId)
-															   : AttachedOf(address).target;
+	char *description = DependentDescribe(address);
+	char *reason = psprintf("take down %s", description);
+	Target target = address->classId == RelationRelationId ? TargetOf(address->objectId)
+														   : AttachedOf(address).target;
 
-		if (!subject->preview && !object_ownercheck(RelationRelationId, target.relid, GetUserId()))
-			SubjectRefuse(subject, ERRCODE_INSUFFICIENT_PRIVILEGE,
-						  psprintf("%s must be rebuilt, and belongs to another role", description),
-						  "Migrate as a member of both roles, or have its owner drop it first.");
-		if (address->classId == ConstraintRelationId)
-			StepLocks(PlanAlter(section, TargetOf(target.relid), reason,
-								CommandMake(COMMAND_DROP_CONSTRAINT, target.part, NULL)),
-					  CatalogsConstraint(address->objectId)->confrelid, AccessExclusiveLock);
-		else
-			PlanAdd(section, STEP_DROP, target, reason, NULL);
+	if (!subject->preview && !object_ownercheck(RelationRelationId, target.relid, GetUserId()))
+		SubjectRefuse(subject, ERRCODE_INSUFFICIENT_PRIVILEGE,
+					  psprintf("%s must be rebuilt, and belongs to another role", description),
+					  "Migrate as a member of both roles, or have its owner drop it first.");
+	if (address->classId == ConstraintRelationId)
+		StepLocks(PlanAlter(section, TargetOf(target.relid), reason,
+							CommandMake(COMMAND_DROP_CONSTRAINT, target.part, NULL)),
+				  CatalogsConstraint(address->objectId)->confrelid, AccessExclusiveLock);
+	else
+		PlanAdd(section, STEP_DROP, target, reason, NULL);
 }
 
 /*
@@ -109,9 +109,12 @@ RebuildTakeDown(const Subject *subject, Section section, List *objects)
 	{
 		if (plan->shared && section.phase == PHASE_TAKE_DOWN)
 			plan->inTheWay = lappend(plan->inTheWay, address);
-		else if (address->classId == ProcedureRelationId || CatalogsListed(plan->rehearsed, address))
-			SubjectRefuse(subject, ERRCODE_FEATURE_NOT_SUPPORTED,
-				psprintf("%s needs a key that an online plan builds anew", DependentDescribe(address)),
+		else if (address->classId == ProcedureRelationId ||
+				 CatalogsListed(plan->rehearsed, address))
+			SubjectRefuse(
+				subject, ERRCODE_FEATURE_NOT_SUPPORTED,
+				psprintf("%s needs a key that an online plan builds anew",
+						 DependentDescribe(address)),
 				"Change the key in a release of its own, or deploy without online => true.");
 		else
 			RebuildTakeDownOne(subject, section, address);
@@ -282,7 +285,9 @@ PutBackCondition(Section section, Forecast *forecast, const ObjectAddress *addre
 						   classId == TriggerRelationId ? pg_get_triggerdef : pg_get_ruledef,
 						   address->objectId));
 	step->reason = PutBackReason(
-		address, forecast != NULL ? ForecastCondition(forecast, DependentDescribe(address), StepSql(step)) : NULL);
+		address, forecast != NULL
+					 ? ForecastCondition(forecast, DependentDescribe(address), StepSql(step))
+					 : NULL);
 	PlanAddStep(section, step);
 }
 
@@ -312,7 +317,8 @@ PutBackAttached(const Subject *subject, Section section, Forecast *forecast,
 
 /* Create one dependent again.  Without a forecast, it is not checked against the new columns. */
 void
-RebuildPutBackOne(const Subject *subject, Section section, Forecast *forecast, const ObjectAddress *address)
+RebuildPutBackOne(const Subject *subject, Section section, Forecast *forecast,
+				  const ObjectAddress *address)
 {
 	if (address->classId == RelationRelationId)
 		PutBackView(subject, section, forecast, address);

@@ -9,6 +9,7 @@
 #include "server/relation.h"
 
 extern bool ViewOnlyAppends(List *old, List *fields);
-extern void ViewPlan(MigrationPlan *plan, const NamedRelation *view, List *fields, const char *select);
+extern void ViewPlan(MigrationPlan *plan, const NamedRelation *view, List *fields,
+					 const char *select);
 
 #endif /* RECONCILE_VIEW_STEPS_H */

@@ -45,7 +45,8 @@ AlterationCreate(const Subject *subject, const Comparison *comparison,
 		alteration->renameBatch = PlanNewBatch(subject->plan);
 	}
 	foreach_oid(member, subject->family)
-		alteration->hasRows |= get_rel_relkind(member) == RELKIND_RELATION || get_rel_relkind(member) == RELKIND_MATVIEW;
+		alteration->hasRows |= get_rel_relkind(member) == RELKIND_RELATION ||
+							   get_rel_relkind(member) == RELKIND_MATVIEW;
 	return alteration;
 }
 
@@ -58,7 +59,8 @@ AlterationSection(const Alteration *alteration, Phase phase)
 {
 	Section section = SubjectSection(alteration->subject, Max(phase, alteration->notBefore));
 
-	if ((section.phase >= PHASE_TYPES || section.plan->coreFirst) && section.phase <= PHASE_NEW_RULES)
+	if ((section.phase >= PHASE_TYPES || section.plan->coreFirst) &&
+		section.phase <= PHASE_NEW_RULES)
 		section.batch = alteration->coreBatch;
 	else if (section.phase >= PHASE_RENAME_COLUMNS)
 		section.batch = alteration->renameBatch;
@@ -71,7 +73,8 @@ ComparisonTarget(const Comparison *comparison)
 {
 	return comparison->actual != NULL
 			   ? TargetOf(comparison->table->relid)
-			   : TargetNamed(get_relkind_objtype(comparison->requested->relkind), InvalidOid, comparison->table->sql);
+			   : TargetNamed(get_relkind_objtype(comparison->requested->relkind), InvalidOid,
+							 comparison->table->sql);
 }
 
 Target
@@ -229,8 +232,9 @@ ObjectsDropped(const Alteration *alteration, Oid classId, Oid objectId)
 {
 	const TableObject *object = ObjectsFind(alteration, classId, objectId);
 
-	return (classId == ConstraintRelationId && PlanDiscards(alteration->subject->plan, &(ObjectAddress){classId, objectId, 0})) ||
-		list_member_ptr(alteration->drops, object) ||
+	return (classId == ConstraintRelationId &&
+			PlanDiscards(alteration->subject->plan, &(ObjectAddress){classId, objectId, 0})) ||
+		   list_member_ptr(alteration->drops, object) ||
 		   list_member_ptr(alteration->comparison->leftovers, object);
 }
 

@@ -40,7 +40,8 @@ bool
 BackfillIsDue(const ColumnChange *change)
 {
 	return change->requested != NULL && change->requested->backfillSql != NULL &&
-		(change->actual == NULL || (FieldIsNotNull(change->final) && !FieldIsNotNull(change->actual)));
+		   (change->actual == NULL ||
+			(FieldIsNotNull(change->final) && !FieldIsNotNull(change->actual)));
 }
 
 /* Analyze a column's backfill.  The table is the compared one, or its stand-in. */
@@ -51,9 +52,10 @@ BackfillParse(const Comparison *comparison, const NamedRelation *table, const Co
 
 	AT_PLACE(psprintf("invalid \"backfill\" of \"%s\"", change->path),
 			 "Write one SQL expression over the requested columns, with a subquery in parentheses.",
-			 expression = RowExpressionTransform(
-				 BackfillScope(comparison, table), ExpressionParseRaw(change->requested->backfillSql),
-				 TEXT_REQUESTED, EXPR_KIND_UPDATE_SOURCE, change->final->type));
+			 expression = RowExpressionTransform(BackfillScope(comparison, table),
+												 ExpressionParseRaw(change->requested->backfillSql),
+												 TEXT_REQUESTED, EXPR_KIND_UPDATE_SOURCE,
+												 change->final->type));
 	return expression;
 }
 
@@ -84,7 +86,8 @@ Adopt(const Comparison *comparison, const Expression *analyzed)
 	*expression = *analyzed;
 	expression->fields = NIL;
 	foreach_ptr(Field, field, analyzed->fields)
-		expression->fields = lappend(expression->fields, ScopeColumn(scope, field->name, TEXT_PRINTED));
+		expression->fields =
+			lappend(expression->fields, ScopeColumn(scope, field->name, TEXT_PRINTED));
 	return expression;
 }
 
@@ -93,17 +96,21 @@ void
 BackfillDecide(const Alteration *alteration)
 {
 	const Comparison *comparison = alteration->comparison;
-	bool readLater = list_member_oid(alteration->subject->plan->readLater, comparison->table->relid);
+	bool readLater =
+		list_member_oid(alteration->subject->plan->readLater, comparison->table->relid);
 
 	foreach_ptr(ColumnWork, work, alteration->columns)
 	{
 		const ColumnChange *change = work->change;
 
-		work->readByOthers |= readLater && work->action == COLUMN_DROP && change->actual->generatedSql == NULL;
+		work->readByOthers |=
+			readLater && work->action == COLUMN_DROP && change->actual->generatedSql == NULL;
 		if (!BackfillIsDue(change))
 			continue;
 		CheckPossible(alteration, change);
-		work->backfill = change->requested->backfill != NULL ? Adopt(comparison, change->requested->backfill) : BackfillParse(comparison, comparison->table, change);
+		work->backfill = change->requested->backfill != NULL
+							 ? Adopt(comparison, change->requested->backfill)
+							 : BackfillParse(comparison, comparison->table, change);
 		work->notNullApart = FieldIsNotNull(change->final);
 		foreach_ptr(ColumnWork, other, alteration->columns)
 			other->readByOthers |= list_member_ptr(work->backfill->fields, other->change->actual);
@@ -145,8 +152,7 @@ BackfillFindDependents(const Alteration *alteration, Dependents *dependents)
 	}
 	foreach_oid(member, events != 0 ? alteration->subject->family : NIL)
 	{
-		foreach_ptr(HeapTupleData, tuple,
-					CatalogsTriggers(member))
+		foreach_ptr(HeapTupleData, tuple, CatalogsTriggers(member))
 			if (((Form_pg_trigger) GETSTRUCT(tuple))->tgtype & events)
 				AddDependent(alteration, dependents, TriggerRelationId,
 							 ((Form_pg_trigger) GETSTRUCT(tuple))->oid);
@@ -169,13 +175,18 @@ SeeAllRows(const Subject *subject, Step *update, Oid relid)
 {
 	if (check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED &&
 		!object_ownercheck(RelationRelationId, relid, GetUserId()))
-		SubjectRefuse(subject, ERRCODE_INSUFFICIENT_PRIVILEGE,
-			psprintf("row security could hide rows of %s from the \"backfill\" of column \"%s\"", RelationSql(relid), update->target.part),
+		SubjectRefuse(
+			subject, ERRCODE_INSUFFICIENT_PRIVILEGE,
+			psprintf("row security could hide rows of %s from the \"backfill\" of column \"%s\"",
+					 RelationSql(relid), update->target.part),
 			"Migrate as a role that sees all its rows.");
 	foreach_ptr(Step, step, subject->plan->steps)
 		if (step->kind == STEP_DROP && step->target.relid == relid && step->target.part == NULL)
-			SubjectRefuse(subject, ERRCODE_FEATURE_NOT_SUPPORTED,
-				psprintf("the \"backfill\" of column \"%s\" reads %s, which is taken down meanwhile", update->target.part, step->target.sql),
+			SubjectRefuse(
+				subject, ERRCODE_FEATURE_NOT_SUPPORTED,
+				psprintf(
+					"the \"backfill\" of column \"%s\" reads %s, which is taken down meanwhile",
+					update->target.part, step->target.sql),
 				"Read its tables instead, or make the two changes in two migrations.");
 	StepSeesAllRows(update, relid);
 }

@@ -9,7 +9,8 @@
 #include "migrate/table/alteration.h"
 
 extern bool BackfillIsDue(const ColumnChange *change);
-extern Expression *BackfillParse(const Comparison *comparison, const NamedRelation *table, const ColumnChange *change);
+extern Expression *BackfillParse(const Comparison *comparison, const NamedRelation *table,
+								 const ColumnChange *change);
 extern void BackfillDecide(const Alteration *alteration);
 extern Field *BackfillBareColumn(const ColumnWork *work);
 extern void BackfillFindDependents(const Alteration *alteration, Dependents *dependents);

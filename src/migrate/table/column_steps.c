@@ -110,8 +110,9 @@ ColumnStepsPlan(const Alteration *alteration)
 				CommandOnField(COMMAND_RENAME_COLUMN, final, final->name));
 	}
 	/* A view has a relkind in its request, and gets its description from strategy.c. */
-	if (comparison->requested->relkind == '\0' && (comparison->actual != NULL ? comparison->redescribed
-								   : comparison->requested->description != NULL))
+	if (comparison->requested->relkind == '\0' &&
+		(comparison->actual != NULL ? comparison->redescribed
+									: comparison->requested->description != NULL))
 		PlanComment(AlterationSection(alteration, PHASE_DESCRIPTIONS), AlterationTarget(alteration),
 					comparison->requested->description);
 }

@@ -8,8 +8,10 @@
 #include "migrate/objects/forecast.h"
 #include "migrate/table/alteration.h"
 
-extern char *ColumnConvertDefault(const Alteration *alteration, const ColumnWork *work, const char *sql);
-extern char *ColumnValueSql(const ColumnWork *work, char *(*print)(const Conversion *, const char *) );
+extern char *ColumnConvertDefault(const Alteration *alteration, const ColumnWork *work,
+								  const char *sql);
+extern char *ColumnValueSql(const ColumnWork *work,
+							char *(*print)(const Conversion *, const char *) );
 extern void ColumnsDecide(Alteration *alteration);
 extern bool ColumnBecomesNotNull(const ColumnWork *work);
 extern bool ColumnRestatesDefault(const ColumnWork *work);

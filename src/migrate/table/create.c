@@ -37,7 +37,8 @@ CreateDecide(const Subject *subject, Schema *requested, const MigrationOptions *
 bool
 CreateInherits(const Comparison *comparison)
 {
-	return comparison->actual == NULL && comparison->requested->followsParents && comparison->fittings.newParents != NIL;
+	return comparison->actual == NULL && comparison->requested->followsParents &&
+		   comparison->fittings.newParents != NIL;
 }
 
 static void

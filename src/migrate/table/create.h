@@ -16,7 +16,8 @@ typedef struct TableClauses
 	const char *storage; /* SQL for USING, WITH and TABLESPACE, with a leading blank; or "" */
 } TableClauses;
 
-extern Alteration *CreateDecide(const Subject *subject, Schema *requested, const MigrationOptions *options);
+extern Alteration *CreateDecide(const Subject *subject, Schema *requested,
+								const MigrationOptions *options);
 extern bool CreateInherits(const Comparison *comparison);
 extern void CreatePlan(Alteration *creation, const TableClauses *clauses);
 

@@ -53,7 +53,8 @@ ObjectPlanDrop(Section section, const TableObject *object, bool concurrently)
 	Step *step;
 
 	/* A release has dropped this foreign key already, before either of its tables changes. */
-	if (OidIsValid(referenced) && PlanDiscards(section.plan, CatalogsAddress(ConstraintRelationId, object->constraintOid)))
+	if (OidIsValid(referenced) &&
+		PlanDiscards(section.plan, CatalogsAddress(ConstraintRelationId, object->constraintOid)))
 		return;
 	if (object->kind == OBJECT_KIND_INDEX)
 	{
@@ -107,7 +108,8 @@ ObjectPlanConstraint(Section section, Target table, const char *reason,
 		 * The runner locks before the server checks any privilege.  So ask for the lock
 		 * only if the user may refer to the table; otherwise anyone could block any table.
 		 */
-		if (OidIsValid(referenced) && pg_class_aclcheck(referenced, GetUserId(), ACL_REFERENCES) == ACLCHECK_OK)
+		if (OidIsValid(referenced) &&
+			pg_class_aclcheck(referenced, GetUserId(), ACL_REFERENCES) == ACLCHECK_OK)
 			StepLocks(step, referenced, ShareRowExclusiveLock);
 		if (!notValid)
 			StepSeesAllRows(step, referenced);
@@ -179,7 +181,11 @@ ObjectsPlanBuilds(const Alteration *alteration)
 {
 	foreach_ptr(ObjectWork, work, alteration->builds)
 		ObjectPlanBuild(alteration,
-						AlterationSection(alteration, work->definition->type != CONSTR_FOREIGN ? PHASE_INDEXES : work->definition->awaitsKey && alteration->options->online ? PHASE_LATE_KEYS : PHASE_FOREIGN_KEYS),
+						AlterationSection(
+							alteration, work->definition->type != CONSTR_FOREIGN ? PHASE_INDEXES
+										: work->definition->awaitsKey && alteration->options->online
+											? PHASE_LATE_KEYS
+											: PHASE_FOREIGN_KEYS),
 						work, OBJECT_BUILD_WHOLE);
 }
 
@@ -283,14 +289,20 @@ ObjectsPlanDescriptions(const Alteration *alteration)
 {
 	foreach_ptr(ObjectDiff, diff, alteration->comparison->redescribedObjects)
 	{
-		const char *name = diff->actual == NULL || diff->renamed ? diff->requested->name : diff->actual->name;
+		const char *name =
+			diff->actual == NULL || diff->renamed ? diff->requested->name : diff->actual->name;
 
 		foreach_ptr(ObjectWork, work, alteration->builds)
-			if (work->kind == diff->requested->kind && (diff->actual != NULL ? work->replaces == diff->actual : strcmp(work->definition->key.data, diff->definition->key.data) == 0 && (name == NULL || StringsSame(name, work->name))))
+			if (work->kind == diff->requested->kind &&
+				(diff->actual != NULL
+					 ? work->replaces == diff->actual
+					 : strcmp(work->definition->key.data, diff->definition->key.data) == 0 &&
+						   (name == NULL || StringsSame(name, work->name))))
 				name = work->name;
 		PlanComment(AlterationSection(alteration, PHASE_FINISH_TYPES),
-					diff->requested->kind == OBJECT_KIND_INDEX ? IndexTarget(alteration, InvalidOid, name)
-					: TargetPart(AlterationTarget(alteration), OBJECT_TABCONSTRAINT, name),
+					diff->requested->kind == OBJECT_KIND_INDEX
+						? IndexTarget(alteration, InvalidOid, name)
+						: TargetPart(AlterationTarget(alteration), OBJECT_TABCONSTRAINT, name),
 					diff->requested->description);
 	}
 }

@@ -17,12 +17,17 @@ typedef enum ObjectMode
 
 extern char *ObjectNeighborNote(const Definition *definition);
 extern void ObjectPlanDrop(Section section, const TableObject *object, bool concurrently);
-extern Step *ObjectIndexStep(StepKind kind, Target table, const char *reason, const ObjectWork *work, const char *name);
-extern Step *ObjectPlanConstraint(Section section, Target table, const char *reason, const Definition *definition, const char *name, bool notValid);
-extern void ObjectPlanRestore(const Alteration *alteration, Section section, const ObjectWork *work);
-extern void ObjectPlanBuild(const Alteration *alteration, Section section, const ObjectWork *work, ObjectMode mode);
+extern Step *ObjectIndexStep(StepKind kind, Target table, const char *reason,
+							 const ObjectWork *work, const char *name);
+extern Step *ObjectPlanConstraint(Section section, Target table, const char *reason,
+								  const Definition *definition, const char *name, bool notValid);
+extern void ObjectPlanRestore(const Alteration *alteration, Section section,
+							  const ObjectWork *work);
+extern void ObjectPlanBuild(const Alteration *alteration, Section section, const ObjectWork *work,
+							ObjectMode mode);
 extern void ObjectsPlanBuilds(const Alteration *alteration);
-extern void ObjectPlanValidation(const Alteration *alteration, Phase phase, Oid relid, const char *name, const Definition *definition);
+extern void ObjectPlanValidation(const Alteration *alteration, Phase phase, Oid relid,
+								 const char *name, const Definition *definition);
 extern void ObjectsPlanValidations(const Alteration *alteration);
 extern void ObjectsPlanRenames(const Alteration *alteration, List *dependents);
 extern void ObjectsPlanDescriptions(const Alteration *alteration);

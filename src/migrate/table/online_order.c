@@ -123,7 +123,8 @@ OnlinePrecedesCore(const Alteration *alteration, const ObjectWork *work)
 {
 	bool waits = false;
 
-	if (alteration->subject->plan->coreFirst || !DefinitionHasIndex(work->definition) || !OnlineCanPrecedeCore(alteration, work))
+	if (alteration->subject->plan->coreFirst || !DefinitionHasIndex(work->definition) ||
+		!OnlineCanPrecedeCore(alteration, work))
 		return false;
 	foreach_ptr(Field, field,
 				work->definition->unique || work->kind != OBJECT_KIND_INDEX

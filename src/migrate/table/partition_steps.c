@@ -108,8 +108,10 @@ PlanDrop(const Alteration *alteration, Oid partition)
 		foreach_ptr(FormData_pg_depend, dependent,
 					CatalogsDependents(RelationRelationId, member, ANY_SUBOBJECT))
 			if (CatalogsListed(subject->plan->rehearsed, DependentObject(dependent)))
-				subject->plan->inTheWay = lappend(subject->plan->inTheWay, DependentObject(dependent));
-			else if (StopsDrop(dependent, dropped) && !PlanDiscards(subject->plan, DependentObject(dependent)))
+				subject->plan->inTheWay =
+					lappend(subject->plan->inTheWay, DependentObject(dependent));
+			else if (StopsDrop(dependent, dropped) &&
+					 !PlanDiscards(subject->plan, DependentObject(dependent)))
 				DependentRefuse(
 					subject, DependentObject(dependent),
 					psprintf("needs partition %s, which would be dropped", RelationSql(member)));
@@ -147,8 +149,7 @@ PlanTriggerCopies(const Alteration *alteration, Oid partition)
 
 	foreach_oid(member, RelationFamily(partition))
 	{
-		foreach_ptr(HeapTupleData, tuple,
-					CatalogsTriggers(member))
+		foreach_ptr(HeapTupleData, tuple, CatalogsTriggers(member))
 		{
 			Form_pg_trigger copy = (Form_pg_trigger) GETSTRUCT(tuple);
 			Target target = TargetPart(TargetOf(member), OBJECT_TRIGGER, NameStr(copy->tgname));

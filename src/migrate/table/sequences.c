@@ -119,10 +119,14 @@ ChangeOf(const Alteration *alteration, const ColumnWork *work)
 static char *
 ChooseName(const Alteration *alteration, const ColumnWork *work)
 {
-	const char *name = ChangeOf(alteration, work) != NULL ? work->change->requested->sequence->parts->name : NULL;
+	const char *name =
+		ChangeOf(alteration, work) != NULL ? work->change->requested->sequence->parts->name : NULL;
 
-	return NameQualify(alteration->comparison->table->namespace,
-		name != NULL ? name : AlterationChooseName(alteration, list_make1(work->change->final->name), "seq"));
+	return NameQualify(
+		alteration->comparison->table->namespace,
+		name != NULL
+			? name
+			: AlterationChooseName(alteration, list_make1(work->change->final->name), "seq"));
 }
 
 /*
@@ -247,7 +251,8 @@ PlanSerial(const Alteration *alteration, ColumnWork *work)
 	}
 
 	/* For a new NOT NULL column with no sequence options, the type serial creates the sequence. */
-	if (work->action == COLUMN_ADD && FieldIsNotNull(change->final) && ChangeOf(alteration, work) == NULL &&
+	if (work->action == COLUMN_ADD && FieldIsNotNull(change->final) &&
+		ChangeOf(alteration, work) == NULL &&
 		SequenceOptionsSql(change->final->sequence, false)[0] == '\0')
 		return;
 	owned = had == SOURCE_SERIAL	 ? change->actual->stored->sequenceOid
@@ -344,10 +349,13 @@ PlanParts(const Alteration *alteration, const ColumnWork *work, const SequenceCh
 		return;
 	if (change->retyped || (!existed && type != NULL))
 		PlanAlter(section, target, psprintf("change the sequence of column %s", work->change->path),
-				  CommandMake(COMMAND_SEQUENCE_OPTIONS, NULL, type != NULL ? SqlTypeName(SqlTypeResolve(type)) : TypeSql(work->change->final->type)));
+				  CommandMake(COMMAND_SEQUENCE_OPTIONS, NULL,
+							  type != NULL ? SqlTypeName(SqlTypeResolve(type))
+										   : TypeSql(work->change->final->type)));
 	AccessPlan(section, target, &change->access);
 	if (change->name != NULL)
-		PlanAlter(section, target, psprintf("rename the sequence of column %s", work->change->path), CommandMake(COMMAND_RENAME_TO, NULL, change->name));
+		PlanAlter(section, target, psprintf("rename the sequence of column %s", work->change->path),
+				  CommandMake(COMMAND_RENAME_TO, NULL, change->name));
 }
 
 void

@@ -155,7 +155,8 @@ CheckOnlinePartitions(const Alteration *alteration)
 	const MigrationPlan *plan = alteration->subject->plan;
 
 	foreach_ptr(Step, step, plan->online && plan->droppedPartitions != NIL ? plan->steps : NIL)
-		if (step->batch != alteration->coreBatch && step->batch != alteration->renameBatch && StringsSame(step->object, plan->object))
+		if (step->batch != alteration->coreBatch && step->batch != alteration->renameBatch &&
+			StringsSame(step->object, plan->object))
 			SubjectRefuse(
 				alteration->subject, ERRCODE_FEATURE_NOT_SUPPORTED,
 				psprintf("an online plan cannot both drop a partition and %s", step->reason),
@@ -243,17 +244,21 @@ PlanViewColumns(const Alteration *alteration)
 	Section section = AlterationSection(alteration, PHASE_NEW_RULES);
 	Target view = AlterationTarget(alteration);
 
-	if (comparison->actual != NULL ? comparison->redescribed : comparison->requested->description != NULL)
+	if (comparison->actual != NULL ? comparison->redescribed
+								   : comparison->requested->description != NULL)
 		PlanComment(section, view, comparison->requested->description);
 	foreach_ptr(ColumnChange, change, comparison->columns)
 	{
 		const Field *final = change->final;
 
-		if (!DescriptionsSame(change->actual != NULL ? change->actual->description : NULL, final->description))
+		if (!DescriptionsSame(change->actual != NULL ? change->actual->description : NULL,
+							  final->description))
 			PlanComment(section, TargetPart(view, OBJECT_COLUMN, final->name), final->description);
 		if (change->actual != NULL ? change->expressionChanged : final->defaultSql != NULL)
-			PlanAlter(section, view, psprintf("change the default of column %s", final->name),
-					  CommandMake(final->defaultSql != NULL ? COMMAND_SET_DEFAULT : COMMAND_DROP_DEFAULT, final->name, final->defaultSql));
+			PlanAlter(
+				section, view, psprintf("change the default of column %s", final->name),
+				CommandMake(final->defaultSql != NULL ? COMMAND_SET_DEFAULT : COMMAND_DROP_DEFAULT,
+							final->name, final->defaultSql));
 	}
 }
 
@@ -262,7 +267,8 @@ PlanViewColumns(const Alteration *alteration)
  * that; then return the OIDs of the old indexes that must not be put back.  The caller has called FittingsPlanDrops.
  */
 List *
-StrategyPlanViewParts(MigrationPlan *plan, const Comparison *comparison, const MigrationOptions *options, bool created)
+StrategyPlanViewParts(MigrationPlan *plan, const Comparison *comparison,
+					  const MigrationOptions *options, bool created)
 {
 	Subject *subject = SubjectCreate(plan, comparison->table, "change");
 	Alteration *alteration = AlterationCreate(subject, comparison, options);

@@ -17,7 +17,9 @@ typedef struct Migration
 } Migration;
 
 extern void StrategyReport(MigrationStrategy strategy, const char *subject, const char *summary);
-extern Migration *StrategyPlan(MigrationPlan *plan, const Comparison *comparison, const MigrationOptions *options);
-extern List *StrategyPlanViewParts(MigrationPlan *plan, const Comparison *comparison, const MigrationOptions *options, bool created);
+extern Migration *StrategyPlan(MigrationPlan *plan, const Comparison *comparison,
+							   const MigrationOptions *options);
+extern List *StrategyPlanViewParts(MigrationPlan *plan, const Comparison *comparison,
+								   const MigrationOptions *options, bool created);
 
 #endif /* RECONCILE_STRATEGY_H */
