@@ -1,6 +1,7 @@
 """A throwaway cluster that listens only on a socket in a private directory."""
 
 import ctypes
+import fcntl
 import os
 import re
 import shlex
@@ -121,17 +122,31 @@ class Cluster:
 
     def _create_data_directory(self, data: Path) -> None:
         if self._primary:
-            program = "pg_basebackup"
-            options = [f"--host={self._primary.host}", f"--port={self._primary.port}",
-                       "--checkpoint=fast", "--no-manifest", "--write-recovery-conf"]
+            self._run_as_server(
+                self.bindir / "pg_basebackup", "--no-sync", "--username=postgres",
+                f"--host={self._primary.host}", f"--port={self._primary.port}",
+                "--checkpoint=fast", "--no-manifest", "--write-recovery-conf", "-D", data)
         else:
-            program = "initdb"
-            options = ["--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8"]
-        result = subprocess.run(
-            [self.bindir / program, "--no-sync", "--username=postgres", *options, "-D", data],
-            cwd=self.directory, env={"TZ": "UTC"}, capture_output=True, text=True, **server_user())
+            self._run_as_server("cp", "-a", self._pristine_data_directory(), data)
+
+    def _pristine_data_directory(self) -> Path:
+        """What initdb makes. It runs once for all the processes that share the stage."""
+        pristine = self.stage.root / "pristine"
+        with open(self.stage.root / "pristine.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not pristine.exists():
+                directory = self.stage.private_directory()
+                self._run_as_server(
+                    self.bindir / "initdb", "--no-sync", "--username=postgres", "--auth=trust",
+                    "--encoding=UTF8", "--locale=C.UTF-8", "-D", directory)
+                directory.rename(pristine)
+        return pristine
+
+    def _run_as_server(self, program: str | Path, *args: str | Path) -> None:
+        result = subprocess.run([program, *args], cwd=self.directory, env={"TZ": "UTC"},
+                                capture_output=True, text=True, **server_user())
         if result.returncode:
-            raise HarnessError(f"{program} failed:\n{result.stderr}")
+            raise HarnessError(f"{Path(program).name} failed:\n{result.stderr}")
 
     def _start(self) -> None:
         data = self.directory / "data"

@@ -2,6 +2,8 @@
 
 import itertools
 import subprocess
+import weakref
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +12,34 @@ from psycopg import sql
 
 from .cluster import Cluster
 
+TEMPLATE = "template_reconcile"
+
 _serial = itertools.count(1)
+_clusters_with_template: weakref.WeakSet[Cluster] = weakref.WeakSet()
 
 
 class Database:
-    """A new database. Its connections are in autocommit mode, and close() closes them all."""
+    """A new database. Its connections are in autocommit mode, and close() closes them all.
 
-    def __init__(self, cluster: Cluster, name: str | None = None, extension: bool = True) -> None:
+    Given admin, a superuser's connection to the cluster, it opens none to create and drop itself.
+    """
+
+    def __init__(self, cluster: Cluster, name: str | None = None, extension: bool = True,
+                 admin: psycopg.Connection[Any] | None = None) -> None:
         self.cluster = cluster
+        self._admin = admin
         self.name = name or f"test_{next(_serial)}"
         self._connections: list[psycopg.Connection[Any]] = []
-        if self.name != "postgres":
+        copied = extension and name is None
+        if copied:
+            self._provide_template()
+            self._administer(f"CREATE DATABASE {{}} TEMPLATE {TEMPLATE}", self.name)
+        elif self.name != "postgres":
             self._administer("CREATE DATABASE {}", self.name)
         self.conn = self.connect()
         if extension:
-            self.conn.execute("CREATE EXTENSION reconcile")
+            # Either statement loads the library, and so defines its settings in this connection.
+            self.conn.execute("LOAD 'reconcile'" if copied else "CREATE EXTENSION reconcile")
 
     def connect(self, user: str = "postgres", **options: Any) -> psycopg.Connection[Any]:
         connection = self._open(**{"dbname": self.name, "user": user, **options})
@@ -56,11 +71,23 @@ class Database:
     def drop(self) -> None:
         self._administer("DROP DATABASE IF EXISTS {} WITH (FORCE)", self.name)
 
+    def _provide_template(self) -> None:
+        """Copying a database that has the extension takes half as long as creating both."""
+        if self.cluster in _clusters_with_template:
+            return
+        self._administer("CREATE DATABASE {}", TEMPLATE)
+        with self._open(dbname=TEMPLATE, user="postgres") as connection:
+            connection.execute("CREATE EXTENSION reconcile")
+            connection.execute("VACUUM FREEZE")  # or each copy would set the same hint bits
+        self._administer("ALTER DATABASE {} ALLOW_CONNECTIONS false", TEMPLATE)
+        _clusters_with_template.add(self.cluster)
+
     def _open(self, **options: Any) -> psycopg.Connection[Any]:
         # Without prepare_threshold, psycopg would prepare a statement on its sixth run.
         return psycopg.connect(**{"host": self.cluster.host, "port": self.cluster.port,
                                   "autocommit": True, "prepare_threshold": None, **options})
 
     def _administer(self, statement: str, name: str) -> None:
-        with self._open(dbname="postgres", user="postgres") as connection:
+        with (nullcontext(self._admin) if self._admin else
+              self._open(dbname="postgres", user="postgres")) as connection:
             connection.execute(sql.SQL(statement).format(sql.Identifier(name)))
