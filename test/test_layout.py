@@ -45,14 +45,17 @@ def assert_no_circle(uses):
 @pytest.fixture(scope="module")
 def symbols(stage):
     """For each source file, the symbols that its built object defines and those that it needs."""
-    def listed(path, *options):
-        built = stage.build.directory / path.relative_to(CHECKOUT).with_suffix(".o")
-        return subprocess.check_output(["nm", "-j", *options, built], text=True).split()
+    def listed(*options):
+        objects = [name_of(path.with_suffix(".o")) for path in SOURCES if path.suffix == ".c"]
+        output = subprocess.check_output(["nm", "--portability", "-A", *options, *objects],
+                                         cwd=stage.build.directory / "src", text=True)
+        return [(f"{stem}.c", symbol)
+                for stem, symbol in re.findall(r"^(\S+)\.o: (\S+)", output, re.M)]
 
-    files = [path for path in SOURCES if path.suffix == ".c"]
-    return ({symbol: name_of(path) for path in files
-             for symbol in listed(path, "--defined-only", "--extern-only")},
-            {name_of(path): listed(path, "--undefined-only") for path in files})
+    needed = {}
+    for name, symbol in listed("--undefined-only"):
+        needed.setdefault(name, []).append(symbol)
+    return {symbol: name for name, symbol in listed("--defined-only", "--extern-only")}, needed
 
 
 @pytest.fixture(scope="module")
