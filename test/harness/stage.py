@@ -55,6 +55,8 @@ class Stage:
             env["LD_PRELOAD"] = f"{runtime.strip()} {self.root}/asan_first.so"
             # Frames on a fake stack would defeat the server's check_stack_depth().
             env["ASAN_OPTIONS"] = "detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0"
+            # A short-lived backend would never reuse memory, and spend its time on page faults.
+            env["ASAN_OPTIONS"] += ":quarantine_size_mb=16:allocator_release_to_os_interval_ms=-1"
             env["UBSAN_OPTIONS"] = "print_stacktrace=1:abort_on_error=1"
         elif self.build.flavor == "coverage":
             env["GCOV_PREFIX"] = str(self.root / "counters")
