@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import zlib
 from pathlib import Path
 
 import psycopg
@@ -19,6 +20,17 @@ from harness.waiting import Statement
 # libpq reads these too, and PGHOSTADDR or PGSERVICE would lead it to another server.
 for variable in [name for name in os.environ if re.match("PG[A-Z]", name)]:
     del os.environ[variable]
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "slow: takes seconds and is alike on every server, so .ci/run runs it only once")
+
+
+def pytest_collection_modifyitems(config, items):
+    """pytest-xdist hands out runs of adjacent tests, so mix the slow files with the quick ones."""
+    if hasattr(config, "workerinput"):
+        items.sort(key=lambda item: zlib.crc32(item.nodeid.encode()))
 
 
 def fail_on_crash(cluster):
@@ -49,9 +61,11 @@ def new_database(cluster):
     Those in the shared cluster are dropped after the test, and so are the roles that it created.
     """
     databases = []
+    shared_cluster = cluster
 
     def create(cluster=cluster, name=None, extension=True):
-        databases.append(Database(cluster, name, extension))
+        databases.append(Database(cluster, name, extension,
+                                  admin if cluster is shared_cluster else None))
         return databases[-1]
 
     with psycopg.connect(host=cluster.host, user="postgres", autocommit=True) as admin:

@@ -116,7 +116,7 @@ LIMITS = {
 }
 
 
-@each_case(LIMITS)
+@each_case(LIMITS, slow=["fields", "bytes"])
 def test_at_and_past_each_limit(conn, case):
     assert outcomes(conn, case.make(case.at)) == dict.fromkeys(CALLS, "ok")
     assert outcomes(conn, case.make(case.past)) == dict.fromkeys(CALLS, "limit")

@@ -291,6 +291,7 @@ def test_unions_are_not_expanded(conn):
     assert types(types(load(conn, source))["f99"]) == {"a": "jsonb"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FORMATS)
 def test_the_largest_schemas_pass(conn, format):
     deep = load(conn, nested(65))

@@ -23,6 +23,11 @@ class HarnessError(Exception):
     """The build or a cluster failed; the message says how."""
 
 
+def jobs() -> int:
+    """How many compilers or pytest processes run at once."""
+    return int(os.environ.get("JOBS") or len(os.sched_getaffinity(0)))
+
+
 class Build:
     """The build that $PG_CONFIG, $FLAVOR and $WERROR select."""
 
@@ -48,8 +53,7 @@ class Build:
         self.directory.mkdir(parents=True, exist_ok=True)
         if not (self.directory / "src").exists():
             print(f"Building for PostgreSQL {self.version} ({self.flavor})", file=sys.stderr)
-        jobs = os.environ.get("JOBS") or len(os.sched_getaffinity(0))
-        command = ["make", "-s", f"-j{jobs}", "-f", "../../Makefile", "install",
+        command = ["make", "-s", f"-j{jobs()}", "-f", "../../Makefile", "install",
                    f"DESTDIR={destination}", f"PG_CONFIG={self.pg_config}",
                    f"PG_CFLAGS={self.flags}", *self._toolchain()]
         env = {name: value for name, value in os.environ.items()

@@ -1,7 +1,7 @@
 """Runs a check on each case of a table {name: case}, so that a failure names its case."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
 import psycopg
@@ -10,9 +10,14 @@ import pytest
 Case = TypeVar("Case")
 
 
-def each_case(cases: Mapping[str, object]) -> pytest.MarkDecorator:
-    """Decorates a test so that it runs once for each case, which it gets as the argument `case`."""
-    return pytest.mark.parametrize("case", list(cases.values()), ids=list(cases))
+def each_case(cases: Mapping[str, object], slow: Collection[str] = ()) -> pytest.MarkDecorator:
+    """Decorates a test so that it runs once for each case, which it gets as the argument `case`.
+
+    The cases that slow names get the mark of that name.
+    """
+    return pytest.mark.parametrize("case", [
+        pytest.param(case, id=name, marks=[pytest.mark.slow] if name in slow else [])
+        for name, case in cases.items()])
 
 
 def for_each(cases: Mapping[str, Case], check: Callable[[Case], object]) -> None:

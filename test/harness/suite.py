@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
-from .build import CHECKOUT
+from .build import CHECKOUT, jobs
 from .cluster import Cluster
 from .coverage import report_coverage
 from .stage import Stage
@@ -87,6 +87,8 @@ def run_suite(stage: Stage) -> int:
                                   for name in ("REGRESS", "ISOLATION", "PYTEST"))
     if not (regress or isolation or pytest):
         regress, isolation, pytest = _names("sql/*.sql"), _names("test/specs/*.spec"), ["test"]
+        if jobs() > 1:
+            pytest.append(f"--numprocesses={jobs()}")
     totals: Counter[str] = Counter()
     if regress or isolation:
         totals += _run_sql_suites(stage, regress, isolation)

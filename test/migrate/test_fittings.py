@@ -186,7 +186,9 @@ def online(db, wanted):
     db.psql(script, user="keeper")
 
 
-@pytest.mark.parametrize("apply", [by_migrate, by_script, online])
+# The script has the statements that by_migrate runs on every server.
+@pytest.mark.parametrize("apply", [
+    by_migrate, pytest.param(by_script, marks=pytest.mark.slow), online])
 @each_case(GROUPS)
 def test_any_shape_becomes_any_other(keeper, apply, case):
     dumps = {}
