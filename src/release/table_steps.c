@@ -262,6 +262,49 @@ DropLeftSequences(Release *release, const ReleaseItem *item)
 	}
 }
 
+static bool
+Lists(const ReleaseItem *item, const char *column)
+{
+	const Schema *parts = item != NULL && item->entry != NULL ? item->entry->parts : NULL;
+
+	return parts != NULL && FieldIndexFind(FieldIndexCreate(parts->fields, parts->caseSensitive), column) != NULL;
+}
+
+static bool
+ChildLists(const Release *release, Oid relid, const char *column)
+{
+	foreach_oid(child, list_copy_tail(RelationFamily(relid), 1))
+		if (Lists(ItemAt(release, RelationRelationId, child), column))
+			return true;
+	return false;
+}
+
+/*
+ * Dropping a parent's column would take it out of its children too, with their values.  If a child
+ * lists it, the step leaves the children out, and those that do not list it drop it afterwards.
+ */
+static void
+SpareChildren(Release *release, Step *drop)
+{
+	Oid relid = drop->target.relid;
+	const char *column = ((Command *) linitial(drop->commands))->name;
+
+	drop->target.only = get_rel_relkind(relid) == RELKIND_RELATION && ChildLists(release, relid, column);
+	foreach_oid(child, drop->target.only ? find_inheritance_children(relid, AccessShareLock) : NIL)
+	{
+		const ReleaseItem *item = ItemAt(release, RelationRelationId, child);
+		Form_pg_attribute form = (Form_pg_attribute) GETSTRUCT(CatalogsColumn(child, get_attnum(child, column)));
+		Step *own;
+
+		StepLocks(drop, child, AccessExclusiveLock);
+		if (form->attislocal || form->attinhcount > 1 || ItemGoes(item) || Lists(item, column))
+			continue;
+		own = PlanAlter((Section){release->plan, drop->task, drop->phase, release->plan->coreBatch}, TargetOf(child), drop->reason, linitial(drop->commands));
+		own->destructive = true;
+		SpareChildren(release, own);
+	}
+}
+
 static void
 PlanTable(Release *release, ReleaseItem *item)
 {
@@ -270,9 +313,13 @@ PlanTable(Release *release, ReleaseItem *item)
 	if (!release->options.preview)
 		RelationRequireOwner(item->old.objectId);
 	item->migration = StrategyPlan(release->plan, item->comparison, &item->options);
-	foreach_ptr(Step, step, item->waits ? list_copy_tail(release->plan->steps, first) : NIL)
-		if (step->kind == STEP_CREATE_TABLE)
+	foreach_ptr(Step, step, list_copy_tail(release->plan->steps, first))
+	{
+		if (step->kind == STEP_CREATE_TABLE && item->waits)
 			PostponeDefaults(release, item, step);
+		else if (step->kind == STEP_ALTER && step->drops && ((Command *) linitial(step->commands))->kind == COMMAND_DROP_COLUMN)
+			SpareChildren(release, step);
+	}
 	if (item->migration->alteration != NULL)
 		DropLeftSequences(release, item);
 	if (release->preflight)
