@@ -23,7 +23,6 @@
 #include "contract/verify.h"
 #include "run/registry.h"
 #include "server/call.h"
-#include "server/role.h"
 #include "server/strings.h"
 
 PG_FUNCTION_INFO_V1(reconcile_register);
@@ -32,7 +31,7 @@ PG_FUNCTION_INFO_V1(reconcile_requested_schema);
 PG_FUNCTION_INFO_V1(reconcile_verify);
 PG_FUNCTION_INFO_V1(reconcile_monitor);
 PG_FUNCTION_INFO_V1(reconcile_build);
-PG_FUNCTION_INFO_V1(reconcile_acts_for);
+
 PG_FUNCTION_INFO_V1(reconcile_dump_contracts);
 
 Datum
@@ -140,15 +139,6 @@ reconcile_build(PG_FUNCTION_ARGS)
 		RowEmit(fcinfo, &row);
 	}
 	return (Datum) 0;
-}
-
-/* Has the first role the rights of the second?  This decides whose contracts a role sees. */
-Datum
-reconcile_acts_for(PG_FUNCTION_ARGS)
-{
-	Oid member = get_role_oid(NameStr(*PG_GETARG_NAME(0)), false);
-
-	PG_RETURN_BOOL(RoleActsFor(member, NameStr(*PG_GETARG_NAME(1))));
 }
 
 Datum

@@ -79,7 +79,8 @@ Touch(Release *release, ReleaseItem *cause, const FormData_pg_depend *dependent)
 	{
 		/* These are the row type and the array type, and a table's partitions and sequences. */
 		if (dependent->classid == TypeRelationId ||
-			(dependent->classid == RelationRelationId && cause->doomed && dependent->objid != dependent->refobjid))
+			(dependent->classid == RelationRelationId && cause->doomed &&
+			 dependent->objid != dependent->refobjid))
 			ShakeDependents(release, cause, dependent->classid, dependent->objid, ANY_SUBOBJECT);
 		return;
 	}

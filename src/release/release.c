@@ -38,6 +38,8 @@
 #include "release/resolve.h"
 #include "release/schema_locks.h"
 #include "release/table_steps.h"
+#include "schema/catalog_objects.h"
+#include "server/catalogs.h"
 #include "server/json.h"
 #include "server/rehearsal.h"
 #include "server/session.h"
@@ -127,7 +129,7 @@ ForgetStandIns(const MigrationPlan *plan)
 	}
 }
 
-/* The batch's locks above ACCESS SHARE, as a JSON object of modes by relation. */
+/* The batch's locks above ACCESS SHARE, as a JSON object of modes by table, view or sequence. */
 static Jsonb *
 LocksJson(const Release *release, const Batch *batch)
 {
@@ -135,7 +137,8 @@ LocksJson(const Release *release, const Batch *batch)
 
 	JsonBeginObject(&json, NULL);
 	foreach_ptr(RelationLock, lock, PlanLocksOf(release->plan, batch->steps))
-		if (get_rel_name(lock->relid) != NULL)
+		if (CatalogKindOf(CatalogsAddress(RelationRelationId, lock->relid)) != ENTRY_OTHER ||
+			get_rel_relkind(lock->relid) == RELKIND_FOREIGN_TABLE)
 			JsonAddString(&json, RelationSql(lock->relid),
 						  GetLockmodeName(DEFAULT_LOCKMETHOD, lock->mode));
 	JsonEndObject(&json);

@@ -67,6 +67,7 @@ Detach(Release *release, const ReleaseItem *table, Oid partition)
 						   CommandMake(COMMAND_DETACH_PARTITION, NULL, RelationSql(partition)));
 
 	StepLocks(step, partition, AccessExclusiveLock);
+	StepLocks(step, get_default_partition_oid(step->target.relid), AccessExclusiveLock);
 }
 
 static bool
@@ -267,7 +268,8 @@ Lists(const ReleaseItem *item, const char *column)
 {
 	const Schema *parts = item != NULL && item->entry != NULL ? item->entry->parts : NULL;
 
-	return parts != NULL && FieldIndexFind(FieldIndexCreate(parts->fields, parts->caseSensitive), column) != NULL;
+	return parts != NULL &&
+		   FieldIndexFind(FieldIndexCreate(parts->fields, parts->caseSensitive), column) != NULL;
 }
 
 static bool
@@ -289,17 +291,20 @@ SpareChildren(Release *release, Step *drop)
 	Oid relid = drop->target.relid;
 	const char *column = ((Command *) linitial(drop->commands))->name;
 
-	drop->target.only = get_rel_relkind(relid) == RELKIND_RELATION && ChildLists(release, relid, column);
+	drop->target.only =
+		get_rel_relkind(relid) == RELKIND_RELATION && ChildLists(release, relid, column);
 	foreach_oid(child, drop->target.only ? find_inheritance_children(relid, AccessShareLock) : NIL)
 	{
 		const ReleaseItem *item = ItemAt(release, RelationRelationId, child);
-		Form_pg_attribute form = (Form_pg_attribute) GETSTRUCT(CatalogsColumn(child, get_attnum(child, column)));
+		Form_pg_attribute form =
+			(Form_pg_attribute) GETSTRUCT(CatalogsColumn(child, get_attnum(child, column)));
 		Step *own;
 
 		StepLocks(drop, child, AccessExclusiveLock);
 		if (form->attislocal || form->attinhcount > 1 || ItemGoes(item) || Lists(item, column))
 			continue;
-		own = PlanAlter((Section){release->plan, drop->task, drop->phase, release->plan->coreBatch}, TargetOf(child), drop->reason, linitial(drop->commands));
+		own = PlanAlter((Section){release->plan, drop->task, drop->phase, release->plan->coreBatch},
+						TargetOf(child), drop->reason, linitial(drop->commands));
 		own->destructive = true;
 		SpareChildren(release, own);
 	}
@@ -317,7 +322,8 @@ PlanTable(Release *release, ReleaseItem *item)
 	{
 		if (step->kind == STEP_CREATE_TABLE && item->waits)
 			PostponeDefaults(release, item, step);
-		else if (step->kind == STEP_ALTER && step->drops && ((Command *) linitial(step->commands))->kind == COMMAND_DROP_COLUMN)
+		else if (step->kind == STEP_ALTER && step->drops &&
+				 ((Command *) linitial(step->commands))->kind == COMMAND_DROP_COLUMN)
 			SpareChildren(release, step);
 	}
 	if (item->migration->alteration != NULL)

@@ -205,7 +205,7 @@ EntryReadParts(const Blueprint *blueprint, const Entry *entry)
 
 	if (entry->kind == ENTRY_TABLE && !entry->absent)
 	{
-		parts = DocumentReadAt(entry->place, list_make2("renamedFrom", "absent"));
+		parts = DocumentReadAt(entry->place, entry->place->parent != NULL);
 		CompleteTable(blueprint, parts);
 		return parts;
 	}

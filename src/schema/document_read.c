@@ -20,7 +20,6 @@
 #include "server/errors.h"
 #include "server/json.h"
 #include "server/relation.h"
-#include "server/strings.h"
 
 /* Each enum numbers the list of keys that follows it. */
 enum
@@ -47,6 +46,8 @@ static const char *const tableKeys[] = {
 	"fields",		  "columns",  "primaryKey",	   "indexes",	"constraints", "partitionBy",
 	"description",	  "policies", "caseSensitive", "keepShape", "unmanaged",   "version",
 	"highestFieldId", "name",	  "partitions",	   "$schema",	FITTING_KEYS,  NULL};
+
+#define NUM_TABLE_KEYS (TABLE_FITTINGS + NUM_FITTING_KEYS)
 
 /* A partition takes its columns from its table. */
 static const char *const partitionKeys[] = {
@@ -540,12 +541,15 @@ DocumentReadKey(Schema *schema, const Place *at)
 	ReadTableKey(schema, PlaceKey(at, tableKeys), at);
 }
 
-/* Read a document that stands at this place, and pass over the keys that the caller reads. */
+/* Read a document that stands at this place.  In a blueprint it has two more keys, which the caller reads. */
 Schema *
-DocumentReadAt(const Place *place, List *otherKeys)
+DocumentReadAt(const Place *place, bool inBlueprint)
 {
+	const char *keys[NUM_TABLE_KEYS + 3] = {[NUM_TABLE_KEYS] = inBlueprint ? "renamedFrom" : NULL,
+											"absent"};
 	Schema *schema = SchemaMake(NIL);
 
+	memcpy(keys, tableKeys, NUM_TABLE_KEYS * sizeof(char *));
 	if (JsonIsArray(place->value))
 	{
 		ReadTableKey(schema, TABLE_FIELDS, &(Place){place, "fields", 0, place->value});
@@ -557,8 +561,13 @@ DocumentReadAt(const Place *place, List *otherKeys)
 			psprintf("expected an object or an array, found %s", JsonbTypeName(place->value)),
 			"Write a document such as {\"fields\": [{\"name\": \"id\", \"type\": \"bigint\"}]}.");
 	foreach_ptr(JsonMember, member, PlaceObject(place))
-		if (!StringsContain(otherKeys, member->key))
-			DocumentReadKey(schema, &MEMBER_PLACE(place, member));
+	{
+		Place at = MEMBER_PLACE(place, member);
+		int key = PlaceKey(&at, keys);
+
+		if (key < NUM_TABLE_KEYS)
+			ReadTableKey(schema, key, &at);
+	}
 	if ((JsonGet(place->value, "fields") == NULL) == (JsonGet(place->value, "columns") == NULL))
 		PlaceError(place, "a document has either \"fields\" or \"columns\"",
 				   "List the columns under \"fields\".");
@@ -572,7 +581,7 @@ DocumentRead(Jsonb *document)
 	Schema *schema;
 
 	SchemaCheckBytes(VARSIZE(document));
-	schema = DocumentReadAt(&(Place){.value = JsonRoot(document)}, NIL);
+	schema = DocumentReadAt(&(Place){.value = JsonRoot(document)}, false);
 	schema->document = document;
 	return schema;
 }

@@ -63,6 +63,8 @@ PlanDetach(const Alteration *alteration, Oid partition, const char *reason)
 		AlterationAlter(alteration, PHASE_DETACH, reason,
 						CommandMake(COMMAND_DETACH_PARTITION, NULL, RelationSql(partition)));
 
+	StepLocks(step, partition, AccessExclusiveLock);
+	StepLocks(step, get_default_partition_oid(step->target.relid), AccessExclusiveLock);
 	LockNeighbors(alteration, step, AccessExclusiveLock);
 }
 
