@@ -25,7 +25,7 @@ typedef struct MigrationPlan
 	/* Only the plan of a release has these.  See release/release.c. */
 	bool shared;	 /* the release, not each table, takes down and puts back what is in the way */
 	List *inTheWay;	 /* ObjectAddresses of that */
-	List *rehearsed; /* ObjectAddresses of the views and functions whose future is known */
+	List *rehearsed; /* ObjectAddresses of the dependents that the release knows what to do with */
 	List *readLater; /* OIDs of the tables that a backfill reads */
 	int coreBatch;	 /* in an online plan, all tables share these two batches */
 	int renameBatch;

@@ -85,11 +85,11 @@ ExpandPatterns(const Release *release, const ReleaseItem *item, Schema *requeste
 			requested->unmanaged = lappend(requested->unmanaged, name);
 }
 
-/* The columns that a parent will have.  Its OID may be that of a stand-in. */
+/* The columns that a parent will have.  The OID of a new one is that of its stand-in. */
 static List *
 FutureFieldsOf(const Release *release, Oid relid)
 {
-	foreach_ptr(ReleaseItem, item, ItemsNamed(release, get_rel_name(relid)))
+	foreach_ptr(ReleaseItem, item, release->order)
 		if (item->shape != NULL && (item->future == relid || item->old.objectId == relid))
 			return FieldsInTableOrder(item->shape->after->columns->fields);
 	return CatalogSchema(relid)->fields;
@@ -105,11 +105,15 @@ Inherit(const Release *release, const ReleaseItem *item, Schema *requested)
 	List *parents = keepsAll ? list_copy(present) : NIL;
 	StringMap *seen = StringMapCreate(0);
 	List *added = NIL;
+	ListCell *cell;
 
-	foreach_ptr(char, name, requested->fittings.parents)
+	foreach(cell, requested->fittings.parents)
 	{
-		Oid parent = ItemOriginal(release, RelationFind(name, AccessShareLock, false)->relid);
+		Oid parent =
+			ItemOriginal(release, RelationFind(lfirst(cell), AccessShareLock, false)->relid);
 
+		/* While a stand-in has the parent's name, the comparison must still find the real one. */
+		lfirst(cell) = RelationSql(parent);
 		if (ItemExists(item) && !list_member_oid(present, parent))
 			added = lappend_oid(added, parent);
 		else

@@ -156,17 +156,21 @@ DefinitionsRehearse(Release *release, ReleaseItem *item)
 	if (ItemExists(item))
 		release->plan->rehearsed = lappend(release->plan->rehearsed, &item->old);
 	if (item->entry != NULL)
-	{
 		ItemRead(release, item, work);
-		return;
+	else
+		item->broken = ItemTryUnprivileged(release, item, work);
+
+	/* That error counts only if the object has to be taken down.  Another role's is left to that check too. */
+	if (item->broken != NULL)
+	{
+		item->asideName = NULL;
+		item->broken =
+			item->broken->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE ? item->broken : NULL;
 	}
 
-	/* The error counts only if the object has to be taken down.  Another role's is left to that check too. */
-	item->broken = ItemTryUnprivileged(release, item, work);
-	if (item->broken != NULL)
-		item->asideName = NULL;
-	if (item->broken != NULL && item->broken->sqlerrcode == ERRCODE_INSUFFICIENT_PRIVILEGE)
-		item->broken = NULL;
+	/* The new object may depend on real tables, but is in nobody's way. */
+	else if (OidIsValid(item->future) && item->future != item->old.objectId)
+		PlanDiscard(release->plan, item->old.classId, item->future);
 }
 
 static void

@@ -9,6 +9,8 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_policy.h"
+#include "catalog/pg_rewrite.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
@@ -22,6 +24,7 @@
 #include "schema/attachment.h"
 #include "schema/catalog_columns.h"
 #include "schema/catalog_fittings.h"
+#include "server/catalogs.h"
 #include "server/rehearsal.h"
 
 /* Analyze the triggers and policies of a table, partition or view, while the tables that they read have their future columns. */
@@ -172,6 +175,17 @@ HideDoomed(Release *release)
 		if (!item->doomed || item->kind <= ENTRY_EXTENSION)
 			continue;
 		PlanDiscard(release->plan, item->old.classId, item->old.objectId);
+
+		/* Its policies and rules may read a column of another table that goes too. */
+		foreach_oid(member, item->kind == ENTRY_TABLE ? RelationFamily(item->old.objectId) : NIL)
+			foreach_ptr(FormData_pg_depend, part,
+						ItemOwning(release, member) == item
+							? CatalogsDependents(RelationRelationId, member, 0)
+							: NIL)
+				if (part->deptype == DEPENDENCY_AUTO &&
+					(part->classid == PolicyRelationId || part->classid == RewriteRelationId))
+					release->plan->rehearsed = lappend(release->plan->rehearsed,
+													   CatalogsAddress(part->classid, part->objid));
 		if (release->order != NIL)
 			StandInSetAside(release, item);
 		neighbor->table = ItemRelation(release, item, item->old.objectId);
@@ -210,9 +224,7 @@ FutureRehearse(Release *release)
 	foreach_ptr(ReleaseItem, item, release->order)
 	{
 		DefinitionsCheckBody(release, item);
-		if (item->kind == ENTRY_DOMAIN)
-			ItemRead(release, item, TypeStepsFinishDomain);
-		else if (item->entry != NULL && (item->kind == ENTRY_TABLE || item->kind == ENTRY_VIEW))
+		if (item->entry != NULL && (item->kind == ENTRY_TABLE || item->kind == ENTRY_VIEW))
 			ItemRead(release, item, RehearseAttachmentsOf);
 	}
 	ShowDoomed(release);
@@ -222,4 +234,7 @@ FutureRehearse(Release *release)
 		if (HasBackfill(item))
 			ItemRead(release, item, RehearseBackfills);
 	StandInRestore(release);
+	foreach_ptr(ReleaseItem, item, release->order)
+		if (item->kind == ENTRY_DOMAIN)
+			ItemRead(release, item, TypeStepsFinishDomain);
 }

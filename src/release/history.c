@@ -6,6 +6,7 @@
 
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_depend.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -15,6 +16,7 @@
 #include "run/registry.h"
 #include "schema/blueprint_of.h"
 #include "schema/blueprint_write.h"
+#include "server/catalogs.h"
 #include "server/json.h"
 
 /* Give the old columns and labels the new names as their former ones. */
@@ -34,6 +36,26 @@ ReverseRenames(const ReleaseItem *item, Entry *entry)
 		*reversed = (RenamedLabel){renamed->former, renamed->label};
 		entry->renamedLabels = lappend(entry->renamedLabels, reversed);
 	}
+}
+
+/* Is it now a partition or a sequence of a table whose own entry says so? */
+static bool
+IsPartOfListed(const Release *release, const ReleaseItem *item)
+{
+	foreach_ptr(FormData_pg_depend, dependency,
+				item->old.classId == RelationRelationId
+					? CatalogsDependencies(RelationRelationId, item->old.objectId)
+					: NIL)
+	{
+		const ReleaseItem *table =
+			dependency->deptype == DEPENDENCY_AUTO && dependency->refclassid == RelationRelationId
+				? ItemOwning(release, dependency->refobjid)
+				: NULL;
+
+		if (table != NULL && (table->entry != NULL || table->inScope))
+			return true;
+	}
+	return false;
 }
 
 static Entry *
@@ -71,7 +93,9 @@ HistoryPrevious(const Release *release)
 			previous->ignored = lappend(previous->ignored, pstrdup(EntryListKey(kind)));
 	foreach_ptr(ReleaseItem, item, release->items)
 	{
-		Entry *entry = item->entry != NULL || item->inScope ? PreviousEntry(item) : NULL;
+		Entry *entry = (item->entry != NULL || item->inScope) && !IsPartOfListed(release, item)
+						   ? PreviousEntry(item)
+						   : NULL;
 
 		if (entry == NULL)
 			continue;

@@ -19,12 +19,6 @@
 #include "server/catalogs.h"
 #include "server/errors.h"
 
-static char *
-AddressKey(Oid classId, Oid objectId)
-{
-	return psprintf("%u %u", classId, objectId);
-}
-
 bool
 ItemExists(const ReleaseItem *item)
 {
@@ -42,7 +36,7 @@ ItemGoes(const ReleaseItem *item)
 ReleaseItem *
 ItemAt(const Release *release, Oid classId, Oid objectId)
 {
-	return StringMapGet(release->byAddress, AddressKey(classId, objectId));
+	return StringMapGet(release->byAddress, CatalogsKey(classId, objectId));
 }
 
 /* The Items that provide this bare name, in any schema. */
@@ -81,7 +75,7 @@ void
 ItemPair(Release *release, ReleaseItem *item, Oid objectId)
 {
 	if (OidIsValid(objectId))
-		StringMapAdd(release->byAddress, AddressKey(item->old.classId, objectId), item);
+		StringMapAdd(release->byAddress, CatalogsKey(item->old.classId, objectId), item);
 }
 
 void

@@ -18,6 +18,7 @@
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_default_acl.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_extension.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
@@ -137,11 +138,17 @@ typedef struct Removal
 	List *underWay; /* the Items whose users are being removed */
 } Removal;
 
+static bool
+IsSeen(const Removal *removal, const ObjectAddress *object)
+{
+	return StringMapGet(removal->seen, CatalogsKey(object->classId, object->objectId)) != NULL;
+}
+
 /* Mark the object; return whether it was marked already. */
 static bool
 Seen(const Removal *removal, const ObjectAddress *object)
 {
-	return StringMapAdd(removal->seen, psprintf("%u %u", object->classId, object->objectId),
+	return StringMapAdd(removal->seen, CatalogsKey(object->classId, object->objectId),
 						removal->release) != NULL;
 }
 
@@ -169,6 +176,28 @@ RefuseUser(const ReleaseItem *item, const FormData_pg_depend *user)
 			: "Let the blueprint manage what depends on it, under the policy STRICT, or drop that first.");
 }
 
+/* Does an index or constraint end this use of an old object?  It does if it is dropped, or made anew by ALTER TYPE. */
+static bool
+ObjectLetsGo(const Alteration *alteration, const FormData_pg_depend *user)
+{
+	const TableObject *object = ObjectsFind(alteration, user->classid, user->objid);
+
+	if (ObjectsDropped(alteration, user->classid, user->objid) ||
+		(object != NULL && object->inherited))
+		return true;
+	if (IsForeignKey(DependentObject(user)))
+		return false;
+	foreach_ptr(ColumnWork, work,
+				user->refclassid != ProcedureRelationId ? alteration->columns : NIL)
+		foreach_ptr(FormData_pg_depend, dependent, work->dependents)
+			if (dependent->classid == user->classid && dependent->objid == user->objid)
+				return true;
+	foreach_ptr(Alteration, partition, object == NULL ? alteration->partitions : NIL)
+		if (partition->comparison->actual != NULL && ObjectLetsGo(partition, user))
+			return true;
+	return alteration->comparison->fromParents != NIL;
+}
+
 /* Does the release's change of a table or type that stays end this use of an old object? */
 static bool
 LetsGo(const ReleaseItem *owner, const FormData_pg_depend *user)
@@ -186,16 +215,16 @@ LetsGo(const ReleaseItem *owner, const FormData_pg_depend *user)
 		return owner->comparison->strict;
 	if (alteration == NULL)
 		return owner->comparison->requested->followsParents;
+	if (list_member_oid(owner->migration->plan->droppedPartitions,
+						user->classid == ConstraintRelationId
+							? CatalogsConstraint(user->objid)->conrelid
+							: IndexGetRelation(user->objid, true)))
+		return true;
 	if (IsChild(user))
 		return list_member_oid(owner->comparison->fittings.lostParents, user->refobjid);
-	if (user->classid == ConstraintRelationId || OidIsValid(IndexGetRelation(user->objid, true)))
-		return ObjectsDropped(alteration, user->classid, user->objid) ||
-			   (!IsForeignKey(&column) &&
-				ObjectsFind(alteration, user->classid, user->objid) == NULL &&
-				alteration->comparison->partitions != NIL) ||
-			   (ObjectsFind(alteration, user->classid, user->objid) != NULL &&
-				(ObjectsFind(alteration, user->classid, user->objid)->inherited ||
-				 user->objsubid > 0));
+	if (user->classid == ConstraintRelationId ||
+		(user->classid == RelationRelationId && OidIsValid(IndexGetRelation(user->objid, true))))
+		return ObjectLetsGo(alteration, user);
 	if (column.objectSubId <= 0)
 		return false;
 	work = AlterationColumn(alteration,
@@ -214,14 +243,22 @@ SectionOf(const Removal *removal, const ReleaseItem *item)
 
 /* Two objects that go depend on each other, so drop the part of one that closes the circle. */
 static void
-BreakCircle(const Removal *removal, const ReleaseItem *owner, const ObjectAddress *part)
+BreakCircle(const Removal *removal, const ReleaseItem *owner, const FormData_pg_depend *user)
 {
+	const ObjectAddress *part = DependentObject(user);
 	Section section = SectionOf(removal, owner);
 	char *reason = psprintf("drop %s", DependentDescribe(part));
 	Form_pg_constraint constraint =
 		part->classId == ConstraintRelationId ? CatalogsConstraint(part->objectId) : NULL;
 
-	if (Seen(removal, part) ||
+	if (IsChild(user))
+	{
+		PlanAlter(section, TargetOf(user->objid),
+				  psprintf("stop inheriting from %s", RelationSql(user->refobjid)),
+				  CommandMake(COMMAND_NO_INHERIT, NULL, RelationSql(user->refobjid)));
+		return;
+	}
+	if ((part->classId != TypeRelationId && Seen(removal, part)) ||
 		(constraint != NULL && (OidIsValid(constraint->conparentid) || !constraint->conislocal)))
 		return;
 	if (constraint != NULL)
@@ -283,12 +320,10 @@ RemoveUser(Removal *removal, ReleaseItem *item, const FormData_pg_depend *user, 
 
 	if (IsForeignKey(object) && PlanDiscards(release->plan, object))
 		return;
-	if (ItemGoes(owner) &&
-		!(IsAttached(object) && (owner->replaced || RemovalLingers(release, owner) ||
-								 list_member_ptr(removal->underWay, owner))))
+	if (ItemGoes(owner) && !IsAttached(object))
 	{
 		if (list_member_ptr(removal->underWay, owner))
-			BreakCircle(removal, owner, object);
+			BreakCircle(removal, owner, user);
 		else
 			Remove(removal, owner);
 	}
@@ -421,17 +456,22 @@ RemoveContainer(Removal *removal, ReleaseItem *item)
 
 	if (Seen(removal, &item->old))
 		return;
+	foreach_ptr(ObjectAddress, member, unit.members)
+		Seen(removal, member);
+	foreach_ptr(FormData_pg_depend, user, unit.users)
+		if (user->classid == ExtensionRelationId &&
+			ItemGoes(ItemAt(removal->release, user->classid, user->objid)))
+			RemoveContainer(removal, ItemAt(removal->release, user->classid, user->objid));
 	foreach_ptr(FormData_pg_depend, user, unit.users)
 	{
 		const ObjectAddress *object = DependentObject(user);
-		ReleaseItem *owner = AffectedOwner(removal->release, object);
+		const ReleaseItem *owner = AffectedOwner(removal->release, object);
 
-		if (owner != NULL && owner->doomed && owner->kind == ENTRY_EXTENSION)
-			RemoveContainer(removal, owner);
-		else if (!ItemGoes(owner) &&
-				 !(item->kind == ENTRY_SCHEMA
-					   ? CatalogIsPart(object)
-					   : owner != NULL && owner->entry != NULL && owner->comparison->required))
+		/* The entries that stay were analyzed with the extension in place, so only a change can be assumed to let go of it. */
+		if (!ItemGoes(owner) && !IsSeen(removal, object) &&
+			!(item->kind == ENTRY_SCHEMA
+				  ? CatalogIsPart(object)
+				  : owner != NULL && owner->entry != NULL && owner->comparison->required))
 			RefuseUser(item, user);
 	}
 	unit.members = NIL;

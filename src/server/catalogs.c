@@ -209,6 +209,13 @@ CatalogsAddress(Oid classId, Oid objectId)
 	return address;
 }
 
+/* A key for the object in a StringMap. */
+char *
+CatalogsKey(Oid classId, Oid objectId)
+{
+	return psprintf("%u %u", classId, objectId);
+}
+
 /* Is the object in this list of ObjectAddresses? */
 bool
 CatalogsListed(List *addresses, const ObjectAddress *object)

@@ -26,6 +26,7 @@ extern List *CatalogsConstraints(Oid relid);
 extern char *CatalogsPrint(PGFunction printer, Oid oid);
 extern char *CatalogsDescribe(Oid classId, Oid objectId);
 extern ObjectAddress *CatalogsAddress(Oid classId, Oid objectId);
+extern char *CatalogsKey(Oid classId, Oid objectId);
 extern bool CatalogsListed(List *addresses, const ObjectAddress *object);
 extern char *CatalogsName(Oid classId, Oid objectId);
 extern char *CatalogsBareName(Oid classId, Oid objectId);

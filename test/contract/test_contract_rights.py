@@ -78,7 +78,8 @@ def test_the_registry_is_closed_whatever_the_default_privileges(new_database, bo
     granted = ("SELECT relname FROM pg_class WHERE relnamespace = 'reconcile'::regnamespace"
                " AND relkind IN ('r', 'v') AND has_table_privilege('bob', oid, '{}') ORDER BY 1")
     assert column(conn, granted.format("INSERT, UPDATE, DELETE, TRUNCATE, TRIGGER")) == []
-    assert column(conn, granted.format("SELECT")) == ["contract_dump", *sorted(VIEWS)]
+    readable = sorted([*VIEWS, "contract_dump", "deployments"])
+    assert column(conn, granted.format("SELECT")) == readable
 
 
 def test_the_callers_search_path_does_not_reach_the_registry(alice):

@@ -24,6 +24,8 @@ SETTINGS = {
     "full_page_writes": "off",
     "synchronous_commit": "off",
     "max_wal_size": "4GB",
+    # The benchmark of releases creates 1,000 tables in one transaction.
+    "max_locks_per_transaction": "256",
     "timezone": "UTC",
     "log_line_prefix": "%m [%p] %d ",
 }

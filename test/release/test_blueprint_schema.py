@@ -11,11 +11,9 @@ from .releases import blueprint_of, deploy, previous, refusal
 from .test_blueprints import TYPED
 from .test_changes import CHANGES
 
-SCHEMAS = {name: json.loads((CHECKOUT / "docs" / name).read_text())
-           for name in ("blueprint.schema.json", "document.schema.json")}
-SCHEMA = SCHEMAS["blueprint.schema.json"]
-VALIDATOR = jsonschema.Draft7Validator(
-    SCHEMA, resolver=jsonschema.RefResolver("", SCHEMA, store=SCHEMAS))
+FILE = CHECKOUT / "docs/blueprint.schema.json"
+SCHEMA = json.loads(FILE.read_text())
+VALIDATOR = jsonschema.Draft7Validator(SCHEMA, resolver=jsonschema.RefResolver(FILE.as_uri(), SCHEMA))
 ODD = {"name": "x", "odd": 1}
 
 # For the path to each object of the JSON Schema, a blueprint with an unknown key in that object.

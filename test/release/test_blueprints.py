@@ -20,7 +20,7 @@ TYPED = {
         " set work_mem = '1MB' as 'select a'",
         "CREATE OR REPLACE FUNCTION g(k text) RETURNS bigint BEGIN ATOMIC"
         " SELECT count(*) FROM t WHERE c IN (k, 'b'); END;",
-        "CREATE FUNCTION h(int) RETURNS TABLE (x int) RETURN $1 + 1",
+        "CREATE FUNCTION h(n int) RETURNS TABLE (x int) RETURN $1 + 1",
         "create aggregate s(int) (stype = int4, sfunc = pg_catalog.int4pl, parallel = unsafe)"],
     "tables": [{"name": "t", "fields": [field("c", "varchar(3)"), field("at", "timestamptz")]}],
     "views": [{"name": "v", "query": "select * from t, t u(d, e) where c in ('a', 'b');"},

@@ -85,8 +85,10 @@ CHANGES = {
         "INSERT INTO t VALUES (4); INSERT INTO u VALUES (2, '{3}')",
         "SELECT (t, u)::text FROM t, u"),
     "composite types change": Change("""
-        CREATE TYPE a AS (x int); CREATE TYPE b AS (x int); CREATE TABLE t (a a, b b)""", """
-        CREATE TYPE a AS (x int, y text); CREATE TYPE b AS (x bigint); CREATE TABLE t (a a, b b);
+        CREATE TYPE a AS (x int); CREATE TYPE b AS (x int);
+        CREATE TABLE t (a a, b b CHECK ((b).x > 0))""", """
+        CREATE TYPE a AS (x int, y text); CREATE TYPE b AS (x bigint);
+        CREATE TABLE t (a a, b b CHECK ((b).x > 0));
         CREATE VIEW v AS SELECT (a).y FROM t""",
         "INSERT INTO t VALUES (ROW(1), ROW(2))", "SELECT (a).x * 10 + (b).x FROM t"),
     "a function gets another result": Change(*(f"""
@@ -96,11 +98,11 @@ CHANGES = {
         """ for type in ("int", "bigint")), "INSERT INTO t VALUES (3)", "SELECT f FROM v"),
     "functions and tables need each other": Change("SELECT", """
         CREATE DOMAIN d AS int; CREATE TABLE t (n d);
-        CREATE FUNCTION ok(d) RETURNS boolean RETURN $1 > 0;
-        ALTER DOMAIN d ADD CHECK (ok(VALUE::d)) NOT VALID;
-        ALTER DOMAIN d VALIDATE CONSTRAINT d_check;
+        CREATE FUNCTION ok(int) RETURNS boolean RETURN $1 > (SELECT count(n) FROM t);
+        ALTER DOMAIN d ADD CHECK (ok(VALUE));
         CREATE FUNCTION next() RETURNS int RETURN (SELECT max(n) + 1 FROM t);
-        ALTER TABLE t ALTER n SET DEFAULT next(); CREATE TABLE copies (whole t)"""),
+        ALTER TABLE t ALTER n SET DEFAULT next();
+        CREATE TABLE z (n int); CREATE TABLE copies (whole z)"""),
     "a view lets go of a column": Change("""
         CREATE TABLE t (a int, b int); CREATE VIEW v AS SELECT a + b AS n FROM t;
         CREATE FUNCTION f() RETURNS int RETURN (SELECT b FROM t); CREATE VIEW w AS TABLE v""", """
@@ -117,6 +119,18 @@ CHANGES = {
         CREATE INDEX ON child ({indexed}); CREATE VIEW v AS SELECT a FROM child
         """ for columns, indexed in (("a int, b int", "b"), ("a bigint, c int", "c"))),
         "INSERT INTO child (a) VALUES (1)", "SELECT a FROM v"),
+    "a generated column changes under a view": Change("""
+        CREATE FUNCTION f(int) RETURNS int IMMUTABLE RETURN $1;
+        CREATE TABLE t (n int, g int GENERATED ALWAYS AS (f(n)) STORED);
+        CREATE VIEW v AS SELECT f(g) AS g FROM t""", """
+        CREATE TABLE t (n int, g int GENERATED ALWAYS AS (n + 0) STORED);
+        CREATE VIEW v AS SELECT g FROM t""", "INSERT INTO t VALUES (1)", "TABLE v"),
+    "tables that go need each other": Change("""
+        CREATE TABLE kept (a int, b int); CREATE TABLE z (n int PRIMARY KEY);
+        CREATE TABLE child (UNIQUE (n)) INHERITS (z);
+        ALTER TABLE z ADD FOREIGN KEY (n) REFERENCES child (n);
+        CREATE POLICY p ON z USING (EXISTS (SELECT b FROM child, kept))""",
+        "CREATE TABLE kept (a int)"),
     "a partition leaves": Change("""
         CREATE TABLE p (n int) PARTITION BY LIST (n);
         CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1)""", "CREATE TABLE p1 (n int)",

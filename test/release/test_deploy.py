@@ -46,14 +46,16 @@ def test_an_ordinary_role_deploys_and_sees_only_its_own_history(new_database):
     wanted.conn.execute(CHANGES["everything from nothing"].after)
     role, other = db.create_role("app"), db.create_role("other")
     db.conn.execute(f"GRANT CREATE ON DATABASE {db.name} TO app")
+    start = blueprint_of(role)
     deploy(role, blueprint_of(wanted.conn))
+    wanted.conn.execute("GRANT CREATE ON SCHEMA public TO app, other")
     assert blueprint_of(role) == blueprint_of(wanted.conn)
 
     assert column(role, "SELECT deployed_by FROM reconcile.deployments") == ["app"]
     assert column(other, "SELECT id FROM reconcile.deployments") == []
     assert refusal(other, "deploy", previous(role), allow_drop=True).sqlstate == "42501"
     deploy(role, previous(role), allow_drop=True)
-    assert blueprint_of(role) == {"complete": True, "schemas": ["public"]}
+    assert blueprint_of(role) == start
 
 
 def test_tenants_share_a_blueprint_but_no_object(db):
