@@ -322,7 +322,9 @@ RemoveUser(Removal *removal, ReleaseItem *item, const FormData_pg_depend *user, 
 		return;
 	if (ItemGoes(owner) && !IsAttached(object))
 	{
-		if (list_member_ptr(removal->underWay, owner))
+		/* If a function is dropped before its user, the way to it has led through something that the user may need. */
+		if (list_member_ptr(removal->underWay, owner) || (item->kind == ENTRY_FUNCTION && owner->kind != ENTRY_FUNCTION && owner->kind != ENTRY_VIEW &&
+			list_length(removal->underWay) > 1 && !owner->takenDown && !lingers))
 			BreakCircle(removal, owner, user);
 		else
 			Remove(removal, owner);
