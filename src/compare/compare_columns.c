@@ -21,6 +21,7 @@
 #include "convert/supply.h"
 #include "schema/applied.h"
 #include "schema/catalog_columns.h"
+#include "server/json.h"
 
 /* The field's collation, or InvalidOid if that is only the default of its type. */
 static Oid
@@ -171,7 +172,7 @@ CompareShape(Comparison *comparison, const FieldDiff *diff)
  * fills just the NULLs.
  */
 static void
-DecideExpression(const Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
+DecideExpression(Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
 {
 	const Field *actual = change->actual;
 	const Field *requested = change->requested;
@@ -193,6 +194,11 @@ DecideExpression(const Comparison *comparison, ColumnChange *change, const Field
 	change->fillsNulls = forbidsNull && !change->computed &&
 						 (!applied || SupplyIfPossible(comparison->before, requested) != NULL);
 	change->passedOver = due && applied;
+
+	/* A release has renamed the column already, so nothing else may tell that there is work to do. */
+	if (requested->formerName != NULL)
+		CompareReport(comparison, (Difference){"column", change->path, "renamed", JsonOfString(requested->formerName),
+											   JsonOfString(requested->name), true});
 
 	/*
 	 * RELAXED accepted an unsafe change of type only because the expression would convert

@@ -37,12 +37,23 @@
 #include "server/errors.h"
 #include "server/json.h"
 
+/* Is a key only implied by "complete"?  Under RELAXED, that must not open anything up. */
+static bool
+IsMerelyImplied(const ReleaseItem *item, const char *key)
+{
+	return item->options.policy != MIGRATION_STRICT && item->entry != NULL &&
+		   (!JsonIsObject(item->entry->place->value) || JsonGet(item->entry->place->value, key) == NULL);
+}
+
 /* Compare the description and grants of what is no table or view; see CompareAccess. */
 AccessChanges
 ItemCompareAccess(const ReleaseItem *item, bool remade)
 {
+	Schema requested = *item->comparison->requested;
+
+	requested.fittings.manages[FITTING_GRANTS] &= !IsMerelyImplied(item, "grants");
 	return CompareAccess(
-		item->comparison, item->comparison->requested,
+		item->comparison, &requested,
 		&(Owned){item->old.classId, item->old.objectId, CatalogPrivilegeType(item->kind),
 				 item->comparison->table->namespace, EntryWord(item->kind), item->sql},
 		remade);
@@ -77,9 +88,11 @@ ExpandPatterns(const Release *release, const ReleaseItem *item, Schema *requeste
 		foreach_ptr(Field, field, actual->fields)
 			if (ItemNameMatches(own, NULL, field->name))
 				requested->unmanaged = lappend(requested->unmanaged, field->name);
+			else if (item->kind == ENTRY_TABLE)
+				names = lappend(names, field->name);
 	}
 	foreach_ptr(char, name, names)
-		if (ItemNameMatches(patterns, NULL, name) &&
+		if (ItemNameMatches(patterns, item->schema, name) &&
 			FieldIndexFind(FieldIndexCreate(requested->fields, requested->caseSensitive), name) ==
 				NULL)
 			requested->unmanaged = lappend(requested->unmanaged, name);
@@ -145,6 +158,8 @@ ItemReadRequest(const Release *release, const ReleaseItem *item)
 				field->formerName = pair->actual->name;
 	if (ItemExists(item))
 		LockRelationOid(item->old.objectId, AccessShareLock);
+	if (release->contractOptions == NIL && IsMerelyImplied(item, "rowSecurity"))
+		requested->fittings.manages[FITTING_ROW_SECURITY] = false;
 	ExpandPatterns(release, item, requested);
 	return requested;
 }

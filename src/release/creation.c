@@ -65,12 +65,28 @@ WarnOfStoredResults(const Release *release, const ReleaseItem *item)
 			"If its results change, give the function a new name, so that they are built again.");
 }
 
+/* A function with other arguments is another function.  Say so if the old one had an owner or grants of its own. */
+static void
+WarnOfLostAccess(const Release *release, const ReleaseItem *item)
+{
+	foreach_ptr(ReleaseItem, other, ItemsNamed(release, item->name))
+		if (other->kind == ENTRY_FUNCTION && other->doomed && strcmp(other->schema, item->schema) == 0 &&
+			(CatalogsOwner(ProcedureRelationId, other->old.objectId) != GetUserId() ||
+			 (!item->entry->parts->fittings.manages[FITTING_GRANTS] &&
+			  !heap_attisnull(CatalogsRow(ProcedureRelationId, other->old.objectId), Anum_pg_proc_proacl, NULL))))
+			PlanNotice(release->plan, WARNING,
+					   psprintf("%s does not get the owner and the grants of %s", ItemDescribe(item), other->sql),
+					   "It belongs to the role that deploys it. Without \"grants\", anybody may call it.");
+}
+
 static void
 PlanFunction(Release *release, ReleaseItem *item)
 {
 	const char *text = item->text != NULL ? item->text : item->oldText;
 	Section section = ItemSection(release, item, OrderPhase(item));
 
+	if (!ItemExists(item))
+		WarnOfLostAccess(release, item);
 	if (!ItemExists(item) || IsRemade(item))
 		PlanAdd(section, STEP_CREATE_FUNCTION, item->target,
 				!ItemExists(item) ? "create the function"
@@ -150,8 +166,7 @@ PlanAccess(Release *release, ReleaseItem *item)
 		PlanAlter(ItemSection(release, item, OrderPhase(item)), target,
 				  psprintf("keep the owner of %s", item->sql),
 				  CommandMake(COMMAND_OWNER_TO, NULL, RoleSql(owner)));
-	if (AccessChangesAny(&changes) && ItemExists(item) && !release->options.preview)
-		RehearsalRequireOwner(item->old.classId, item->old.objectId);
+	
 	AccessPlan(
 		ItemSection(release, item, item->kind == ENTRY_SCHEMA ? PHASE_TYPES : PHASE_NEW_RULES),
 		target, &changes);

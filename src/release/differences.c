@@ -12,6 +12,7 @@
 #include "catalog/dependency.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "compat.h"
 #include "release/compare_item.h"
@@ -24,6 +25,28 @@
 #include "server/errors.h"
 #include "server/json.h"
 
+/*
+ * Compare an existing object, and return any error that blames its entry.  Most tables of a release do
+ * not differ, and what was read of those is freed at once.
+ */
+static ErrorData *
+Compare(Release *release, ReleaseItem *item)
+{
+	MemoryContext own = AllocSetContextCreate(CurrentMemoryContext, "reconcile comparison", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext outer = MemoryContextSwitchTo(own);
+	ErrorData *error = ItemTry(release, item, ItemCompare, false);
+
+	MemoryContextSwitchTo(outer);
+	if (error == NULL && item->kind == ENTRY_TABLE && release->contractOptions == NIL &&
+		item->options.strategy >= STRATEGY_ALTER && item->renamedFields == NIL &&
+		item->comparison->differences == NIL && !item->comparison->required)
+	{
+		item->comparison = NULL;
+		MemoryContextDelete(own);
+	}
+	return error;
+}
+
 /* Give every Item its Comparison. */
 void
 DifferencesFind(Release *release)
@@ -32,7 +55,7 @@ DifferencesFind(Release *release)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (item->entry != NULL && ItemExists(item))
-			item->unreadable = ItemTry(release, item, ItemCompare, false);
+			item->unreadable = Compare(release, item);
 		if (item->unreadable != NULL && item->unreadable->sqlerrcode == ERRCODE_SYNTAX_ERROR)
 			ItemThrow(release, item, item->unreadable);
 		if (item->comparison == NULL || item->unreadable != NULL)

@@ -14,6 +14,7 @@
 #include "catalog/pg_extension.h"
 #include "catalog/pg_namespace.h"
 #include "commands/extension.h"
+#include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -23,6 +24,7 @@
 #include "merge/merge_types.h"
 #include "plan/print.h"
 #include "release/first_steps.h"
+#include "release/stand_in.h"
 #include "release/type_changes.h"
 #include "schema/catalog_columns.h"
 #include "schema/catalog_objects.h"
@@ -152,27 +154,51 @@ RenameLabels(Release *release, ReleaseItem *item)
 							  psprintf("%s TO %s", quote_literal_cstr(renamed->former),
 									   quote_literal_cstr(renamed->label))));
 		RehearsalRenameLabel(item->old.objectId, renamed->former, renamed->label);
+		if (!StringsContain(item->entry->labels, renamed->former) &&
+			strstr(JsonbToCString(NULL, &release->blueprint->document->root, 0), quote_literal_cstr(renamed->former)) != NULL)
+			PlanNotice(release->plan, WARNING,
+					   psprintf("label %s of %s is renamed, but the blueprint still has the text '%s'", renamed->former, item->sql, renamed->former),
+					   "A check, policy or function that compares the label as text does not follow the rename.");
 	}
 	item->renamedLabels = due;
 	item->labelsRenamedLate = phase == PHASE_NAMES;
 }
 
 static void
+RenameTo(Release *release, ReleaseItem *item, const char *name, const char *reason)
+{
+	PlanAlter(ItemSection(release, item, PHASE_NAMES),
+			  TargetOfObject(item->old.classId, item->old.objectId), reason,
+			  CommandMake(COMMAND_RENAME_TO, NULL, name));
+	if (item->old.classId == RelationRelationId)
+		LockRelationOid(item->old.objectId, AccessShareLock);
+	RehearsalRename(item->old.classId, item->old.objectId, name);
+}
+
+/* What has the new name gives it up first. */
+static void
 Rename(Release *release, ReleaseItem *item)
 {
+	ReleaseItem *other = item->formerName != NULL ? item->displaced : NULL;
+
+	check_stack_depth();
+	if (item->renamed)
+		return;
+	item->renamed = true;
+	if (other != NULL && other->doomed)
+		RenameTo(release, other,
+				 StandInAsideName(release, get_namespace_oid(other->schema, false), other->name),
+				 psprintf("set aside the old %s", ItemDescribe(other)));
+	else if (other != NULL && other->renamed && other->displaced == item)
+		ItemRefuse(item, "rename", ERRCODE_DUPLICATE_OBJECT, "the renames form a cycle",
+				   "Rename one of them to a third name, in an earlier release.");
+	else if (other != NULL)
+		Rename(release, other);
 	if (item->kind == ENTRY_ENUM && type_is_enum(item->old.objectId))
 		RenameLabels(release, item);
 	if (item->formerName != NULL)
-	{
-		PlanAlter(
-			ItemSection(release, item, PHASE_NAMES),
-			TargetOfObject(item->old.classId, item->old.objectId),
-			psprintf("rename %s %s to %s", EntryWord(item->kind), item->formerName, item->name),
-			CommandMake(COMMAND_RENAME_TO, NULL, item->name));
-		if (item->old.classId == RelationRelationId)
-			LockRelationOid(item->old.objectId, AccessShareLock);
-		RehearsalRename(item->old.classId, item->old.objectId, item->name);
-	}
+		RenameTo(release, item, item->name,
+				 psprintf("rename %s %s to %s", EntryWord(item->kind), item->formerName, item->name));
 	if (item->kind == ENTRY_TABLE || item->kind == ENTRY_COMPOSITE)
 		RenameColumns(release, item);
 }

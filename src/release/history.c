@@ -7,6 +7,8 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -16,6 +18,7 @@
 #include "run/registry.h"
 #include "schema/blueprint_of.h"
 #include "schema/blueprint_write.h"
+#include "schema/catalog_objects.h"
 #include "server/catalogs.h"
 #include "server/json.h"
 
@@ -77,6 +80,62 @@ PreviousEntry(const ReleaseItem *item)
 }
 
 /*
+ * Must the way back manage whole schemas?  If the release leaves alone what it does not list, so does
+ * the way back, unless it has to list a schema in order to restore its description or grants.
+ */
+static bool
+NeedsSchemas(const Release *release)
+{
+	foreach_ptr(ReleaseItem, item, release->items)
+		if (item->kind == ENTRY_SCHEMA && ItemExists(item) && item->comparison->required)
+			return true;
+	return release->options.policy == MIGRATION_STRICT;
+}
+
+static bool
+IsInPrevious(const Release *release, const ReleaseItem *item, bool schemas)
+{
+	if (!schemas && !item->doomed && (item->extra || (item->kind == ENTRY_SCHEMA && ItemExists(item))))
+		return false;
+	return (item->entry != NULL || item->inScope) && !IsPartOfListed(release, item);
+}
+
+/* Add the tables and types that store values of a type, and are not listed.  The way back may have to convert them. */
+static List *
+AddUsers(const Release *release, List *users, Oid type)
+{
+	check_stack_depth();
+	foreach_ptr(FormData_pg_depend, dependent, CatalogsDependents(TypeRelationId, type, 0))
+	{
+		bool column = dependent->classid == RelationRelationId && dependent->objsubid > 0;
+		ObjectAddress *user = column && get_rel_relkind(dependent->objid) == RELKIND_COMPOSITE_TYPE
+								  ? CatalogsAddress(TypeRelationId, get_rel_type_id(dependent->objid))
+								  : CatalogsAddress(dependent->classid, dependent->objid);
+		const ReleaseItem *item = ItemAt(release, user->classId, user->objectId);
+
+		if (user->classId == TypeRelationId)
+			users = AddUsers(release, users, user->objectId);
+		if ((user->classId == TypeRelationId || (column && CatalogKindOf(user) == ENTRY_TABLE)) &&
+			!CatalogIsPart(user) && !CatalogsListed(users, user) &&
+			(item == NULL || !IsInPrevious(release, item, NeedsSchemas(release))))
+			users = lappend(users, user);
+	}
+	return users;
+}
+
+/* Partitions that the release does not manage come and go by other means, so the way back leaves them alone. */
+static void
+LeavePartitions(Blueprint *previous, Entry *entry)
+{
+	if (entry->parts->partitionBy == NULL)
+		return;
+	entry->parts->managesPartitions = false;
+	entry->parts->partitions = NIL;
+	if (!StringsContain(previous->ignored, "partitions"))
+		previous->ignored = lappend(previous->ignored, "partitions");
+}
+
+/*
  * The blueprint of all that a planned release manages, as it is now.  What the release creates is absent
  * in it, and its policy is STRICT, so deploying it afterwards leads back.
  */
@@ -84,6 +143,8 @@ Jsonb *
 HistoryPrevious(const Release *release)
 {
 	Blueprint *previous = BlueprintMake();
+	bool schemas = NeedsSchemas(release);
+	List *users = NIL;
 	JsonBuilder policies = {0};
 
 	previous->ignored = list_copy(release->blueprint->ignored);
@@ -93,14 +154,26 @@ HistoryPrevious(const Release *release)
 			previous->ignored = lappend(previous->ignored, pstrdup(EntryListKey(kind)));
 	foreach_ptr(ReleaseItem, item, release->items)
 	{
-		Entry *entry = (item->entry != NULL || item->inScope) && !IsPartOfListed(release, item)
-						   ? PreviousEntry(item)
-						   : NULL;
+		Entry *entry = IsInPrevious(release, item, schemas) ? PreviousEntry(item) : NULL;
 
 		if (entry == NULL)
 			continue;
 		if (item->kind == ENTRY_TABLE && item->entry != NULL && !entry->absent)
 			entry->parts->unmanaged = item->entry->parts->unmanaged;
+		if (item->kind == ENTRY_TABLE && !item->doomed && !entry->absent &&
+			(item->entry == NULL || !item->entry->parts->managesPartitions))
+			LeavePartitions(previous, entry);
+		if (EntryIsType(item->kind) && ItemExists(item) && item->comparison->required && release->options.policy != MIGRATION_STRICT)
+			users = AddUsers(release, users, item->old.objectId);
+		previous->entries = lappend(previous->entries, entry);
+	}
+	foreach_ptr(ObjectAddress, user, users)
+	{
+		Entry *entry = BlueprintEntryOf(user);
+
+		if (entry == NULL)
+			continue;
+		LeavePartitions(previous, entry);
 		previous->entries = lappend(previous->entries, entry);
 	}
 	JsonBeginObject(&policies, NULL);

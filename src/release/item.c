@@ -114,6 +114,7 @@ ItemOwning(const Release *release, Oid relid)
 {
 	ReleaseItem *item = ItemAt(release, RelationRelationId, relid);
 	Oid indexed = IndexGetRelation(relid, true);
+	ReleaseItem *table;
 
 	if (item != NULL && (item->entry != NULL || !get_rel_relispartition(relid)))
 		return item;
@@ -121,8 +122,8 @@ ItemOwning(const Release *release, Oid relid)
 		return ItemOwning(release, indexed);
 	if (get_rel_relkind(relid) == RELKIND_COMPOSITE_TYPE)
 		return ItemAt(release, TypeRelationId, get_rel_type_id(relid));
-	return get_rel_relispartition(relid) ? ItemOwning(release, get_partition_parent(relid, true))
-										 : NULL;
+	table = get_rel_relispartition(relid) ? ItemOwning(release, get_partition_parent(relid, true)) : NULL;
+	return table != NULL ? table : item;
 }
 
 /* The item as a relation under its requested name, which may be missing. */
@@ -269,15 +270,35 @@ ItemTryUnprivileged(Release *release, ReleaseItem *item, ItemWork work)
 	return error;
 }
 
-/* Does one of the patterns, in which * stands for any text, match the name with or without its schema? */
+/* A name or pattern in lower case, without its quotes and its list of arguments. */
+static char *
+Plain(const char *name)
+{
+	char *plain = NameFold(pnstrdup(name, strcspn(name, "(")));
+	char *end = plain;
+
+	for (const char *c = plain; *c != '\0'; c++)
+		if (*c != '"')
+			*end++ = *c;
+	*end = '\0';
+	return plain;
+}
+
+/*
+ * Does one of the patterns, in which * stands for any text, match the name with or without its schema?  A
+ * match only leaves something alone, so case, quotes and a function's arguments do not count.
+ */
 bool
 ItemNameMatches(List *patterns, const char *schema, const char *name)
 {
-	foreach_ptr(char, pattern, patterns)
-		if (StringsMatch(pattern, name) || StringsMatch(pattern, quote_identifier(name)) ||
-			(schema != NULL && (StringsMatch(pattern, psprintf("%s.%s", schema, name)) ||
-								StringsMatch(pattern, quote_qualified_identifier(schema, name)))))
+	foreach_ptr(char, written, patterns)
+	{
+		char *pattern = Plain(written);
+
+		if (StringsMatch(pattern, Plain(name)) ||
+			(schema != NULL && StringsMatch(pattern, psprintf("%s.%s", Plain(schema), Plain(name)))))
 			return true;
+	}
 	return false;
 }
 

@@ -18,6 +18,7 @@
 
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/namespace.h"
 #include "miscadmin.h"
 #include "storage/lock.h"
 #include "storage/proc.h"
@@ -44,11 +45,22 @@
 #include "server/rehearsal.h"
 #include "server/session.h"
 
+/* Pin the settings for reading a blueprint.  A temporary table of the session must not hide one that it lists. */
+static int
+Pin(const Release *release)
+{
+	int level = SessionPinLockTimeout(release->options.lockTimeout);
+
+	if (release->contractOptions == NIL && release->path != NIL)
+		SessionSet("search_path", psprintf("%s, pg_temp", namespace_search_path));
+	return level;
+}
+
 /* Resolve and compare the blueprint for diff_all.  This works in a read-only transaction. */
 void
 ReleaseCompare(Release *release)
 {
-	int level = SessionPinLockTimeout(release->options.lockTimeout);
+	int level = Pin(release);
 
 	ResolveSchemas(release);
 	ResolveRelationsAndTypes(release);
@@ -145,6 +157,23 @@ LocksJson(const Release *release, const Batch *batch)
 	return JsonFinish(&json);
 }
 
+/*
+ * Require ownership of each existing object that has a step.  The runner relies on that: it queues for
+ * strong locks before the server checks any right, and revokes a grant as its grantor.
+ */
+static void
+RequireOwnership(const Release *release)
+{
+	StringMap *changed = StringMapCreate(0);
+
+	foreach_ptr(Step, step, release->plan->steps)
+		if (step->object != NULL)
+			StringMapAdd(changed, step->object, step);
+	foreach_ptr(ReleaseItem, item, release->items)
+		if (ItemExists(item) && StringMapGet(changed, item->sql) != NULL)
+			RehearsalRequireOwner(item->old.classId, item->old.objectId);
+}
+
 static void
 PlanChanges(Release *release)
 {
@@ -164,7 +193,7 @@ PlanInRehearsal(void *arg)
 {
 	Release *release = arg;
 	MigrationPlan *plan = release->plan;
-	int level = SessionPinLockTimeout(plan->lockTimeout);
+	int level = Pin(release);
 
 	/* The real statements will say what there is to say. */
 	if (client_min_messages < WARNING)
@@ -184,6 +213,8 @@ PlanInRehearsal(void *arg)
 			item->migration = StrategyPlan(plan, item->comparison, &item->options);
 	if (AffectedFind(release))
 		PlanChanges(release);
+	if (!release->options.preview)
+		RequireOwnership(release);
 	ForgetStandIns(plan);
 	PlanOrder(plan);
 	plan->commitsLabels = UsesNewLabels(release);
@@ -211,6 +242,11 @@ ReleasePlan(Release *release)
 		Report(release);
 		PlanOrder(plan);
 	}
+	if (release->skipped != NIL)
+		PlanNotice(plan, NOTICE,
+				   psprintf("these are listed, but \"unmanaged\" matches them, so they are left alone: %s",
+							StringsJoin(release->skipped, ", ")),
+				   "Take them out of one of the two lists.");
 	StringsSort(release->unheld);
 	if (release->unheld != NIL && release->options.policy == MIGRATION_STRICT)
 		PlanNotice(plan, NOTICE,

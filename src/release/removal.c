@@ -108,6 +108,22 @@ IsChild(const FormData_pg_depend *user)
 		   CatalogKindOf(DependentObject(user)) == ENTRY_TABLE;
 }
 
+/* Is the user a column's default that calls this function, whose body reads a relation?  That body may be in a table's way. */
+static bool
+IsEarlyDefault(const ReleaseItem *item, const FormData_pg_depend *user)
+{
+	ObjectAddress column;
+
+	if (item->kind != ENTRY_FUNCTION || user->classid != AttrDefaultRelationId)
+		return false;
+	column = GetAttrDefaultColumnAddress(user->objid);
+	foreach_ptr(FormData_pg_depend, dependency, CatalogsDependencies(ProcedureRelationId, item->old.objectId))
+		if (dependency->refclassid == RelationRelationId)
+			return CatalogKindOf(CatalogsAddress(RelationRelationId, column.objectId)) == ENTRY_TABLE &&
+				   get_attgenerated(column.objectId, (AttrNumber) column.objectSubId) == '\0';
+	return false;
+}
+
 /* Must the item's old object stay until the tables have changed? */
 bool
 RemovalLingers(const Release *release, ReleaseItem *item)
@@ -125,7 +141,7 @@ RemovalLingers(const Release *release, ReleaseItem *item)
 		if (ItemGoes(owner) && !IsAttached(object) && !IsForeignKey(object))
 			item->lingers |= RemovalLingers(release, owner);
 		else
-			item->lingers |= !IsRebuildable(object) && !IsForeignKey(object) && !IsChild(user);
+			item->lingers |= !IsRebuildable(object) && !IsForeignKey(object) && !IsChild(user) && !IsEarlyDefault(item, user);
 	}
 	return item->lingers;
 }
@@ -331,6 +347,8 @@ RemoveUser(Removal *removal, ReleaseItem *item, const FormData_pg_depend *user, 
 	}
 	else if (removal->late)
 		return;
+	else if (IsEarlyDefault(item, user) && LetsGo(owner, user))
+		BreakCircle(removal, owner, user);
 	else if (IsAttached(object))
 		TakeDownAttached(removal, object);
 	else if (IsRebuildable(object))
@@ -380,13 +398,17 @@ PlanDrop(const Removal *removal, ReleaseItem *item, const Unit *unit)
 				 ItemDescribe(item), item->kind == ENTRY_TABLE ? " with its rows" : ""),
 		NULL);
 
-	if (!release->options.preview)
-		RehearsalRequireOwner(item->old.classId, item->old.objectId);
+	
 	step->drops = step->destructive = stores;
 	foreach_ptr(ObjectAddress, member, unit->members)
 	{
-		if (member->classId == RelationRelationId &&
-			get_rel_relkind(member->objectId) == RELKIND_SEQUENCE)
+		bool sequence = member->classId == RelationRelationId && get_rel_relkind(member->objectId) == RELKIND_SEQUENCE;
+
+		if (sequence && ItemNameMatches(release->blueprint->shared->unmanaged, item->schema, get_rel_name(member->objectId)))
+			ItemRefuse(item, "drop", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+					   psprintf("this would drop the unmanaged sequence %s", RelationSql(member->objectId)),
+					   "Untie it first, with ALTER SEQUENCE ... OWNED BY NONE.");
+		if (sequence)
 			StepLocks(step, member->objectId, AccessExclusiveLock);
 		else if (IsForeignKey(member))
 			StepLocks(step, CatalogsConstraint(member->objectId)->confrelid, AccessExclusiveLock);

@@ -21,11 +21,14 @@
 
 #include "compat.h"
 #include "release/resolve.h"
+#include "schema/catalog_columns.h"
 #include "schema/catalog_objects.h"
+#include "schema/privileges.h"
 #include "schema/routine.h"
 #include "server/catalogs.h"
 #include "server/errors.h"
 #include "server/json.h"
+#include "server/role.h"
 
 static bool
 ListsSchema(const Blueprint *blueprint, const char *name)
@@ -109,18 +112,28 @@ NewItem(const Release *release, const Entry *entry)
 }
 
 static void
-MarkExtra(Release *release, const ObjectAddress *object)
+MarkExtra(Release *release, const ObjectAddress *object, bool absent)
 {
 	ReleaseItem *item = ItemOf(release, object);
 
 	item->inScope = item->extra = item->entry == NULL;
-	item->doomed = item->extra && release->options.policy == MIGRATION_STRICT;
+	item->doomed = item->extra && (absent || release->options.policy == MIGRATION_STRICT);
 }
 
 static bool
 IsUnmanaged(const Release *release, const char *schema, const char *name)
 {
 	return ItemNameMatches(release->blueprint->shared->unmanaged, schema, name);
+}
+
+/* The same for an entry, of which the user is then told. */
+static bool
+IsSkipped(Release *release, const ReleaseItem *item)
+{
+	if (!IsUnmanaged(release, item->schema, item->name))
+		return false;
+	release->skipped = lappend(release->skipped, item->sql);
+	return true;
 }
 
 NORETURN static void
@@ -161,12 +174,12 @@ ResolveSchemas(Release *release)
 				strcmp(other->name, item->name) == 0)
 				RefuseTwice(item, other);
 		if ((ItemExists(item) && CatalogIsOurs(&item->old)) ||
-			(entry->kind == ENTRY_EXTENSION && IsUnmanaged(release, NULL, item->name)))
+			(entry->kind == ENTRY_EXTENSION && IsSkipped(release, item)))
 			continue;
 		if (!entry->absent)
 			ItemRegister(release, item);
 		else if (ItemExists(item))
-			MarkExtra(release, &item->old);
+			MarkExtra(release, &item->old, true);
 	}
 }
 
@@ -218,6 +231,14 @@ ExistsIn(const Entry *entry, const char *schema, const char *name)
 	return exists;
 }
 
+static void
+RefuseReserved(const ReleaseItem *item)
+{
+	if (IsReservedName(item->schema))
+		PlaceError(item->entry->place, psprintf("schema \"%s\" is not an application's", item->schema),
+				   "Put the object into a schema of your own.");
+}
+
 /* Give the item of a relation or type its schema and name. */
 static void
 GiveName(const Release *release, ReleaseItem *item)
@@ -232,10 +253,8 @@ GiveName(const Release *release, ReleaseItem *item)
 	if (item->schema == NULL)
 		item->schema = linitial(schemas);
 	item->sql = quote_qualified_identifier(item->schema, item->name);
-	if (IsReservedName(item->schema) && release->contractOptions == NIL)
-		PlaceError(item->entry->place,
-				   psprintf("schema \"%s\" is not an application's", item->schema),
-				   "Put the object into a schema of your own.");
+	if (release->contractOptions == NIL)
+		RefuseReserved(item);
 }
 
 /* Can the item become what its entry asks for?  A type can be replaced by one of another kind. */
@@ -254,7 +273,7 @@ Fits(const Release *release, const ReleaseItem *item, const ObjectAddress *objec
 	return kind == item->kind || (EntryIsType(kind) && EntryIsType(item->kind));
 }
 
-/* As with columns, a former name that another entry has belongs to that one. */
+/* Once the rename is done, the former name may be another entry's. */
 static void
 PairWithFormer(const Release *release, ReleaseItem *item, const char *former)
 {
@@ -262,17 +281,24 @@ PairWithFormer(const Release *release, ReleaseItem *item, const char *former)
 	char *bare = strVal(llast(name));
 	ObjectAddress holder = Holder(
 		list_length(name) > 1 ? strVal(list_nth(name, list_length(name) - 2)) : item->schema, bare);
+	const ReleaseItem *other = ItemListed(release, item->schema, bare, false);
 
+	/* A bare name would be found on the search_path, even if the new one is in another schema. */
+	foreach_ptr(char, schema, list_length(name) == 1 && !ItemExists(item) && release->path != NIL ? Candidates(release, item->entry, name) : NIL)
+		if (!OidIsValid(holder.objectId) && ItemListed(release, schema, bare, false) == NULL)
+			holder = Holder(schema, bare);
 	if (!OidIsValid(holder.objectId) || holder.objectId == item->old.objectId)
 		return;
 	if (CatalogsNamespace(holder.classId, holder.objectId) != get_namespace_oid(item->schema, true))
 		ItemRefuse(item, "rename", ERRCODE_FEATURE_NOT_SUPPORTED,
 				   psprintf("%s is in another schema", former),
 				   "Move it first, with ALTER ... SET SCHEMA.");
-	if (ItemListed(release, item->schema, bare, false) != NULL &&
-		(ItemExists(item) || !Fits(release, item, &holder) ||
-		 Fits(release, ItemListed(release, item->schema, bare, false), &holder)))
+	if (other != NULL && (ItemExists(item) || !Fits(release, item, &holder)))
 		return;
+	if (other != NULL && Fits(release, other, &holder))
+		ItemRefuse(item, "rename", ERRCODE_DUPLICATE_OBJECT,
+				   psprintf("the blueprint also lists %s, which exists", former),
+				   "Rename it in one release, and use its name again in the next. If it is to stay as it is, remove \"renamedFrom\".");
 	if (ItemExists(item) || ItemAt(release, holder.classId, holder.objectId) != NULL ||
 		!Fits(release, item, &holder))
 		ItemRefuse(item, "rename", ERRCODE_DUPLICATE_OBJECT,
@@ -281,8 +307,28 @@ PairWithFormer(const Release *release, ReleaseItem *item, const char *former)
 					   ? psprintf("%s is of another kind", former)
 					   : psprintf("another entry is renamed from %s too", former),
 				   "Drop one of them, or remove \"renamedFrom\".");
+	if (holder.classId == RelationRelationId && get_rel_relispartition(holder.objectId))
+		ItemRefuse(item, "rename", ERRCODE_FEATURE_NOT_SUPPORTED, psprintf("%s is a partition", former),
+				   "List it under its present name, which detaches it, and rename it in the next release.");
 	item->old = holder;
 	item->formerName = bare;
+}
+
+/* A view that becomes materialized, or stops being so, is a new object.  It must not lose its owner or grants unnoticed. */
+static void
+RequireAccessStated(const Release *release, const ReleaseItem *item, Oid old)
+{
+	Oid owner = CatalogsOwner(RelationRelationId, old);
+
+	if (!item->entry->parts->fittings.manages[FITTING_GRANTS] &&
+		PrivilegesOfRelation(old, CatalogColumns(old)->fields) != NIL)
+		ItemRefuse(item, "create", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+				   psprintf("the grants on %s would be lost", CatalogsDescribe(RelationRelationId, old)),
+				   "State the \"grants\" that it is to have.");
+	if (owner != GetUserId() && !release->options.preview)
+		ItemRefuse(item, "create", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+				   psprintf("%s would get another owner", CatalogsDescribe(RelationRelationId, old)),
+				   psprintf("Deploy this after SET ROLE %s, or drop it first.", RoleSql(owner)));
 }
 
 /* Something of another kind has the item's name, and must go. */
@@ -298,7 +344,9 @@ Displace(Release *release, const ReleaseItem *item, const ObjectAddress *holder)
 		ItemRefuse(item, "create", ERRCODE_DUPLICATE_OBJECT,
 				   psprintf("%s has its name", CatalogsDescribe(holder->classId, holder->objectId)),
 				   "Choose another name, or let the policy STRICT drop the other.");
-	MarkExtra(release, holder);
+	if (item->kind == ENTRY_VIEW && CatalogKindOf(holder) == ENTRY_VIEW && release->plan != NULL)
+		RequireAccessStated(release, item, holder->objectId);
+	MarkExtra(release, holder, false);
 }
 
 static void
@@ -330,7 +378,7 @@ NameItem(Release *release, const Entry *entry, List **tableOptions)
 				   "List the type once under \"types\", and give only its name in the tables.");
 
 	/* A struct may also spell out a table's row type. */
-	if (other == NULL && !IsUnmanaged(release, item->schema, item->name) &&
+	if (other == NULL && !IsSkipped(release, item) &&
 		!(entry->implied && Holder(item->schema, item->name).classId == RelationRelationId))
 		ItemRegister(release, item);
 }
@@ -361,15 +409,10 @@ ResolveRelationsAndTypes(Release *release)
 	{
 		ObjectAddress holder = Holder(item->schema, item->name);
 
-		if (OidIsValid(holder.objectId) && holder.objectId != item->old.objectId)
-		{
-			if (item->formerName != NULL)
-				ItemRefuse(item, "rename", ERRCODE_DUPLICATE_OBJECT,
-						   psprintf("%s has its new name",
-									CatalogsDescribe(holder.classId, holder.objectId)),
-						   "Drop that in an earlier release.");
-			Displace(release, item, &holder);
-		}
+		if (!OidIsValid(holder.objectId) || holder.objectId == item->old.objectId)
+			continue;
+		Displace(release, item, &holder);
+		item->displaced = ItemAt(release, holder.classId, holder.objectId);
 	}
 }
 
@@ -407,6 +450,8 @@ ResolveFunction(Release *release, const Entry *entry)
 	AT_PLACE(psprintf("invalid schema document at %s", PlaceText(entry->place)),
 			 "Write one whole CREATE statement.", NameFunction(release, item));
 
+	RefuseReserved(item);
+
 	/* An error means that a type of its arguments is missing, and then so is the function. */
 	ItemTry(release, item, FindFunction, false);
 	if (ItemExists(item))
@@ -418,7 +463,7 @@ ResolveFunction(Release *release, const Entry *entry)
 		if (other->kind == ENTRY_FUNCTION && other->entry != NULL &&
 			strcmp(other->sql, item->sql) == 0)
 			RefuseTwice(item, other);
-	if (!IsUnmanaged(release, item->schema, item->name))
+	if (!IsSkipped(release, item))
 		ItemRegister(release, item);
 }
 
@@ -427,8 +472,15 @@ FindSignature(Release *release, ReleaseItem *item)
 {
 	DropStmt *statement =
 		(DropStmt *) DefinitionParseAfter("DROP ROUTINE", item->entry->name, T_DropStmt);
+	ObjectWithArgs *function = linitial(statement->objects);
 
-	item->old.objectId = LookupFuncWithArgs(OBJECT_ROUTINE, linitial(statement->objects), true);
+	item->name = strVal(llast(function->objname));
+	foreach_ptr(char, schema, Candidates(release, item->entry, function->objname))
+	{
+		function->objname = list_make2(makeString(schema), makeString(item->name));
+		if (!ItemExists(item) && OidIsValid(get_namespace_oid(schema, true)))
+			item->old.objectId = LookupFuncWithArgs(OBJECT_ROUTINE, function, true);
+	}
 }
 
 static void
@@ -440,8 +492,11 @@ ResolveAbsent(Release *release, const Entry *entry)
 	{
 		GiveName(release, item);
 		item->old = Holder(item->schema, item->name);
-		if (ItemExists(item) && !Fits(release, item, &item->old))
-			return;
+		if (ItemExists(item) && !Fits(release, item, &item->old) &&
+			ItemAt(release, item->old.classId, item->old.objectId) == NULL)
+			PlaceError(entry->place,
+					   psprintf("that is the name of %s", CatalogsDescribe(item->old.classId, item->old.objectId)),
+					   "Put the entry into the list for that kind.");
 	}
 	else
 	{
@@ -457,7 +512,12 @@ ResolveAbsent(Release *release, const Entry *entry)
 	}
 	if (ItemExists(item) && !CatalogIsPart(&item->old) &&
 		ItemAt(release, item->old.classId, item->old.objectId) == NULL)
-		MarkExtra(release, &item->old);
+	{
+		item->schema = get_namespace_name(CatalogsNamespace(item->old.classId, item->old.objectId));
+		item->sql = CatalogsName(item->old.classId, item->old.objectId);
+		if (!IsSkipped(release, item))
+			MarkExtra(release, &item->old, true);
+	}
 }
 
 /* Note the names of a table's partitions.  A table that is to become one is not extra. */
@@ -502,7 +562,7 @@ FindExtras(Release *release, const char *schema)
 				lappend(release->unheld, CatalogsDescribe(object->classId, object->objectId));
 		else if (BlueprintManages(release->blueprint, kind) &&
 				 !IsUnmanaged(release, schema, CatalogsBareName(object->classId, object->objectId)))
-			MarkExtra(release, object);
+			MarkExtra(release, object, false);
 	}
 }
 

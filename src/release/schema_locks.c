@@ -7,16 +7,30 @@
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
+#include "catalog/pg_namespace.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "storage/lock.h"
+#include "utils/acl.h"
 #include "utils/inval.h"
 
 #include "compat.h"
 #include "release/schema_locks.h"
+#include "server/rehearsal.h"
 
 /* The last field of the lock's tag; see NAME_LOCK_KIND. */
 #define SCHEMA_LOCK_KIND 0x7264
+
+/* Others could be kept waiting, so only a role that may create something in the schema takes its lock. */
+static bool
+MayLock(const char *schema)
+{
+	Oid namespace = get_namespace_oid(schema, true);
+
+	return !OidIsValid(namespace) || RehearsalOwns(NamespaceRelationId, namespace) ||
+		   object_aclcheck(NamespaceRelationId, namespace, GetUserId(), ACL_CREATE) == ACLCHECK_OK;
+}
 
 /* The names of the schemas that the blueprint manages, or has a relation or type in.  They are sorted, and may repeat. */
 static List *
@@ -37,6 +51,9 @@ SchemaNames(const Release *release)
 			names = lappend(names, schema);
 	}
 	StringsSort(names);
+	foreach_ptr(char, name, list_copy(names))
+		if (!MayLock(name))
+			names = list_delete_ptr(names, name);
 	return names;
 }
 

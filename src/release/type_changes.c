@@ -34,6 +34,16 @@ StringsValue(List *strings)
 	return JsonFinish(&json);
 }
 
+/* Is a former name also the new name of another label?  Then nothing would tell which renames are done. */
+static bool
+IsChained(const Entry *entry, const RenamedLabel *renamed)
+{
+	foreach_ptr(RenamedLabel, other, entry->renamedLabels)
+		if (strcmp(other->label, renamed->former) == 0)
+			return true;
+	return false;
+}
+
 /* The entry's RenamedLabels whose former names are among these labels, and whose new ones are not. */
 List *
 LabelsToRename(const Entry *entry, List *labels)
@@ -45,6 +55,10 @@ LabelsToRename(const Entry *entry, List *labels)
 		if (!StringsContain(labels, renamed->former) ||
 			strcmp(renamed->former, renamed->label) == 0)
 			continue;
+		if (IsChained(entry, renamed))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("cannot rename label \"%s\": another label is renamed to that", renamed->former),
+					errhint("Rename them in releases of their own, and remove each entry of \"renamedLabels\" once it is done."));
 		if (!StringsContain(labels, renamed->label))
 			due = lappend(due, renamed);
 		else if (!StringsContain(entry->labels, renamed->former))
@@ -119,8 +133,8 @@ TakeCheck(const Domain *domain, List **actuals, const DomainCheck *requested, bo
 	foreach_ptr(DomainCheck, actual, *actuals)
 	{
 		if ((byName && !StringsSame(actual->name, requested->name)) ||
-			(byCondition &&
-			 !DomainSameExpression(domain, actual->condition, requested->condition, true)))
+			(byCondition && (actual->notValid ||
+			 !DomainSameExpression(domain, actual->condition, requested->condition, true))))
 			continue;
 		*actuals = list_delete_ptr(*actuals, actual);
 		return actual;

@@ -80,7 +80,7 @@ RunCreateFunction(const Step *step)
  * again, so the step needs no subtransaction of its own.
  */
 static void
-RunStep(const Step *step)
+RunStep(const MigrationPlan *plan, const Step *step)
 {
 	MemoryContext context = CurrentMemoryContext;
 
@@ -102,6 +102,9 @@ RunStep(const Step *step)
 		bool data =
 			ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION;
 
+		/* A notice may give the reason, such as a "using" that is passed over. */
+		if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_DATA_EXCEPTION)
+			PlanAnnounce(plan);
 		ErrorThrowAt(
 			error, psprintf("cannot %s", step->task),
 			data
@@ -130,7 +133,7 @@ RunnerAttempt(LockTrial *trial, const MigrationPlan *plan, List *steps)
 			LockTrialAgain(trial);
 
 	foreach_ptr(Step, step, LockTrialLacks(trial) ? NIL : steps)
-		RunStep(step);
+		RunStep(plan, step);
 }
 
 /* The arguments of RunnerApply, and the plan of the latest attempt. */

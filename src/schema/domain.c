@@ -148,7 +148,7 @@ DomainOf(Oid type)
 								 NameStr(check->conname),
 								 PrintStored(CatalogsAttribute(ConstraintRelationId, tuple,
 															   Anum_pg_constraint_conbin, &isnull)),
-								 check->oid});
+								 check->oid, !check->convalidated});
 	}
 	list_sort(domain->checks, CompareChecks);
 	return domain;

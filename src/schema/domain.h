@@ -12,6 +12,7 @@ typedef struct DomainCheck
 	char *name;		 /* may be NULL in a request */
 	char *condition; /* as printed */
 	Oid oid;		 /* from the catalog */
+	bool notValid;
 } DomainCheck;
 
 /* A parsed or an existing domain. */

@@ -172,14 +172,17 @@ PrivilegesOfRelation(Oid relid, List *fields)
 	Datum acl = CatalogsAttribute(RelationRelationId, tuple, Anum_pg_class_relacl, &isnull);
 	List *holdings = isnull ? NIL : PrivilegesOfAcl(NIL, DatumGetAclP(acl), owner, NULL);
 
-	foreach_ptr(Field, field, fields)
+	/* One scan is faster than a cache miss for each column, and few columns have grants. */
+	foreach_ptr(HeapTupleData, column,
+				CatalogsScan(AttributeRelationId, AttributeRelidNumIndexId, Anum_pg_attribute_attrelid, relid))
 	{
-		if (field->stored == NULL)
+		if (heap_attisnull(column, Anum_pg_attribute_attacl, NULL))
 			continue;
-		acl = SysCacheGetAttr(ATTNUM, CatalogsColumn(relid, get_attnum(relid, field->stored->name)),
-							  Anum_pg_attribute_attacl, &isnull);
-		if (!isnull)
-			holdings = PrivilegesOfAcl(holdings, DatumGetAclP(acl), owner, field);
+		acl = CatalogsAttribute(AttributeRelationId, column, Anum_pg_attribute_attacl, &isnull);
+		foreach_ptr(Field, field, fields)
+			if (field->stored != NULL &&
+				strcmp(field->stored->name, NameStr(((Form_pg_attribute) GETSTRUCT(column))->attname)) == 0)
+				holdings = PrivilegesOfAcl(holdings, DatumGetAclP(acl), owner, field);
 	}
 	return holdings;
 }

@@ -12,6 +12,7 @@
 #include "executor/functions.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_type.h"
+#include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
 #include "utils/guc.h"
@@ -130,6 +131,11 @@ RoutineStatements(const CreateFunctionStmt *function)
 		SelectStmt *select = makeNode(SelectStmt);
 		ResTarget *target = makeNode(ResTarget);
 
+		if (!IsA(statement, ReturnStmt) && !IsA(statement, SelectStmt) && !IsA(statement, InsertStmt) &&
+			!IsA(statement, UpdateStmt) && !IsA(statement, DeleteStmt) && !IsA(statement, MergeStmt))
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("%s cannot stand in a body without quotes", GetCommandTagName(CreateCommandTag(statement))),
+					errhint("Write the body as AS $$ ... $$."));
 		target->val = IsA(statement, ReturnStmt) ? ((ReturnStmt *) statement)->returnval : NULL;
 		target->location = -1;
 		select->targetList = list_make1(target);

@@ -25,10 +25,12 @@
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_enum.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/tablecmds.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -65,6 +67,10 @@ RehearsalRun(RehearsalWork work, void *arg)
 {
 	ErrorData *error = ErrorCatch(RunAndUndo, &(Rehearsal){work, arg});
 
+	/* No lock keeps others from the rows that we write, and the server has no SQLSTATE for meeting one. */
+	if (error != NULL && error->sqlerrcode == ERRCODE_INTERNAL_ERROR && strstr(error->message, "tuple concurrently") != NULL)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("an object was changed while the release was being planned"), errhint("Try again."));
 	if (error != NULL)
 		ReThrowError(error);
 }
@@ -97,6 +103,17 @@ RehearsalRequireOwner(Oid classId, Oid objectId)
 				errhint("Run this as its owner, or as a member of that role."));
 }
 
+/* Store a changed row.  For pg_class, the server asks for the row's lock, because VACUUM changes those rows in place. */
+static void
+Update(Relation catalog, HeapTuple tuple)
+{
+	ItemPointerData old = tuple->t_self;
+
+	LockTuple(catalog, &old, ExclusiveLock);
+	CatalogTupleUpdate(catalog, &old, tuple);
+	UnlockTuple(catalog, &old, ExclusiveLock);
+}
+
 /* Set a column of type name in a copy of a catalog's row, and store that. */
 static void
 SetName(Oid catalog, HeapTuple tuple, int column, const char *name)
@@ -105,8 +122,7 @@ SetName(Oid catalog, HeapTuple tuple, int column, const char *name)
 	Datum value = DirectFunctionCall1(namein, CStringGetDatum(name));
 	bool isnull = false;
 
-	CatalogTupleUpdate(
-		relation, &tuple->t_self,
+	Update(relation,
 		heap_modify_tuple_by_cols(tuple, RelationGetDescr(relation), 1, &column, &value, &isnull));
 	table_close(relation, RowExclusiveLock);
 	CommandCounterIncrement();
@@ -124,9 +140,15 @@ RehearsalRename(Oid classId, Oid objectId, const char *name)
 {
 	Oid type = classId == RelationRelationId ? get_rel_type_id(objectId) : InvalidOid;
 	Oid relid = classId == TypeRelationId ? get_typ_typrelid(objectId) : InvalidOid;
+	Oid namespace = CatalogsNamespace(classId, objectId);
+	Oid holder = GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name), ObjectIdGetDatum(namespace));
 
 	RequireWritable();
 	RehearsalRequireOwner(classId, objectId);
+
+	/* As the server does, move an array type out of the way. */
+	if (classId != ProcedureRelationId && OidIsValid(holder) && type_is_array(holder))
+		Rename(TypeRelationId, holder, makeArrayTypeName(name, namespace));
 	Rename(classId, objectId, name);
 	if (OidIsValid(type))
 		Rename(TypeRelationId, type, name);
@@ -200,7 +222,7 @@ RehearsalAddAttribute(Oid relid, const char *name, Oid type, int32 typmod, Oid c
 	InsertPgAttributeTuples(relation, tupdesc, relid, NULL, NULL);
 	table_close(relation, RowExclusiveLock);
 	relation = table_open(RelationRelationId, RowExclusiveLock);
-	CatalogTupleUpdate(relation, &tuple->t_self, tuple);
+	Update(relation, tuple);
 	table_close(relation, RowExclusiveLock);
 	CommandCounterIncrement();
 }

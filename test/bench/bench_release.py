@@ -46,7 +46,8 @@ def application(tables: int) -> Any:
 
 
 def pg_dump() -> str:
-    return subprocess.check_output(["pg_dump", "--schema-only", "application"], text=True)
+    return subprocess.check_output(["pg_dump", "--schema-only", "--schema=public", "application"],
+                                   text=True).replace("CREATE SCHEMA public;", "")
 
 
 def plan(blueprint: Jsonb, changes: bool) -> None:
