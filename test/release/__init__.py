@@ -1,0 +1,1 @@
+"""These tests check that deploying a blueprint leads to the requested schema."""
