@@ -41,7 +41,7 @@ def plan_all(conn, blueprint):
 def by_migrate_all(db, pair, plan):
     ran = call(db.conn, "SELECT * FROM reconcile.migrate_all(..., allow_drop => true)",
                pair.blueprint).fetchall()
-    assert ran == plan, f"another plan ran:\n{set(map(str, ran)) ^ set(map(str, plan))}"
+    assert ran == [step._replace(transaction=1) for step in plan], f"another plan ran:\n{show(ran)}"
 
 
 def without_consent(db, pair, plan):

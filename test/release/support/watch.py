@@ -33,6 +33,7 @@ def run_watched(conn, plan):
     for _, steps in groupby(plan, lambda step: step.transaction):
         transactions.append([])
         with conn.transaction():
+            conn.execute("SET LOCAL check_function_bodies = off")  # as the script does
             for step in steps:
                 conn.execute(step.sql)
                 transactions[-1].append((step, conn.execute(HELD, [oids]).fetchall()))
