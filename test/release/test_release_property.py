@@ -75,7 +75,7 @@ ROUTES = [by_deploy, by_migrate_all, by_script, by_steps, by_online_deploy, with
 
 def justify(pair, plan, route, error):
     """Why the refusal is right."""
-    if pair.b.spoiled and error.sqlstate == "23514":
+    if pair.spoiled and error.sqlstate[:2] in ("22", "23"):
         return "the rows do not fit"
     if route is by_migrate_all and error.sqlstate == "55P04" and plan[-1].transaction > 1:
         return "new labels must commit"
@@ -116,7 +116,7 @@ def check_route(db, pair, route):
             assert pair.kept_data(conn, A) == data, "a refusal has changed the rows"
         return reason
 
-    assert not pair.b.spoiled, "rows that do not fit were accepted"
+    assert not pair.spoiled, "rows that do not fit were accepted"
     assert_same_dump(dump(db), pair.dump_b, "the result is not B")
     assert pair.kept_data(conn, B) == data, "the kept rows have changed"
     again = plan_all(conn, pair.blueprint)

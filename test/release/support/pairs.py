@@ -7,7 +7,7 @@ from difflib import unified_diff
 from harness.queries import value
 
 from .dice import A, B
-from .schemas import Schema
+from .schemas import UNRELATED, Schema
 
 RESET = """
     SET LOCAL client_min_messages = warning;
@@ -51,6 +51,9 @@ class Pair:
         self.a, self.b = Schema(dice, A), Schema(dice, B)
         earlier = {table.key: table for table in self.a.tables}
         self.kept = [(earlier[table.key], table) for table in self.b.tables if table.key in earlier]
+        self.spoiled = self.b.spoiled or any(
+            UNRELATED in after.type.labels
+            for tables in self.kept for _, after in self._kept_columns(*tables))
 
         load(db.conn, self.b.sql)
         self.dump_b = dump(db)
@@ -83,7 +86,7 @@ class Pair:
     def _renamed_labels(self, enum):
         former = self.a.labels.get(enum, {})
         return {name: former[key] for key, name in self.b.labels[enum].items()
-                if former.get(key, name) != name}
+                if name not in (former.get(key, name), UNRELATED)}
 
     @staticmethod
     def _kept_columns(old, new):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .dice import A, B
 
 ROLES = ("release_reader", "release_writer")
+UNRELATED = "unrelated"  # stands where A has a label that rows hold, and is no new name for it
 INTEGERS = ("integer", "bigint", "smallint")
 SERIALS = {"integer": "serial", "bigint": "bigserial", "smallint": "smallserial"}
 
@@ -193,6 +194,8 @@ class Schema:
             if label <= "l3" or self.chance(f"{key} {label}"):
                 renamed = self.lasts(key) and self.chance(f"{key} {label} name", 3)
                 labels[label] = f"{label}x" if renamed else label
+        if self.side == B and self.lasts(key) and self.chance(f"{key} spoiled", 12):
+            labels["l1"] = UNRELATED
         self.labels[key] = labels
         self.enums[key] = Type(key, self.name(key), "enum", (labels["l1"], labels["l2"]))
         self.add(f"CREATE TYPE {self.name(key)} AS ENUM ({', '.join(map(repr, labels.values()))})")
@@ -301,6 +304,9 @@ class Schema:
         return self.pick(f"{key} layout", "plain", "plain", "plain", "partitioned", "parent",
                          fixed=True)
 
+    def is_unlogged(self, key):
+        return self.layout(key) == "plain" and self.chance(f"{key} unlogged", 8)
+
     def id_type(self, key):
         return self.pick(f"{key}.id type", *INTEGERS, fixed=self.layout(key) == "partitioned")
 
@@ -323,7 +329,10 @@ class Schema:
                            "composite", "generated", fixed=True)
         source = self.pick(f"{key} source", 1, 2, fixed=True)
         name, needs = self.column_name(key), [key]
-        if family in ("number", "generated"):
+        if family == "generated":
+            # Not a domain: PostgreSQL 15.18 can fail to insert into such a column.
+            type_ = plain(self.pick(f"{key} type", *INTEGERS))
+        elif family == "number":
             type_ = self.number_type(key)
         elif family == "text":
             type_ = self.text_type(key)
@@ -350,7 +359,11 @@ class Schema:
             if sequence := self.pick(f"{key} sequence", None, *self.sequences):
                 defaults.append(f"nextval('{sequence.name}')")
         default = self.pick(f"{key} default", None, None, *defaults)
-        definition = f"{name} {type_.name}" + (f" DEFAULT {default}" if default else "")
+        definition = f"{name} {type_.name}"
+        if family == "text" and self.chance(f"{key} collation", 5):
+            definition += ' COLLATE "C"'
+        if default:
+            definition += f" DEFAULT {default}"
         if (default or self.lasts(*needs)) and self.chance(f"{key} required", 3):
             definition += " NOT NULL"
         return Column(key, name, type_), definition
@@ -377,11 +390,16 @@ class Schema:
                 column = self.pick(f"{check} column", *table.columns)
                 definitions.append(f"CONSTRAINT {check} CHECK ({self.condition(check, column)})")
         id_name = table.columns[0].name
+        if self.chance(f"{key} unique", 5):
+            column = self.pick(f"{key} unique column", *table.columns)
+            definitions.append(f"CONSTRAINT {key}_unique UNIQUE"
+                               f" ({', '.join(dict.fromkeys([column.name, id_name]))})")
         if self.side == B and self.lasts(key) and self.chance(f"{key} spoiled", 25):
             definitions.append(f"CONSTRAINT {key}_spoiled CHECK ({id_name} <> 2)")
             self.spoiled = True
 
-        self.add(f"CREATE TABLE {name} ({', '.join(definitions)})",
+        self.add("CREATE", self.is_unlogged(key) and "UNLOGGED",
+                 f"TABLE {name} ({', '.join(definitions)})",
                  f"PARTITION BY RANGE ({id_name})" if layout == "partitioned" else
                  self.pick(f"{key} options", "", "", "WITH (fillfactor = 70)",
                            "WITH (autovacuum_enabled = false)"))
@@ -455,14 +473,17 @@ class Schema:
         for column in table.columns:
             for target in self.tables:
                 key = f"{table.key}_to_{target.key}"
-                if column.key == f"{table.key}.to_{target.key}" and self.has(f"{column.key} key"):
+                if (column.key == f"{table.key}.to_{target.key}" and self.has(f"{column.key} key")
+                        and self.is_unlogged(target.key) <= self.is_unlogged(table.key[:2])):
                     self.add(f"ALTER TABLE {table.name} ADD CONSTRAINT {key} FOREIGN KEY",
                              f"({column.name}) REFERENCES {target.name}",
-                             self.pick(f"{key} action", "", "", "ON DELETE CASCADE", "DEFERRABLE"))
+                             self.pick(f"{key} action", "", "", "ON DELETE CASCADE", "DEFERRABLE",
+                                       "MATCH FULL ON UPDATE RESTRICT"))
 
     def row_policies(self, table):
         if self.chance(f"{table.key} security", 3):
-            self.add(f"ALTER TABLE {table.name} ENABLE ROW LEVEL SECURITY")
+            self.add(f"ALTER TABLE {table.name} ENABLE ROW LEVEL SECURITY",
+                     self.chance(f"{table.key} forced", 3) and ", FORCE ROW LEVEL SECURITY")
         key = f"{table.key}_policy"
         if not self.chance(key):
             return
@@ -490,6 +511,8 @@ class Schema:
                            f"AFTER UPDATE OF {column.name} {rest}",
                            f"AFTER UPDATE {rest} WHEN ({self.condition(key, column, 'NEW.')})"),
                  f"EXECUTE FUNCTION {handler.name}()")
+        if relation.kind == "TABLE" and self.chance(f"{key} disabled", 5):
+            self.add(f"ALTER TABLE {relation.name} DISABLE TRIGGER {key}")
         self.decorate(key, "TRIGGER", f"{key} ON {relation.name}")
 
     # Views
@@ -503,24 +526,35 @@ class Schema:
         columns = [first] + [column for column in source.columns[1:]
                              if self.chance(f"{key} shows {column.key}")]
         outputs = [f"s.{column.name}" for column in columns]
-        extra = self.pick(f"{key} extra", None, "call", "aggregate")
+        extra = self.pick(f"{key} extra", None, "call", "aggregate", "cast", "sequence")
         other = self.pick(f"{key} other", source, *self.tables, *self.views)
         if extra == "call":
             outputs.append(self.call(key, f"s.{first.name}", self.pure + self.readers))
+        elif extra == "cast":
+            enum = self.pick(f"{key} enum", None, *self.enums.values())
+            outputs.append(f"length('{self.spare_label(key, enum)}'::{enum.name}::text)" if enum
+                           else f"s.{first.name}::{self.number_type(key).name}")
+        elif extra == "sequence":
+            sequence = self.pick(f"{key} sequence", None, *self.sequences)
+            outputs.append(f"(SELECT last_value FROM {sequence.name})" if sequence else "1")
         elif extra:
             function = self.aggregates[0].name if self.aggregates else "max"
             outputs.append(f"(SELECT {function}(o.{other.columns[0].name}::integer)"
                            f" FROM {other.name} o)")
         if extra:
-            outputs[-1] = f"({outputs[-1]} + 0::bigint) AS of_{key}"
+            outputs[-1] = f"({outputs[-1]})::bigint AS of_{key}"
             columns.append(Column(f"{key}.extra", f"of_{key}", plain("bigint")))
         tested = self.pick(f"{key} where", None, *source.columns)
         view = Relation(key, self.name(key), kind, columns)
         options = "fillfactor = 80" if kind != "VIEW" else "security_barrier = true"
+        # Grouping by the primary key alone makes the view depend on that constraint.
+        grouped = (source.kind == "TABLE" and self.layout(source.key[:2]) != "parent"
+                   and self.chance(f"{key} grouped", 4))
         self.add(f"CREATE {kind} {view.name}",
                  self.chance(f"{key} options", 4) and f"WITH ({options})",
                  f"AS SELECT {', '.join(outputs)} FROM {source.name} s",
-                 tested and f"WHERE {self.condition(f'{key} where', tested, 's.')}")
+                 tested and f"WHERE {self.condition(f'{key} where', tested, 's.')}",
+                 grouped and f"GROUP BY s.{first.name}")
         self.views.append(view)
         if kind != "VIEW":
             self.indexes(view)
