@@ -82,6 +82,9 @@ def justify(pair, plan, route, error):
     if route is by_online_deploy and error.sqlstate == "0A000" and any(
             step.rewrite or step.sql.startswith("UPDATE") for step in plan):
         return "needs a rewrite"
+    if route is by_online_deploy and error.sqlstate == "0A000" and (
+            "cannot both drop a partition" in str(error) and "DETACH PARTITION" in show(plan)):
+        return "drops a partition"
     if route is without_consent and "allow_drop" in (error.diag.message_hint or "") and any(
             step.destructive for step in plan):
         return "needs consent"

@@ -4,10 +4,10 @@ import json
 import re
 from difflib import unified_diff
 
-from harness.queries import value
+from harness.queries import column, value
 
 from .dice import A, B
-from .schemas import UNRELATED, Schema
+from .schemas import POSITION, UNRELATED, Schema
 
 RESET = """
     SET LOCAL client_min_messages = warning;
@@ -96,16 +96,17 @@ class Pair:
     def kept_data(self, conn, side):
         """The OID and the values of each table that both have, which is now as on that side.
 
-        A label is given by its key, if it has the name that it should have.
+        A label is given by its key, if it has the name that it should have. The data also say
+        whether the sequences have kept their place, and which materialized views are not filled.
         """
         schema, index = (self.a, 0) if side == A else (self.b, 1)
 
-        def text(column):
-            if column.type.family == "composite":
-                return f"({column.name}).a::text"
-            expression = f"{column.name}::text"
-            for key, name in schema.labels.get(column.type.key, {}).items():
-                if self.a.labels.keys() & self.b.labels.keys() & {column.type.key}:
+        def text(field):
+            if field.type.family == "composite":
+                return f"({field.name}).a::text"
+            expression = f"{field.name}::text"
+            if field.type.key in self.a.labels and field.type.key in self.b.labels:
+                for key, name in schema.labels[field.type.key].items():
                     expression = rf"regexp_replace({expression}, '\m{name}\M', 'key_{key}')"
             return expression
 
@@ -117,4 +118,9 @@ class Pair:
             data[tables[0].key] = conn.execute(
                 f"SELECT '{tables[index].name}'::regclass::oid, tableoid, {', '.join(values)}"
                 f" FROM {only} {tables[index].name} ORDER BY 3").fetchall()
+        for sequence in set(self.a.sequences) & set(self.b.sequences):
+            data[sequence.key] = value(
+                conn, f"SELECT is_called AND last_value >= {POSITION} FROM {sequence.name}")
+        data["unfilled views"] = column(
+            conn, "SELECT matviewname FROM pg_matviews WHERE NOT ispopulated")
         return data

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 from .dice import A, B
 
-ROLES = ("release_reader", "release_writer")
+OWNER = "release_owner"
+GRANTEES = ("release_reader", "release_writer")
+ROLES = (OWNER, *GRANTEES)
 UNRELATED = "unrelated"  # stands where A has a label that rows hold, and is no new name for it
+POSITION = 50  # of each sequence that no column owns
 INTEGERS = ("integer", "bigint", "smallint")
 SERIALS = {"integer": "serial", "bigint": "bigserial", "smallint": "smallserial"}
 
@@ -92,7 +95,7 @@ class Schema:
 
         self.sql_with_rows = "".join(f"{statement};\n" for statement in self.statements)
         self.sql = "".join(f"{statement};\n" for statement in self.statements
-                           if not statement.startswith("INSERT"))
+                           if not statement.startswith(("INSERT", "SELECT")))
 
     # Choices
 
@@ -131,10 +134,15 @@ class Schema:
             kind = {"VIEW": "TABLE", "MATERIALIZED VIEW": "TABLE",
                     "AGGREGATE": "FUNCTION"}.get(kind, kind)
             self.add(f"GRANT {self.pick(f'{key} privilege', *privileges)} ON {kind} {name} TO",
-                     self.pick(f"{key} grantee", *ROLES),
+                     self.pick(f"{key} grantee", *GRANTEES),
                      self.pick(f"{key} grantable", "", "", "WITH GRANT OPTION"))
         if "EXECUTE" in privileges and self.chance(f"{key} revoke", 5):
             self.add(f"REVOKE EXECUTE ON ROUTINE {name} FROM PUBLIC")
+
+    def give_away(self, key, kind, name):
+        """No blueprint manages owners, so only what both sides have gets another."""
+        if self.lasts(key) and self.chance(f"{key} owner", 4, fixed=True):
+            self.add(f"ALTER {kind} {name} OWNER TO {OWNER}")
 
     def call(self, key, argument, functions=None):
         """A positive argument, perhaps passed through a function that keeps it so."""
@@ -199,6 +207,7 @@ class Schema:
         self.labels[key] = labels
         self.enums[key] = Type(key, self.name(key), "enum", (labels["l1"], labels["l2"]))
         self.add(f"CREATE TYPE {self.name(key)} AS ENUM ({', '.join(map(repr, labels.values()))})")
+        self.give_away(key, "TYPE", self.name(key))
         self.decorate(key, "TYPE", self.name(key), "USAGE")
 
     def domain(self, key):
@@ -211,6 +220,7 @@ class Schema:
                  self.chance(f"{key} check")
                  and f"CHECK ({self.condition(key, Column(key, 'VALUE', base))})")
         self.domains.append(Type(key, self.name(key), base.family))
+        self.give_away(key, "DOMAIN", self.name(key))
         self.decorate(key, "DOMAIN", self.name(key), "USAGE")
 
     def composite(self, key):
@@ -222,6 +232,7 @@ class Schema:
             fields.append(f"b {(enum or self.text_type(f'{key}.b')).name}")
         self.add(f"CREATE TYPE {self.name(key)} AS ({', '.join(fields)})")
         self.composites[key] = Type(key, self.name(key), "composite"), len(fields)
+        self.give_away(key, "TYPE", self.name(key))
         self.decorate(key, "TYPE", self.name(key), "USAGE")
 
     def sequence(self, key):
@@ -231,7 +242,9 @@ class Schema:
                  self.pick(f"{key} type", "", "AS integer"),
                  self.pick(f"{key} step", "", "INCREMENT 2"),
                  self.pick(f"{key} options", "", "", "MAXVALUE 9000", "CACHE 3", "CYCLE"))
+        self.add(f"SELECT setval('{self.name(key)}', {POSITION})")
         self.sequences.append(Routine(key, self.name(key)))
+        self.give_away(key, "SEQUENCE", self.name(key))
         self.decorate(key, "SEQUENCE", self.name(key), "USAGE", "SELECT")
 
     # Routines
@@ -410,6 +423,8 @@ class Schema:
         if layout == "parent" and self.has(f"{key}.child"):
             self.child(table)
         self.indexes(table)
+        if layout == "plain":
+            self.give_away(key, "TABLE", name)
         self.decorate(key, "TABLE", name, "SELECT", "INSERT, UPDATE", f"SELECT ({id_name})")
         column = self.pick(f"{key} described", *table.columns)
         self.decorate(f"{key} column", "COLUMN", f"{name}.{column.name}")
@@ -435,7 +450,10 @@ class Schema:
         key = f"{parent.key}_child"
         own = Column(f"{key}.own", self.column_name(f"{key}.own"), self.number_type(f"{key}.own"))
         child = Relation(key, self.name(parent.key) + "_child", "TABLE", [*parent.columns, own])
-        self.add(f"CREATE TABLE {child.name} ({own.name} {own.type.name}) INHERITS ({parent.name})")
+        column = self.pick(f"{key}_check column", None, *child.columns)
+        check = f", CONSTRAINT {key}_check CHECK ({self.condition(key, column)})" if column else ""
+        self.add(f"CREATE TABLE {child.name} ({own.name} {own.type.name}{check})",
+                 f"INHERITS ({parent.name})")
         self.tables.append(child)
         self.insert(child, (1, 3))
         self.indexes(child)
@@ -495,7 +513,7 @@ class Schema:
                      f" WHERE {self.condition(f'{key} other', column, 'o.')})")
         self.add(f"CREATE POLICY {key} ON {table.name}",
                  self.pick(f"{key} command", "", "FOR SELECT", "AS RESTRICTIVE FOR UPDATE"),
-                 self.pick(f"{key} role", "", f"TO {ROLES[0]}"), f"USING ({test})")
+                 self.pick(f"{key} role", "", f"TO {GRANTEES[0]}"), f"USING ({test})")
         self.decorate(key, "POLICY", f"{key} ON {table.name}")
 
     def triggers(self, relation):
