@@ -17,7 +17,7 @@ from harness.queries import value
 from migrate.support.steps import show
 from release.support.dice import A, B, Dice
 from release.support.pairs import Pair, assert_same_dump, dump, load
-from release.support.schemas import ROLES
+from release.support.schemas import CREATE_ROLES
 from release.support.watch import run_watched
 
 SEEDS = seed_range(rounds=4)
@@ -130,8 +130,7 @@ def check_route(db, pair, route):
 
 
 def test_random_pairs(db):
-    for role in ROLES:
-        db.conn.execute(f"CREATE ROLE {role}")
+    db.conn.execute(CREATE_ROLES)
     outcomes, failures = Counter(), []
     for seed in SEEDS:
         pair = Pair(db, Dice(seed))

@@ -10,7 +10,8 @@ from .dice import A, B
 
 OWNER = "release_owner"
 GRANTEES = ("release_reader", "release_writer")
-ROLES = (OWNER, *GRANTEES)
+# An index is built with the rights of its table's owner, who must be able to call any function.
+CREATE_ROLES = f"CREATE ROLE {OWNER} SUPERUSER;" + "".join(f"CREATE ROLE {r};" for r in GRANTEES)
 UNRELATED = "unrelated"  # stands where A has a label that rows hold, and is no new name for it
 POSITION = 50  # of each sequence that no column owns
 INTEGERS = ("integer", "bigint", "smallint")
