@@ -197,7 +197,8 @@ DecideExpression(Comparison *comparison, ColumnChange *change, const FieldDiff *
 
 	/* A release has renamed the column already, so nothing else may tell that there is work to do. */
 	if (requested->formerName != NULL)
-		CompareReport(comparison, (Difference){"column", change->path, "renamed", JsonOfString(requested->formerName),
+		CompareReport(comparison, (Difference){"column", change->path, "renamed",
+											   JsonOfString(requested->formerName),
 											   JsonOfString(requested->name), true});
 
 	/*

@@ -173,7 +173,8 @@ CompareLeftovers(Comparison *comparison)
 static bool
 IsTablesCopy(const Comparison *comparison, const TableObject *object)
 {
-	if (!object->inherited || comparison->requested->bound == NULL)
+	if (!object->inherited ||
+		(comparison->requested->bound == NULL && !comparison->requested->followsParents))
 		return false;
 	foreach_ptr(TableObject, requested, comparison->requested->objects)
 		if (StringsSame(requested->name, object->name))

@@ -47,6 +47,8 @@ CompareFollowParents(Comparison *comparison, List **actuals, List **requests)
 		if (FieldIndexExact(inherited, actual->name) == NULL &&
 			(!actual->stored->inherited || FieldIndexFind(listed, actual->name) != NULL))
 			*actuals = lappend(*actuals, actual);
+		else if (FieldIndexExact(inherited, actual->name) == NULL)
+			comparison->sameColumns = false;
 	foreach_ptr(Field, parents, inherited->fields)
 	{
 		Field *actual = FieldIndexExact(present, parents->name);

@@ -324,8 +324,8 @@ AppendCreate(StringInfo sql, const Step *step)
 			break;
 		case STEP_CREATE_DOMAIN:
 		case STEP_CREATE_SEQUENCE:
-			appendStringInfo(sql, "CREATE %s %s AS %s", Keyword(target->type), target->sql,
-							 step->text);
+			appendStringInfo(sql, "CREATE %s%s %s AS %s", step->unlogged ? "UNLOGGED " : "",
+							 Keyword(target->type), target->sql, step->text);
 			break;
 		case STEP_CREATE_VIEW:
 		case STEP_REPLACE_VIEW:

@@ -248,7 +248,12 @@ StepScans(Step *step, Oid relid)
 void
 StepSeesAllRows(Step *step, Oid relid)
 {
-	foreach_oid(member, OidIsValid(relid) ? RelationFamily(relid) : NIL)
+	/* The check of a foreign key reads partitions, but no other children. */
+	bool family = StepReadsRows(step) || get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
+
+	foreach_oid(member, !OidIsValid(relid) ? NIL
+						: family		   ? RelationFamily(relid)
+										   : list_make1_oid(relid))
 	{
 		Form_pg_class form = CatalogsClass(member);
 
@@ -281,7 +286,8 @@ StepReadsRows(const Step *step)
 bool
 StepRecurses(const Step *step)
 {
-	if (step->target.only || step->kind == STEP_COMMENT || step->target.partType == OBJECT_POLICY)
+	if (step->target.only || step->kind == STEP_COMMENT || step->target.partType == OBJECT_POLICY ||
+		step->alone)
 		return false;
 	foreach_ptr(Command, command, step->commands)
 		if (command->kind != COMMAND_RENAME_TO && command->kind != COMMAND_ATTACH_PARTITION &&

@@ -232,7 +232,9 @@ typedef struct Step
 	List *unforced; /* SQL names of the tables whose row security is not forced while it runs */
 
 	/* What it costs. */
-	LOCKMODE lock;	  /* on the target */
+	LOCKMODE lock; /* on the target */
+	bool
+		alone; /* the server leaves the target's partitions and children alone, even without ONLY */
 	List *locks;	  /* RelationLocks on other relations */
 	bool scan;		  /* it reads all rows */
 	bool rewrite;	  /* it writes the table anew */

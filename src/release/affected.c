@@ -184,7 +184,8 @@ ShakeTable(Release *release, ReleaseItem *table)
 	{
 		grows |= change->actual == NULL;
 		if (change->actual != NULL &&
-			(change->final == NULL || change->retyped || change->computed || change->fillsNulls || (change->expressionChanged && change->final->generatedSql != NULL)))
+			(change->final == NULL || change->retyped || change->computed || change->fillsNulls ||
+			 (change->expressionChanged && change->final->generatedSql != NULL)))
 			changed = lappend(changed, change->actual->name);
 	}
 	if (grows || changed != NIL || table->renamedFields != NIL || table->unreadable != NULL ||

@@ -42,7 +42,8 @@ static bool
 IsMerelyImplied(const ReleaseItem *item, const char *key)
 {
 	return item->options.policy != MIGRATION_STRICT && item->entry != NULL &&
-		   (!JsonIsObject(item->entry->place->value) || JsonGet(item->entry->place->value, key) == NULL);
+		   (!JsonIsObject(item->entry->place->value) ||
+			JsonGet(item->entry->place->value, key) == NULL);
 }
 
 /* Compare the description and grants of what is no table or view; see CompareAccess. */

@@ -18,7 +18,6 @@
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
-#include "compare/compare_access.h"
 #include "compat.h"
 #include "migrate/objects/dependents.h"
 #include "migrate/objects/grants.h"
@@ -29,7 +28,6 @@
 #include "release/order.h"
 #include "schema/catalog_columns.h"
 #include "server/catalogs.h"
-#include "server/rehearsal.h"
 #include "server/role.h"
 
 static bool
@@ -70,13 +68,17 @@ static void
 WarnOfLostAccess(const Release *release, const ReleaseItem *item)
 {
 	foreach_ptr(ReleaseItem, other, ItemsNamed(release, item->name))
-		if (other->kind == ENTRY_FUNCTION && other->doomed && strcmp(other->schema, item->schema) == 0 &&
+		if (other->kind == ENTRY_FUNCTION && other->doomed &&
+			strcmp(other->schema, item->schema) == 0 &&
 			(CatalogsOwner(ProcedureRelationId, other->old.objectId) != GetUserId() ||
 			 (!item->entry->parts->fittings.manages[FITTING_GRANTS] &&
-			  !heap_attisnull(CatalogsRow(ProcedureRelationId, other->old.objectId), Anum_pg_proc_proacl, NULL))))
-			PlanNotice(release->plan, WARNING,
-					   psprintf("%s does not get the owner and the grants of %s", ItemDescribe(item), other->sql),
-					   "It belongs to the role that deploys it. Without \"grants\", anybody may call it.");
+			  !heap_attisnull(CatalogsRow(ProcedureRelationId, other->old.objectId),
+							  Anum_pg_proc_proacl, NULL))))
+			PlanNotice(
+				release->plan, WARNING,
+				psprintf("%s does not get the owner and the grants of %s", ItemDescribe(item),
+						 other->sql),
+				"It belongs to the role that deploys it. Without \"grants\", anybody may call it.");
 }
 
 static void
@@ -166,7 +168,7 @@ PlanAccess(Release *release, ReleaseItem *item)
 		PlanAlter(ItemSection(release, item, OrderPhase(item)), target,
 				  psprintf("keep the owner of %s", item->sql),
 				  CommandMake(COMMAND_OWNER_TO, NULL, RoleSql(owner)));
-	
+
 	AccessPlan(
 		ItemSection(release, item, item->kind == ENTRY_SCHEMA ? PHASE_TYPES : PHASE_NEW_RULES),
 		target, &changes);

@@ -32,7 +32,8 @@
 static ErrorData *
 Compare(Release *release, ReleaseItem *item)
 {
-	MemoryContext own = AllocSetContextCreate(CurrentMemoryContext, "reconcile comparison", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext own =
+		AllocSetContextCreate(CurrentMemoryContext, "reconcile comparison", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext outer = MemoryContextSwitchTo(own);
 	ErrorData *error = ItemTry(release, item, ItemCompare, false);
 

@@ -155,10 +155,13 @@ RenameLabels(Release *release, ReleaseItem *item)
 									   quote_literal_cstr(renamed->label))));
 		RehearsalRenameLabel(item->old.objectId, renamed->former, renamed->label);
 		if (!StringsContain(item->entry->labels, renamed->former) &&
-			strstr(JsonbToCString(NULL, &release->blueprint->document->root, 0), quote_literal_cstr(renamed->former)) != NULL)
-			PlanNotice(release->plan, WARNING,
-					   psprintf("label %s of %s is renamed, but the blueprint still has the text '%s'", renamed->former, item->sql, renamed->former),
-					   "A check, policy or function that compares the label as text does not follow the rename.");
+			strstr(JsonbToCString(NULL, &release->blueprint->document->root, 0),
+				   quote_literal_cstr(renamed->former)) != NULL)
+			PlanNotice(
+				release->plan, WARNING,
+				psprintf("label %s of %s is renamed, but the blueprint still has the text '%s'",
+						 renamed->former, item->sql, renamed->former),
+				"A check, policy or function that compares the label as text does not follow the rename.");
 	}
 	item->renamedLabels = due;
 	item->labelsRenamedLate = phase == PHASE_NAMES;
@@ -197,8 +200,9 @@ Rename(Release *release, ReleaseItem *item)
 	if (item->kind == ENTRY_ENUM && type_is_enum(item->old.objectId))
 		RenameLabels(release, item);
 	if (item->formerName != NULL)
-		RenameTo(release, item, item->name,
-				 psprintf("rename %s %s to %s", EntryWord(item->kind), item->formerName, item->name));
+		RenameTo(
+			release, item, item->name,
+			psprintf("rename %s %s to %s", EntryWord(item->kind), item->formerName, item->name));
 	if (item->kind == ENTRY_TABLE || item->kind == ENTRY_COMPOSITE)
 		RenameColumns(release, item);
 }

@@ -95,7 +95,8 @@ NeedsSchemas(const Release *release)
 static bool
 IsInPrevious(const Release *release, const ReleaseItem *item, bool schemas)
 {
-	if (!schemas && !item->doomed && (item->extra || (item->kind == ENTRY_SCHEMA && ItemExists(item))))
+	if (!schemas && !item->doomed &&
+		(item->extra || (item->kind == ENTRY_SCHEMA && ItemExists(item))))
 		return false;
 	return (item->entry != NULL || item->inScope) && !IsPartOfListed(release, item);
 }
@@ -108,9 +109,10 @@ AddUsers(const Release *release, List *users, Oid type)
 	foreach_ptr(FormData_pg_depend, dependent, CatalogsDependents(TypeRelationId, type, 0))
 	{
 		bool column = dependent->classid == RelationRelationId && dependent->objsubid > 0;
-		ObjectAddress *user = column && get_rel_relkind(dependent->objid) == RELKIND_COMPOSITE_TYPE
-								  ? CatalogsAddress(TypeRelationId, get_rel_type_id(dependent->objid))
-								  : CatalogsAddress(dependent->classid, dependent->objid);
+		ObjectAddress *user =
+			column && get_rel_relkind(dependent->objid) == RELKIND_COMPOSITE_TYPE
+				? CatalogsAddress(TypeRelationId, get_rel_type_id(dependent->objid))
+				: CatalogsAddress(dependent->classid, dependent->objid);
 		const ReleaseItem *item = ItemAt(release, user->classId, user->objectId);
 
 		if (user->classId == TypeRelationId)
@@ -163,7 +165,8 @@ HistoryPrevious(const Release *release)
 		if (item->kind == ENTRY_TABLE && !item->doomed && !entry->absent &&
 			(item->entry == NULL || !item->entry->parts->managesPartitions))
 			LeavePartitions(previous, entry);
-		if (EntryIsType(item->kind) && ItemExists(item) && item->comparison->required && release->options.policy != MIGRATION_STRICT)
+		if (EntryIsType(item->kind) && ItemExists(item) && item->affected &&
+			release->options.policy != MIGRATION_STRICT)
 			users = AddUsers(release, users, item->old.objectId);
 		previous->entries = lappend(previous->entries, entry);
 	}

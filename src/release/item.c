@@ -122,7 +122,8 @@ ItemOwning(const Release *release, Oid relid)
 		return ItemOwning(release, indexed);
 	if (get_rel_relkind(relid) == RELKIND_COMPOSITE_TYPE)
 		return ItemAt(release, TypeRelationId, get_rel_type_id(relid));
-	table = get_rel_relispartition(relid) ? ItemOwning(release, get_partition_parent(relid, true)) : NULL;
+	table = get_rel_relispartition(relid) ? ItemOwning(release, get_partition_parent(relid, true))
+										  : NULL;
 	return table != NULL ? table : item;
 }
 
@@ -296,7 +297,8 @@ ItemNameMatches(List *patterns, const char *schema, const char *name)
 		char *pattern = Plain(written);
 
 		if (StringsMatch(pattern, Plain(name)) ||
-			(schema != NULL && StringsMatch(pattern, psprintf("%s.%s", Plain(schema), Plain(name)))))
+			(schema != NULL &&
+			 StringsMatch(pattern, psprintf("%s.%s", Plain(schema), Plain(name)))))
 			return true;
 	}
 	return false;

@@ -21,14 +21,14 @@ typedef struct ReleaseItem
 	const Entry *entry; /* NULL unless the blueprint asks for it */
 	char *schema;		/* NULL for a schema or extension */
 	char *name;
-	char *sql;				/* as diff_all and plan_all show it */
-	ObjectAddress old;		/* the OID is invalid if it is missing */
-	char *formerName;		/* its present name, if it is renamed */
+	char *sql;					   /* as diff_all and plan_all show it */
+	ObjectAddress old;			   /* the OID is invalid if it is missing */
+	char *formerName;			   /* its present name, if it is renamed */
 	struct ReleaseItem *displaced; /* what has its name now, and is dropped or renamed */
-	bool renamed; /* that has been planned */
-	List *renamedFields;	/* FieldPairs of the columns that are renamed */
-	List *renamedLabels;	/* the RenamedLabels that are due */
-	bool labelsRenamedLate; /* that happens after the new labels have been added */
+	bool renamed;				   /* that has been planned */
+	List *renamedFields;		   /* FieldPairs of the columns that are renamed */
+	List *renamedLabels;		   /* the RenamedLabels that are due */
+	bool labelsRenamedLate;		   /* that happens after the new labels have been added */
 	bool
 		inScope; /* it is not listed, but is of a kind and in a schema that the blueprint manages */
 	bool extra;	 /* it should not exist */
@@ -110,7 +110,7 @@ typedef struct Release
 	StringMap *byName; /* Lists of Items, by the bare names that they provide */
 	List *unheld;	   /* descriptions of the objects in those schemas that no blueprint can hold */
 
-	List *skipped;	   /* the names of the entries that "unmanaged" matches */
+	List *skipped; /* the names of the entries that "unmanaged" matches */
 
 	StringMap *named; /* the bare names of the relations that the affected Items' texts have */
 	List *literals;	  /* the strings in those texts */

@@ -141,6 +141,19 @@ ForgetStandIns(const MigrationPlan *plan)
 	}
 }
 
+/* The name that a relation has after the release.  Only a column's sequence does not have it yet. */
+static char *
+FinalName(const MigrationPlan *plan, Oid relid)
+{
+	foreach_ptr(Step, step, get_rel_relkind(relid) == RELKIND_SEQUENCE ? plan->steps : NIL)
+		foreach_ptr(Command, command,
+					step->target.relid == relid && step->phase > PHASE_RELATIONS ? step->commands
+																				 : NIL)
+			if (command->kind == COMMAND_RENAME_TO)
+				return NameQualify(get_rel_namespace(relid), command->text);
+	return RelationSql(relid);
+}
+
 /* The batch's locks above ACCESS SHARE, as a JSON object of modes by table, view or sequence. */
 static Jsonb *
 LocksJson(const Release *release, const Batch *batch)
@@ -151,7 +164,7 @@ LocksJson(const Release *release, const Batch *batch)
 	foreach_ptr(RelationLock, lock, PlanLocksOf(release->plan, batch->steps))
 		if (CatalogKindOf(CatalogsAddress(RelationRelationId, lock->relid)) != ENTRY_OTHER ||
 			get_rel_relkind(lock->relid) == RELKIND_FOREIGN_TABLE)
-			JsonAddString(&json, RelationSql(lock->relid),
+			JsonAddString(&json, FinalName(release->plan, lock->relid),
 						  GetLockmodeName(DEFAULT_LOCKMETHOD, lock->mode));
 	JsonEndObject(&json);
 	return JsonFinish(&json);
@@ -243,10 +256,11 @@ ReleasePlan(Release *release)
 		PlanOrder(plan);
 	}
 	if (release->skipped != NIL)
-		PlanNotice(plan, NOTICE,
-				   psprintf("these are listed, but \"unmanaged\" matches them, so they are left alone: %s",
-							StringsJoin(release->skipped, ", ")),
-				   "Take them out of one of the two lists.");
+		PlanNotice(
+			plan, NOTICE,
+			psprintf("these are listed, but \"unmanaged\" matches them, so they are left alone: %s",
+					 StringsJoin(release->skipped, ", ")),
+			"Take them out of one of the two lists.");
 	StringsSort(release->unheld);
 	if (release->unheld != NIL && release->options.policy == MIGRATION_STRICT)
 		PlanNotice(plan, NOTICE,

@@ -117,9 +117,11 @@ IsEarlyDefault(const ReleaseItem *item, const FormData_pg_depend *user)
 	if (item->kind != ENTRY_FUNCTION || user->classid != AttrDefaultRelationId)
 		return false;
 	column = GetAttrDefaultColumnAddress(user->objid);
-	foreach_ptr(FormData_pg_depend, dependency, CatalogsDependencies(ProcedureRelationId, item->old.objectId))
+	foreach_ptr(FormData_pg_depend, dependency,
+				CatalogsDependencies(ProcedureRelationId, item->old.objectId))
 		if (dependency->refclassid == RelationRelationId)
-			return CatalogKindOf(CatalogsAddress(RelationRelationId, column.objectId)) == ENTRY_TABLE &&
+			return CatalogKindOf(CatalogsAddress(RelationRelationId, column.objectId)) ==
+					   ENTRY_TABLE &&
 				   get_attgenerated(column.objectId, (AttrNumber) column.objectSubId) == '\0';
 	return false;
 }
@@ -141,7 +143,8 @@ RemovalLingers(const Release *release, ReleaseItem *item)
 		if (ItemGoes(owner) && !IsAttached(object) && !IsForeignKey(object))
 			item->lingers |= RemovalLingers(release, owner);
 		else
-			item->lingers |= !IsRebuildable(object) && !IsForeignKey(object) && !IsChild(user) && !IsEarlyDefault(item, user);
+			item->lingers |= !IsRebuildable(object) && !IsForeignKey(object) && !IsChild(user) &&
+							 !IsEarlyDefault(item, user);
 	}
 	return item->lingers;
 }
@@ -339,8 +342,10 @@ RemoveUser(Removal *removal, ReleaseItem *item, const FormData_pg_depend *user, 
 	if (ItemGoes(owner) && !IsAttached(object))
 	{
 		/* If a function is dropped before its user, the way to it has led through something that the user may need. */
-		if (list_member_ptr(removal->underWay, owner) || (item->kind == ENTRY_FUNCTION && owner->kind != ENTRY_FUNCTION && owner->kind != ENTRY_VIEW &&
-			list_length(removal->underWay) > 1 && !owner->takenDown && !lingers))
+		if (list_member_ptr(removal->underWay, owner) ||
+			(item->kind == ENTRY_FUNCTION && owner->kind != ENTRY_FUNCTION &&
+			 owner->kind != ENTRY_VIEW && list_length(removal->underWay) > 1 && !owner->takenDown &&
+			 !lingers))
 			BreakCircle(removal, owner, user);
 		else
 			Remove(removal, owner);
@@ -398,15 +403,17 @@ PlanDrop(const Removal *removal, ReleaseItem *item, const Unit *unit)
 				 ItemDescribe(item), item->kind == ENTRY_TABLE ? " with its rows" : ""),
 		NULL);
 
-	
 	step->drops = step->destructive = stores;
 	foreach_ptr(ObjectAddress, member, unit->members)
 	{
-		bool sequence = member->classId == RelationRelationId && get_rel_relkind(member->objectId) == RELKIND_SEQUENCE;
+		bool sequence = member->classId == RelationRelationId &&
+						get_rel_relkind(member->objectId) == RELKIND_SEQUENCE;
 
-		if (sequence && ItemNameMatches(release->blueprint->shared->unmanaged, item->schema, get_rel_name(member->objectId)))
+		if (sequence && ItemNameMatches(release->blueprint->shared->unmanaged, item->schema,
+										get_rel_name(member->objectId)))
 			ItemRefuse(item, "drop", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-					   psprintf("this would drop the unmanaged sequence %s", RelationSql(member->objectId)),
+					   psprintf("this would drop the unmanaged sequence %s",
+								RelationSql(member->objectId)),
 					   "Untie it first, with ALTER SEQUENCE ... OWNED BY NONE.");
 		if (sequence)
 			StepLocks(step, member->objectId, AccessExclusiveLock);

@@ -235,7 +235,8 @@ static void
 RefuseReserved(const ReleaseItem *item)
 {
 	if (IsReservedName(item->schema))
-		PlaceError(item->entry->place, psprintf("schema \"%s\" is not an application's", item->schema),
+		PlaceError(item->entry->place,
+				   psprintf("schema \"%s\" is not an application's", item->schema),
 				   "Put the object into a schema of your own.");
 }
 
@@ -284,7 +285,10 @@ PairWithFormer(const Release *release, ReleaseItem *item, const char *former)
 	const ReleaseItem *other = ItemListed(release, item->schema, bare, false);
 
 	/* A bare name would be found on the search_path, even if the new one is in another schema. */
-	foreach_ptr(char, schema, list_length(name) == 1 && !ItemExists(item) && release->path != NIL ? Candidates(release, item->entry, name) : NIL)
+	foreach_ptr(char, schema,
+				list_length(name) == 1 && !ItemExists(item) && release->path != NIL
+					? Candidates(release, item->entry, name)
+					: NIL)
 		if (!OidIsValid(holder.objectId) && ItemListed(release, schema, bare, false) == NULL)
 			holder = Holder(schema, bare);
 	if (!OidIsValid(holder.objectId) || holder.objectId == item->old.objectId)
@@ -296,9 +300,10 @@ PairWithFormer(const Release *release, ReleaseItem *item, const char *former)
 	if (other != NULL && (ItemExists(item) || !Fits(release, item, &holder)))
 		return;
 	if (other != NULL && Fits(release, other, &holder))
-		ItemRefuse(item, "rename", ERRCODE_DUPLICATE_OBJECT,
-				   psprintf("the blueprint also lists %s, which exists", former),
-				   "Rename it in one release, and use its name again in the next. If it is to stay as it is, remove \"renamedFrom\".");
+		ItemRefuse(
+			item, "rename", ERRCODE_DUPLICATE_OBJECT,
+			psprintf("the blueprint also lists %s, which exists", former),
+			"Rename it in one release, and use its name again in the next. If it is to stay as it is, remove \"renamedFrom\".");
 	if (ItemExists(item) || ItemAt(release, holder.classId, holder.objectId) != NULL ||
 		!Fits(release, item, &holder))
 		ItemRefuse(item, "rename", ERRCODE_DUPLICATE_OBJECT,
@@ -308,8 +313,9 @@ PairWithFormer(const Release *release, ReleaseItem *item, const char *former)
 					   : psprintf("another entry is renamed from %s too", former),
 				   "Drop one of them, or remove \"renamedFrom\".");
 	if (holder.classId == RelationRelationId && get_rel_relispartition(holder.objectId))
-		ItemRefuse(item, "rename", ERRCODE_FEATURE_NOT_SUPPORTED, psprintf("%s is a partition", former),
-				   "List it under its present name, which detaches it, and rename it in the next release.");
+		ItemRefuse(
+			item, "rename", ERRCODE_FEATURE_NOT_SUPPORTED, psprintf("%s is a partition", former),
+			"List it under its present name, which detaches it, and rename it in the next release.");
 	item->old = holder;
 	item->formerName = bare;
 }
@@ -322,13 +328,15 @@ RequireAccessStated(const Release *release, const ReleaseItem *item, Oid old)
 
 	if (!item->entry->parts->fittings.manages[FITTING_GRANTS] &&
 		PrivilegesOfRelation(old, CatalogColumns(old)->fields) != NIL)
-		ItemRefuse(item, "create", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-				   psprintf("the grants on %s would be lost", CatalogsDescribe(RelationRelationId, old)),
-				   "State the \"grants\" that it is to have.");
+		ItemRefuse(
+			item, "create", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+			psprintf("the grants on %s would be lost", CatalogsDescribe(RelationRelationId, old)),
+			"State the \"grants\" that it is to have.");
 	if (owner != GetUserId() && !release->options.preview)
-		ItemRefuse(item, "create", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-				   psprintf("%s would get another owner", CatalogsDescribe(RelationRelationId, old)),
-				   psprintf("Deploy this after SET ROLE %s, or drop it first.", RoleSql(owner)));
+		ItemRefuse(
+			item, "create", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+			psprintf("%s would get another owner", CatalogsDescribe(RelationRelationId, old)),
+			psprintf("Deploy this after SET ROLE %s, or drop it first.", RoleSql(owner)));
 }
 
 /* Something of another kind has the item's name, and must go. */
@@ -495,7 +503,8 @@ ResolveAbsent(Release *release, const Entry *entry)
 		if (ItemExists(item) && !Fits(release, item, &item->old) &&
 			ItemAt(release, item->old.classId, item->old.objectId) == NULL)
 			PlaceError(entry->place,
-					   psprintf("that is the name of %s", CatalogsDescribe(item->old.classId, item->old.objectId)),
+					   psprintf("that is the name of %s",
+								CatalogsDescribe(item->old.classId, item->old.objectId)),
 					   "Put the entry into the list for that kind.");
 	}
 	else

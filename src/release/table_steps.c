@@ -94,10 +94,12 @@ RescueFrom(Release *release, const ReleaseItem *table, Oid dropped)
 			ItemRefuse(table, "drop", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
 					   psprintf("this would drop the unmanaged partition %s", RelationSql(child)),
 					   "Detach the partition first.");
-		else if (release->schemas != NIL && get_rel_namespace(child) != get_rel_namespace(dropped) &&
+		else if (release->schemas != NIL &&
+				 get_rel_namespace(child) != get_rel_namespace(dropped) &&
 				 !StringsContain(release->schemas, get_namespace_name(get_rel_namespace(child))))
 			ItemRefuse(table, "drop", ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-					   psprintf("this would drop the partition %s, whose schema is not managed", RelationSql(child)),
+					   psprintf("this would drop the partition %s, whose schema is not managed",
+								RelationSql(child)),
 					   "Detach or drop the partition first.");
 		else
 			RescueFrom(release, table, child);
@@ -321,16 +323,21 @@ SpareChildren(Release *release, Step *drop)
  * former label would never find it, and say nothing.
  */
 static void
-RefuseFormerLabels(const Release *release, const ReleaseItem *table, const ColumnChange *change, const char *expression)
+RefuseFormerLabels(const Release *release, const ReleaseItem *table, const ColumnChange *change,
+				   const char *expression)
 {
 	foreach_ptr(ReleaseItem, type, expression != NULL ? release->items : NIL)
 		foreach_ptr(RenamedLabel, renamed, type->renamedLabels)
 			if (!StringsContain(type->entry->labels, renamed->former) &&
 				strstr(expression, quote_literal_cstr(renamed->former)) != NULL)
-				ItemRefuse(table, "migrate", ERRCODE_INVALID_PARAMETER_VALUE,
-						   psprintf("the expression for column \"%s\" has '%s', a label of %s that is renamed before it runs",
-									change->path, renamed->former, type->sql),
-						   psprintf("Write '%s'. If the text is no label, rename the label in a release of its own.", renamed->label));
+				ItemRefuse(
+					table, "migrate", ERRCODE_INVALID_PARAMETER_VALUE,
+					psprintf(
+						"the expression for column \"%s\" has '%s', a label of %s that is renamed before it runs",
+						change->path, renamed->former, type->sql),
+					psprintf(
+						"Write '%s'. If the text is no label, rename the label in a release of its own.",
+						renamed->label));
 }
 
 static void
@@ -358,11 +365,17 @@ PlanTable(Release *release, ReleaseItem *item)
 	}
 	if (item->migration->alteration != NULL)
 		DropLeftSequences(release, item);
-	foreach_ptr(ColumnWork, work, item->migration->alteration != NULL && item->renamedFields != NIL ? item->migration->alteration->columns : NIL)
+	foreach_ptr(ColumnWork, work,
+				item->migration->alteration != NULL && item->renamedFields != NIL
+					? item->migration->alteration->columns
+					: NIL)
 		if (work->readsWholeRow)
-			ItemRefuse(item, "migrate", ERRCODE_FEATURE_NOT_SUPPORTED,
-					   psprintf("the \"using\" of column \"%s\" reads the whole row, whose columns are renamed before it runs", work->change->path),
-					   "Name the columns that it needs.");
+			ItemRefuse(
+				item, "migrate", ERRCODE_FEATURE_NOT_SUPPORTED,
+				psprintf(
+					"the \"using\" of column \"%s\" reads the whole row, whose columns are renamed before it runs",
+					work->change->path),
+				"Name the columns that it needs.");
 	if (release->preflight)
 		ItemAddFindings(release, item, Preflight(item->migration));
 }

@@ -56,9 +56,12 @@ LabelsToRename(const Entry *entry, List *labels)
 			strcmp(renamed->former, renamed->label) == 0)
 			continue;
 		if (IsChained(entry, renamed))
-			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("cannot rename label \"%s\": another label is renamed to that", renamed->former),
-					errhint("Rename them in releases of their own, and remove each entry of \"renamedLabels\" once it is done."));
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot rename label \"%s\": another label is renamed to that",
+					   renamed->former),
+				errhint(
+					"Rename them in releases of their own, and remove each entry of \"renamedLabels\" once it is done."));
 		if (!StringsContain(labels, renamed->label))
 			due = lappend(due, renamed);
 		else if (!StringsContain(entry->labels, renamed->former))
@@ -133,8 +136,9 @@ TakeCheck(const Domain *domain, List **actuals, const DomainCheck *requested, bo
 	foreach_ptr(DomainCheck, actual, *actuals)
 	{
 		if ((byName && !StringsSame(actual->name, requested->name)) ||
-			(byCondition && (actual->notValid ||
-			 !DomainSameExpression(domain, actual->condition, requested->condition, true))))
+			(byCondition &&
+			 (actual->notValid ||
+			  !DomainSameExpression(domain, actual->condition, requested->condition, true))))
 			continue;
 		*actuals = list_delete_ptr(*actuals, actual);
 		return actual;

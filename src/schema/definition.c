@@ -23,6 +23,7 @@
 #include "catalog/pg_operator.h"
 #include "commands/defrem.h"
 #include "parser/parse_oper.h"
+#include "parser/parse_target.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
@@ -182,7 +183,9 @@ PrintElementValue(DefinitionPrinter *printer, const IndexElem *element, ParseExp
 		type = exprType(expression->node);
 		natural = exprCollation(expression->node);
 		AddKey(printer->definition, sql,
-			   column ? ((Field *) linitial(expression->fields))->name : "expr");
+			   column ? ((Field *) linitial(expression->fields))->name
+			   : FigureIndexColname(element->expr) != NULL ? FigureIndexColname(element->expr)
+														   : "expr");
 		PrintText(printer, sql);
 	}
 

@@ -174,14 +174,16 @@ PrivilegesOfRelation(Oid relid, List *fields)
 
 	/* One scan is faster than a cache miss for each column, and few columns have grants. */
 	foreach_ptr(HeapTupleData, column,
-				CatalogsScan(AttributeRelationId, AttributeRelidNumIndexId, Anum_pg_attribute_attrelid, relid))
+				CatalogsScan(AttributeRelationId, AttributeRelidNumIndexId,
+							 Anum_pg_attribute_attrelid, relid))
 	{
 		if (heap_attisnull(column, Anum_pg_attribute_attacl, NULL))
 			continue;
 		acl = CatalogsAttribute(AttributeRelationId, column, Anum_pg_attribute_attacl, &isnull);
 		foreach_ptr(Field, field, fields)
 			if (field->stored != NULL &&
-				strcmp(field->stored->name, NameStr(((Form_pg_attribute) GETSTRUCT(column))->attname)) == 0)
+				strcmp(field->stored->name,
+					   NameStr(((Form_pg_attribute) GETSTRUCT(column))->attname)) == 0)
 				holdings = PrivilegesOfAcl(holdings, DatumGetAclP(acl), owner, field);
 	}
 	return holdings;

@@ -43,10 +43,13 @@ Cut(const char *sql, const char *prefix)
 		/* After a table or alias that has the schema's name, the prefix may stand before a column. */
 		if (strncmp(token, prefix, length - 1) == 0 && (token == sql || token[-1] != '.') &&
 			strchr(" ,()\n;", token[length - 1]) != NULL)
-			ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
-					errmsg("cannot leave out schema %.*s: something in it has the same name", (int) length - 1, prefix),
-					errdetail("The name stands before or in: %s", token),
-					errhint("Give the schema another name for this call, with ALTER SCHEMA ... RENAME."));
+			ereport(
+				ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
+				errmsg("cannot leave out schema %.*s: something in it has the same name",
+					   (int) length - 1, prefix),
+				errdetail("The name stands before or in: %s", token),
+				errhint(
+					"Give the schema another name for this call, with ALTER SCHEMA ... RENAME."));
 		if (name < sql || strncmp(name, prefix, length) != 0 || (name > sql && name[-1] == '.'))
 			continue;
 		appendBinaryStringInfo(&result, sql, (int) (name - sql));

@@ -131,10 +131,12 @@ RoutineStatements(const CreateFunctionStmt *function)
 		SelectStmt *select = makeNode(SelectStmt);
 		ResTarget *target = makeNode(ResTarget);
 
-		if (!IsA(statement, ReturnStmt) && !IsA(statement, SelectStmt) && !IsA(statement, InsertStmt) &&
-			!IsA(statement, UpdateStmt) && !IsA(statement, DeleteStmt) && !IsA(statement, MergeStmt))
+		if (!IsA(statement, ReturnStmt) && !IsA(statement, SelectStmt) &&
+			!IsA(statement, InsertStmt) && !IsA(statement, UpdateStmt) &&
+			!IsA(statement, DeleteStmt) && !IsA(statement, MergeStmt))
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("%s cannot stand in a body without quotes", GetCommandTagName(CreateCommandTag(statement))),
+					errmsg("%s cannot stand in a body without quotes",
+						   GetCommandTagName(CreateCommandTag(statement))),
 					errhint("Write the body as AS $$ ... $$."));
 		target->val = IsA(statement, ReturnStmt) ? ((ReturnStmt *) statement)->returnval : NULL;
 		target->location = -1;

@@ -68,9 +68,11 @@ RehearsalRun(RehearsalWork work, void *arg)
 	ErrorData *error = ErrorCatch(RunAndUndo, &(Rehearsal){work, arg});
 
 	/* No lock keeps others from the rows that we write, and the server has no SQLSTATE for meeting one. */
-	if (error != NULL && error->sqlerrcode == ERRCODE_INTERNAL_ERROR && strstr(error->message, "tuple concurrently") != NULL)
+	if (error != NULL && error->sqlerrcode == ERRCODE_INTERNAL_ERROR &&
+		strstr(error->message, "tuple concurrently") != NULL)
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("an object was changed while the release was being planned"), errhint("Try again."));
+				errmsg("an object was changed while the release was being planned"),
+				errhint("Try again."));
 	if (error != NULL)
 		ReThrowError(error);
 }
@@ -122,8 +124,8 @@ SetName(Oid catalog, HeapTuple tuple, int column, const char *name)
 	Datum value = DirectFunctionCall1(namein, CStringGetDatum(name));
 	bool isnull = false;
 
-	Update(relation,
-		heap_modify_tuple_by_cols(tuple, RelationGetDescr(relation), 1, &column, &value, &isnull));
+	Update(relation, heap_modify_tuple_by_cols(tuple, RelationGetDescr(relation), 1, &column,
+											   &value, &isnull));
 	table_close(relation, RowExclusiveLock);
 	CommandCounterIncrement();
 }
@@ -141,7 +143,8 @@ RehearsalRename(Oid classId, Oid objectId, const char *name)
 	Oid type = classId == RelationRelationId ? get_rel_type_id(objectId) : InvalidOid;
 	Oid relid = classId == TypeRelationId ? get_typ_typrelid(objectId) : InvalidOid;
 	Oid namespace = CatalogsNamespace(classId, objectId);
-	Oid holder = GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name), ObjectIdGetDatum(namespace));
+	Oid holder = GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name),
+								 ObjectIdGetDatum(namespace));
 
 	RequireWritable();
 	RehearsalRequireOwner(classId, objectId);

@@ -131,6 +131,23 @@ CHANGES = {
         ALTER TABLE z ADD FOREIGN KEY (n) REFERENCES child (n);
         CREATE POLICY p ON z USING (EXISTS (SELECT b FROM child, kept))""",
         "CREATE TABLE kept (a int)"),
+    "a generated column under a function over a view": Change(*(f"""
+        CREATE TABLE t (id int, {columns}); CREATE VIEW v AS SELECT id, g FROM t;
+        CREATE FUNCTION r() RETURNS bigint RETURN (SELECT count(*) FROM v);
+        CREATE MATERIALIZED VIEW m AS SELECT r() FROM v; {more}""" for columns, more in [
+            ("g int GENERATED ALWAYS AS (id) STORED",
+             TOUCH + "CREATE TRIGGER i INSTEAD OF INSERT ON v FOR EACH ROW"
+             " EXECUTE FUNCTION touch()"),
+            ("c int, g int GENERATED ALWAYS AS (c) STORED", "")])),
+    "a default's function reads a column that changes": Change("""
+        CREATE TABLE a (id bigint); CREATE FUNCTION r() RETURNS int RETURN (SELECT max(id) FROM a);
+        CREATE TABLE b (c int DEFAULT r())""", "CREATE TABLE a (id int); CREATE TABLE b (c int)"),
+    "a child's index leaves its parent's column": Change(*(f"""
+        CREATE TABLE t ({columns}); CREATE TABLE child (own int) INHERITS (t);
+        CREATE INDEX i ON child ({key})""" for columns, key in [("a int, c int", "c"),
+                                                                ("a int", "own")])),
+    "an unlogged table gets a serial": Change(
+        "CREATE UNLOGGED TABLE t (id int NOT NULL)", "CREATE UNLOGGED TABLE t (id serial)"),
     "a partition leaves": Change("""
         CREATE TABLE p (n int) PARTITION BY LIST (n);
         CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1)""", "CREATE TABLE p1 (n int)",

@@ -254,7 +254,12 @@ AddStep(const AlterTable *statement)
 	{
 		const ColumnChange *change = work->change;
 
-		if (work->action == COLUMN_CONVERT)
+		if (change->actual != NULL && alteration->comparison->fittings.changes[FITTING_UNLOGGED])
+			StepLocks(step, change->actual->stored->sequenceOid, AccessExclusiveLock);
+		else if (work->action == COLUMN_CONVERT ||
+				 (change->actual != NULL && change->final != NULL &&
+				  change->actual->identity != '\0' && change->final->identity != '\0' &&
+				  (change->retyped || change->actual->identity != change->final->identity)))
 			StepLocks(step, change->actual->stored->sequenceOid, ShareRowExclusiveLock);
 		if ((change->computed || change->fillsNulls) && !change->applied)
 			AlterationRemembers(alteration, step, change);

@@ -98,6 +98,10 @@ ObjectPlanConstraint(Section section, Target table, const char *reason,
 							  psprintf("%s%s", definition->sql.data,
 									   notValid && !definition->notEnforced ? " NOT VALID" : "")));
 
+	/* On the partitions, the server only builds the index. */
+	step->alone = definition->type == CONSTR_UNIQUE;
+	if (step->alone && get_rel_relkind(table.relid) == RELKIND_PARTITIONED_TABLE)
+		StepLocks(step, table.relid, ShareLock);
 	if (foreign && !notValid)
 		StepSeesAllRows(step, table.relid);
 	if (foreign && !definition->referencesItself)
@@ -250,8 +254,8 @@ PlanRename(const Alteration *alteration, Phase phase, const TableObject *object,
 				  IndexTarget(alteration, object->indexOid, from), reason,
 				  CommandMake(COMMAND_RENAME_TO, NULL, to));
 	else
-		AlterationAlter(alteration, phase, reason,
-						CommandMake(COMMAND_RENAME_CONSTRAINT, from, to));
+		AlterationAlter(alteration, phase, reason, CommandMake(COMMAND_RENAME_CONSTRAINT, from, to))
+			->alone = object->contype != CONSTRAINT_CHECK;
 }
 
 /*

@@ -143,7 +143,10 @@ PlanNewSequence(const Alteration *alteration, const ColumnWork *work)
 	char *reason = psprintf("create the sequence of column %s", work->change->path);
 
 	PlanAdd(before, STEP_CREATE_SEQUENCE, target, reason,
-			psprintf("%s%s", TypeSql(final->type), SequenceOptionsSql(final->sequence, false)));
+			psprintf("%s%s", TypeSql(final->type), SequenceOptionsSql(final->sequence, false)))
+		->unlogged = comparison->actual == NULL || comparison->fittings.changes[FITTING_UNLOGGED]
+						 ? comparison->requested->fittings.unlogged
+						 : get_rel_persistence(comparison->table->relid) == RELPERSISTENCE_UNLOGGED;
 	if (comparison->actual != NULL)
 		PlanAlter(
 			before, target, reason,

@@ -10,9 +10,11 @@ RELATIONS = """
     WHERE relkind IN ('r', 'p', 'v', 'm', 'S')
       AND relnamespace::regnamespace::text IN ('public', 'app', 'extra')"""
 FILES = "SELECT oid, relfilenode FROM pg_class WHERE relkind = 'r' AND oid = ANY (%s::oid[])"
+# A default that calls nextval takes the lock of any INSERT, which no plan lists.
 HELD = """
     SELECT relation, mode FROM pg_locks
-    WHERE pid = pg_backend_pid() AND mode <> 'AccessShareLock' AND relation = ANY (%s::oid[])"""
+    WHERE pid = pg_backend_pid() AND mode <> 'AccessShareLock' AND relation = ANY (%s::oid[])
+      AND NOT (mode = 'RowExclusiveLock' AND relation IN (SELECT seqrelid FROM pg_sequence))"""
 
 
 def _strongest(locks):
@@ -55,5 +57,6 @@ def run_watched(conn, plan):
                 faults.append(f"locks that were not predicted: {new} by {step.sql}")
                 missed.update(new)
         if extra := _beyond(predicted, taken):
-            needless.append(f"locks that were not taken: {extra}")
+            needless.append(f"locks that were not taken: {extra} by "
+                            f"{[step.sql for step, _ in steps if step.locks.keys() & extra]}")
     return faults + needless
