@@ -60,6 +60,7 @@ AddKey(Definition *definition, char *sql, char *name)
 {
 	definition->keys = lappend(definition->keys, sql);
 	definition->keyNames = lappend(definition->keyNames, name);
+	definition->serverNames = lappend(definition->serverNames, name);
 }
 
 /* Note that the definition reads a column, and return its SQL. */
@@ -183,9 +184,9 @@ PrintElementValue(DefinitionPrinter *printer, const IndexElem *element, ParseExp
 		type = exprType(expression->node);
 		natural = exprCollation(expression->node);
 		AddKey(printer->definition, sql,
-			   column ? ((Field *) linitial(expression->fields))->name
-			   : FigureIndexColname(element->expr) != NULL ? FigureIndexColname(element->expr)
-														   : "expr");
+			   column ? ((Field *) linitial(expression->fields))->name : "expr");
+		if (!column && FigureIndexColname(raw) != NULL)
+			llast(printer->definition->serverNames) = FigureIndexColname(raw);
 		PrintText(printer, sql);
 	}
 

@@ -21,9 +21,10 @@ typedef struct Definition
 	List *fields;		/* every column that it reads */
 	bool hasExpression;
 
-	List *keys;		 /* SQL of the key columns or expressions */
-	List *keyNames;	 /* their names, to derive the object's from */
-	char *predicate; /* of CHECK or WHERE */
+	List *keys;		   /* SQL of the key columns or expressions */
+	List *keyNames;	   /* their names, to derive the object's from */
+	List *serverNames; /* the same as the server chooses them, where a call goes by its function */
+	char *predicate;   /* of CHECK or WHERE */
 	bool unique;
 	bool nullsNotDistinct;
 	List *operators; /* of EXCLUDE, one for each key */

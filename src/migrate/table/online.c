@@ -271,7 +271,7 @@ static char *
 PartitionIndexName(const Online *online, const ObjectWork *work, Oid leaf)
 {
 	ConstrType type = work->definition->type;
-	List *columns = type == CONSTR_PRIMARY ? NIL : work->definition->keyNames;
+	List *columns = type == CONSTR_PRIMARY ? NIL : work->definition->serverNames;
 	const char *label = type == CONSTR_PRIMARY ? "pkey" : type == CONSTR_UNIQUE ? "key" : "idx";
 	char *usual = makeObjectName(get_rel_name(leaf),
 								 columns != NIL ? StringsJoin(columns, "_") : NULL, label);
