@@ -30,6 +30,7 @@ def dump(db):
     """The lines of pg_dump's entries, but for the order of entries, columns and grants."""
     text = re.sub(r"(?m)^\\(un)?restrict .*", "", db.pg_dump("-s", "-N", "reconcile"))
     text = re.sub(r"\(*ARRAY\[.*?\](\)::text\[\])?\)*", _without_array_casts, text)
+    text = re.sub(r"CONSTRAINT \w+_not_null\d* NOT NULL", "NOT NULL", text)  # 18 names these
     entries = []
     for entry in text.split("\n-- Name: ")[1:]:
         title, *lines = [line for line in entry.splitlines()
