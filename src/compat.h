@@ -45,6 +45,9 @@
 #define typeStringToTypeName(text, escontext) typeStringToTypeName(text)
 #define stringToQualifiedNameList(text, escontext) stringToQualifiedNameList(text)
 
+#define RelationSetNewRelfilenumber(relation, persistence) \
+	RelationSetNewRelfilenode(relation, persistence)
+
 #define member_can_set_role(member, role) is_member_of_role(member, role)
 
 /*
@@ -75,6 +78,12 @@
 #define foreach_ptr(type, var, list) FOREACH_AS(type, *, var, list, lfirst)
 #define foreach_node(type, var, list) FOREACH_AS(type, *, var, list, lfirst)
 #define foreach_oid(var, list) FOREACH_AS(Oid, , var, list, lfirst_oid)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define ReindexAll(relid, params) reindex_relation(NULL, relid, 0, params)
+#else
+#define ReindexAll(relid, params) reindex_relation(relid, 0, params)
 #endif
 
 #if PG_VERSION_NUM >= 180000

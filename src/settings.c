@@ -181,6 +181,9 @@ static const GucStringCheckHook checkHooks[NUM_SETTINGS] = {
 	CheckColumnPolicy,	  CheckTypePolicy,	CheckCharPolicy,   CheckDateOrder,	CheckMode,
 	CheckVerifyPolicy,	  CheckBuildPolicy, CheckScheduler};
 
+int onlineBatchPages;
+int onlinePause;
+
 static bool initialized = false;
 
 /*
@@ -215,6 +218,12 @@ SettingsInit(void)
 			DefineCustomBoolVariable(info->name, info->description, NULL, &current[i].flag,
 									 info->initial, PGC_USERSET, 0, NULL, NULL, NULL);
 	}
+	DefineCustomIntVariable("reconcile.online_batch_pages",
+							"How many pages an online rewrite copies in one transaction.", NULL,
+							&onlineBatchPages, 2048, 1, INT_MAX, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"reconcile.online_pause", "How long an online rewrite rests after each batch.", NULL,
+		&onlinePause, 0, 0, INT_MAX, PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
 	MarkGUCPrefixReserved("reconcile");
 	initialized = true;
 }

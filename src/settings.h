@@ -122,6 +122,10 @@ typedef struct Policies
 	int values[NUM_SETTINGS]; /* an enum above, a boolean, or milliseconds */
 } Policies;
 
+/* These two pace an online rewrite.  They say nothing about a table, so no document gives them. */
+extern int onlineBatchPages;
+extern int onlinePause; /* in milliseconds */
+
 extern void SettingsInit(void);
 
 extern int SettingParse(Setting setting, const char *text, const char *place);

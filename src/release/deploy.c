@@ -11,10 +11,7 @@
 #include "access/xact.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
-#include "pgstat.h"
-#include "storage/latch.h"
 #include "storage/lock.h"
-#include "tcop/pquery.h"
 
 #include "compat.h"
 #include "plan/batch.h"
@@ -24,11 +21,11 @@
 #include "release/release.h"
 #include "release/resolve.h"
 #include "release/schema_locks.h"
+#include "run/commits.h"
 #include "run/migration.h"
 #include "run/runner.h"
 #include "server/errors.h"
 #include "server/locks.h"
-#include "server/query.h"
 #include "server/session.h"
 
 #define TASK "deploy the blueprint"
@@ -160,13 +157,6 @@ Record(Deployment *deployment)
 }
 
 static void
-Commit(void)
-{
-	QueryCommit();
-	EnsurePortalSnapshotExists();
-}
-
-static void
 DeployPlain(Deployment *deployment)
 {
 	for (;;)
@@ -179,25 +169,8 @@ DeployPlain(Deployment *deployment)
 		if (deployment->request->expectedScript != NULL)
 			deployment->expectedRest = Statements(
 				list_copy_tail(deployment->release->batches, list_length(deployment->transaction)));
-		Commit();
+		CommitAndRest(0);
 	}
-}
-
-/* The server commits inside such a step, which it cannot do under a DO block or another procedure. */
-static void
-RequireTopLevel(const Deployment *deployment, List *transactions, bool nested)
-{
-	bool concurrent = false;
-
-	foreach_ptr(Batch, batch, deployment->release->batches)
-		concurrent |= !batch->transactional;
-	if ((!deployment->commits && (concurrent || list_length(transactions) > 1)) ||
-		(concurrent && nested))
-		ereport(
-			ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
-			errmsg("cannot " TASK " online here: its steps must commit one by one"),
-			errhint(
-				"Send the CALL as a statement of its own, outside any transaction block, function or DO."));
 }
 
 static void
@@ -207,26 +180,20 @@ DeployOnline(Deployment *deployment, bool nested)
 
 	PlanRelease(deployment);
 	transactions = BatchesByTransaction(deployment->release->batches);
-	RequireTopLevel(deployment, transactions, nested);
+	CommitsRequirePossible(TASK, deployment->release->batches, deployment->commits, nested);
 	foreach_ptr(List, transaction, transactions)
 	{
-		const Batch *first = linitial(transaction);
-
 		deployment->transaction = transaction;
 		deployment->last = transaction == llast(transactions);
 		if (deployment->id == NULL)
 			deployment->id = HistoryBegin(deployment->release, deployment->previous);
-		if (first->transactional)
-			LockTrialRun(RunTransaction, deployment);
+		if (deployment->commits)
+			CommitsRunTransaction(TASK, deployment->release->plan, transaction);
 		else
-		{
-			QueryCommit();
-			RunnerConcurrently(linitial(first->steps));
-			Commit();
-		}
+			LockTrialRun(RunTransaction, deployment);
 		Record(deployment);
 		if (!deployment->last)
-			Commit();
+			CommitAndRest(0);
 	}
 }
 
@@ -299,14 +266,7 @@ DeployWithCommits(const ReleaseRequest *request)
 	bool nested = SPI_inside_nonatomic_context();
 
 	while (!ReleaseLockSchemas(release, true, false))
-	{
-		QueryCommit();
-		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, POLL_MS,
-						 PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
-		EnsurePortalSnapshotExists();
-	}
+		CommitAndRest(POLL_MS);
 	Run(&deployment, nested);
 
 	/* The last transaction commits after the call, and must keep the schemas until then. */

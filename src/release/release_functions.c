@@ -165,8 +165,7 @@ reconcile_migrate_all(PG_FUNCTION_ARGS)
 Datum
 reconcile_deploy(PG_FUNCTION_ARGS)
 {
-	bool atomic = fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) ||
-				  castNode(CallContext, fcinfo->context)->atomic;
+	bool atomic = !CallMayCommit(fcinfo);
 	MemoryContext previous = MemoryContextSwitchTo(
 		atomic ? CurrentMemoryContext
 			   : AllocSetContextCreate(PortalContext, "reconcile deploy", ALLOCSET_DEFAULT_SIZES));

@@ -113,7 +113,7 @@ MigrationCheckConsent(const MigrationPlan *plan, const char *task, const Migrati
  * A document is bound anew in each attempt, because another migration may have created its
  * types in the meantime.
  */
-static MigrationPlan *
+MigrationPlan *
 MigrationPlanner(void *arg)
 {
 	MigrationRequest *request = arg;

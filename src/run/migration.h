@@ -23,6 +23,7 @@ extern Comparison *MigrationCompare(const char *relation, Schema *requested,
 extern void MigrationPreview(MigrationRequest *request);
 extern void MigrationCheckConsent(const MigrationPlan *plan, const char *task,
 								  const MigrationOptions *options);
+extern MigrationPlan *MigrationPlanner(void *arg);
 extern void MigrationApply(MigrationRequest *request);
 
 #endif /* RECONCILE_MIGRATION_H */

@@ -7,7 +7,7 @@
  * out of date by then, so it is made again.  server/locks.c takes the locks, and runs each
  * attempt in a subtransaction.
  *
- * The plan must be ordered.  release/deploy.c runs one that commits, a transaction at a time.  Its steps run as the current user, grants
+ * The plan must be ordered.  commits.c runs one that commits, a transaction at a time.  Its steps run as the current user, grants
  * excepted, so the server checks the privileges for each.  server/query.c puts pg_catalog
  * first in the search_path, as the printed SQL requires.
  */
@@ -137,23 +137,23 @@ RunnerAttempt(LockTrial *trial, const MigrationPlan *plan, List *steps)
 }
 
 /* The arguments of RunnerApply, and the plan of the latest attempt. */
-typedef struct Job
+typedef struct Application
 {
 	const char *task;
 	int lockTimeout;
 	Planner planner;
 	void *arg;
 	MigrationPlan *plan;
-} Job;
+} Application;
 
 static void
-AttemptJob(LockTrial *trial, void *arg)
+AttemptApplication(LockTrial *trial, void *arg)
 {
-	Job *job = arg;
+	Application *application = arg;
 
-	LockTrialTask(trial, job->task, job->lockTimeout);
-	job->plan = job->planner(job->arg);
-	RunnerAttempt(trial, job->plan, job->plan->steps);
+	LockTrialTask(trial, application->task, application->lockTimeout);
+	application->plan = application->planner(application->arg);
+	RunnerAttempt(trial, application->plan, application->plan->steps);
 }
 
 /*
@@ -163,10 +163,10 @@ AttemptJob(LockTrial *trial, void *arg)
 void
 RunnerApply(const char *task, int lockTimeout, Planner planner, void *arg)
 {
-	Job job = {task, lockTimeout, planner, arg, NULL};
+	Application application = {task, lockTimeout, planner, arg, NULL};
 
-	LockTrialRun(AttemptJob, &job);
-	PlanAnnounce(job.plan);
+	LockTrialRun(AttemptApplication, &application);
+	PlanAnnounce(application.plan);
 }
 
 /*
@@ -177,6 +177,6 @@ void
 RunnerConcurrently(const Step *step)
 {
 	Assert(!StepIsTransactional(step));
-	AT_PLACE(psprintf("cannot %s", step->task), "Call deploy again to go on from here.",
+	AT_PLACE(psprintf("cannot %s", step->task), "Repeat the call to go on from here.",
 			 QueryRunAtTopLevel(StepSql(step)));
 }

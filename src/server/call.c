@@ -131,3 +131,11 @@ RowEmit(FunctionCallInfo fcinfo, ResultRow *row)
 	Assert(row->count == result->setDesc->natts);
 	tuplestore_putvalues(result->setResult, result->setDesc, row->values, row->nulls);
 }
+
+/* May this procedure commit?  It may not inside a transaction block or a function. */
+bool
+CallMayCommit(FunctionCallInfo fcinfo)
+{
+	return fcinfo->context != NULL && IsA(fcinfo->context, CallContext) &&
+		   !castNode(CallContext, fcinfo->context)->atomic;
+}

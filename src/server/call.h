@@ -32,5 +32,6 @@ extern void RowAdd(ResultRow *row, Datum value, bool isnull);
 extern void RowAddText(ResultRow *row, const char *value);
 extern void RowAddJsonb(ResultRow *row, Jsonb *value);
 extern void RowEmit(FunctionCallInfo fcinfo, ResultRow *row);
+extern bool CallMayCommit(FunctionCallInfo fcinfo);
 
 #endif /* RECONCILE_CALL_H */

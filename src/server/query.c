@@ -214,9 +214,9 @@ QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result)
 	destination->rDestroy(destination);
 }
 
-/* Run statements through SPI.  Without a snapshot, each takes its own as usual. */
-static uint64
-RunBySpi(const char *sql, Snapshot snapshot)
+/* Run statements through SPI, and return how many rows the last one processed.  Without a snapshot, each takes its own as usual. */
+uint64
+QueryRunAt(const char *sql, Snapshot snapshot)
 {
 	int level = SessionPinCatalogFirst();
 	uint64 processed;
@@ -242,7 +242,7 @@ RunBySpi(const char *sql, Snapshot snapshot)
 void
 QueryRunCommands(const char *sql)
 {
-	RunBySpi(sql, InvalidSnapshot);
+	QueryRunAt(sql, InvalidSnapshot);
 }
 
 /* Run a SELECT or UPDATE in the same way, so that it sees all that is committed, at any isolation level.  Return how many rows it gave or changed. */
@@ -250,7 +250,7 @@ uint64
 QueryRunFresh(const char *sql)
 {
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	uint64 processed = RunBySpi(sql, snapshot);
+	uint64 processed = QueryRunAt(sql, snapshot);
 
 	UnregisterSnapshot(snapshot);
 	return processed;

@@ -25,6 +25,7 @@ extern char *QueryPrint(Query *query);
 extern QueryResult QueryRunOver(const char *sql, Query *inner);
 extern QueryResult QueryRun(const char *sql);
 extern void QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result);
+extern uint64 QueryRunAt(const char *sql, Snapshot snapshot);
 extern void QueryRunCommands(const char *sql);
 extern uint64 QueryRunFresh(const char *sql);
 extern void QueryRunUtility(Node *statement, const char *sql, ProcessUtilityContext context);

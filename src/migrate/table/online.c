@@ -540,7 +540,7 @@ CheckCore(const Alteration *alteration)
 			SubjectRefuse(
 				alteration->subject, ERRCODE_FEATURE_NOT_SUPPORTED,
 				psprintf("this rewrites the table, which cannot be done online: %s", step->reason),
-				"Make that change with a plain migration first, or leave it out.");
+				"No script can do that, but CALL reconcile.migrate_online can. Make that change first.");
 	}
 	return found;
 }

@@ -1,0 +1,68 @@
+
+-- Online migrations.
+
+CREATE PROCEDURE migrate_online(relation text, requested jsonb, policy text = NULL,
+		allow_lossy boolean = false, allow_drop boolean = false)
+	AS 'MODULE_PATHNAME', 'reconcile_migrate_online' LANGUAGE C;
+COMMENT ON PROCEDURE migrate_online(text, jsonb, text, boolean, boolean) IS
+	'migrate a table without stopping its writers';
+
+CREATE PROCEDURE abort_online(relation text)
+	AS 'MODULE_PATHNAME', 'reconcile_abort_online' LANGUAGE C;
+COMMENT ON PROCEDURE abort_online(text) IS 'remove what an unfinished online migration has left';
+
+CREATE FUNCTION log_key()
+	RETURNS trigger
+	AS 'MODULE_PATHNAME', 'reconcile_log_key' LANGUAGE C;
+COMMENT ON FUNCTION log_key() IS 'internal: the trigger of an online rewrite';
+
+-- A job means nothing in another database, so this table is not dumped.
+CREATE TABLE online_jobs (
+	relation oid PRIMARY KEY,
+	phase text NOT NULL,
+	fingerprint text NOT NULL,
+	layout text NOT NULL,
+	indexes jsonb NOT NULL,
+	remaining jsonb NOT NULL DEFAULT '[]',
+	next_page bigint NOT NULL DEFAULT 0,
+	pages bigint NOT NULL,
+	rows_done bigint NOT NULL DEFAULT 0,
+	rows_total bigint NOT NULL,
+	started_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
+	problem text
+);
+COMMENT ON TABLE online_jobs IS 'internal: every online rewrite that is not finished';
+
+CREATE TRIGGER stay_local BEFORE INSERT OR UPDATE OR DELETE ON online_jobs
+	FOR EACH ROW EXECUTE FUNCTION skip_row();
+ALTER TABLE online_jobs ENABLE REPLICA TRIGGER stay_local;
+
+-- The process is the one that holds the job's lock; see src/online/job.c.
+CREATE VIEW online_migrations WITH (security_barrier) AS
+	SELECT job.relation::regclass AS relation, phase, rows_done, rows_total, started_at,
+		(SELECT min(pid) FROM pg_catalog.pg_locks, pg_catalog.pg_database
+			WHERE locktype = 'advisory' AND objid = job.relation AND objsubid = 29285::smallint
+				AND database = pg_database.oid AND datname = pg_catalog.current_database()) AS pid,
+		problem
+	FROM online_jobs job JOIN pg_catalog.pg_class ON pg_class.oid = job.relation
+	WHERE pg_catalog.pg_has_role(relowner, 'USAGE'::text);
+COMMENT ON VIEW online_migrations IS 'the online rewrites that are running, or have stopped half way';
+
+-- Take back whatever ALTER DEFAULT PRIVILEGES has granted.
+DO $$
+DECLARE
+	statement text;
+BEGIN
+	FOR statement IN
+		SELECT DISTINCT pg_catalog.format('REVOKE ALL ON reconcile.%I FROM %s', relname,
+			CASE grantee WHEN 0::oid THEN 'PUBLIC' ELSE grantee::regrole::text END)
+		FROM pg_catalog.pg_class, pg_catalog.aclexplode(relacl)
+		WHERE relnamespace = 'reconcile'::regnamespace::oid AND grantee <> relowner
+			AND relname = ANY ('{online_jobs, online_migrations}'::name[])
+	LOOP
+		EXECUTE statement;
+	END LOOP;
+END
+$$;
+
+GRANT SELECT ON online_migrations TO PUBLIC;

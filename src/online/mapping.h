@@ -1,0 +1,33 @@
+/*
+ * mapping.h
+ *		A Mapping: how the rows of a table become those of its shadow.
+ */
+#ifndef RECONCILE_MAPPING_H
+#define RECONCILE_MAPPING_H
+
+#include "nodes/pg_list.h"
+
+#include "migrate/table/alteration.h"
+
+typedef struct Mapping
+{
+	Oid relid;
+
+	/* SQL names. */
+	char *table;
+	char *shadow;
+	char *log;
+
+	/* Lists in SQL, without their parentheses. */
+	char *columns; /* the shadow's, but for those that get their defaults */
+	char *values;  /* their expressions over the table */
+	char *oldKey;  /* the columns of the key, as the table and the log name them */
+	char *newKey;  /* and as the shadow does */
+
+	List *key; /* the Fields of those columns, as they are now */
+} Mapping;
+
+extern char *MappingHelperName(Oid relid, const char *purpose);
+extern Mapping *MappingOf(const Alteration *alteration);
+
+#endif /* RECONCILE_MAPPING_H */
