@@ -105,6 +105,9 @@
 /* Can an identity column be added to a partitioned table that has partitions? */
 #define HAVE_PARTITION_IDENTITY (PG_VERSION_NUM >= 170000)
 
+/* Does adding a unique key to a partitioned table lock its partitions exclusively? */
+#define UNIQUE_LOCKS_PARTITIONS (PG_VERSION_NUM >= 180000)
+
 /* Recent minor releases keep a version of their own among each column's options. */
 #define ATTRIBUTE_VERSION_OPTION "pg_attver"
 

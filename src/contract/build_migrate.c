@@ -17,9 +17,9 @@
 #include "compat.h"
 #include "contract/build_item.h"
 #include "contract/build_migrate.h"
-#include "contract/contract.h"
 #include "contract/dirty.h"
 #include "contract/prerequisites.h"
+#include "contract/store.h"
 #include "migrate/options.h"
 #include "plan/batch.h"
 #include "plan/plan.h"
@@ -29,12 +29,8 @@
 #include "run/migration.h"
 #include "run/runner.h"
 #include "schema/blueprint.h"
-#include "schema/schema.h"
-#include "server/errors.h"
 #include "server/locks.h"
-#include "server/relation.h"
 #include "server/strings.h"
-#include "settings.h"
 
 /*
  * Warn of a missing relation that was registered as something other than a plain table,
@@ -271,4 +267,36 @@ BuildMigrate(List *items)
 			if (!item->leftMissing)
 				Report(group->release, item);
 	}
+}
+
+static bool
+PlanWithOthers(void *arg)
+{
+	const Contract *draft = arg;
+	BuildItem own = {.contract = arg};
+	Group group = {list_make1(&own), draft, *OptionsOf(&own)};
+
+	foreach_ptr(Contract, other, StoreList())
+	{
+		BuildItem *item = palloc0(sizeof(BuildItem));
+
+		item->contract = other;
+		if (strcmp(other->name.sql, draft->name.sql) != 0 && other->creatable &&
+			Fits(&group, item, OptionsOf(item)))
+			group.items = lappend(group.items, item);
+	}
+	group.options.preview = true;
+	ReleasePlan(ReleaseOf(&group));
+	return false;
+}
+
+/* Could a build plan this contract, which is not stored yet, together with its owner's others?  This runs under ContractRun. */
+bool
+BuildCanPlan(Contract *draft)
+{
+	ErrorData *error = ErrorCatch(PlanWithOthers, draft);
+
+	if (error != NULL && !IsRefusal(error))
+		ReThrowError(error);
+	return error == NULL;
 }

@@ -15,6 +15,7 @@
 
 #include "compare/compare.h"
 #include "compat.h"
+#include "contract/build_migrate.h"
 #include "contract/contract.h"
 #include "contract/register.h"
 #include "contract/store.h"
@@ -26,6 +27,7 @@
 #include "schema/document_write.h"
 #include "schema/names.h"
 #include "schema/schema.h"
+#include "server/errors.h"
 #include "server/relation.h"
 #include "server/role.h"
 #include "server/session.h"
@@ -203,6 +205,22 @@ PresentDocument(const NamedRelation *table, const Draft *draft)
 	return DocumentWrite(schema);
 }
 
+typedef struct Alone
+{
+	const NamedRelation *table;
+	Schema *requested;
+	MigrationPolicy policy;
+} Alone;
+
+static bool
+CompareAlone(void *arg)
+{
+	const Alone *alone = arg;
+
+	CompareTable(alone->table, alone->requested, alone->policy);
+	return false;
+}
+
 /*
  * Fill in the contract's document and policies, and check them.  The table may differ from
  * the document, but the document must bind and must make sense for the table.
@@ -219,6 +237,7 @@ CompleteDraft(void *arg)
 	NamedRelation *table;
 	Schema *requested;
 	Policies policies;
+	ErrorData *error;
 
 	SessionPinLockTimeout(SettingResolve(SETTING_LOCK_TIMEOUT, NULL, NULL));
 	table = ContractRelation(contract, AccessShareLock);
@@ -246,10 +265,18 @@ CompleteDraft(void *arg)
 	policies.given[SETTING_OUTPUT_MODE] = true;
 	contract->policies = ContractFreezePolicies(&policies);
 
-	/* These two are called only for their errors. */
+	/* This is called only for its errors. */
 	WritePartition(requested, contract->partition,
 				   SettingResolve(SETTING_DATE_ORDER, NULL, &policies));
-	CompareTable(table, requested, SettingResolve(SETTING_MIGRATION_POLICY, NULL, &policies));
+
+	/* The document may name a table, a column or a key that another contract is yet to provide. */
+	error = ErrorCatchInput(
+		CompareAlone,
+		&(Alone){table, requested, SettingResolve(SETTING_MIGRATION_POLICY, NULL, &policies)});
+	if (error != NULL &&
+		(SettingResolve(SETTING_MIGRATION_STRATEGY, NULL, &policies) < STRATEGY_ALTER ||
+		 !BuildCanPlan(contract)))
+		ReThrowError(error);
 	return false;
 }
 

@@ -2,6 +2,8 @@
 
 from collections import namedtuple
 
+import psycopg
+import pytest
 from psycopg.types.json import Jsonb
 
 from harness.cases import each_case
@@ -58,4 +60,16 @@ def test_a_build_satisfies_both_contracts(conn, case):
                  [Jsonb(case.first), Jsonb(case.second)])
     conn.execute(case.loss)
     assert "skipped" not in column(conn, "SELECT action FROM reconcile.build()")
+    assert column(conn, "SELECT status FROM reconcile.verify()") == ["ok", "ok"]
+
+
+def test_a_document_may_refer_to_what_a_registered_one_is_yet_to_create(conn):
+    conn.execute("CREATE TABLE a (id int CONSTRAINT link CHECK (id > 0))")
+    referring = Jsonb(table(field("id"), constraints=[
+        {"name": "link", "definition": "FOREIGN KEY (id) REFERENCES b"}]))
+    with pytest.raises(psycopg.errors.UndefinedTable):
+        conn.execute("SELECT reconcile.register('a', %s)", [referring])
+    conn.execute("SELECT reconcile.register('b', %s), reconcile.register('a', %s)",
+                 [Jsonb(table(field("id"), primaryKey=["id"])), referring])
+    assert column(conn, "SELECT action FROM reconcile.build()") == ["migrated", "created"]
     assert column(conn, "SELECT status FROM reconcile.verify()") == ["ok", "ok"]

@@ -98,8 +98,8 @@ ObjectPlanConstraint(Section section, Target table, const char *reason,
 							  psprintf("%s%s", definition->sql.data,
 									   notValid && !definition->notEnforced ? " NOT VALID" : "")));
 
-	/* Before version 18, the server locks the partitions only to build the index. */
-	step->alone = definition->type == CONSTR_UNIQUE && PG_VERSION_NUM < 180000;
+	/* An older server locks the partitions only to build the index. */
+	step->alone = definition->type == CONSTR_UNIQUE && !UNIQUE_LOCKS_PARTITIONS;
 	if (step->alone && get_rel_relkind(table.relid) == RELKIND_PARTITIONED_TABLE)
 		StepLocks(step, table.relid, ShareLock);
 	if (foreign && !notValid)
