@@ -230,7 +230,7 @@ LetsGo(const ReleaseItem *owner, const FormData_pg_depend *user)
 
 	if (owner == NULL || owner->entry == NULL || !owner->affected)
 		return false;
-	if (owner->kind != ENTRY_TABLE || owner->migration->replaces)
+	if (owner->kind != ENTRY_TABLE || (owner->migration != NULL && owner->migration->replaces))
 		return owner->comparison->strict;
 	if (alteration == NULL)
 		return owner->comparison->requested->followsParents;

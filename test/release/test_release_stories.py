@@ -100,7 +100,8 @@ def test_absent_drops_under_either_policy_but_only_in_its_own_schema(conn):
 
 def test_relaxed_opens_nothing_that_is_merely_left_out(conn):
     conn.execute("""CREATE TABLE t (); ALTER TABLE t ENABLE ROW LEVEL SECURITY;
-                    CREATE FUNCTION f() RETURNS int RETURN 1; REVOKE ALL ON FUNCTION f FROM PUBLIC""")
+                    CREATE FUNCTION f() RETURNS int RETURN 1;
+                    REVOKE ALL ON FUNCTION f FROM PUBLIC""")
     assert call(conn, "plan_all", {
         "complete": True, "tables": [table("t")],
         "functions": ["CREATE FUNCTION f() RETURNS int RETURN 1"]}, "RELAXED") == []
