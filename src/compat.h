@@ -48,6 +48,9 @@
 #define RelationSetNewRelfilenumber(relation, persistence) \
 	RelationSetNewRelfilenode(relation, persistence)
 
+#define rd_newRelfilelocatorSubid rd_newRelfilenodeSubid
+#define rd_firstRelfilelocatorSubid rd_firstRelfilenodeSubid
+
 #define member_can_set_role(member, role) is_member_of_role(member, role)
 
 /*

@@ -12,6 +12,7 @@
 
 #include "access/attmap.h"
 #include "access/genam.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "access/toast_internals.h"
 #include "access/xact.h"
@@ -169,7 +170,7 @@ ExchangeMigrateEmpty(LockTrial *trial, MigrationRequest *request, const Mapping 
 	RunnerAttempt(trial, plan, steps);
 	if (LockTrialLacks(trial))
 		return emptied;
-	emptied.remaining = list_concat(list_make1(psprintf("ANALYZE %s", mapping->table)), refreshes);
+	emptied.remaining = lappend(refreshes, psprintf("ANALYZE %s", mapping->table));
 	SettleKeys(&emptied, relid, incoming, proven);
 	emptied.layout = ShadowLayout(mapping, oldColumns, proven);
 	emptied.indexes = ShadowIndexStatements(relid);
@@ -203,6 +204,7 @@ TradeFiles(Oid one, Oid other)
 						  CatalogsRow(RelationRelationId, other)};
 	Form_pg_class first = (Form_pg_class) GETSTRUCT(tuples[0]);
 	Form_pg_class second = (Form_pg_class) GETSTRUCT(tuples[1]);
+	Relation relation;
 
 	TRADE(Oid, relfilenode);
 	TRADE(Oid, reltablespace);
@@ -216,6 +218,12 @@ TradeFiles(Oid one, Oid other)
 	StoreRow(RelationRelationId, tuples[1]);
 	TieToast(one, first->reltoastrelid);
 	TieToast(other, second->reltoastrelid);
+
+	/* The first one's file is no longer new in this transaction, so writing to it must not skip the WAL. */
+	relation = relation_open(one, NoLock);
+	relation->rd_newRelfilelocatorSubid = relation->rd_firstRelfilelocatorSubid =
+		InvalidSubTransactionId;
+	relation_close(relation, NoLock);
 }
 
 /* Is the second an index on the shadow that is built as the first would be? */
@@ -259,6 +267,7 @@ CopyToastOptions(Oid from, Oid to)
 	table_close(catalog, RowExclusiveLock);
 }
 
+/* Make the TOAST table that has come from the shadow look like the table's own, and let it be decoded. */
 static void
 NameToast(Oid relid)
 {
@@ -266,6 +275,8 @@ NameToast(Oid relid)
 
 	if (!OidIsValid(toast))
 		return;
+	ResetRelRewrite(toast);
+	CommandCounterIncrement();
 	RenameRelationInternal(toast, psprintf("pg_toast_%u", relid), true, false);
 	RenameRelationInternal(toast_get_valid_index(toast, AccessExclusiveLock),
 						   psprintf("pg_toast_%u_index", relid), true, true);

@@ -6,20 +6,29 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_operator.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
 
 #include "compat.h"
 #include "online/mapping.h"
+#include "schema/catalog_columns.h"
 #include "server/catalogs.h"
+#include "server/query.h"
+#include "server/role.h"
 
 NORETURN static void
 Refuse(const Alteration *alteration, const char *problem)
@@ -65,6 +74,8 @@ KeyOf(const Alteration *alteration, const TableObject *object)
 {
 	Form_pg_index index;
 	HeapTuple tuple;
+	const oidvector *collations;
+	bool isnull;
 	List *works = NIL;
 
 	if (!OidIsValid(object->indexOid) || list_member_ptr(alteration->drops, object))
@@ -74,12 +85,18 @@ KeyOf(const Alteration *alteration, const TableObject *object)
 	if (!index->indisunique || !heap_attisnull(tuple, Anum_pg_index_indpred, NULL) ||
 		!heap_attisnull(tuple, Anum_pg_index_indexprs, NULL))
 		return NIL;
+	collations = (oidvector *) DatumGetPointer(
+		CatalogsAttribute(IndexRelationId, tuple, Anum_pg_index_indcollation, &isnull));
 	for (int i = 0; i < index->indnkeyatts; i++)
 	{
 		ColumnWork *work = AlterationColumn(
 			alteration, get_attname(object->relid, index->indkey.values[i], false));
 
-		if (!FieldIsNotNull(work->change->actual) || !KeepsIdentity(alteration, work))
+		if (!FieldIsNotNull(work->change->actual) || !KeepsIdentity(alteration, work) ||
+			collations->values[i] != work->change->actual->collationOid ||
+			!OidIsValid(lookup_type_cache(SqlTypeBase(work->change->actual->type->sql).oid,
+										  TYPECACHE_EQ_OPR)
+							->eq_opr))
 			return NIL;
 		works = list_append_unique_ptr(works, work);
 	}
@@ -115,6 +132,10 @@ CheckTable(const Alteration *alteration)
 	if (CatalogsClass(relid)->relam != HEAP_TABLE_AM_OID ||
 		get_rel_persistence(relid) == RELPERSISTENCE_TEMP)
 		Refuse(alteration, "it is temporary, or has an access method of its own");
+	if (pg_class_aclcheck(relid, RoleOwning(relid), ACL_SELECT) != ACLCHECK_OK ||
+		object_aclcheck(NamespaceRelationId, comparison->table->namespace, RoleOwning(relid),
+						ACL_CREATE) != ACLCHECK_OK)
+		Refuse(alteration, "its owner may not read it, or may not create a table in its schema");
 	if (comparison->fittings.changes[FITTING_UNLOGGED])
 		Refuse(alteration, "it becomes logged or unlogged");
 	foreach_ptr(TableObject, object,
@@ -140,6 +161,18 @@ CheckForeignKey(const Alteration *alteration, const ColumnWork *work, Form_pg_co
 						NameStr(key->conname), RelationSql(key->conrelid)));
 }
 
+/* ADD COLUMN computes a default such as now() once for all rows.  The batches would each get another. */
+static bool
+HasDefaultOfTheMoment(const Field *field)
+{
+	Node *value = field->defaultSql != NULL ? ExpressionParse(NULL, field->defaultSql, TEXT_PRINTED,
+															  EXPR_KIND_COLUMN_DEFAULT, field->type)
+												  ->node
+											: get_typdefault(field->type->sql.oid);
+
+	return contain_mutable_functions(value) && !contain_volatile_functions(value);
+}
+
 static void
 CheckColumn(const Alteration *alteration, const ColumnWork *work)
 {
@@ -153,6 +186,12 @@ CheckColumn(const Alteration *alteration, const ColumnWork *work)
 		(FieldValueSource(final) == SOURCE_SERIAL || FieldValueSource(final) == SOURCE_IDENTITY))
 		Refuse(alteration,
 			   psprintf("column \"%s\" is numbered by a new sequence", work->change->path));
+	if (work->action == COLUMN_ADD && HasDefaultOfTheMoment(final))
+		Refuse(
+			alteration,
+			psprintf(
+				"the default of the new column \"%s\" depends on the time or the session, so that column needs a migration of its own",
+				work->change->path));
 	foreach_ptr(FormData_pg_depend, dependent, work->dependents)
 		if (dependent->classid == ConstraintRelationId &&
 			CatalogsConstraint(dependent->objid)->contype == CONSTRAINT_FOREIGN &&
@@ -170,6 +209,53 @@ CheckStep(const Alteration *alteration, const Step *step)
 		Refuse(alteration, psprintf("its plan has the step \"%s\"", step->reason));
 }
 
+/* The condition that a column equals the log's copy of this one of the key, by its type's own operator. */
+static char *
+MatchSql(const char *table, const char *column, const Field *key)
+{
+	Oid equals = lookup_type_cache(SqlTypeBase(key->type->sql).oid, TYPECACHE_EQ_OPR)->eq_opr;
+
+	return psprintf(
+		"%s.%s OPERATOR(%s.%s) log.%s", table, quote_identifier(column),
+		quote_identifier(get_namespace_name(CatalogsNamespace(OperatorRelationId, equals))),
+		get_opname(equals), quote_identifier(key->name));
+}
+
+static bool
+NoteFunction(Oid function, void *mapping)
+{
+	if (function >= FirstNormalObjectId)
+		((Mapping *) mapping)->functions =
+			list_append_unique_oid(((Mapping *) mapping)->functions, function);
+	return false;
+}
+
+static void
+NoteEnums(Oid type, Mapping *mapping)
+{
+	check_stack_depth();
+	type = getBaseType(type);
+	if (type_is_enum(type))
+		mapping->enums = list_append_unique_oid(mapping->enums, type);
+	else if (type_is_array(type))
+		NoteEnums(get_element_type(type), mapping);
+	else if (OidIsValid(get_typ_typrelid(type)))
+		foreach_ptr(Field, field, CatalogColumns(get_typ_typrelid(type))->fields)
+			NoteEnums(field->type->sql.oid, mapping);
+}
+
+/* A tree walker that fills in the Mapping's functions and enums. */
+static bool
+NoteUses(Node *node, void *mapping)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var) || IsA(node, CoerceViaIO) || IsA(node, FuncExpr))
+		NoteEnums(exprType(node), mapping);
+	check_functions_in_node(node, NoteFunction, mapping);
+	return expression_tree_walker(node, NoteUses, mapping);
+}
+
 /* The bare name of the table's shadow or log, which stand in the table's schema. */
 char *
 MappingHelperName(Oid relid, const char *purpose)
@@ -185,8 +271,10 @@ MappingOf(const Alteration *alteration)
 	Mapping *mapping = palloc0(sizeof(Mapping));
 	List *columns = NIL;
 	List *values = NIL;
+	List *converted = NIL;
 	List *oldKey = NIL;
-	List *newKey = NIL;
+	List *inTable = NIL;
+	List *inShadow = NIL;
 
 	CheckTable(alteration);
 	foreach_ptr(Step, step, alteration->subject->plan->steps)
@@ -201,20 +289,34 @@ MappingOf(const Alteration *alteration)
 		values = lappend(values, pstrdup(UsingOf(alteration, work) != NULL
 											 ? UsingOf(alteration, work)
 											 : FieldSql(work->change->final)));
-	}
-	foreach_ptr(ColumnWork, work, ChooseKey(alteration))
-	{
-		mapping->key = lappend(mapping->key, work->change->actual);
-		oldKey = lappend(oldKey, work->change->actual->name);
-		newKey = lappend(newKey, work->change->final->name);
+		if (work->action != COLUMN_KEEP)
+			converted = lappend(converted, llast(values));
 	}
 	mapping->relid = table->relid;
 	mapping->table = table->sql;
 	mapping->shadow = NameQualify(table->namespace, MappingHelperName(table->relid, "shadow"));
 	mapping->log = NameQualify(table->namespace, MappingHelperName(table->relid, "log"));
+	foreach_ptr(ColumnWork, work, ChooseKey(alteration))
+	{
+		mapping->key = lappend(mapping->key, work->change->actual);
+		oldKey = lappend(oldKey, work->change->actual->name);
+		inTable = lappend(
+			inTable, MatchSql(mapping->table, work->change->actual->name, work->change->actual));
+		inShadow = lappend(
+			inShadow, MatchSql(mapping->shadow, work->change->final->name, work->change->actual));
+	}
+
 	mapping->columns = StringsQuoteNames(columns);
 	mapping->values = StringsJoin(values, ", ");
 	mapping->oldKey = StringsQuoteNames(oldKey);
-	mapping->newKey = StringsQuoteNames(newKey);
+	mapping->loggedInTable = psprintf("EXISTS (SELECT FROM %s log WHERE %s)", mapping->log,
+									  StringsJoin(inTable, " AND "));
+	mapping->loggedInShadow = psprintf("EXISTS (SELECT FROM %s log WHERE %s)", mapping->log,
+									   StringsJoin(inShadow, " AND "));
+	foreach_node(
+		TargetEntry, value,
+		QueryAnalyze(psprintf("SELECT %s FROM %s", StringsJoin(converted, ", "), mapping->table))
+			->targetList)
+		NoteUses((Node *) value->expr, mapping);
 	return mapping;
 }

@@ -22,7 +22,14 @@ typedef struct Mapping
 	char *columns; /* the shadow's, but for those that get their defaults */
 	char *values;  /* their expressions over the table */
 	char *oldKey;  /* the columns of the key, as the table and the log name them */
-	char *newKey;  /* and as the shadow does */
+
+	/* The conditions that a row of the table, or of the shadow, has its key in the log. */
+	char *loggedInTable;
+	char *loggedInShadow;
+
+	/* The OIDs of the user's functions and enums that the values name. */
+	List *functions;
+	List *enums;
 
 	List *key; /* the Fields of those columns, as they are now */
 } Mapping;

@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "commands/trigger.h"
 #include "executor/spi.h"
 #include "fmgr.h"
 #include "utils/builtins.h"
@@ -75,6 +76,10 @@ Migrate(MigrationRequest *request, Oid relid)
 	if (OidIsValid(relid))
 		RewriteFinish(request, relid);
 	plan = PlanAs(request, false);
+	if (request->migration->comparison->table->relid != relid)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("%s has been replaced by another table meanwhile", request->relation),
+				errhint("Try again."));
 	if (Rewrites(plan))
 	{
 		RewriteOnline(request);
@@ -109,6 +114,12 @@ Enter(FunctionCallInfo fcinfo)
 {
 	if (!CallMayCommit(fcinfo))
 		CommitsRefuse("migrate a table");
+
+	/* The table of jobs takes no rows in that role, so that a subscriber does not get its publisher's. */
+	if (SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot migrate a table online while session_replication_role is replica"),
+				errhint("Reset that setting."));
 	return MemoryContextSwitchTo(
 		AllocSetContextCreate(PortalContext, "reconcile online", ALLOCSET_DEFAULT_SIZES));
 }

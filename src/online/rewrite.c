@@ -8,7 +8,7 @@
  * 3. The shadow's indexes are built.
  * 4. It catches up until little is left.  Under a brief lock it catches up a last time, the plain plan runs on the
  *    emptied table, and the two trade files.
- * 5. The table is analyzed, materialized views are filled, and foreign keys are validated.
+ * 5. Materialized views are filled, the table is analyzed, and foreign keys are validated.
  *
  * Until the end of 4 the table is as it was.  Every step first checks the job's fingerprint.
  */
@@ -18,6 +18,7 @@
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -40,9 +41,20 @@
 #define FEW_ENTRIES 100
 #define MAX_ROUNDS 20
 
+/* With more entries than this, as after a bulk statement, the swap gives its locks up again. */
+#define TOO_MANY_ENTRIES 5000
+
 /* The settings on which a converted value may depend. */
-static const char *const settings[] = {"TimeZone",			 "DateStyle",	 "IntervalStyle",
-									   "extra_float_digits", "bytea_output", "lc_monetary",
+static const char *const settings[] = {"TimeZone",
+									   "DateStyle",
+									   "IntervalStyle",
+									   "extra_float_digits",
+									   "bytea_output",
+									   "lc_monetary",
+									   "lc_numeric",
+									   "lc_time",
+									   "timezone_abbreviations",
+									   "default_text_search_config",
 									   "search_path"};
 
 typedef struct Rewrite
@@ -61,8 +73,8 @@ typedef struct Rewrite
 static char *
 Fingerprint(const Mapping *mapping)
 {
-	List *parts = list_make4(mapping->columns, mapping->values, mapping->oldKey,
-							 ShadowFingerprint(mapping->relid));
+	List *parts =
+		list_make4(mapping->columns, mapping->values, mapping->oldKey, ShadowFingerprint(mapping));
 
 	for (size_t i = 0; i < lengthof(settings); i++)
 		parts = lappend(parts, GetConfigOptionByName(settings[i], NULL, false));
@@ -163,6 +175,21 @@ TryPlan(void *arg)
 	run->emptied = ExchangeMigrateEmpty(run->trial, run->rewrite->request, run->rewrite->mapping);
 }
 
+/* On the shadow, these would mean the shadow. */
+static void
+RefuseSelfReference(const Rewrite *rewrite, const Emptied *emptied)
+{
+	char *sql = psprintf("%s %s", emptied->layout, StringsJoin(emptied->indexes, " "));
+
+	if (strstr(sql, "tableoid") != NULL ||
+		strstr(sql, psprintf("%s.*", quote_identifier(get_rel_name(rewrite->relid)))) != NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot %s: an index, a check or a new column reads the whole row or tableoid",
+				   rewrite->task),
+			errhint("Nothing was changed. reconcile.migrate can do it, under a lock."));
+}
+
 static void
 Begin(LockTrial *trial, void *arg)
 {
@@ -176,6 +203,7 @@ Begin(LockTrial *trial, void *arg)
 	RehearsalRun(TryPlan, &run);
 	if (LockTrialLacks(trial))
 		return;
+	RefuseSelfReference(rewrite, &run.emptied);
 	ShadowCreate(rewrite->mapping, run.emptied.layout);
 	table = table_open(rewrite->relid, NoLock);
 	job.pages = RelationGetNumberOfBlocks(table);
@@ -249,6 +277,9 @@ Exchange(LockTrial *trial, void *arg)
 
 	if (mapping == NULL)
 		return;
+	if (RowsBehindBy(mapping, TOO_MANY_ENTRIES))
+		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+				errmsg("too many rows have been written to catch up under the lock"));
 	RowsCatchUp(mapping, true);
 	emptied = ExchangeMigrateEmpty(trial, rewrite->request, mapping);
 	if (LockTrialLacks(trial))

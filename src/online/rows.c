@@ -141,17 +141,29 @@ RowsCatchUp(const Mapping *mapping, bool indexed)
 {
 	RoleSwitch saved = Begin(mapping);
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	char *logged = psprintf("IN (SELECT %s FROM %s)", mapping->oldKey, mapping->log);
+
 	uint64 entries;
 
 	foreach_ptr(char, setting,
 				indexed ? list_make3("enable_seqscan", "enable_hashjoin", "enable_mergejoin") : NIL)
 		SessionSet(setting, "off");
-	QueryRunAt(psprintf("DELETE FROM %s WHERE (%s) %s", mapping->shadow, mapping->newKey, logged),
+	QueryRunAt(psprintf("DELETE FROM %s WHERE %s", mapping->shadow, mapping->loggedInShadow),
 			   snapshot);
-	Copy(mapping, snapshot, psprintf("(%s) %s", mapping->oldKey, logged));
+	Copy(mapping, snapshot, mapping->loggedInTable);
 	entries = QueryRunAt(psprintf("DELETE FROM %s", mapping->log), snapshot);
 	UnregisterSnapshot(snapshot);
 	RoleRestore(saved);
 	return entries;
+}
+
+/* Has the log more than so many entries? */
+bool
+RowsBehindBy(const Mapping *mapping, int entries)
+{
+	RoleSwitch saved = Begin(mapping);
+	bool behind =
+		QueryRunFresh(psprintf("SELECT FROM %s OFFSET %d LIMIT 1", mapping->log, entries)) > 0;
+
+	RoleRestore(saved);
+	return behind;
 }

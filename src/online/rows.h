@@ -9,5 +9,6 @@
 
 extern uint64 RowsCopy(const Mapping *mapping, int64 first, int64 end);
 extern uint64 RowsCatchUp(const Mapping *mapping, bool indexed);
+extern bool RowsBehindBy(const Mapping *mapping, int entries);
 
 #endif /* RECONCILE_ROWS_H */

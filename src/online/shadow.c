@@ -15,6 +15,7 @@
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_index.h"
+#include "catalog/pg_proc.h"
 #include "commands/tablespace.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -31,6 +32,7 @@
 #include "online/shadow.h"
 #include "plan/print.h"
 #include "schema/catalog.h"
+#include "schema/catalog_objects.h"
 #include "server/catalogs.h"
 #include "server/query.h"
 #include "server/session.h"
@@ -225,23 +227,34 @@ ShadowBuildIndex(Oid relid, int n, const char *sql)
 }
 
 /*
- * Tie a new helper to its table.  relrewrite hides it from logical decoding, as it does the server's own
- * copy in a rewrite.  Default privileges must not open it to others, since it has no row security.
+ * relrewrite hides a relation from logical decoding, as it does the server's own copy in a rewrite.  No
+ * default privilege must open it to others, and row security without a policy shows them no row.
  */
-static Oid
-Adopt(Oid relid, const char *purpose)
+static void
+Hide(Oid helper, Oid relid, bool rowSecurity)
 {
-	Oid helper = get_relname_relid(MappingHelperName(relid, purpose), get_rel_namespace(relid));
 	Relation catalog = table_open(RelationRelationId, RowExclusiveLock);
 	HeapTuple tuple = CatalogsRow(RelationRelationId, helper);
-	int columns[] = {Anum_pg_class_relrewrite, Anum_pg_class_relacl};
-	Datum values[] = {ObjectIdGetDatum(relid), (Datum) 0};
-	bool nulls[] = {false, true};
+	int columns[] = {Anum_pg_class_relrewrite, Anum_pg_class_relrowsecurity, Anum_pg_class_relacl};
+	Datum values[] = {ObjectIdGetDatum(relid), BoolGetDatum(rowSecurity), (Datum) 0};
+	bool nulls[] = {false, false, true};
 
 	CatalogTupleUpdate(catalog, &tuple->t_self,
 					   heap_modify_tuple_by_cols(tuple, RelationGetDescr(catalog),
 												 lengthof(columns), columns, values, nulls));
 	table_close(catalog, RowExclusiveLock);
+}
+
+/* Tie a new helper to its table, and return its OID. */
+static Oid
+Adopt(Oid relid, const char *purpose)
+{
+	Oid helper = get_relname_relid(MappingHelperName(relid, purpose), get_rel_namespace(relid));
+	Oid toast = CatalogsClass(helper)->reltoastrelid;
+
+	Hide(helper, relid, CatalogsClass(relid)->relrowsecurity);
+	if (OidIsValid(toast))
+		Hide(toast, relid, false);
 	recordDependencyOn(CatalogsAddress(RelationRelationId, helper),
 					   CatalogsAddress(RelationRelationId, relid), DEPENDENCY_AUTO);
 	CommandCounterIncrement();
@@ -296,25 +309,35 @@ AppendWriters(StringInfo text, List *tuples)
 
 /*
  * A text that changes if the shadow may have missed something: with a TRUNCATE, a rewrite, a pause of the
- * trigger, or a change of the columns, indexes or constraints.  The table is locked for reading.
+ * trigger, or a change of the owner, the columns, indexes or constraints, or what a conversion uses.  The table is locked for reading.
  */
 char *
-ShadowFingerprint(Oid relid)
+ShadowFingerprint(const Mapping *mapping)
 {
+	Oid relid = mapping->relid;
 	StringInfoData text;
 
 	initStringInfo(&text);
 	foreach_oid(member,
 				list_make3_oid(relid, ShadowFind(relid, "shadow"), ShadowFind(relid, "log")))
 	{
+		Form_pg_class form;
+
 		if (!OidIsValid(member))
 			continue;
-		appendStringInfo(&text, "\n%s %u", RelationSql(member), CatalogsClass(member)->relfilenode);
+		form = CatalogsClass(member);
+		appendStringInfo(&text, "\n%s %u %u %d", RelationSql(member), form->relfilenode,
+						 form->relowner, form->relrowsecurity);
 		AppendWriters(&text, CatalogsScan(AttributeRelationId, AttributeRelidNumIndexId,
 										  Anum_pg_attribute_attrelid, member));
 	}
 	AppendWriters(&text, CatalogsConstraints(relid));
 	AppendWriters(&text, list_make1(CaptureTrigger(relid)));
+	foreach_oid(function, mapping->functions)
+		AppendWriters(&text, CatalogsScan(ProcedureRelationId, ProcedureOidIndexId,
+										  Anum_pg_proc_oid, function));
+	foreach_oid(type, mapping->enums)
+		appendStringInfo(&text, " %s", StringsQuoteNames(CatalogLabels(type)));
 	foreach_oid(index, ShadowIndexesOf(relid))
 		appendStringInfo(&text, " %u", index);
 	return text.data;

@@ -19,6 +19,6 @@ extern void ShadowBuildIndex(Oid relid, int n, const char *sql);
 extern void ShadowCreate(const Mapping *mapping, const char *layout);
 extern void ShadowWantLocks(LockTrial *trial, Oid relid);
 extern void ShadowDrop(Oid relid);
-extern char *ShadowFingerprint(Oid relid);
+extern char *ShadowFingerprint(const Mapping *mapping);
 
 #endif /* RECONCILE_SHADOW_H */

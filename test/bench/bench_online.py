@@ -22,7 +22,8 @@ def fill(rows: int) -> None:
             DROP TABLE IF EXISTS t;
             CREATE TABLE t AS SELECT i AS id, i % 1000 AS kind, md5(i::text) AS name, 0 AS n
                 FROM generate_series(1, {rows}) i;
-            ALTER TABLE t ADD PRIMARY KEY (id); CREATE INDEX ON t (kind); CREATE INDEX ON t (name)""")
+            ALTER TABLE t ADD PRIMARY KEY (id);
+            CREATE INDEX ON t (kind); CREATE INDEX ON t (name)""")
         connection.execute("VACUUM ANALYZE t")
         connection.execute("CHECKPOINT")
 

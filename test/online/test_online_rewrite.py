@@ -150,6 +150,7 @@ def test_the_same_call_goes_on(db, halfway):
     " ALTER TABLE t ENABLE TRIGGER ALL; DELETE FROM mirror WHERE id = 1",
     "ALTER TABLE t ALTER id TYPE smallint; DELETE FROM t WHERE id = 1;"
     " DELETE FROM mirror WHERE id = 1",
+    "ALTER TABLE t OWNER TO pg_database_owner",
     "SET TimeZone = 'Asia/Tokyo'"])
 def test_it_starts_again_if_the_copy_may_be_wrong(db, halfway, meanwhile):
     db.conn.execute(meanwhile)
@@ -177,10 +178,13 @@ def test_a_dump_from_the_middle_restores_to_a_working_table(db, new_database, ha
 
 
 def test_the_helpers_go_with_their_table_and_are_closed_to_others(db):
-    db.conn.execute("ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC;" + TABLES)
+    db.conn.execute(f"ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC; {TABLES};"
+                    "ALTER TABLE t ENABLE ROW LEVEL SECURITY")
     with cancelled_while_copying(db, document(db.conn, **BIGINT)):
-        assert column(db.conn, "SELECT has_table_privilege('pg_monitor', oid, 'SELECT') FROM"
-                               " pg_class WHERE relrewrite <> 0") == [False, False]
+        assert db.conn.execute("""
+            SELECT has_table_privilege('pg_monitor', oid, 'SELECT'), relrowsecurity FROM pg_class
+            WHERE relrewrite <> 0 AND relkind = 'r'""").fetchall() == [(False, True)] * 2
+        assert value(db.conn, "SELECT count(*) FROM pg_class WHERE relrewrite <> 0") == 3
     db.conn.execute("DROP TABLE t")
     assert traces(db.conn) == []
 
@@ -227,6 +231,7 @@ REFUSED = {
     "a partition": "CREATE TABLE t (id int PRIMARY KEY) PARTITION BY LIST (id);"
                    "CREATE TABLE p PARTITION OF t DEFAULT",
     "exclusion constraint": "CREATE TABLE t (id int PRIMARY KEY, EXCLUDE (id WITH =))",
+    "whole row": "CREATE TABLE t (id int PRIMARY KEY); CREATE INDEX ON t ((t.* IS NULL))",
     "gets other values": "CREATE TABLE t (k int PRIMARY KEY, id numeric UNIQUE);"
                          "CREATE TABLE c (id int REFERENCES t (id))",
 }
@@ -238,8 +243,33 @@ def test_what_cannot_be_done_safely_is_refused_before_anything_starts(conn):
         with pytest.raises(psycopg.errors.FeatureNotSupported, match=words):
             migrate_online(conn, document(conn, **BIGINT))
         assert traces(conn) == []
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match="depends on the time"):
+        migrate_online(conn, document(conn, k={"type": "bigint"},
+                                      at={"type": "timestamptz", "default": "now()"}))
     with pytest.raises(psycopg.errors.ActiveSqlTransaction), conn.transaction():
         migrate_online(conn, document(conn, **BIGINT))
+    conn.execute("SET session_replication_role = replica")
+    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState):
+        migrate_online(conn, document(conn, **BIGINT))
+
+
+def test_a_label_that_is_renamed_meanwhile_is_renamed_in_every_row(db):
+    db.conn.execute(TABLES + "; CREATE TYPE e AS ENUM ('old'); ALTER TABLE t ADD e e DEFAULT 'old'")
+    requested = document(db.conn, e={"type": "text", "default": "'x'"})
+    with cancelled_while_copying(db, requested):
+        pass
+    db.conn.execute("ALTER TYPE e RENAME VALUE 'old' TO 'new'")
+    migrate_online(db.conn, requested)
+    assert column(db.conn, "SELECT DISTINCT e FROM t") == ["new"]
+
+
+def test_a_key_whose_operator_is_off_the_path(conn, require):
+    require("ltree")
+    conn.execute("""CREATE SCHEMA x; CREATE EXTENSION ltree SCHEMA x;
+                    CREATE TABLE t (k x.ltree PRIMARY KEY, id int);
+                    INSERT INTO t VALUES ('a', 1)""")
+    migrate_online(conn, document(conn, **BIGINT))
+    assert value(conn, "SELECT pg_typeof(id)::text FROM t") == "bigint"
 
 
 def test_only_the_owner_migrates_and_nobody_borrows_the_trigger(db):
@@ -284,7 +314,7 @@ def test_a_standby_and_a_subscriber_end_as_the_primary(replication, new_cluster)
     db.conn.execute("SET reconcile.online_batch_pages = 1; SET reconcile.online_pause = 5")
     with traffic(db):
         migrate_online(db.conn, document(db.conn, **BIGINT))
-    both(db.conn, "INSERT INTO {} (id) VALUES (-1)")
+    both(db.conn, "INSERT INTO {} (id, body) VALUES (-1, repeat('z', 9000))")
 
     last = "SELECT 1 FROM mirror WHERE id = -1"
     digest = "SELECT md5(string_agg(t::text, '' ORDER BY id)) FROM t"
