@@ -13,7 +13,8 @@ from .test_changes import CHANGES
 
 FILE = CHECKOUT / "docs/blueprint.schema.json"
 SCHEMA = json.loads(FILE.read_text())
-VALIDATOR = jsonschema.Draft7Validator(SCHEMA, resolver=jsonschema.RefResolver(FILE.as_uri(), SCHEMA))
+VALIDATOR = jsonschema.Draft7Validator(
+    SCHEMA, resolver=jsonschema.RefResolver(FILE.as_uri(), SCHEMA))
 ODD = {"name": "x", "odd": 1}
 
 # For the path to each object of the JSON Schema, a blueprint with an unknown key in that object.

@@ -51,7 +51,8 @@ CHANGES = {
         CREATE TABLE p (n int PRIMARY KEY) PARTITION BY LIST (n);
         CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1); CREATE VIEW first AS TABLE p1;
         CREATE TABLE child (more int) INHERITS (a)"""),
-    "a key becomes uuid at both ends": Change(*(f"""
+    "a key becomes uuid at both ends": Change(
+        *(f"""
         CREATE TABLE team (id {type} PRIMARY KEY, name text);
         CREATE TABLE player (team {type} REFERENCES team ON DELETE CASCADE);
         CREATE VIEW v AS SELECT t.id, t.name FROM team t JOIN player ON team = t.id GROUP BY t.id
@@ -61,7 +62,8 @@ CHANGES = {
     "a key goes with its foreign key": Change(
         "CREATE TABLE a (n int UNIQUE); CREATE TABLE z (n int REFERENCES a (n))",
         "CREATE TABLE a (n int); CREATE TABLE z (n int)"),
-    "a label goes": Change(*(f"""
+    "a label goes": Change(
+        *(f"""
         CREATE TYPE mood AS ENUM ({labels}); CREATE DOMAIN fine AS mood CHECK (VALUE <> 'sad');
         CREATE FUNCTION glad(mood) RETURNS boolean IMMUTABLE RETURN $1 = 'glad';
         REVOKE ALL ON FUNCTION glad FROM PUBLIC; COMMENT ON TYPE mood IS 'how';
@@ -73,7 +75,8 @@ CHANGES = {
         "CREATE TYPE mood AS ENUM ('b'); CREATE TABLE t (m mood)", """
         CREATE TYPE mood AS ENUM ('a', 'b', 'c'); CREATE TABLE t (m mood DEFAULT 'c');
         CREATE VIEW v AS SELECT FROM t WHERE m = 'a'"""),
-    "a domain changes": Change("""
+    "a domain changes": Change(
+        """
         CREATE DOMAIN wide AS int; CREATE TABLE t (w wide);
         CREATE DOMAIN d AS int DEFAULT 1 CONSTRAINT a CHECK (VALUE > 0)
             CONSTRAINT b CHECK (VALUE < 9);
@@ -84,7 +87,8 @@ CHANGES = {
         CREATE DOMAIN e AS int CHECK (VALUE > 0); CREATE TABLE u (d d, es e[])""",
         "INSERT INTO t VALUES (4); INSERT INTO u VALUES (2, '{3}')",
         "SELECT (t, u)::text FROM t, u"),
-    "composite types change": Change("""
+    "composite types change": Change(
+        """
         CREATE TYPE a AS (x int); CREATE TYPE b AS (x int);
         CREATE TABLE t (a a, b b CHECK ((b).x > 0))""", """
         CREATE TYPE a AS (x int, y text); CREATE TYPE b AS (x bigint);
@@ -114,7 +118,8 @@ CHANGES = {
         CREATE VIEW x AS SELECT 1 AS n; CREATE TABLE y (n int);
         CREATE MATERIALIZED VIEW z AS SELECT 1 AS n;
         CREATE TABLE a (n int); CREATE TABLE b (n int); CREATE INDEX i ON a (n)"""),
-    "a parent changes": Change(*(f"""
+    "a parent changes": Change(
+        *(f"""
         CREATE TABLE parent ({columns}); CREATE TABLE child (own int) INHERITS (parent);
         CREATE INDEX ON child ({indexed}); CREATE VIEW v AS SELECT a FROM child
         """ for columns, indexed in (("a int, b int", "b"), ("a bigint, c int", "c"))),
@@ -125,7 +130,8 @@ CHANGES = {
         CREATE VIEW v AS SELECT f(g) AS g FROM t""", """
         CREATE TABLE t (n int, g int GENERATED ALWAYS AS (n + 0) STORED);
         CREATE VIEW v AS SELECT g FROM t""", "INSERT INTO t VALUES (1)", "TABLE v"),
-    "tables that go need each other": Change("""
+    "tables that go need each other": Change(
+        """
         CREATE TABLE kept (a int, b int); CREATE TABLE z (n int PRIMARY KEY);
         CREATE TABLE child (UNIQUE (n)) INHERITS (z);
         ALTER TABLE z ADD FOREIGN KEY (n) REFERENCES child (n);
@@ -148,7 +154,8 @@ CHANGES = {
                                                                 ("a int", "own")])),
     "an unlogged table gets a serial": Change(
         "CREATE UNLOGGED TABLE t (id int NOT NULL)", "CREATE UNLOGGED TABLE t (id serial)"),
-    "a partition leaves": Change("""
+    "a partition leaves": Change(
+        """
         CREATE TABLE p (n int) PARTITION BY LIST (n);
         CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1)""", "CREATE TABLE p1 (n int)",
         "INSERT INTO p VALUES (1)", "SELECT n FROM p1"),
