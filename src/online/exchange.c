@@ -148,7 +148,6 @@ ExchangeMigrateEmpty(LockTrial *trial, MigrationRequest *request, const Mapping 
 	MigrationPlan *plan;
 	List *proven = NIL;
 	List *steps = NIL;
-	List *refreshes = NIL;
 
 	foreach_ptr(HeapTupleData, tuple, CatalogsConstraints(relid))
 		if (((Form_pg_constraint) GETSTRUCT(tuple))->convalidated)
@@ -162,7 +161,7 @@ ExchangeMigrateEmpty(LockTrial *trial, MigrationRequest *request, const Mapping 
 	foreach_ptr(Step, step, plan->steps)
 	{
 		if (step->kind == STEP_REFRESH)
-			refreshes = lappend(refreshes, StepSql(step));
+			emptied.refreshes = lappend(emptied.refreshes, StepSql(step));
 		else
 			steps = lappend(steps, step);
 	}
@@ -170,7 +169,7 @@ ExchangeMigrateEmpty(LockTrial *trial, MigrationRequest *request, const Mapping 
 	RunnerAttempt(trial, plan, steps);
 	if (LockTrialLacks(trial))
 		return emptied;
-	emptied.remaining = lappend(refreshes, psprintf("ANALYZE %s", mapping->table));
+	emptied.remaining = list_make1(psprintf("ANALYZE %s", mapping->table));
 	SettleKeys(&emptied, relid, incoming, proven);
 	emptied.layout = ShadowLayout(mapping, oldColumns, proven);
 	emptied.indexes = ShadowIndexStatements(relid);
@@ -283,6 +282,25 @@ NameToast(Oid relid)
 	CommandCounterIncrement();
 }
 
+/* A row that is read by another table's columns is garbage, so this does not rely on how the shadow was made. */
+static void
+RequireSameColumns(Oid relid, Oid shadow)
+{
+	Relation table = table_open(relid, NoLock);
+	Relation copy = table_open(shadow, NoLock);
+	bool same = RelationGetNumberOfAttributes(table) == RelationGetNumberOfAttributes(copy);
+
+	for (int i = 0; same && i < RelationGetNumberOfAttributes(table); i++)
+		same = TupleDescAttr(RelationGetDescr(table), i)->atttypid ==
+			   TupleDescAttr(RelationGetDescr(copy), i)->atttypid;
+	table_close(table, NoLock);
+	table_close(copy, NoLock);
+	if (!same)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the copy of %s has other columns", RelationSql(relid)),
+				errhint("Call reconcile.abort_online, and start again."));
+}
+
 /* Give the migrated, empty table the files of its shadow, whose layout is the same, and drop the helpers. */
 void
 ExchangeFiles(Oid relid)
@@ -291,6 +309,7 @@ ExchangeFiles(Oid relid)
 	Oid oldToast = CatalogsClass(relid)->reltoastrelid;
 	Oid newToast = CatalogsClass(shadow)->reltoastrelid;
 
+	RequireSameColumns(relid, shadow);
 	foreach_oid(index, ShadowIndexesOf(relid))
 	{
 		Oid twin = get_relname_relid(ShadowIndexName(relid, foreach_current_index(index)),

@@ -16,6 +16,7 @@ typedef struct Emptied
 {
 	char *layout;
 	List *indexes;
+	List *refreshes; /* the statements that fill the rebuilt materialized views */
 	List *remaining;
 } Emptied;
 

@@ -12,8 +12,10 @@
 #include "catalog/pg_depend.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_operator.h"
+#include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -161,16 +163,14 @@ CheckForeignKey(const Alteration *alteration, const ColumnWork *work, Form_pg_co
 						NameStr(key->conname), RelationSql(key->conrelid)));
 }
 
-/* ADD COLUMN computes a default such as now() once for all rows.  The batches would each get another. */
-static bool
-HasDefaultOfTheMoment(const Field *field)
+/* The default of a new column, or of its domain; NULL if it has none. */
+static Node *
+DefaultOf(const Field *field)
 {
-	Node *value = field->defaultSql != NULL ? ExpressionParse(NULL, field->defaultSql, TEXT_PRINTED,
-															  EXPR_KIND_COLUMN_DEFAULT, field->type)
-												  ->node
-											: get_typdefault(field->type->sql.oid);
-
-	return contain_mutable_functions(value) && !contain_volatile_functions(value);
+	return field->defaultSql != NULL ? ExpressionParse(NULL, field->defaultSql, TEXT_PRINTED,
+													   EXPR_KIND_COLUMN_DEFAULT, field->type)
+										   ->node
+									 : get_typdefault(field->type->sql.oid);
 }
 
 static void
@@ -186,7 +186,10 @@ CheckColumn(const Alteration *alteration, const ColumnWork *work)
 		(FieldValueSource(final) == SOURCE_SERIAL || FieldValueSource(final) == SOURCE_IDENTITY))
 		Refuse(alteration,
 			   psprintf("column \"%s\" is numbered by a new sequence", work->change->path));
-	if (work->action == COLUMN_ADD && HasDefaultOfTheMoment(final))
+
+	/* ADD COLUMN computes a default such as now() once for all rows.  The batches would each get another. */
+	if (work->action == COLUMN_ADD && contain_mutable_functions(DefaultOf(final)) &&
+		!contain_volatile_functions(DefaultOf(final)))
 		Refuse(
 			alteration,
 			psprintf(
@@ -207,6 +210,17 @@ CheckStep(const Alteration *alteration, const Step *step)
 		step->phase == PHASE_TYPES || step->phase == PHASE_FINISH_TYPES ||
 		step->phase == PHASE_INHERIT)
 		Refuse(alteration, psprintf("its plan has the step \"%s\"", step->reason));
+}
+
+/* A function that reads tables would see them change between batches, and with the owner's rights. */
+static void
+CheckFunction(const Alteration *alteration, Oid function)
+{
+	Form_pg_proc form = (Form_pg_proc) GETSTRUCT(CatalogsRow(ProcedureRelationId, function));
+
+	if (form->provolatile != PROVOLATILE_IMMUTABLE && form->prolang != ClanguageId)
+		Refuse(alteration, psprintf("a new value needs %s, which is not immutable",
+									CatalogsDescribe(ProcedureRelationId, function)));
 }
 
 /* The condition that a column equals the log's copy of this one of the key, by its type's own operator. */
@@ -231,27 +245,29 @@ NoteFunction(Oid function, void *mapping)
 }
 
 static void
-NoteEnums(Oid type, Mapping *mapping)
+NoteType(Oid type, Mapping *mapping)
 {
 	check_stack_depth();
-	type = getBaseType(type);
-	if (type_is_enum(type))
-		mapping->enums = list_append_unique_oid(mapping->enums, type);
+	if (type_is_enum(type) || get_typtype(type) == TYPTYPE_DOMAIN)
+		mapping->types = list_append_unique_oid(mapping->types, type);
+	if (get_typtype(type) == TYPTYPE_DOMAIN)
+		NoteType(((Form_pg_type) GETSTRUCT(CatalogsRow(TypeRelationId, type)))->typbasetype,
+				 mapping);
 	else if (type_is_array(type))
-		NoteEnums(get_element_type(type), mapping);
+		NoteType(get_element_type(type), mapping);
 	else if (OidIsValid(get_typ_typrelid(type)))
 		foreach_ptr(Field, field, CatalogColumns(get_typ_typrelid(type))->fields)
-			NoteEnums(field->type->sql.oid, mapping);
+			NoteType(field->type->sql.oid, mapping);
 }
 
-/* A tree walker that fills in the Mapping's functions and enums. */
+/* A tree walker that fills in the Mapping's functions and types. */
 static bool
 NoteUses(Node *node, void *mapping)
 {
 	if (node == NULL)
 		return false;
 	if (IsA(node, Var) || IsA(node, CoerceViaIO) || IsA(node, FuncExpr))
-		NoteEnums(exprType(node), mapping);
+		NoteType(exprType(node), mapping);
 	check_functions_in_node(node, NoteFunction, mapping);
 	return expression_tree_walker(node, NoteUses, mapping);
 }
@@ -282,6 +298,10 @@ MappingOf(const Alteration *alteration)
 	foreach_ptr(ColumnWork, work, alteration->columns)
 	{
 		CheckColumn(alteration, work);
+		if (work->action != COLUMN_KEEP && work->action != COLUMN_DROP)
+			NoteType(work->change->final->type->sql.oid, mapping);
+		if (work->action == COLUMN_ADD)
+			NoteUses(DefaultOf(work->change->final), mapping);
 		if (work->action != COLUMN_KEEP && work->action != COLUMN_CONVERT &&
 			work->action != COLUMN_FILL)
 			continue;
@@ -318,5 +338,7 @@ MappingOf(const Alteration *alteration)
 		QueryAnalyze(psprintf("SELECT %s FROM %s", StringsJoin(converted, ", "), mapping->table))
 			->targetList)
 		NoteUses((Node *) value->expr, mapping);
+	foreach_oid(function, mapping->functions)
+		CheckFunction(alteration, function);
 	return mapping;
 }

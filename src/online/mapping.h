@@ -27,9 +27,9 @@ typedef struct Mapping
 	char *loggedInTable;
 	char *loggedInShadow;
 
-	/* The OIDs of the user's functions and enums that the values name. */
+	/* The OIDs of the user's functions, enums and domains on which the new values depend. */
 	List *functions;
-	List *enums;
+	List *types;
 
 	List *key; /* the Fields of those columns, as they are now */
 } Mapping;

@@ -8,7 +8,7 @@
  * 3. The shadow's indexes are built.
  * 4. It catches up until little is left.  Under a brief lock it catches up a last time, the plain plan runs on the
  *    emptied table, and the two trade files.
- * 5. Materialized views are filled, the table is analyzed, and foreign keys are validated.
+ * 5. The table is analyzed, and foreign keys are validated.
  *
  * Until the end of 4 the table is as it was.  Every step first checks the job's fingerprint.
  */
@@ -32,6 +32,7 @@
 #include "online/rows.h"
 #include "online/shadow.h"
 #include "run/commits.h"
+#include "run/registry.h"
 #include "server/errors.h"
 #include "server/locks.h"
 #include "server/query.h"
@@ -71,11 +72,13 @@ typedef struct Rewrite
 
 /* All that the shadow's rows depend on. */
 static char *
-Fingerprint(const Mapping *mapping)
+Fingerprint(const Rewrite *rewrite, const Mapping *mapping)
 {
 	List *parts =
 		list_make4(mapping->columns, mapping->values, mapping->oldKey, ShadowFingerprint(mapping));
 
+	parts = lappend(parts, psprintf("%d %s", rewrite->request->options.policy,
+									RegistryJson(rewrite->request->requested->document)));
 	for (size_t i = 0; i < lengthof(settings); i++)
 		parts = lappend(parts, GetConfigOptionByName(settings[i], NULL, false));
 	return StringsJoin(parts, "\n");
@@ -95,7 +98,7 @@ RequireUnchanged(const Rewrite *rewrite, const Mapping *mapping)
 {
 	LockRelationOid(rewrite->relid, AccessShareLock);
 	if (get_rel_name(rewrite->relid) == NULL || mapping->relid != rewrite->relid ||
-		strcmp(Fingerprint(mapping), rewrite->job.fingerprint) != 0)
+		strcmp(Fingerprint(rewrite, mapping), rewrite->job.fingerprint) != 0)
 		RefuseChanged(rewrite);
 }
 
@@ -209,7 +212,7 @@ Begin(LockTrial *trial, void *arg)
 	job.pages = RelationGetNumberOfBlocks(table);
 	job.rowsTotal = (int64) Max(table->rd_rel->reltuples, 0);
 	table_close(table, NoLock);
-	job.fingerprint = Fingerprint(rewrite->mapping);
+	job.fingerprint = Fingerprint(rewrite, rewrite->mapping);
 	job.layout = run.emptied.layout;
 	job.indexes = run.emptied.indexes;
 	JobCreate(&job);
@@ -286,12 +289,14 @@ Exchange(LockTrial *trial, void *arg)
 		return;
 	if (strcmp(emptied.layout, job.layout) != 0 ||
 		strcmp(StringsJoin(emptied.indexes, "\n"), StringsJoin(job.indexes, "\n")) != 0)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("cannot %s: its copy was made for another document, or other storage options",
-				   rewrite->task),
-			errhint("Repeat the call that began it, or call reconcile.abort_online."));
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot %s: its copy no longer fits the plan", rewrite->task),
+				errhint("Call reconcile.abort_online, and start again."));
 	ExchangeFiles(rewrite->relid);
+
+	/* Writers wait for this, but an empty materialized view would make its readers fail. */
+	foreach_ptr(char, refresh, emptied.refreshes)
+		QueryRunCommands(refresh);
 	job.phase = JOB_FINISHING;
 	job.remaining = emptied.remaining;
 	JobSave(&job);
@@ -358,7 +363,7 @@ static void
 Resume(Rewrite *rewrite)
 {
 	const Job *job = JobRead(rewrite->relid);
-	char *fingerprint = Fingerprint(rewrite->mapping);
+	char *fingerprint = Fingerprint(rewrite, rewrite->mapping);
 
 	CommitAndRest(0);
 	if (job != NULL && strcmp(job->fingerprint, fingerprint) != 0)
@@ -369,7 +374,7 @@ Resume(Rewrite *rewrite)
 				"the copy of %s starts again, because the table, the document or a setting has changed",
 				rewrite->mapping->table));
 		Do(rewrite, Discard, 0);
-		fingerprint = Fingerprint(rewrite->mapping);
+		fingerprint = Fingerprint(rewrite, rewrite->mapping);
 		job = NULL;
 	}
 	rewrite->job.fingerprint = fingerprint;

@@ -97,7 +97,8 @@ Copy(const Mapping *mapping, Snapshot snapshot, char *condition)
 	ErrorData *error = ErrorCatch(Insert, &portion);
 	int category = error != NULL ? ERRCODE_TO_CATEGORY(error->sqlerrcode) : 0;
 
-	if (category == ERRCODE_DATA_EXCEPTION || category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
+	if (category == ERRCODE_DATA_EXCEPTION || category == ERRCODE_PLPGSQL_ERROR ||
+		category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
 		Blame(&portion, error);
 	if (error != NULL)
 		ReThrowError(error);

@@ -221,7 +221,7 @@ ShadowBuildIndex(Oid relid, int n, const char *sql)
 		return;
 	saved = ShadowBecomeOwner(relid);
 	SessionPinCatalogFirst();
-	QueryRunUtility((Node *) statement, sql, PROCESS_UTILITY_QUERY);
+	QueryRunUtility((Node *) statement, sql, PROCESS_UTILITY_SUBCOMMAND);
 	RoleRestore(saved);
 	CommandCounterIncrement();
 }
@@ -261,6 +261,20 @@ Adopt(Oid relid, const char *purpose)
 	return helper;
 }
 
+/* Run statements as parts of another command, so that no event trigger adds something to a helper. */
+static void
+RunUnnoticed(const char *sql)
+{
+	int level = SessionPinCatalogFirst();
+
+	foreach_node(RawStmt, raw, SessionParse(sql, RAW_PARSE_DEFAULT))
+	{
+		QueryRunUtility(raw->stmt, sql, PROCESS_UTILITY_SUBCOMMAND);
+		CommandCounterIncrement();
+	}
+	SessionUnpin(level);
+}
+
 /* Create the helpers, and start logging. */
 void
 ShadowCreate(const Mapping *mapping, const char *layout)
@@ -270,8 +284,8 @@ ShadowCreate(const Mapping *mapping, const char *layout)
 
 	foreach_ptr(Field, field, mapping->key)
 		key = lappend(key, ColumnType(field));
-	QueryRunCommands(layout);
-	QueryRunCommands(CreateSql(mapping->relid, mapping->log, key, ""));
+	RunUnnoticed(layout);
+	RunUnnoticed(CreateSql(mapping->relid, mapping->log, key, ""));
 	RoleRestore(saved);
 	Adopt(mapping->relid, "shadow");
 	CaptureStart(mapping, Adopt(mapping->relid, "log"));
@@ -330,14 +344,22 @@ ShadowFingerprint(const Mapping *mapping)
 						 form->relowner, form->relrowsecurity);
 		AppendWriters(&text, CatalogsScan(AttributeRelationId, AttributeRelidNumIndexId,
 										  Anum_pg_attribute_attrelid, member));
+		if (member != relid)
+			appendStringInfo(&text, " %d %d", form->relhastriggers, form->relhasrules);
 	}
 	AppendWriters(&text, CatalogsConstraints(relid));
 	AppendWriters(&text, list_make1(CaptureTrigger(relid)));
 	foreach_oid(function, mapping->functions)
 		AppendWriters(&text, CatalogsScan(ProcedureRelationId, ProcedureOidIndexId,
 										  Anum_pg_proc_oid, function));
-	foreach_oid(type, mapping->enums)
+	foreach_oid(type, mapping->types)
+	{
 		appendStringInfo(&text, " %s", StringsQuoteNames(CatalogLabels(type)));
+		AppendWriters(&text, CatalogsScan(TypeRelationId, TypeOidIndexId, Anum_pg_type_oid, type));
+		AppendWriters(&text, CatalogsScan(ConstraintRelationId, ConstraintTypidIndexId,
+										  Anum_pg_constraint_contypid, type));
+	}
+	appendStringInfoString(&text, StorageWithClause(relid));
 	foreach_oid(index, ShadowIndexesOf(relid))
 		appendStringInfo(&text, " %u", index);
 	return text.data;

@@ -23,7 +23,7 @@ DEPENDENTS = """
     CREATE TABLE child (t int REFERENCES t); INSERT INTO child VALUES (9000);
     COMMENT ON CONSTRAINT child_t_fkey ON child IS 'kept';
     CREATE VIEW v AS SELECT id, amount FROM t; GRANT SELECT ON v, t TO pg_monitor;
-    CREATE MATERIALIZED VIEW m AS SELECT id FROM t WHERE id = 9000;
+    CREATE MATERIALIZED VIEW m AS SELECT id FROM t WHERE id = 9000 UNION SELECT 0;
     ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
     CREATE POLICY few ON t USING (id < 10)"""
 
@@ -77,6 +77,7 @@ def test_under_traffic_it_ends_as_the_plain_migration(new_database, change):
     assert [word for word in tables(db) if word != "--"] == [
         word for word in tables(plain) if word != "--"]
     assert_sound(db.conn)
+    assert column(db.conn, "SELECT id FROM m") == column(plain.conn, "SELECT id FROM m")
     assert value(db.conn, "SELECT count(*) FROM t WHERE twice IS DISTINCT FROM n * 2") == 0
     assert value(db.conn, "SELECT reltoastrelid::regclass::text FROM pg_class WHERE oid = %s",
                  oid) == f"pg_toast.pg_toast_{oid}"
@@ -209,6 +210,8 @@ def test_a_new_rule_is_checked_against_the_rows(conn, rule):
     with pytest.raises(psycopg.IntegrityError):
         migrate_online(conn, document(conn, **BIGINT) | rule)
     assert value(conn, "SELECT pg_typeof(id)::text FROM t LIMIT 1") == "integer"
+    migrate_online(conn, document(conn, **BIGINT))
+    assert_sound(conn)
 
 
 def test_a_new_foreign_key_is_valid_only_once_the_rows_are_checked(conn):
@@ -261,6 +264,23 @@ def test_a_label_that_is_renamed_meanwhile_is_renamed_in_every_row(db):
     db.conn.execute("ALTER TYPE e RENAME VALUE 'old' TO 'new'")
     migrate_online(db.conn, requested)
     assert column(db.conn, "SELECT DISTINCT e FROM t") == ["new"]
+
+
+def test_no_event_trigger_changes_the_copy(conn):
+    conn.execute(TABLES + """;
+        CREATE FUNCTION stamp() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
+            EXECUTE format('ALTER TABLE %s ADD at date', min(object_identity))
+            FROM pg_event_trigger_ddl_commands(); END $$;
+        CREATE EVENT TRIGGER stamp ON ddl_command_end WHEN TAG IN ('CREATE TABLE')
+            EXECUTE FUNCTION stamp()""")
+    migrate_online(conn, document(conn, **BIGINT))
+    assert_sound(conn)
+
+
+def test_a_function_that_could_read_tables_is_refused(conn):
+    conn.execute(TABLES + "; CREATE FUNCTION f() RETURNS int STABLE RETURN 1")
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match="not immutable"):
+        migrate_online(conn, document(conn, new={"type": "int", "using": "f()"}))
 
 
 def test_a_key_whose_operator_is_off_the_path(conn, require):
