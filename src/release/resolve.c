@@ -144,6 +144,21 @@ RefuseTwice(const ReleaseItem *item, const ReleaseItem *other)
 			   "Rename or remove one of the two.");
 }
 
+/* A schema's name is taken as it is written, so "Public" would be created beside public.  That is more likely a slip. */
+static void
+RefuseLookAlike(const Release *release, const Entry *entry)
+{
+	List *names;
+
+	if (SplitIdentifierString(pstrdup(entry->name), ',', &names) && list_length(names) == 1 &&
+		OidIsValid(get_namespace_oid(linitial(names), true)) &&
+		!StringsContain(release->schemas, linitial(names)))
+		PlaceError(entry->place,
+				   psprintf("schema \"%s\" does not exist, but \"%s\" does", entry->name,
+							(char *) linitial(names)),
+				   "Write the name as it is. If both are meant, create the new one first.");
+}
+
 /* Pair the entries of "schemas" and "extensions". */
 void
 ResolveSchemas(Release *release)
@@ -169,6 +184,8 @@ ResolveSchemas(Release *release)
 			 strcmp(item->name, "information_schema") == 0))
 			PlaceError(entry->place, psprintf("schema \"%s\" is not an application's", item->name),
 					   "Leave it out.");
+		if (entry->kind == ENTRY_SCHEMA && !entry->absent && !ItemExists(item))
+			RefuseLookAlike(release, entry);
 		foreach_ptr(ReleaseItem, other, release->items)
 			if (other->entry != NULL && other->kind == item->kind &&
 				strcmp(other->name, item->name) == 0)

@@ -60,6 +60,7 @@ REFUSED = {
     "a partition in another schema": ({"schemas": ["public"], "tables": []}, "partition s.p1"),
     "an unmanaged sequence": ({"unmanaged": ["t_n_seq"], "tables": [{"name": "t", "absent": True}]},
                               "unmanaged sequence"),
+    "a schema's name, misspelled": ({"schemas": ["Public "]}, 'but "public" does'),
     "a built-in function": ({"functions": ["CREATE FUNCTION pg_catalog.abs(int) RETURNS int"
                                            " RETURN 1"]}, "not an application's"),
     "a utility statement": ({"functions": ["CREATE PROCEDURE q() BEGIN ATOMIC NOTIFY x; END"]},
