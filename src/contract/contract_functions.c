@@ -91,8 +91,7 @@ reconcile_verify(PG_FUNCTION_ARGS)
 Datum
 reconcile_monitor(PG_FUNCTION_ARGS)
 {
-	bool commits = fcinfo->context != NULL && IsA(fcinfo->context, CallContext) &&
-				   !castNode(CallContext, fcinfo->context)->atomic;
+	bool commits = CallMayCommit(fcinfo);
 	List *schemas = CallTexts(fcinfo, 0, "schemas");
 	bool fail = CallBool(fcinfo, 1, "fail");
 	char *failures;

@@ -150,14 +150,11 @@ StoreVisit(List *schemas, ContractVisitor visitor, void *arg)
 	MemoryContext batch = AllocSetContextCreate(caller, "contracts", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext visit = AllocSetContextCreate(caller, "contract", 128 * 1024L, 128 * 1024L,
 												ALLOCSET_DEFAULT_MAXSIZE);
-	JsonBuilder json = {0};
 	NameData schema = {{0}};
 	NameData table = {{0}};
-	char *filter;
+	char *filter = schemas != NIL ? RegistryJson(JsonOfStrings(schemas)) : NULL;
 	int count;
 
-	JsonAddStrings(&json, NULL, schemas);
-	filter = schemas != NIL ? RegistryJson(JsonFinish(&json)) : NULL;
 	do
 	{
 		List *contracts;

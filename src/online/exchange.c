@@ -18,7 +18,6 @@
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/index.h"
-#include "catalog/indexing.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
 #include "commands/tablecmds.h"
@@ -35,21 +34,12 @@
 #include "server/catalogs.h"
 
 static void
-StoreRow(Oid catalog, HeapTuple tuple)
-{
-	Relation relation = table_open(catalog, RowExclusiveLock);
-
-	CatalogTupleUpdate(relation, &tuple->t_self, tuple);
-	table_close(relation, RowExclusiveLock);
-}
-
-static void
 SetValidated(Oid constraint, bool validated)
 {
 	HeapTuple tuple = CatalogsRow(ConstraintRelationId, constraint);
 
 	((Form_pg_constraint) GETSTRUCT(tuple))->convalidated = validated;
-	StoreRow(ConstraintRelationId, tuple);
+	CatalogsStore(ConstraintRelationId, tuple);
 	CommandCounterIncrement();
 }
 
@@ -213,8 +203,8 @@ TradeFiles(Oid one, Oid other)
 	TRADE(int32, relpages);
 	TRADE(float4, reltuples);
 	TRADE(int32, relallvisible);
-	StoreRow(RelationRelationId, tuples[0]);
-	StoreRow(RelationRelationId, tuples[1]);
+	CatalogsStore(RelationRelationId, tuples[0]);
+	CatalogsStore(RelationRelationId, tuples[1]);
 	TieToast(one, first->reltoastrelid);
 	TieToast(other, second->reltoastrelid);
 
@@ -253,17 +243,13 @@ IsTwin(Oid index, Oid twin, Oid shadow)
 static void
 CopyToastOptions(Oid from, Oid to)
 {
-	Relation catalog = table_open(RelationRelationId, RowExclusiveLock);
-	HeapTuple tuple = CatalogsRow(RelationRelationId, to);
-	int column = Anum_pg_class_reloptions;
 	bool isnull;
 	Datum options = CatalogsAttribute(RelationRelationId, CatalogsRow(RelationRelationId, from),
 									  Anum_pg_class_reloptions, &isnull);
 
-	CatalogTupleUpdate(
-		catalog, &tuple->t_self,
-		heap_modify_tuple_by_cols(tuple, RelationGetDescr(catalog), 1, &column, &options, &isnull));
-	table_close(catalog, RowExclusiveLock);
+	CatalogsStore(RelationRelationId,
+				  CatalogsWith(RelationRelationId, CatalogsRow(RelationRelationId, to),
+							   Anum_pg_class_reloptions, options, isnull));
 }
 
 /* Make the TOAST table that has come from the shadow look like the table's own, and let it be decoded. */

@@ -63,15 +63,6 @@ Number(int64 value)
 	return psprintf(INT64_FORMAT, value);
 }
 
-static char *
-StringsJson(List *strings)
-{
-	JsonBuilder json = {0};
-
-	JsonAddStrings(&json, NULL, strings);
-	return RegistryJson(JsonFinish(&json));
-}
-
 static List *
 StringsAt(const ResultRow *row, int column)
 {
@@ -120,8 +111,8 @@ JobCreate(const Job *job)
 		"INSERT INTO reconcile.online_jobs (relation, phase, fingerprint, layout, indexes, pages, rows_total) "
 		"VALUES ($2::oid, $3, $4, $5, $6::jsonb, $7::bigint, $8::bigint)",
 		REGISTRY_ARGUMENTS(Number(job->relid), phaseNames[job->phase], job->fingerprint,
-						   job->layout, StringsJson(job->indexes), Number(job->pages),
-						   Number(job->rowsTotal)));
+						   job->layout, RegistryJson(JsonOfStrings(job->indexes)),
+						   Number(job->pages), Number(job->rowsTotal)));
 }
 
 /* Record the job's progress. */
@@ -131,8 +122,9 @@ JobSave(const Job *job)
 	RegistryRun(
 		"UPDATE reconcile.online_jobs SET phase = $3, remaining = $4::jsonb, next_page = $5::bigint, "
 		"rows_done = $6::bigint, rows_total = $7::bigint, problem = NULL WHERE relation = $2::oid",
-		REGISTRY_ARGUMENTS(Number(job->relid), phaseNames[job->phase], StringsJson(job->remaining),
-						   Number(job->nextPage), Number(job->rowsDone), Number(job->rowsTotal)));
+		REGISTRY_ARGUMENTS(Number(job->relid), phaseNames[job->phase],
+						   RegistryJson(JsonOfStrings(job->remaining)), Number(job->nextPage),
+						   Number(job->rowsDone), Number(job->rowsTotal)));
 }
 
 /* Record why the table's job has stopped. */

@@ -32,12 +32,19 @@
 #include "server/query.h"
 #include "server/role.h"
 
+/* Refuse to rewrite the table that has this SQL name, before anything has started. */
+NORETURN void
+MappingRefuse(const char *table, const char *problem)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot rewrite %s online: %s", table, problem),
+			errhint("Nothing was changed. reconcile.migrate can do it, under a lock."));
+}
+
 NORETURN static void
 Refuse(const Alteration *alteration, const char *problem)
 {
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot rewrite %s online: %s", alteration->comparison->table->sql, problem),
-			errhint("Nothing was changed. reconcile.migrate can do it, under a lock."));
+	MappingRefuse(alteration->comparison->table->sql, problem);
 }
 
 /* The USING expression that the plan has for a column; NULL if its values stay, or are only assigned. */

@@ -34,6 +34,7 @@ typedef struct Mapping
 	List *key; /* the Fields of those columns, as they are now */
 } Mapping;
 
+NORETURN extern void MappingRefuse(const char *table, const char *problem);
 extern char *MappingHelperName(Oid relid, const char *purpose);
 extern Mapping *MappingOf(const Alteration *alteration);
 

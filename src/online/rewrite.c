@@ -186,11 +186,8 @@ RefuseSelfReference(const Rewrite *rewrite, const Emptied *emptied)
 
 	if (strstr(sql, "tableoid") != NULL ||
 		strstr(sql, psprintf("%s.*", quote_identifier(get_rel_name(rewrite->relid)))) != NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot %s: an index, a check or a new column reads the whole row or tableoid",
-				   rewrite->task),
-			errhint("Nothing was changed. reconcile.migrate can do it, under a lock."));
+		MappingRefuse(rewrite->mapping->table,
+					  "an index, a check or a new column reads the whole row or tableoid");
 }
 
 static void

@@ -10,7 +10,6 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
-#include "catalog/indexing.h"
 #include "catalog/pg_attribute.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
@@ -24,7 +23,6 @@
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/ruleutils.h"
 
 #include "compat.h"
 #include "migrate/objects/storage.h"
@@ -141,10 +139,8 @@ ShadowLayout(const Mapping *mapping, int oldColumns, List *proven)
 		Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(tuple);
 
 		if (form->contype == CONSTRAINT_EXCLUSION)
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("cannot rewrite %s online: it has the exclusion constraint %s",
-						   mapping->table, NameStr(form->conname)),
-					errhint("Nothing was changed. reconcile.migrate can do it, under a lock."));
+			MappingRefuse(mapping->table,
+						  psprintf("it has the exclusion constraint %s", NameStr(form->conname)));
 		if (form->contype == CONSTRAINT_CHECK && form->convalidated &&
 			!list_member_oid(proven, form->oid))
 			checks = lappend(checks,
@@ -157,16 +153,6 @@ ShadowLayout(const Mapping *mapping, int oldColumns, List *proven)
 		CreateSql(relid, mapping->shadow, list_concat(columns, checks), StorageWithClause(relid)),
 		StepSql(StepMake(STEP_ALTER, TargetNamed(OBJECT_TABLE, InvalidOid, mapping->shadow), NULL,
 						 commands)));
-}
-
-static char *
-IndexSql(Oid index)
-{
-	int level = SessionPinPrinting();
-	char *sql = pg_get_indexdef_string(index);
-
-	SessionUnpin(level);
-	return sql;
 }
 
 static int
@@ -194,7 +180,7 @@ ShadowIndexStatements(Oid relid)
 	List *statements = NIL;
 
 	foreach_oid(index, ShadowIndexesOf(relid))
-		statements = lappend(statements, IndexSql(index));
+		statements = lappend(statements, CatalogsIndexSql(index));
 	return statements;
 }
 
@@ -233,16 +219,13 @@ ShadowBuildIndex(Oid relid, int n, const char *sql)
 static void
 Hide(Oid helper, Oid relid, bool rowSecurity)
 {
-	Relation catalog = table_open(RelationRelationId, RowExclusiveLock);
 	HeapTuple tuple = CatalogsRow(RelationRelationId, helper);
-	int columns[] = {Anum_pg_class_relrewrite, Anum_pg_class_relrowsecurity, Anum_pg_class_relacl};
-	Datum values[] = {ObjectIdGetDatum(relid), BoolGetDatum(rowSecurity), (Datum) 0};
-	bool nulls[] = {false, false, true};
+	Form_pg_class form = (Form_pg_class) GETSTRUCT(tuple);
 
-	CatalogTupleUpdate(catalog, &tuple->t_self,
-					   heap_modify_tuple_by_cols(tuple, RelationGetDescr(catalog),
-												 lengthof(columns), columns, values, nulls));
-	table_close(catalog, RowExclusiveLock);
+	form->relrewrite = relid;
+	form->relrowsecurity = rowSecurity;
+	CatalogsStore(RelationRelationId,
+				  CatalogsWith(RelationRelationId, tuple, Anum_pg_class_relacl, (Datum) 0, true));
 }
 
 /* Tie a new helper to its table, and return its OID. */
@@ -261,21 +244,7 @@ Adopt(Oid relid, const char *purpose)
 	return helper;
 }
 
-/* Run statements as parts of another command, so that no event trigger adds something to a helper. */
-static void
-RunUnnoticed(const char *sql)
-{
-	int level = SessionPinCatalogFirst();
-
-	foreach_node(RawStmt, raw, SessionParse(sql, RAW_PARSE_DEFAULT))
-	{
-		QueryRunUtility(raw->stmt, sql, PROCESS_UTILITY_SUBCOMMAND);
-		CommandCounterIncrement();
-	}
-	SessionUnpin(level);
-}
-
-/* Create the helpers, and start logging. */
+/* Create the helpers, to which no event trigger may add anything, and start logging. */
 void
 ShadowCreate(const Mapping *mapping, const char *layout)
 {
@@ -284,8 +253,8 @@ ShadowCreate(const Mapping *mapping, const char *layout)
 
 	foreach_ptr(Field, field, mapping->key)
 		key = lappend(key, ColumnType(field));
-	RunUnnoticed(layout);
-	RunUnnoticed(CreateSql(mapping->relid, mapping->log, key, ""));
+	QueryRunUnnoticed(layout);
+	QueryRunUnnoticed(CreateSql(mapping->relid, mapping->log, key, ""));
 	RoleRestore(saved);
 	Adopt(mapping->relid, "shadow");
 	CaptureStart(mapping, Adopt(mapping->relid, "log"));

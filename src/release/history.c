@@ -103,7 +103,7 @@ IsInPrevious(const Release *release, const ReleaseItem *item, bool schemas)
 
 /* Add the tables and types that store values of a type, and are not listed.  The way back may have to convert them. */
 static List *
-AddUsers(const Release *release, List *users, Oid type)
+AddUsers(const Release *release, bool schemas, List *users, Oid type)
 {
 	check_stack_depth();
 	foreach_ptr(FormData_pg_depend, dependent, CatalogsDependents(TypeRelationId, type, 0))
@@ -116,10 +116,10 @@ AddUsers(const Release *release, List *users, Oid type)
 		const ReleaseItem *item = ItemAt(release, user->classId, user->objectId);
 
 		if (user->classId == TypeRelationId)
-			users = AddUsers(release, users, user->objectId);
+			users = AddUsers(release, schemas, users, user->objectId);
 		if ((user->classId == TypeRelationId || (column && CatalogKindOf(user) == ENTRY_TABLE)) &&
 			!CatalogIsPart(user) && !CatalogsListed(users, user) &&
-			(item == NULL || !IsInPrevious(release, item, NeedsSchemas(release))))
+			(item == NULL || !IsInPrevious(release, item, schemas)))
 			users = lappend(users, user);
 	}
 	return users;
@@ -167,7 +167,7 @@ HistoryPrevious(const Release *release)
 			LeavePartitions(previous, entry);
 		if (EntryIsType(item->kind) && ItemExists(item) && item->affected &&
 			release->options.policy != MIGRATION_STRICT)
-			users = AddUsers(release, users, item->old.objectId);
+			users = AddUsers(release, schemas, users, item->old.objectId);
 		previous->entries = lappend(previous->entries, entry);
 	}
 	foreach_ptr(ObjectAddress, user, users)

@@ -25,15 +25,6 @@
 #include "server/catalogs.h"
 #include "server/json.h"
 
-static Jsonb *
-StringsValue(List *strings)
-{
-	JsonBuilder json = {0};
-
-	JsonAddStrings(&json, NULL, strings);
-	return JsonFinish(&json);
-}
-
 /* Is a former name also the new name of another label?  Then nothing would tell which renames are done. */
 static bool
 IsChained(const Entry *entry, const RenamedLabel *renamed)
@@ -120,10 +111,10 @@ CompareEnum(ReleaseItem *item)
 		ReportLabel(item, label, "extra", label, NULL, strict);
 		item->replaced |= strict;
 	}
-	if (compareJsonbContainers(&StringsValue(Common(actual, requested))->root,
-							   &StringsValue(Common(requested, actual))->root) != 0)
+	if (compareJsonbContainers(&JsonOfStrings(Common(actual, requested))->root,
+							   &JsonOfStrings(Common(requested, actual))->root) != 0)
 	{
-		ItemReport(item, "labels", StringsValue(actual), StringsValue(requested), strict);
+		ItemReport(item, "labels", JsonOfStrings(actual), JsonOfStrings(requested), strict);
 		item->replaced |= strict;
 	}
 }

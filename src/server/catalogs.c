@@ -1,6 +1,6 @@
 /*
  * catalogs.c
- *		Catalog lookups that the server has no cache or function for.
+ *		Catalog lookups and updates that the server has no cache or function for.
  *
  * Scans use the catalog snapshot and check no privileges.  Every row is returned as a copy in
  * the current memory context, so the caller has nothing to release and an invalidation cannot
@@ -13,16 +13,19 @@
 
 #include "access/genam.h"
 #include "access/table.h"
+#include "catalog/indexing.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_rewrite.h"
 #include "catalog/pg_trigger.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
@@ -31,7 +34,7 @@
 #include "server/session.h"
 
 static List *
-Scan(Oid catalog, Oid index, int keyCount, ScanKey keys)
+ScanRows(Oid catalog, Oid index, int keyCount, ScanKey keys)
 {
 	Relation relation = table_open(catalog, AccessShareLock);
 	SysScanDesc scan = systable_beginscan(relation, index, OidIsValid(index), NULL, keyCount, keys);
@@ -55,7 +58,7 @@ CatalogsScan(Oid catalog, Oid index, AttrNumber column, Oid value)
 	ScanKeyData key;
 
 	ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
-	return Scan(catalog, index, 1, &key);
+	return ScanRows(catalog, index, 1, &key);
 }
 
 /*
@@ -128,7 +131,7 @@ CatalogsNamedLike(Oid catalog, Oid index, AttrNumber column, const char *prefix)
 				DirectFunctionCall1(namein, CStringGetDatum(prefix)));
 	ScanKeyInit(&keys[1], column, BTLessStrategyNumber, F_NAMELT,
 				DirectFunctionCall1(namein, CStringGetDatum(psprintf("%s~", prefix))));
-	return Scan(catalog, index, 2, keys);
+	return ScanRows(catalog, index, 2, keys);
 }
 
 /* The FormData_pg_depend rows of what depends on an object or one of its columns. */
@@ -146,7 +149,7 @@ CatalogsDependents(Oid classId, Oid objectId, int subId)
 				Int32GetDatum(subId));
 	foreach_ptr(
 		HeapTupleData, tuple,
-		Scan(DependRelationId, DependReferenceIndexId, subId == ANY_SUBOBJECT ? 2 : 3, keys))
+		ScanRows(DependRelationId, DependReferenceIndexId, subId == ANY_SUBOBJECT ? 2 : 3, keys))
 		rows = lappend(rows, GETSTRUCT(tuple));
 	return rows;
 }
@@ -286,7 +289,7 @@ CatalogsDependencies(Oid classId, Oid objectId)
 				ObjectIdGetDatum(classId));
 	ScanKeyInit(&keys[1], Anum_pg_depend_objid, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(objectId));
-	foreach_ptr(HeapTupleData, tuple, Scan(DependRelationId, DependDependerIndexId, 2, keys))
+	foreach_ptr(HeapTupleData, tuple, ScanRows(DependRelationId, DependDependerIndexId, 2, keys))
 		rows = lappend(rows, GETSTRUCT(tuple));
 	return rows;
 }
@@ -306,5 +309,41 @@ CatalogsUsersRows(Oid catalog)
 
 	ScanKeyInit(&key, 1, BTGreaterEqualStrategyNumber, F_OIDGE,
 				ObjectIdGetDatum(FirstNormalObjectId));
-	return Scan(catalog, get_object_oid_index(catalog), 1, &key);
+	return ScanRows(catalog, get_object_oid_index(catalog), 1, &key);
+}
+
+/* The server's own CREATE INDEX for an index, with its tablespace. */
+char *
+CatalogsIndexSql(Oid index)
+{
+	int level = SessionPinPrinting();
+	char *sql = pg_get_indexdef_string(index);
+
+	SessionUnpin(level);
+	return sql;
+}
+
+/* Store a changed copy of a row.  For pg_class, the server asks for the row's lock, because VACUUM changes those rows in place. */
+void
+CatalogsStore(Oid catalog, HeapTuple tuple)
+{
+	Relation relation = table_open(catalog, RowExclusiveLock);
+	ItemPointerData old = tuple->t_self;
+
+	LockTuple(relation, &old, ExclusiveLock);
+	CatalogTupleUpdate(relation, &old, tuple);
+	UnlockTuple(relation, &old, ExclusiveLock);
+	table_close(relation, RowExclusiveLock);
+}
+
+/* A copy of a row with another value in one column, which may be of variable length or NULL. */
+HeapTuple
+CatalogsWith(Oid catalog, HeapTuple tuple, int column, Datum value, bool isnull)
+{
+	Relation relation = table_open(catalog, AccessShareLock);
+	HeapTuple changed =
+		heap_modify_tuple_by_cols(tuple, RelationGetDescr(relation), 1, &column, &value, &isnull);
+
+	table_close(relation, AccessShareLock);
+	return changed;
 }

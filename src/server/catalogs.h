@@ -1,6 +1,6 @@
 /*
  * catalogs.h
- *		Catalog lookups that the server has no cache or function for.
+ *		Catalog lookups and updates that the server has no cache or function for.
  */
 #ifndef RECONCILE_CATALOGS_H
 #define RECONCILE_CATALOGS_H
@@ -35,5 +35,8 @@ extern Oid CatalogsOwner(Oid classId, Oid objectId);
 extern List *CatalogsDependencies(Oid classId, Oid objectId);
 extern List *CatalogsTriggers(Oid relid);
 extern List *CatalogsUsersRows(Oid catalog);
+extern char *CatalogsIndexSql(Oid index);
+extern void CatalogsStore(Oid catalog, HeapTuple tuple);
+extern HeapTuple CatalogsWith(Oid catalog, HeapTuple tuple, int column, Datum value, bool isnull);
 
 #endif /* RECONCILE_CATALOGS_H */

@@ -226,3 +226,13 @@ JsonOfBool(bool value)
 {
 	return JsonbValueToJsonb(&(JsonbValue){.type = jbvBool, .val.boolean = value});
 }
+
+/* An array of these C strings. */
+Jsonb *
+JsonOfStrings(List *strings)
+{
+	JsonBuilder json = {0};
+
+	JsonAddStrings(&json, NULL, strings);
+	return JsonFinish(&json);
+}

@@ -43,5 +43,6 @@ extern JsonbValue *JsonGet(const JsonbValue *object, const char *key);
 extern char *JsonText(const JsonbValue *value);
 extern Jsonb *JsonOfString(const char *string);
 extern Jsonb *JsonOfBool(bool value);
+extern Jsonb *JsonOfStrings(List *strings);
 
 #endif /* RECONCILE_JSON_H */

@@ -268,6 +268,20 @@ QueryRunUtility(Node *statement, const char *sql, ProcessUtilityContext context)
 	ProcessUtility(planned, sql, true, context, NULL, NULL, None_Receiver, NULL);
 }
 
+/* Run utility statements that we printed as parts of another command, so that no event trigger fires for them. */
+void
+QueryRunUnnoticed(const char *sql)
+{
+	int level = SessionPinCatalogFirst();
+
+	foreach_node(RawStmt, raw, SessionParse(sql, RAW_PARSE_DEFAULT))
+	{
+		QueryRunUtility(raw->stmt, sql, PROCESS_UTILITY_SUBCOMMAND);
+		CommandCounterIncrement();
+	}
+	SessionUnpin(level);
+}
+
 /*
  * Run a statement that commits by itself, such as CREATE INDEX CONCURRENTLY.  No snapshot may be
  * active, and no SPI connection open.  The statement looks up its names before its first commit,

@@ -29,6 +29,7 @@ extern uint64 QueryRunAt(const char *sql, Snapshot snapshot);
 extern void QueryRunCommands(const char *sql);
 extern uint64 QueryRunFresh(const char *sql);
 extern void QueryRunUtility(Node *statement, const char *sql, ProcessUtilityContext context);
+extern void QueryRunUnnoticed(const char *sql);
 extern void QueryRunAtTopLevel(const char *sql);
 extern void QueryCommit(void);
 

@@ -30,7 +30,6 @@
 #include "commands/tablecmds.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
-#include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -44,7 +43,6 @@
 #include "server/query.h"
 #include "server/rehearsal.h"
 #include "server/relation.h"
-#include "server/session.h"
 
 typedef struct Rehearsal
 {
@@ -105,28 +103,12 @@ RehearsalRequireOwner(Oid classId, Oid objectId)
 				errhint("Run this as its owner, or as a member of that role."));
 }
 
-/* Store a changed row.  For pg_class, the server asks for the row's lock, because VACUUM changes those rows in place. */
-static void
-Update(Relation catalog, HeapTuple tuple)
-{
-	ItemPointerData old = tuple->t_self;
-
-	LockTuple(catalog, &old, ExclusiveLock);
-	CatalogTupleUpdate(catalog, &old, tuple);
-	UnlockTuple(catalog, &old, ExclusiveLock);
-}
-
 /* Set a column of type name in a copy of a catalog's row, and store that. */
 static void
 SetName(Oid catalog, HeapTuple tuple, int column, const char *name)
 {
-	Relation relation = table_open(catalog, RowExclusiveLock);
-	Datum value = DirectFunctionCall1(namein, CStringGetDatum(name));
-	bool isnull = false;
-
-	Update(relation, heap_modify_tuple_by_cols(tuple, RelationGetDescr(relation), 1, &column,
-											   &value, &isnull));
-	table_close(relation, RowExclusiveLock);
+	CatalogsStore(catalog, CatalogsWith(catalog, tuple, column,
+										DirectFunctionCall1(namein, CStringGetDatum(name)), false));
 	CommandCounterIncrement();
 }
 
@@ -224,9 +206,7 @@ RehearsalAddAttribute(Oid relid, const char *name, Oid type, int32 typmod, Oid c
 	relation = table_open(AttributeRelationId, RowExclusiveLock);
 	InsertPgAttributeTuples(relation, tupdesc, relid, NULL, NULL);
 	table_close(relation, RowExclusiveLock);
-	relation = table_open(RelationRelationId, RowExclusiveLock);
-	Update(relation, tuple);
-	table_close(relation, RowExclusiveLock);
+	CatalogsStore(RelationRelationId, tuple);
 	CommandCounterIncrement();
 }
 
@@ -260,10 +240,8 @@ RehearsalCreate(Node *statement, const char *sql)
 void
 RehearsalCreateBySql(const char *sql)
 {
-	int level = SessionPinCatalogFirst();
-
-	RehearsalCreate(linitial_node(RawStmt, SessionParse(sql, RAW_PARSE_DEFAULT))->stmt, sql);
-	SessionUnpin(level);
+	RequireWritable();
+	QueryRunUnnoticed(sql);
 }
 
 /* Create a table of these ColumnDefs, without the TOAST table that CREATE TABLE would add. */

@@ -36,7 +36,6 @@
 #include "schema/names.h"
 #include "schema/view_query.h"
 #include "server/catalogs.h"
-#include "server/session.h"
 
 /* A trigger, rule, policy or constraint. */
 typedef struct Attached
@@ -153,11 +152,8 @@ RebuildViewClauses(Oid view)
 static void
 PutBackIndex(Section section, Target view, const char *reason, const TableObject *index)
 {
-	int level = SessionPinPrinting();
-	char *create = pg_get_indexdef_string(index->indexOid);
-
-	SessionUnpin(level);
-	PlanAdd(section, STEP_RESTORE, TargetPart(view, OBJECT_INDEX, index->name), reason, create);
+	PlanAdd(section, STEP_RESTORE, TargetPart(view, OBJECT_INDEX, index->name), reason,
+			CatalogsIndexSql(index->indexOid));
 	PlanKeepComment(section, TargetOf(index->indexOid), RelationRelationId, index->indexOid);
 	if (get_index_isclustered(index->indexOid))
 		PlanAlter(section, view, reason, CommandMake(COMMAND_CLUSTER_ON, index->name, NULL));
