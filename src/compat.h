@@ -31,7 +31,26 @@
 #define JSON_ACTION_DONE return JSON_SUCCESS
 
 #define PartitionSpecStrategy(spec) ((char) (spec)->strategy)
+
+/* The columns that a query reads of a range table entry, offset by FirstLowInvalidHeapAttributeNumber. */
+#define SelectedColumns(query, entry)                                       \
+	((entry)->perminfoindex != 0                                            \
+		 ? getRTEPermissionInfo((query)->rteperminfos, entry)->selectedCols \
+		 : NULL)
+
+#define DefineUnbuiltIndex(relid, statement)                                                   \
+	DefineIndex(relid, statement, InvalidOid, InvalidOid, InvalidOid, -1, false, false, false, \
+				true, true)
+#define InsertIndexTuples(info, slot, estate) \
+	ExecInsertIndexTuples(info, slot, estate, false, false, NULL, NIL, false)
 #else
+#define SelectedColumns(query, entry) ((entry)->selectedCols)
+#define DefineUnbuiltIndex(relid, statement)                                                     \
+	DefineIndex(relid, statement, InvalidOid, InvalidOid, InvalidOid, false, false, false, true, \
+				true)
+#define InsertIndexTuples(info, slot, estate) \
+	ExecInsertIndexTuples(info, slot, estate, false, false, NULL, NIL)
+
 #define JSON_ACTION_RESULT void
 #define JSON_ACTION_DONE return
 
@@ -108,6 +127,7 @@
 #define GRANT_LOCK NoLock
 #define HAVE_VIRTUAL_COLUMNS false
 #define ATTRIBUTE_GENERATED_VIRTUAL 'v'
+#define expand_generated_columns_in_expr(node, relation, index) (node)
 
 #define ConstraintIsEnforced(con) true
 #define ConstraintIsWithoutOverlaps(con) false

@@ -17,6 +17,7 @@ typedef struct MigrationOptions
 	bool allowDrop;
 	bool allowRewrite;
 	bool online;
+	bool copies;	 /* a table that must be rewritten is copied instead; see online/rewrite.c */
 	bool fedByWrite; /* a write follows, which runs each "compute" for the rows that it brings */
 
 	bool preview; /* the steps may be run by another role, so ownership is not checked */

@@ -1,127 +1,94 @@
 /*
  * capture.c
- *		The trigger that logs the key of every row that is written.
+ *		The log of the rows that are written, and the trigger that keeps it.
+ *
+ * The log has the place (ctid) of the old and of the new version of each row, so a table needs no key.  A version never
+ * moves while the table keeps its file.
  *
  * The trigger is internal, so that no dump has it and no owner disables it by accident.  It fires for logical
- * replication too.  It must never make a write fail: if the log is gone, or the key's columns have changed, it
- * does nothing, and the job's fingerprint sees to it that the shadow is not used.
+ * replication too.  It must never make a write fail: if the log is gone it does nothing, and the job's fingerprint
+ * sees to it that the shadow is not used.
  */
 #include "postgres.h"
 
+#include "access/heapam.h"
 #include "access/relation.h"
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_trigger.h"
+#include "catalog/pg_type.h"
 #include "commands/trigger.h"
-#include "executor/tuptable.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
-#include "utils/datum.h"
 #include "utils/rel.h"
 
+#include "compare/comparison.h"
 #include "compat.h"
 #include "online/capture.h"
+#include "online/helpers.h"
 #include "server/catalogs.h"
 
-PG_FUNCTION_INFO_V1(reconcile_log_key);
+PG_FUNCTION_INFO_V1(reconcile_log_row);
 
 /* The server adds the trigger's OID to this. */
 #define CAPTURE_TRIGGER TEMPORARY_PREFIX "capture"
 
-/* The trigger's arguments are the log's OID, and then the number of each of the key's columns. */
-static AttrNumber
-KeyColumn(const Trigger *trigger, int i)
+/* The columns of the log. */
+enum
 {
-	return pg_strtoint16(trigger->tgargs[i + 1]);
-}
+	LOG_OLD,
+	LOG_NEW,
+	LOG_COLUMNS
+};
 
-/* Is this still the table's log, with the key's present types? */
-static bool
-Fits(const TriggerData *data, Relation log)
-{
-	TupleDesc table = RelationGetDescr(data->tg_relation);
-	TupleDesc key = RelationGetDescr(log);
-
-	if (log->rd_rel->relrewrite != RelationGetRelid(data->tg_relation) ||
-		key->natts != data->tg_trigger->tgnargs - 1)
-		return false;
-	for (int i = 0; i < key->natts; i++)
-		if (TupleDescAttr(key, i)->attisdropped ||
-			TupleDescAttr(key, i)->atttypid !=
-				TupleDescAttr(table, KeyColumn(data->tg_trigger, i) - 1)->atttypid)
-			return false;
-	return true;
-}
-
-static bool
-HasSameKey(const TriggerData *data, TupleDesc key)
-{
-	for (int i = 0; i < key->natts; i++)
-	{
-		bool oldIsNull;
-		bool newIsNull;
-		Datum old = slot_getattr(data->tg_trigslot, KeyColumn(data->tg_trigger, i), &oldIsNull);
-		Datum new = slot_getattr(data->tg_newslot, KeyColumn(data->tg_trigger, i), &newIsNull);
-
-		if (oldIsNull || newIsNull ||
-			!datumIsEqual(old, new, TupleDescAttr(key, i)->attbyval, TupleDescAttr(key, i)->attlen))
-			return false;
-	}
-	return true;
-}
-
-static void
-LogKey(const Trigger *trigger, Relation log, TupleTableSlot *row)
-{
-	TupleTableSlot *slot = table_slot_create(log, NULL);
-
-	for (int i = 0; i < RelationGetDescr(log)->natts; i++)
-		slot->tts_values[i] = slot_getattr(row, KeyColumn(trigger, i), &slot->tts_isnull[i]);
-	simple_table_tuple_insert(log, ExecStoreVirtualTuple(slot));
-	ExecDropSingleTupleTableSlot(slot);
-}
-
+/* The trigger's argument is the log's OID. */
 Datum
-reconcile_log_key(PG_FUNCTION_ARGS)
+reconcile_log_row(PG_FUNCTION_ARGS)
 {
 	const TriggerData *data = (TriggerData *) fcinfo->context;
+	Datum values[LOG_COLUMNS];
+	bool nulls[LOG_COLUMNS];
 	Relation log;
 
 	/* It writes past all privileges, so it must not serve a trigger that a user has made. */
 	if (!CALLED_AS_TRIGGER(fcinfo) || !data->tg_trigger->tgisinternal)
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-				errmsg("reconcile.log_key is only for the trigger of an online rewrite"));
+				errmsg("reconcile.log_row is only for the trigger of an online rewrite"));
 	log = try_relation_open(atooid(data->tg_trigger->tgargs[0]), RowExclusiveLock);
 	if (log == NULL)
 		return PointerGetDatum(NULL);
-	if (Fits(data, log))
-	{
-		LogKey(data->tg_trigger, log, data->tg_trigslot);
-		if (TRIGGER_FIRED_BY_UPDATE(data->tg_event) && !HasSameKey(data, RelationGetDescr(log)))
-			LogKey(data->tg_trigger, log, data->tg_newslot);
-	}
+	values[LOG_OLD] = PointerGetDatum(&data->tg_trigslot->tts_tid);
+	nulls[LOG_OLD] = TRIGGER_FIRED_BY_INSERT(data->tg_event);
+	values[LOG_NEW] = TRIGGER_FIRED_BY_UPDATE(data->tg_event)
+						  ? PointerGetDatum(&data->tg_newslot->tts_tid)
+						  : values[LOG_OLD];
+	nulls[LOG_NEW] = TRIGGER_FIRED_BY_DELETE(data->tg_event);
+	if (log->rd_rel->relrewrite == RelationGetRelid(data->tg_relation))
+		simple_heap_insert(log, heap_form_tuple(RelationGetDescr(log), values, nulls));
 	relation_close(log, NoLock);
 	return PointerGetDatum(NULL);
 }
 
 /* Start logging.  The table is locked, so every write that is not logged has committed. */
 void
-CaptureStart(const Mapping *mapping, Oid log)
+CaptureStart(Oid relid, char persistence)
 {
 	CreateTrigStmt *statement = makeNode(CreateTrigStmt);
+	TupleDesc columns = CreateTemplateTupleDesc(LOG_COLUMNS);
 
+	TupleDescInitEntry(columns, LOG_OLD + 1, "old", TIDOID, -1, 0);
+	TupleDescInitEntry(columns, LOG_NEW + 1, "new", TIDOID, -1, 0);
 	statement->trigname = CAPTURE_TRIGGER;
-	statement->funcname = list_make2(makeString("reconcile"), makeString("log_key"));
-	statement->args = list_make1(makeString(psprintf("%u", log)));
-	foreach_ptr(Field, field, mapping->key)
-		statement->args =
-			lappend(statement->args, makeString(psprintf("%d", field->stored->attnum)));
+	statement->funcname = list_make2(makeString("reconcile"), makeString("log_row"));
+	statement->args = list_make1(
+		makeString(psprintf("%u", HelperCreate(relid, HELPER_LOG, columns, persistence, NIL))));
 	statement->row = true;
 	statement->timing = TRIGGER_TYPE_AFTER;
 	statement->events = TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE;
-	CreateTriggerFiringOn(statement, NULL, mapping->relid, InvalidOid, InvalidOid, InvalidOid,
-						  InvalidOid, InvalidOid, NULL, true, false, TRIGGER_FIRES_ALWAYS);
+	CreateTriggerFiringOn(statement, NULL, relid, InvalidOid, InvalidOid, InvalidOid, InvalidOid,
+						  InvalidOid, NULL, true, false, TRIGGER_FIRES_ALWAYS);
 	CommandCounterIncrement();
 }
 
@@ -151,4 +118,61 @@ CaptureStop(Oid relid)
 			CatalogsAddress(TriggerRelationId, ((Form_pg_trigger) GETSTRUCT(trigger))->oid),
 			DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
 	CommandCounterIncrement();
+}
+
+/* How many writes the snapshot sees in the table's log.  The count stops at the limit. */
+int
+CaptureCount(Oid relid, Snapshot snapshot, int limit)
+{
+	Relation log = table_open(HelperFind(relid, HELPER_LOG), AccessShareLock);
+	TableScanDesc scan = table_beginscan(log, snapshot, 0, NULL);
+	int count = 0;
+
+	while (count < limit && heap_getnext(scan, ForwardScanDirection) != NULL)
+		count++;
+	table_endscan(scan);
+	table_close(log, NoLock);
+	return count;
+}
+
+static int
+ComparePlaces(const void *a, const void *b)
+{
+	return ItemPointerCompare(&((LogEntry *) a)->place, &((LogEntry *) b)->place);
+}
+
+/* Hand the entries that the snapshot sees to the reader, a portion at a time.  With consume, also delete them. */
+void
+CaptureRead(Oid relid, Snapshot snapshot, bool consume, LogReader reader, void *arg)
+{
+	Relation log = table_open(HelperFind(relid, HELPER_LOG), RowExclusiveLock);
+	TableScanDesc scan = table_beginscan(log, snapshot, 0, NULL);
+	LogEntry *entries = palloc(LOG_PORTION * sizeof(LogEntry));
+	HeapTuple tuple = NULL;
+
+	do
+	{
+		int count = 0;
+
+		while (count + LOG_COLUMNS <= LOG_PORTION &&
+			   (tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
+		{
+			Datum values[LOG_COLUMNS];
+			bool nulls[LOG_COLUMNS];
+
+			heap_deform_tuple(tuple, RelationGetDescr(log), values, nulls);
+			for (int i = 0; i < LOG_COLUMNS; i++)
+				if (!nulls[i])
+					entries[count++] =
+						(LogEntry){*(ItemPointer) DatumGetPointer(values[i]), i == LOG_NEW,
+								   HeapTupleHeaderGetXmin(tuple->t_data)};
+			if (consume)
+				simple_heap_delete(log, &tuple->t_self);
+		}
+		qsort(entries, count, sizeof(LogEntry), ComparePlaces);
+		reader(entries, count, arg);
+	} while (tuple != NULL);
+	pfree(entries);
+	table_endscan(scan);
+	table_close(log, NoLock);
 }

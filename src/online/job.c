@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "storage/lock.h"
 #include "utils/builtins.h"
@@ -20,8 +21,6 @@
 
 /* The last field of the lock's tag, by which the view online_migrations finds the process. */
 #define JOB_LOCK_KIND 29285
-
-static const char *const phaseNames[] = {"copying", "indexing", "catching up", "finishing"};
 
 /* The default lock method releases a session's locks when a transaction fails, so that none outlives an error. */
 static LOCKTAG
@@ -40,6 +39,11 @@ JobLock(Oid relid)
 {
 	LOCKTAG tag = Tag(relid);
 
+	/* The table of jobs takes no rows in that role, so that a subscriber does not get its publisher's. */
+	if (SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot migrate a table online while session_replication_role is replica"),
+				errhint("Reset that setting."));
 	if (LockAcquire(&tag, ExclusiveLock, true, true) == LOCKACQUIRE_NOT_AVAIL)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
@@ -73,71 +77,91 @@ StringsAt(const ResultRow *row, int column)
 	return strings;
 }
 
-/* The table's Job, or NULL. */
+static List *
+Read(const char *condition, Oid value)
+{
+	List *jobs = NIL;
+
+	foreach_ptr(
+		ResultRow, row,
+		RegistryRun(
+			psprintf(
+				"SELECT member::text, relation::text, phase::text, fingerprint, next_page::text, rows_done::text, "
+				"rows_total::text, (SELECT max(numbered) FROM reconcile.online_jobs WHERE relation = job.relation)::text, "
+				"constants, undo, remaining FROM reconcile.online_jobs job WHERE %s = $2::oid ORDER BY member",
+				condition),
+			REGISTRY_ARGUMENTS(Number(value))))
+	{
+		Job *job = palloc(sizeof(Job));
+
+		*job = (Job){atooid(RegistryText(row, 0)),
+					 atooid(RegistryText(row, 1)),
+					 (JobPhase) pg_strtoint32(RegistryText(row, 2)),
+					 RegistryText(row, 3),
+					 pg_strtoint64(RegistryText(row, 4)),
+					 pg_strtoint64(RegistryText(row, 5)),
+					 pg_strtoint64(RegistryText(row, 6)),
+					 pg_strtoint64(RegistryText(row, 7)),
+					 StringsAt(row, 8),
+					 StringsAt(row, 9),
+					 StringsAt(row, 10)};
+		jobs = lappend(jobs, job);
+	}
+	return jobs;
+}
+
+/* The Job of one table or partition, or NULL. */
 Job *
 JobRead(Oid relid)
 {
-	List *rows = RegistryRun(
-		"SELECT phase, fingerprint, layout, indexes, remaining, next_page::text, pages::text, "
-		"rows_done::text, rows_total::text FROM reconcile.online_jobs WHERE relation = $2::oid",
-		REGISTRY_ARGUMENTS(Number(relid)));
-	const ResultRow *row = rows != NIL ? linitial(rows) : NULL;
-	Job *job = palloc(sizeof(Job));
+	List *jobs = Read("member", relid);
 
-	if (row == NULL)
-		return NULL;
-	*job = (Job){relid,
-				 JOB_COPYING,
-				 RegistryText(row, 1),
-				 RegistryText(row, 2),
-				 StringsAt(row, 3),
-				 StringsAt(row, 4),
-				 pg_strtoint64(RegistryText(row, 5)),
-				 pg_strtoint64(RegistryText(row, 6)),
-				 pg_strtoint64(RegistryText(row, 7)),
-				 pg_strtoint64(RegistryText(row, 8))};
-	for (size_t i = 0; i < lengthof(phaseNames); i++)
-		if (strcmp(phaseNames[i], RegistryText(row, 0)) == 0)
-			job->phase = (JobPhase) i;
-	return job;
+	return jobs != NIL ? linitial(jobs) : NULL;
 }
 
-/* Add a job.  Those of tables that have been dropped go on this occasion. */
-void
-JobCreate(const Job *job)
+/* The Jobs that have this root. */
+List *
+JobsOf(Oid root)
 {
-	RegistryRun(
-		"WITH gone AS (DELETE FROM reconcile.online_jobs WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation)) "
-		"INSERT INTO reconcile.online_jobs (relation, phase, fingerprint, layout, indexes, pages, rows_total) "
-		"VALUES ($2::oid, $3, $4, $5, $6::jsonb, $7::bigint, $8::bigint)",
-		REGISTRY_ARGUMENTS(Number(job->relid), phaseNames[job->phase], job->fingerprint,
-						   job->layout, RegistryJson(JsonOfStrings(job->indexes)),
-						   Number(job->pages), Number(job->rowsTotal)));
+	return Read("relation", root);
 }
 
-/* Record the job's progress. */
+/* The Jobs of all tables that are in this phase. */
+List *
+JobsIn(JobPhase phase)
+{
+	return Read("phase::oid", phase);
+}
+
+/* Add the job, or record its progress. */
 void
 JobSave(const Job *job)
 {
 	RegistryRun(
-		"UPDATE reconcile.online_jobs SET phase = $3, remaining = $4::jsonb, next_page = $5::bigint, "
-		"rows_done = $6::bigint, rows_total = $7::bigint, problem = NULL WHERE relation = $2::oid",
-		REGISTRY_ARGUMENTS(Number(job->relid), phaseNames[job->phase],
-						   RegistryJson(JsonOfStrings(job->remaining)), Number(job->nextPage),
-						   Number(job->rowsDone), Number(job->rowsTotal)));
+		"INSERT INTO reconcile.online_jobs (member, relation, phase, fingerprint, next_page, rows_done, rows_total, numbered, constants, undo, remaining) "
+		"VALUES ($2::oid, $3::oid, $4::integer, $5, $6::bigint, $7::bigint, $8::bigint, $9::bigint, $10::jsonb, $11::jsonb, $12::jsonb) "
+		"ON CONFLICT (member) DO UPDATE SET (phase, next_page, rows_done, rows_total, numbered, remaining) = "
+		"(excluded.phase, excluded.next_page, excluded.rows_done, excluded.rows_total, excluded.numbered, excluded.remaining)",
+		REGISTRY_ARGUMENTS(
+			Number(job->relid), Number(job->root), Number(job->phase), job->fingerprint,
+			Number(job->nextPage), Number(job->rowsDone), Number(job->rowsTotal),
+			Number(job->numbered), RegistryJson(JsonOfStrings(job->constants)),
+			RegistryJson(JsonOfStrings(job->undo)), RegistryJson(JsonOfStrings(job->remaining))));
 }
 
-/* Record why the table's job has stopped. */
+/* Record why the rewrite of a table has stopped or, with NULL, that it goes on. */
 void
-JobNoteProblem(Oid relid, const char *problem)
+JobNoteProblem(Oid root, const char *problem)
 {
 	RegistryRun("UPDATE reconcile.online_jobs SET problem = $3 WHERE relation = $2::oid",
-				REGISTRY_ARGUMENTS(Number(relid), problem));
+				REGISTRY_ARGUMENTS(Number(root), problem));
 }
 
+/* Delete a job.  Those of tables that have been dropped go on this occasion. */
 void
 JobDelete(Oid relid)
 {
-	RegistryRun("DELETE FROM reconcile.online_jobs WHERE relation = $2::oid",
-				REGISTRY_ARGUMENTS(Number(relid)));
+	RegistryRun(
+		"DELETE FROM reconcile.online_jobs WHERE member = $2::oid OR NOT EXISTS (SELECT FROM pg_class WHERE oid = member)",
+		REGISTRY_ARGUMENTS(Number(relid)));
 }

@@ -1,12 +1,13 @@
 /*
  * job.h
- *		A Job: what the registry knows of one table's online rewrite.
+ *		A Job: what the registry knows of the online rewrite of one table or partition.
  */
 #ifndef RECONCILE_JOB_H
 #define RECONCILE_JOB_H
 
 #include "nodes/pg_list.h"
 
+/* The view online_migrations has the names of these. */
 typedef enum JobPhase
 {
 	JOB_COPYING,
@@ -18,23 +19,27 @@ typedef enum JobPhase
 typedef struct Job
 {
 	Oid relid;
+	Oid root; /* as in Mapping */
 	JobPhase phase;
-	char *fingerprint; /* of all that must stay as it was when the job began */
-	char *layout;	   /* the statements that have made the shadow */
-	List *indexes;	   /* the CREATE INDEX statements of the migrated table */
-	List *remaining;   /* the statements that follow the swap */
+	char *fingerprint;
 	int64 nextPage;
-	int64 pages; /* the table's size when its writes began to be logged */
 	int64 rowsDone;
 	int64 rowsTotal; /* an estimate */
+	int64 numbered;	 /* as in Progress; the jobs of one root share it */
+
+	/* Lists of strings. */
+	List *constants; /* see constants.c */
+	List *undo;		 /* the statements that drop the groundwork */
+	List *remaining; /* the statements that follow the swap */
 } Job;
 
 extern void JobLock(Oid relid);
 extern void JobUnlock(Oid relid);
 extern Job *JobRead(Oid relid);
-extern void JobCreate(const Job *job);
+extern List *JobsOf(Oid root);
+extern List *JobsIn(JobPhase phase);
 extern void JobSave(const Job *job);
-extern void JobNoteProblem(Oid relid, const char *problem);
+extern void JobNoteProblem(Oid root, const char *problem);
 extern void JobDelete(Oid relid);
 
 #endif /* RECONCILE_JOB_H */

@@ -1,351 +1,570 @@
 /*
  * mapping.c
- *		Reading a Mapping off the plain plan, and refusing the plans that an online rewrite cannot follow.
+ *		Reading a Mapping off the plain plan, while that runs on the emptied table.
  *
- * The values are the plan's own USING expressions, so both ways of migrating convert and guard alike.
+ * Each step is looked at as it runs, and its expressions are analyzed as the server analyzes them.  So both ways
+ * of migrating convert, guard and check alike.  The trees name everything by OID, and so stay right when the
+ * steps have been rolled back, with any renames.
  */
 #include "postgres.h"
 
-#include "access/transam.h"
-#include "catalog/pg_am.h"
+#include "access/attmap.h"
+#include "access/relation.h"
+#include "access/reloptions.h"
+#include "access/xact.h"
 #include "catalog/pg_constraint.h"
-#include "catalog/pg_depend.h"
-#include "catalog/pg_index.h"
-#include "catalog/pg_inherits.h"
-#include "catalog/pg_language.h"
-#include "catalog/pg_namespace.h"
-#include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
-#include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/analyze.h"
 #include "parser/parse_coerce.h"
+#include "parser/parse_collate.h"
+#include "parser/parse_expr.h"
+#include "parser/parse_relation.h"
+#include "parser/parse_utilcmd.h"
+#include "rewrite/rewriteHandler.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
+#include "utils/rel.h"
 #include "utils/syscache.h"
-#include "utils/typcache.h"
 
 #include "compat.h"
 #include "online/mapping.h"
-#include "schema/catalog_columns.h"
+#include "online/uses.h"
+#include "schema/catalog.h"
+#include "schema/expression.h"
 #include "server/catalogs.h"
-#include "server/query.h"
-#include "server/role.h"
+#include "server/relation.h"
+#include "server/session.h"
 
-/* Refuse to rewrite the table that has this SQL name, before anything has started. */
+/* Refuse to rewrite the table that has this SQL name. */
 NORETURN void
 MappingRefuse(const char *table, const char *problem)
 {
 	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("cannot rewrite %s online: %s", table, problem),
-			errhint("Nothing was changed. reconcile.migrate can do it, under a lock."));
+			errhint("Split the change in two, or make it under a lock, without the online form."));
 }
 
-NORETURN static void
-Refuse(const Alteration *alteration, const char *problem)
+/* The Mapping for this table among these, or NULL. */
+Mapping *
+MappingFind(List *mappings, Oid relid)
 {
-	MappingRefuse(alteration->comparison->table->sql, problem);
-}
-
-/* The USING expression that the plan has for a column; NULL if its values stay, or are only assigned. */
-static const char *
-UsingOf(const Alteration *alteration, const ColumnWork *work)
-{
-	foreach_ptr(Step, step, alteration->subject->plan->steps)
-		foreach_ptr(Command, command, step->commands)
-			if (command->kind == COMMAND_SET_TYPE && command->field == work->change->final)
-				return command->text;
+	foreach_ptr(Mapping, mapping, mappings)
+		if (mapping->relid == relid)
+			return mapping;
 	return NULL;
 }
 
-/* Are two of the column's values equal afterwards just if they were before? */
-static bool
-KeepsIdentity(const Alteration *alteration, const ColumnWork *work)
+static Expr *
+ColumnVar(Form_pg_attribute column)
 {
-	const ColumnChange *change = work->change;
-	Oid from;
-	Oid to;
-
-	if (work->action != COLUMN_CONVERT)
-		return work->action == COLUMN_KEEP;
-	from = SqlTypeBase(change->actual->type->sql).oid;
-	to = SqlTypeBase(change->final->type->sql).oid;
-	return UsingOf(alteration, work) == NULL && CastIsSafe(change->cast) &&
-		   change->actual->collationOid == change->final->collationOid &&
-		   (from == to || (from == VARCHAROID && to == TEXTOID) ||
-			(SqlTypeIsInteger(SqlTypeOf(from)) &&
-			 (to == NUMERICOID || SqlTypeIsInteger(SqlTypeOf(to)))));
+	return (Expr *) makeVar(1, column->attnum, column->atttypid, column->atttypmod,
+							column->attcollation, 0);
 }
 
-/* The ColumnWorks of a key by which a row can be found on both sides; NIL if this index is none. */
-static List *
-KeyOf(const Alteration *alteration, const TableObject *object)
+static Expr *
+NullOf(Form_pg_attribute column)
 {
-	Form_pg_index index;
-	HeapTuple tuple;
-	const oidvector *collations;
-	bool isnull;
-	List *works = NIL;
+	return (Expr *) (column->attisdropped ? makeNullConst(INT4OID, -1, InvalidOid)
+										  : makeNullConst(column->atttypid, column->atttypmod,
+														  column->attcollation));
+}
 
-	if (!OidIsValid(object->indexOid) || list_member_ptr(alteration->drops, object))
-		return NIL;
-	tuple = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(object->indexOid));
-	index = (Form_pg_index) GETSTRUCT(tuple);
-	if (!index->indisunique || !heap_attisnull(tuple, Anum_pg_index_indpred, NULL) ||
-		!heap_attisnull(tuple, Anum_pg_index_indexprs, NULL))
-		return NIL;
-	collations = (oidvector *) DatumGetPointer(
-		CatalogsAttribute(IndexRelationId, tuple, Anum_pg_index_indcollation, &isnull));
-	for (int i = 0; i < index->indnkeyatts; i++)
+/* A Mapping that keeps every row of the table as it is. */
+Mapping *
+MappingCreate(Oid relid, Oid root)
+{
+	Mapping *mapping = palloc0(sizeof(Mapping));
+	Relation table = relation_open(relid, NoLock);
+
+	mapping->relid = relid;
+	mapping->root = root;
+	mapping->table = RelationSql(root);
+	mapping->oldColumns = RelationGetNumberOfAttributes(table);
+	for (int i = 0; i < mapping->oldColumns; i++)
 	{
-		ColumnWork *work = AlterationColumn(
-			alteration, get_attname(object->relid, index->indkey.values[i], false));
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
 
-		if (!FieldIsNotNull(work->change->actual) || !KeepsIdentity(alteration, work) ||
-			collations->values[i] != work->change->actual->collationOid ||
-			!OidIsValid(lookup_type_cache(SqlTypeBase(work->change->actual->type->sql).oid,
-										  TYPECACHE_EQ_OPR)
-							->eq_opr))
-			return NIL;
-		works = list_append_unique_ptr(works, work);
+		mapping->values =
+			lappend(mapping->values, column->attisdropped ? NullOf(column) : ColumnVar(column));
 	}
-	return works;
-}
-
-/* The primary key if that will do, or else the first other key. */
-static List *
-ChooseKey(const Alteration *alteration)
-{
-	List *key = NIL;
-
-	foreach_ptr(TableObject, object, alteration->comparison->actual->objects)
-		if ((key == NIL || object->kind == OBJECT_KIND_PRIMARY_KEY) &&
-			KeyOf(alteration, object) != NIL)
-			key = KeyOf(alteration, object);
-	if (key == NIL)
-		Refuse(
-			alteration,
-			"it has no primary key, or unique key over NOT NULL columns, that stays or only widens");
-	return key;
-}
-
-static void
-CheckTable(const Alteration *alteration)
-{
-	const Comparison *comparison = alteration->comparison;
-	Oid relid = comparison->table->relid;
-
-	if (list_length(alteration->subject->family) > 1 || has_superclass(relid) ||
-		comparison->actual->relkind != RELKIND_RELATION)
-		Refuse(alteration, "it has or is a partition or a child table");
-	if (CatalogsClass(relid)->relam != HEAP_TABLE_AM_OID ||
-		get_rel_persistence(relid) == RELPERSISTENCE_TEMP)
-		Refuse(alteration, "it is temporary, or has an access method of its own");
-	if (pg_class_aclcheck(relid, RoleOwning(relid), ACL_SELECT) != ACLCHECK_OK ||
-		object_aclcheck(NamespaceRelationId, comparison->table->namespace, RoleOwning(relid),
-						ACL_CREATE) != ACLCHECK_OK)
-		Refuse(alteration, "its owner may not read it, or may not create a table in its schema");
-	if (comparison->fittings.changes[FITTING_UNLOGGED])
-		Refuse(alteration, "it becomes logged or unlogged");
-	foreach_ptr(TableObject, object,
-				list_concat_copy(comparison->actual->objects, comparison->leftovers))
-		if (OidIsValid(object->indexOid) && !get_index_isvalid(object->indexOid))
-			Refuse(alteration, psprintf("index %s is invalid", object->name));
-}
-
-/* A foreign key is checked again only after the swap, so its values must not change. */
-static void
-CheckForeignKey(const Alteration *alteration, const ColumnWork *work, Form_pg_constraint key)
-{
-	if (!KeepsIdentity(alteration, work))
-		Refuse(alteration, psprintf("column \"%s\" gets other values, and foreign key %s needs it",
-									work->change->path, NameStr(key->conname)));
-	if (get_rel_relkind(key->conrelid) != RELKIND_RELATION ||
-		get_rel_relkind(key->confrelid) != RELKIND_RELATION)
-		Refuse(alteration, psprintf("foreign key %s has a partitioned table at one end",
-									NameStr(key->conname)));
-	if (!object_ownercheck(RelationRelationId, key->conrelid, GetUserId()))
-		Refuse(alteration,
-			   psprintf("foreign key %s must be checked again, and %s belongs to another role",
-						NameStr(key->conname), RelationSql(key->conrelid)));
-}
-
-/* The default of a new column, or of its domain; NULL if it has none. */
-static Node *
-DefaultOf(const Field *field)
-{
-	return field->defaultSql != NULL ? ExpressionParse(NULL, field->defaultSql, TEXT_PRINTED,
-													   EXPR_KIND_COLUMN_DEFAULT, field->type)
-										   ->node
-									 : get_typdefault(field->type->sql.oid);
-}
-
-static void
-CheckColumn(const Alteration *alteration, const ColumnWork *work)
-{
-	const Field *final = work->change->final;
-
-	if (final == NULL)
-		return;
-	if (final->virtual)
-		Refuse(alteration, psprintf("column \"%s\" is virtual", work->change->path));
-	if (work->action == COLUMN_ADD &&
-		(FieldValueSource(final) == SOURCE_SERIAL || FieldValueSource(final) == SOURCE_IDENTITY))
-		Refuse(alteration,
-			   psprintf("column \"%s\" is numbered by a new sequence", work->change->path));
-
-	/* ADD COLUMN computes a default such as now() once for all rows.  The batches would each get another. */
-	if (work->action == COLUMN_ADD && contain_mutable_functions(DefaultOf(final)) &&
-		!contain_volatile_functions(DefaultOf(final)))
-		Refuse(
-			alteration,
-			psprintf(
-				"the default of the new column \"%s\" depends on the time or the session, so that column needs a migration of its own",
-				work->change->path));
-	foreach_ptr(FormData_pg_depend, dependent, work->dependents)
-		if (dependent->classid == ConstraintRelationId &&
-			CatalogsConstraint(dependent->objid)->contype == CONSTRAINT_FOREIGN &&
-			!ObjectsDropped(alteration, dependent->classid, dependent->objid))
-			CheckForeignKey(alteration, work, CatalogsConstraint(dependent->objid));
-}
-
-/* The plan will run on an empty table, so no step of it may need the rows, or make a type that the shadow needs. */
-static void
-CheckStep(const Alteration *alteration, const Step *step)
-{
-	if (step->kind == STEP_BACKFILL || step->kind == STEP_ADVANCE_SEQUENCE ||
-		step->phase == PHASE_TYPES || step->phase == PHASE_FINISH_TYPES ||
-		step->phase == PHASE_INHERIT)
-		Refuse(alteration, psprintf("its plan has the step \"%s\"", step->reason));
-}
-
-/* A function that reads tables would see them change between batches, and with the owner's rights. */
-static void
-CheckFunction(const Alteration *alteration, Oid function)
-{
-	Form_pg_proc form = (Form_pg_proc) GETSTRUCT(CatalogsRow(ProcedureRelationId, function));
-
-	if (form->provolatile != PROVOLATILE_IMMUTABLE && form->prolang != ClanguageId)
-		Refuse(alteration, psprintf("a new value needs %s, which is not immutable",
-									CatalogsDescribe(ProcedureRelationId, function)));
-}
-
-/* The condition that a column equals the log's copy of this one of the key, by its type's own operator. */
-static char *
-MatchSql(const char *table, const char *column, const Field *key)
-{
-	Oid equals = lookup_type_cache(SqlTypeBase(key->type->sql).oid, TYPECACHE_EQ_OPR)->eq_opr;
-
-	return psprintf(
-		"%s.%s OPERATOR(%s.%s) log.%s", table, quote_identifier(column),
-		quote_identifier(get_namespace_name(CatalogsNamespace(OperatorRelationId, equals))),
-		get_opname(equals), quote_identifier(key->name));
+	relation_close(table, NoLock);
+	foreach_ptr(HeapTupleData, tuple, CatalogsConstraints(relid))
+		if (((Form_pg_constraint) GETSTRUCT(tuple))->convalidated)
+			mapping->proven =
+				lappend_oid(mapping->proven, ((Form_pg_constraint) GETSTRUCT(tuple))->oid);
+	return mapping;
 }
 
 static bool
-NoteFunction(Oid function, void *mapping)
+IsFilled(const Mapping *mapping, AttrNumber attnum)
 {
-	if (function >= FirstNormalObjectId)
-		((Mapping *) mapping)->functions =
-			list_append_unique_oid(((Mapping *) mapping)->functions, function);
+	foreach_ptr(Backfill, backfill, mapping->backfills)
+		if (backfill->attnum == attnum)
+			return true;
+	foreach_node(TargetEntry, entry, mapping->generated)
+		if (entry->resno == attnum)
+			return true;
 	return false;
 }
 
-static void
-NoteType(Oid type, Mapping *mapping)
+/* Does the column keep its values?  With widened, they may also go from an integer type to a wider one. */
+bool
+MappingKeeps(const Mapping *mapping, AttrNumber attnum, bool widened)
 {
-	check_stack_depth();
-	if (type_is_enum(type) || get_typtype(type) == TYPTYPE_DOMAIN)
-		mapping->types = list_append_unique_oid(mapping->types, type);
-	if (get_typtype(type) == TYPTYPE_DOMAIN)
-		NoteType(((Form_pg_type) GETSTRUCT(CatalogsRow(TypeRelationId, type)))->typbasetype,
-				 mapping);
-	else if (type_is_array(type))
-		NoteType(get_element_type(type), mapping);
-	else if (OidIsValid(get_typ_typrelid(type)))
-		foreach_ptr(Field, field, CatalogColumns(get_typ_typrelid(type))->fields)
-			NoteType(field->type->sql.oid, mapping);
-}
+	Node *value = list_nth(mapping->values, attnum - 1);
 
-/* A tree walker that fills in the Mapping's functions and types. */
-static bool
-NoteUses(Node *node, void *mapping)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Var) || IsA(node, CoerceViaIO) || IsA(node, FuncExpr))
-		NoteType(exprType(node), mapping);
-	check_functions_in_node(node, NoteFunction, mapping);
-	return expression_tree_walker(node, NoteUses, mapping);
-}
-
-/* The bare name of the table's shadow or log, which stand in the table's schema. */
-char *
-MappingHelperName(Oid relid, const char *purpose)
-{
-	return psprintf(TEMPORARY_PREFIX "%s_%u", purpose, relid);
-}
-
-/* The Mapping for a plain plan that rewrites its table.  It raises an error if that cannot be done online. */
-Mapping *
-MappingOf(const Alteration *alteration)
-{
-	const NamedRelation *table = alteration->comparison->table;
-	Mapping *mapping = palloc0(sizeof(Mapping));
-	List *columns = NIL;
-	List *values = NIL;
-	List *converted = NIL;
-	List *oldKey = NIL;
-	List *inTable = NIL;
-	List *inShadow = NIL;
-
-	CheckTable(alteration);
-	foreach_ptr(Step, step, alteration->subject->plan->steps)
-		CheckStep(alteration, step);
-	foreach_ptr(ColumnWork, work, alteration->columns)
+	for (;;)
 	{
-		CheckColumn(alteration, work);
-		if (work->action != COLUMN_KEEP && work->action != COLUMN_DROP)
-			NoteType(work->change->final->type->sql.oid, mapping);
-		if (work->action == COLUMN_ADD)
-			NoteUses(DefaultOf(work->change->final), mapping);
-		if (work->action != COLUMN_KEEP && work->action != COLUMN_CONVERT &&
-			work->action != COLUMN_FILL)
+		const FuncExpr *call = (FuncExpr *) value;
+
+		if (widened && IsA(value, RelabelType) && exprType(value) == TEXTOID &&
+			exprType((Node *) ((RelabelType *) value)->arg) == VARCHAROID &&
+			exprCollation(value) == exprCollation((Node *) ((RelabelType *) value)->arg))
+			value = (Node *) ((RelabelType *) value)->arg;
+		else if (widened && IsA(value, FuncExpr) &&
+				 (call->funcid == F_INT4_INT2 || call->funcid == F_INT8_INT2 ||
+				  call->funcid == F_INT8_INT4))
+			value = linitial(call->args);
+		else
+			return IsA(value, Var) && ((Var *) value)->varattno == attnum &&
+				   !IsFilled(mapping, attnum);
+	}
+}
+
+/* What the mutator Substitute puts in the place of each column of a table. */
+typedef struct Substitution
+{
+	const Mapping *mapping;
+	Relation table;
+	List *values;
+	bool rowIsRecord; /* the node at hand may have any row type */
+} Substitution;
+
+static Node *
+ValueOf(const Substitution *substitution, AttrNumber attnum)
+{
+	Node *value = list_nth(substitution->values, attnum - 1);
+	Form_pg_attribute column = TupleDescAttr(RelationGetDescr(substitution->table), attnum - 1);
+
+	if (contain_volatile_functions(value) || (column->attgenerated != '\0' && !IsA(value, Var)))
+		MappingRefuse(
+			substitution->mapping->table,
+			psprintf("a \"using\" reads column \"%s\", which another step has just computed",
+					 NameStr(column->attname)));
+	return copyObjectImpl(value);
+}
+
+/* The whole row as it is at this step.  The catalog has the table's row type only as it was. */
+static Node *
+WholeRow(const Substitution *substitution)
+{
+	RowExpr *row = makeNode(RowExpr);
+
+	for (int i = 0; i < RelationGetNumberOfAttributes(substitution->table); i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(substitution->table), i);
+
+		if (column->attisdropped)
 			continue;
-		columns = lappend(columns, work->change->final->name);
-		values = lappend(values, pstrdup(UsingOf(alteration, work) != NULL
-											 ? UsingOf(alteration, work)
-											 : FieldSql(work->change->final)));
-		if (work->action != COLUMN_KEEP)
-			converted = lappend(converted, llast(values));
+		row->args = lappend(row->args, ValueOf(substitution, column->attnum));
+		row->colnames = lappend(row->colnames, makeString(pstrdup(NameStr(column->attname))));
 	}
-	mapping->relid = table->relid;
-	mapping->table = table->sql;
-	mapping->shadow = NameQualify(table->namespace, MappingHelperName(table->relid, "shadow"));
-	mapping->log = NameQualify(table->namespace, MappingHelperName(table->relid, "log"));
-	foreach_ptr(ColumnWork, work, ChooseKey(alteration))
-	{
-		mapping->key = lappend(mapping->key, work->change->actual);
-		oldKey = lappend(oldKey, work->change->actual->name);
-		inTable = lappend(
-			inTable, MatchSql(mapping->table, work->change->actual->name, work->change->actual));
-		inShadow = lappend(
-			inShadow, MatchSql(mapping->shadow, work->change->final->name, work->change->actual));
-	}
+	row->row_typeid = RECORDOID;
+	row->row_format = COERCE_IMPLICIT_CAST;
+	row->location = -1;
+	return (Node *) row;
+}
 
-	mapping->columns = StringsQuoteNames(columns);
-	mapping->values = StringsJoin(values, ", ");
-	mapping->oldKey = StringsQuoteNames(oldKey);
-	mapping->loggedInTable = psprintf("EXISTS (SELECT FROM %s log WHERE %s)", mapping->log,
-									  StringsJoin(inTable, " AND "));
-	mapping->loggedInShadow = psprintf("EXISTS (SELECT FROM %s log WHERE %s)", mapping->log,
-									   StringsJoin(inShadow, " AND "));
-	foreach_node(
-		TargetEntry, value,
-		QueryAnalyze(psprintf("SELECT %s FROM %s", StringsJoin(converted, ", "), mapping->table))
-			->targetList)
-		NoteUses((Node *) value->expr, mapping);
-	foreach_oid(function, mapping->functions)
-		CheckFunction(alteration, function);
-	return mapping;
+static bool
+TakesAnyRow(const Node *node)
+{
+	Oid *types;
+	int count;
+
+	if (!IsA(node, FuncExpr))
+		return IsA(node, CoerceViaIO) || IsA(node, NullTest);
+	get_func_signature(((FuncExpr *) node)->funcid, &types, &count);
+	for (int i = 0; i < count; i++)
+		if (type_is_rowtype(types[i]) && types[i] != RECORDOID)
+			return false;
+	return true;
+}
+
+/* A whole row that must have the table's type stays a Var, and is refused if the columns have changed by then. */
+static Node *
+Substitute(Node *node, void *context)
+{
+	Substitution inner = *(Substitution *) context;
+	const Var *var = (Var *) node;
+
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, Var) && var->varattno > 0)
+		return ValueOf(&inner, var->varattno);
+	if (IsA(node, Var) && var->varattno == InvalidAttrNumber && inner.rowIsRecord)
+		return WholeRow(&inner);
+	if (!IsA(node, List))
+		inner.rowIsRecord = TakesAnyRow(node);
+	return expression_tree_mutator(node, Substitute, &inner);
+}
+
+static Expr *
+Assign(Node *value, Form_pg_attribute column)
+{
+	Node *assigned =
+		coerce_to_target_type(NULL, value, exprType(value), column->atttypid, column->atttypmod,
+							  COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+
+	if (assigned == NULL)
+		elog(ERROR, "no assignment to column \"%s\"", NameStr(column->attname));
+	assign_expr_collations(NULL, assigned);
+	return (Expr *) assigned;
+}
+
+/* Analyze the USING of an ALTER TYPE, whose statement calls the table by this name. */
+static Node *
+AnalyzeUsing(const Mapping *mapping, const char *name, const Command *command)
+{
+	Relation table = relation_open(mapping->relid, NoLock);
+	ParseState *pstate = make_parsestate(NULL);
+	Node *value;
+
+	addNSItemToQuery(pstate,
+					 addRangeTableEntryForRelation(pstate, table, AccessShareLock,
+												   makeAlias(name, NIL), false, true),
+					 false, true, true);
+	value = transformExpr(
+		pstate,
+		ExpressionParseRaw(command->text != NULL ? command->text : quote_identifier(command->name)),
+		EXPR_KIND_ALTER_COL_TRANSFORM);
+	assign_expr_collations(pstate, value);
+	value = Substitute(expand_generated_columns_in_expr(value, table, 1),
+					   &(Substitution){mapping, table, mapping->values});
+	relation_close(table, NoLock);
+	return value;
+}
+
+/* Call this before an ALTER TABLE runs that reaches the table.  It returns what MappingAfterAlter needs. */
+List *
+MappingBeforeAlter(const Mapping *mapping, const Step *step)
+{
+	int level = SessionPinCatalogFirst();
+	List *conversions = NIL;
+
+	foreach_ptr(Command, command, step->commands)
+		if (command->kind == COMMAND_SET_TYPE)
+			conversions =
+				lappend(conversions,
+						makeTargetEntry((Expr *) AnalyzeUsing(
+											mapping, get_rel_name(step->target.relid), command),
+										get_attnum(mapping->relid, command->name), NULL, false));
+	SessionUnpin(level);
+	return conversions;
+}
+
+/* Has this subtransaction, which runs the plan, created the sequence? */
+static bool
+IsNewSequence(Oid sequence)
+{
+	Relation relation = relation_open(sequence, AccessShareLock);
+	bool created = relation->rd_createSubid == GetCurrentSubTransactionId();
+
+	relation_close(relation, NoLock);
+	return created;
+}
+
+/* A tree mutator that puts a Param in the place of each new sequence's next value. */
+static Node *
+CountOff(Node *node, void *context)
+{
+	Mapping *mapping = context;
+	const FuncExpr *call = (FuncExpr *) node;
+	Oid sequence = InvalidOid;
+	Numbering *numbering;
+	Param *number;
+
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, NextValueExpr))
+		sequence = ((NextValueExpr *) node)->seqid;
+	else if (IsA(node, FuncExpr) && call->funcid == F_NEXTVAL && IsA(linitial(call->args), Const))
+		sequence = DatumGetObjectId(((Const *) linitial(call->args))->constvalue);
+	if (!OidIsValid(sequence) || !IsNewSequence(sequence))
+		return expression_tree_mutator(node, CountOff, context);
+
+	numbering = palloc(sizeof(Numbering));
+	*numbering = (Numbering){sequence, *(Form_pg_sequence) GETSTRUCT(SearchSysCacheCopy1(
+										   SEQRELID, ObjectIdGetDatum(sequence)))};
+	mapping->numberings = lappend(mapping->numberings, numbering);
+	number = makeNode(Param);
+	number->paramkind = PARAM_EXTERN;
+	number->paramid = list_length(mapping->numberings);
+	number->paramtype = INT8OID;
+	number->paramtypmod = -1;
+	number->location = -1;
+	return coerce_to_target_type(NULL, (Node *) number, INT8OID, exprType(node), -1,
+								 COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+}
+
+/* What ADD COLUMN stores in the old rows.  A domain checks even a NULL. */
+static Expr *
+AddedValue(Mapping *mapping, Relation table, Form_pg_attribute column)
+{
+	Node *value;
+
+	if (column->attgenerated != '\0')
+		return NullOf(column);
+	value = build_column_default(table, column->attnum);
+	if (value == NULL)
+		value = (Node *) makeNullConst(getBaseType(column->atttypid), -1, column->attcollation);
+	return Assign(CountOff(value, mapping), column);
+}
+
+/* Take in what an ALTER TABLE has done to the table. */
+void
+MappingAfterAlter(Mapping *mapping, List *conversions)
+{
+	Relation table = relation_open(mapping->relid, NoLock);
+	TupleDesc columns = RelationGetDescr(table);
+
+	foreach_node(TargetEntry, conversion, conversions)
+	{
+		Form_pg_attribute column = TupleDescAttr(columns, conversion->resno - 1);
+		Expr *value = column->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL
+						  ? NullOf(column)
+						  : Assign((Node *) conversion->expr, column);
+
+		lfirst(list_nth_cell(mapping->values, conversion->resno - 1)) = value;
+		UsesNote(&mapping->uses, (Node *) value);
+	}
+	for (int i = list_length(mapping->values); i < columns->natts; i++)
+	{
+		mapping->values =
+			lappend(mapping->values, AddedValue(mapping, table, TupleDescAttr(columns, i)));
+		UsesNote(&mapping->uses, llast(mapping->values));
+	}
+	relation_close(table, NoLock);
+}
+
+/* Fix the columns that the backfills, the generated columns and the checks read. */
+static void
+FixRow(Mapping *mapping, Relation table)
+{
+	if (mapping->row != NULL)
+		return;
+	mapping->row = CreateTupleDescCopy(RelationGetDescr(table));
+	for (int i = 0; i < mapping->row->natts; i++)
+		if (TupleDescAttr(mapping->row, i)->attisdropped)
+			lfirst(list_nth_cell(mapping->values, i)) = NullOf(TupleDescAttr(mapping->row, i));
+}
+
+/* The environment in which a backfill's query finds these rows, which may be NULL while it is only analyzed. */
+QueryEnvironment *
+MappingEnvironment(const Mapping *mapping, Tuplestorestate *rows, int count)
+{
+	QueryEnvironment *environment = create_queryEnv();
+	EphemeralNamedRelation relation = palloc0(sizeof(EphemeralNamedRelationData));
+
+	relation->md = (EphemeralNamedRelationMetadataData){MAPPING_ROWS, InvalidOid, mapping->row,
+														ENR_NAMED_TUPLESTORE, count};
+	relation->reldata = rows;
+	register_ENR(environment, relation);
+	return environment;
+}
+
+/* Analyze a STEP_BACKFILL that reaches the table, as a query over some of its rows. */
+Backfill *
+MappingAnalyzeBackfill(Mapping *mapping, const Step *step)
+{
+	Relation table = relation_open(mapping->relid, NoLock);
+	Backfill *backfill = palloc(sizeof(Backfill));
+	int level = SessionPinCatalogFirst();
+	char *sql = psprintf("SELECT %s FROM %s %s", step->text, quote_identifier(MAPPING_ROWS),
+						 quote_identifier(get_rel_name(step->target.relid)));
+	TargetEntry *value;
+
+	FixRow(mapping, table);
+	*backfill =
+		(Backfill){get_attnum(mapping->relid, step->target.part), step->onlyNull,
+				   parse_analyze_fixedparams(linitial(SessionParse(sql, RAW_PARSE_DEFAULT)), sql,
+											 NULL, 0, MappingEnvironment(mapping, NULL, 1))};
+	value = linitial(backfill->query->targetList);
+	value->expr = Assign((Node *) value->expr, TupleDescAttr(mapping->row, backfill->attnum - 1));
+	UsesNote(&mapping->uses, (Node *) backfill->query);
+	SessionUnpin(level);
+	relation_close(table, NoLock);
+	return backfill;
+}
+
+/* Make an expression of the migrated table one over the Mapping's row. */
+static Expr *
+OverRow(Mapping *mapping, Relation table, Node *node)
+{
+	List *columns = NIL;
+
+	for (int i = 0; i < mapping->row->natts; i++)
+		columns = lappend(columns, ColumnVar(TupleDescAttr(mapping->row, i)));
+	return (Expr *) Substitute(expand_generated_columns_in_expr(node, table, 1),
+							   &(Substitution){mapping, table, columns});
+}
+
+static void
+AddCheck(Mapping *mapping, Expr *condition, int sqlstate, char *message)
+{
+	RowCheck *check = palloc(sizeof(RowCheck));
+
+	*check = (RowCheck){condition, sqlstate, message};
+	mapping->checks = lappend(mapping->checks, check);
+}
+
+static void
+AddColumnRules(Mapping *mapping, Relation table, const Field *field)
+{
+	AttrNumber attnum = field->stored->attnum;
+	Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), attnum - 1);
+	NullTest *test = makeNode(NullTest);
+
+	if (column->attgenerated == ATTRIBUTE_GENERATED_STORED &&
+		(attnum > mapping->oldColumns || mapping->backfills != NIL))
+	{
+		Expr *value = OverRow(mapping, table, build_column_default(table, attnum));
+
+		mapping->generated =
+			lappend(mapping->generated, makeTargetEntry(value, attnum, NULL, false));
+		UsesNote(&mapping->uses, (Node *) value);
+	}
+	UsesNoteType(&mapping->uses, column->atttypid, false);
+	if (!FieldIsNotNull(field))
+		return;
+	test->arg = OverRow(mapping, table, (Node *) ColumnVar(column));
+	test->nulltesttype = IS_NOT_NULL;
+	test->location = -1;
+	AddCheck(mapping, (Expr *) test, ERRCODE_NOT_NULL_VIOLATION,
+			 psprintf("column \"%s\" would be NULL", field->name));
+}
+
+/* The server makes a check anew if it reads a converted column, so one that has kept its OID still holds. */
+static void
+AddConstraint(Mapping *mapping, Relation table, HeapTuple tuple)
+{
+	Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(tuple);
+	Expr *condition;
+	bool isnull;
+
+	if (form->contype != CONSTRAINT_CHECK || !form->convalidated ||
+		(list_member_oid(mapping->proven, form->oid) && mapping->backfills == NIL))
+		return;
+	condition = OverRow(mapping, table,
+						stringToNode(TextDatumGetCString(CatalogsAttribute(
+							ConstraintRelationId, tuple, Anum_pg_constraint_conbin, &isnull))));
+	UsesNote(&mapping->uses, (Node *) condition);
+	AddCheck(mapping, condition, ERRCODE_CHECK_VIOLATION,
+			 psprintf("it violates check constraint \"%s\"", NameStr(form->conname)));
+}
+
+static int
+CompareNames(const ListCell *a, const ListCell *b)
+{
+	return strcmp(get_rel_name(lfirst_oid(a)), get_rel_name(lfirst_oid(b)));
+}
+
+/* On the shadow, a unique index is no constraint, and so is checked at once.  Only committed rows get there. */
+static void
+AddIndex(Mapping *mapping, Oid oid)
+{
+	Relation relation = relation_open(oid, AccessShareLock);
+	List *expressions =
+		list_concat(RelationGetIndexExpressions(relation), RelationGetIndexPredicate(relation));
+	AttrMap *same = make_attrmap(mapping->columns->natts);
+	MappedIndex *index = palloc(sizeof(MappedIndex));
+	Bitmapset *read = NULL;
+
+	pull_varattnos((Node *) expressions, 1, &read);
+	if (bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, read))
+		MappingRefuse(mapping->table, psprintf("index %s reads the whole row", RelationSql(oid)));
+	for (int i = 0; i < same->maplen; i++)
+		same->attnums[i] = (AttrNumber) (i + 1);
+	*index = (MappedIndex){get_rel_name(oid), CatalogsIndexSql(oid),
+						   generateClonedIndexStmt(NULL, relation, same, NULL)};
+	index->statement->isconstraint = index->statement->excludeOpNames != NIL;
+	index->statement->primary = index->statement->deferrable = index->statement->initdeferred =
+		false;
+	foreach_node(IndexElem, element, index->statement->indexParams)
+		UsesNote(&mapping->uses, element->expr);
+	UsesNote(&mapping->uses, index->statement->whereClause);
+	mapping->indexes = lappend(mapping->indexes, index);
+	relation_close(relation, NoLock);
+}
+
+static char *
+Recipe(const Mapping *mapping)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	appendStringInfo(&text, "%c %s %s", mapping->persistence, nodeToString(mapping->values),
+					 nodeToString(mapping->generated));
+	for (int i = 0; i < mapping->columns->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(mapping->columns, i);
+
+		appendStringInfo(&text, "\n%u %d %u", column->atttypid, column->atttypmod,
+						 column->attcollation);
+	}
+	foreach_ptr(Numbering, numbering, mapping->numberings)
+		appendStringInfo(&text, "\n" INT64_FORMAT " " INT64_FORMAT, numbering->options.seqstart,
+						 numbering->options.seqincrement);
+	foreach_ptr(Backfill, backfill, mapping->backfills)
+		appendStringInfo(&text, "\n%d %d %s", backfill->attnum, backfill->onlyNull,
+						 nodeToString(backfill->query));
+	foreach_ptr(RowCheck, check, mapping->checks)
+		appendStringInfo(&text, "\n%s", nodeToString(check->condition));
+	foreach_ptr(MappedIndex, index, mapping->indexes)
+		appendStringInfo(&text, "\n%s", index->definition);
+	return text.data;
+}
+
+/* The OIDs of a table's indexes, in the order of its Mapping's. */
+List *
+MappingIndexesOf(Oid relid)
+{
+	Relation table = relation_open(relid, AccessShareLock);
+	List *indexes = RelationGetIndexList(table);
+
+	relation_close(table, NoLock);
+	list_sort(indexes, CompareNames);
+	return indexes;
+}
+
+/* Complete the Mapping, once all the steps have run. */
+void
+MappingFinish(Mapping *mapping)
+{
+	Relation table = relation_open(mapping->relid, NoLock);
+	Datum options;
+	bool isnull;
+
+	FixRow(mapping, table);
+	mapping->columns = CreateTupleDescCopy(RelationGetDescr(table));
+	mapping->persistence = table->rd_rel->relpersistence;
+	options = CatalogsAttribute(RelationRelationId, CatalogsRow(RelationRelationId, mapping->relid),
+								Anum_pg_class_reloptions, &isnull);
+	mapping->options = isnull ? NIL : untransformRelOptions(options);
+	foreach_ptr(Field, field, CatalogSchema(mapping->relid)->fields)
+		AddColumnRules(mapping, table, field);
+	foreach_ptr(HeapTupleData, tuple, CatalogsConstraints(mapping->relid))
+		AddConstraint(mapping, table, tuple);
+	if (mapping->backfills != NIL && RelationGetPartitionQual(table) != NIL)
+		AddCheck(mapping, make_ands_explicit(RelationGetPartitionQual(table)),
+				 ERRCODE_CHECK_VIOLATION, "it would not belong in its partition");
+	foreach_oid(index, MappingIndexesOf(mapping->relid))
+		AddIndex(mapping, index);
+	mapping->recipe = Recipe(mapping);
+	relation_close(table, NoLock);
 }

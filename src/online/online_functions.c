@@ -6,7 +6,6 @@
  */
 #include "postgres.h"
 
-#include "commands/trigger.h"
 #include "executor/spi.h"
 #include "fmgr.h"
 #include "utils/builtins.h"
@@ -16,9 +15,9 @@
 #include "migrate/options.h"
 #include "online/job.h"
 #include "online/rewrite.h"
+#include "online/start.h"
 #include "plan/batch.h"
 #include "plan/plan.h"
-#include "plan/step.h"
 #include "run/commits.h"
 #include "run/migration.h"
 #include "schema/bind.h"
@@ -31,26 +30,27 @@
 PG_FUNCTION_INFO_V1(reconcile_migrate_online);
 PG_FUNCTION_INFO_V1(reconcile_abort_online);
 
-/* Plan under a lock that is waited for as long as the setting says. */
+/* Plan under a lock that is waited for as long as the setting says: the low-lock plan, or else a plain one that may copy. */
 static MigrationPlan *
-PlanAs(MigrationRequest *request, bool online)
+PlanAs(MigrationRequest *request, bool lowLock)
 {
 	int level = SessionPinLockTimeout(request->options.lockTimeout);
 	MigrationPlan *plan;
 
-	request->options.online = online;
+	request->options.online = lowLock;
+	request->options.copies = !lowLock;
 	plan = MigrationPlanner(request);
 	SessionUnpin(level);
 	return plan;
 }
 
-static bool
-Rewrites(const MigrationPlan *plan)
+/* The Planner for a rewrite.  It works on a copy of the request, since what it allocates may be freed. */
+static MigrationPlan *
+PlanAgain(void *arg)
 {
-	foreach_ptr(Step, step, plan->steps)
-		if (step->rewrite)
-			return true;
-	return false;
+	MigrationRequest request = *(MigrationRequest *) arg;
+
+	return MigrationPlanner(&request);
 }
 
 static void
@@ -71,22 +71,22 @@ RunLowLockPlan(MigrationRequest *request)
 static void
 Migrate(MigrationRequest *request, Oid relid)
 {
+	char *task = psprintf("migrate %s online", request->relation);
 	const MigrationPlan *plan;
 
-	if (OidIsValid(relid))
-		RewriteFinish(request, relid);
+	RewriteFinish(task, relid);
 	plan = PlanAs(request, false);
 	if (request->migration->comparison->table->relid != relid)
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("%s has been replaced by another table meanwhile", request->relation),
 				errhint("Try again."));
-	if (Rewrites(plan))
+	if (plan->copied != NIL)
 	{
-		RewriteOnline(request);
+		RewriteOnline(&(RewriteClient){task, PlanAgain, NULL, request}, plan->copied);
 		PlanAnnounce(plan);
 		return;
 	}
-	if (OidIsValid(relid) && JobRead(relid) != NULL)
+	if (JobsOf(relid) != NIL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("cannot migrate %s: an online rewrite for another document is unfinished",
 					   request->relation),
@@ -98,14 +98,16 @@ Migrate(MigrationRequest *request, Oid relid)
 static void
 Abort(MigrationRequest *request, Oid relid)
 {
-	const Job *job = JobRead(RelationFind(request->relation, NoLock, false)->relid);
-
-	if (job != NULL && job->phase == JOB_FINISHING)
-		ereport(WARNING,
+	RelationFind(request->relation, NoLock, false);
+	StartRequireRoot(relid, relid);
+	foreach_ptr(Job, job, JobsOf(relid))
+		if (job->phase == JOB_FINISHING)
+			ereport(
+				WARNING,
 				errmsg("%s has been rewritten already, which cannot be undone", request->relation),
 				errdetail("These statements have not run: %s", StringsJoin(job->remaining, "; ")));
 	CommitAndRest(0);
-	RewriteDiscard(request, relid);
+	RewriteDiscard(psprintf("give up the rewrite of %s", request->relation), relid);
 	RunLowLockPlan(request);
 }
 
@@ -115,11 +117,6 @@ Enter(FunctionCallInfo fcinfo)
 	if (!CallMayCommit(fcinfo))
 		CommitsRefuse("migrate a table");
 
-	/* The table of jobs takes no rows in that role, so that a subscriber does not get its publisher's. */
-	if (SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("cannot migrate a table online while session_replication_role is replica"),
-				errhint("Reset that setting."));
 	return MemoryContextSwitchTo(
 		AllocSetContextCreate(PortalContext, "reconcile online", ALLOCSET_DEFAULT_SIZES));
 }

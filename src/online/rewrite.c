@@ -2,416 +2,538 @@
  * rewrite.c
  *		Taking an online rewrite through its phases, each step in a transaction of its own.
  *
- * 1. Under a brief lock, the plain plan is tried on the emptied table and rolled back.  That shows the layout
- *    of the shadow, which is then created, with the log and its trigger.
- * 2. The rows are copied in batches, and the shadow catches up once, which removes any duplicates.
- * 3. The shadow's indexes are built.
- * 4. It catches up until little is left.  Under a brief lock it catches up a last time, the plain plan runs on the
- *    emptied table, and the two trade files.
- * 5. The table is analyzed, and foreign keys are validated.
+ * 1. Under a brief lock, the plan is tried on the emptied tables and rolled back.  That gives a Mapping for each table or
+ *    partition, which then gets a shadow, and a log of its writes.
+ * 2. The rows are copied in batches, and the shadows catch up once, which removes any duplicates.
+ * 3. The shadows' indexes are built.
+ * 4. They catch up until little is left, and no snapshot is older than that work allows; see backdate.c.
+ * 5. Under a brief lock they catch up a last time, the plan runs on the emptied tables, and those get the shadows' files.
+ * 6. Materialized views are filled, the tables are analyzed, and doubtful foreign keys are validated.
  *
- * Until the end of 4 the table is as it was.  Every step first checks the job's fingerprint.
+ * Until the end of 5 the tables are as they were.  Every step first checks the fingerprints.
  */
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xact.h"
+#include "commands/sequence.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
+#include "storage/proc.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
+#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "compat.h"
+#include "online/backdate.h"
+#include "online/capture.h"
+#include "online/emptied.h"
+#include "online/evaluator.h"
 #include "online/exchange.h"
+#include "online/helpers.h"
 #include "online/job.h"
+#include "online/keys.h"
 #include "online/mapping.h"
 #include "online/rewrite.h"
 #include "online/rows.h"
 #include "online/shadow.h"
+#include "online/start.h"
+#include "online/writer.h"
+#include "plan/print.h"
 #include "run/commits.h"
-#include "run/registry.h"
 #include "server/errors.h"
-#include "server/locks.h"
 #include "server/query.h"
-#include "server/rehearsal.h"
+#include "server/relation.h"
+#include "server/role.h"
+#include "server/session.h"
 
-/* The swap is tried once a round of catching up has had no more entries than this, or after so many rounds. */
-#define FEW_ENTRIES 100
+/* The swap is tried once a round of catching up has had no more writes than this, or after so many rounds. */
+#define FEW_WRITES 100
 #define MAX_ROUNDS 20
 
-/* With more entries than this, as after a bulk statement, the swap gives its locks up again. */
-#define TOO_MANY_ENTRIES 5000
+/* With this many writes, as after a bulk statement, the swap gives its locks up again. */
+#define TOO_MANY_WRITES 2000
 
-/* The settings on which a converted value may depend. */
-static const char *const settings[] = {"TimeZone",
-									   "DateStyle",
-									   "IntervalStyle",
-									   "extra_float_digits",
-									   "bytea_output",
-									   "lc_monetary",
-									   "lc_numeric",
-									   "lc_time",
-									   "timezone_abbreviations",
-									   "default_text_search_config",
-									   "search_path"};
+/* The rest between two rounds while old snapshots are waited for. */
+#define WAIT_MS 50
 
 typedef struct Rewrite
 {
-	MigrationRequest *request;
-	Oid relid;
-	char *task;
-	Mapping *mapping;
-	Job job;
-	uint64 entries; /* that the last round of catching up has used */
-	int index;		/* the one to build next */
+	const RewriteClient *client;
+	List *roots;
 	TimestampTz lastNotice;
+	MigrationPlan *plan; /* of the try at hand */
+	Emptied learned;
+
+	/* What the step at hand works on. */
+	const Mapping *mapping;
+	int64 pages;
+	int index;
+	Oid finishing;
+
+	/* The latest round of catching up. */
+	Backdating *backdating; /* NULL if it is not backdated */
+	List *keys;				/* to check in it */
+	int writes;
+	TransactionId xid;
+
+	List *refreshing; /* OIDs of the materialized views that the session has locked */
 } Rewrite;
-
-/* All that the shadow's rows depend on. */
-static char *
-Fingerprint(const Rewrite *rewrite, const Mapping *mapping)
-{
-	List *parts =
-		list_make4(mapping->columns, mapping->values, mapping->oldKey, ShadowFingerprint(mapping));
-
-	parts = lappend(parts, psprintf("%d %s", rewrite->request->options.policy,
-									RegistryJson(rewrite->request->requested->document)));
-	for (size_t i = 0; i < lengthof(settings); i++)
-		parts = lappend(parts, GetConfigOptionByName(settings[i], NULL, false));
-	return StringsJoin(parts, "\n");
-}
 
 NORETURN static void
 RefuseChanged(const Rewrite *rewrite)
 {
-	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("cannot %s: the table has been altered or truncated meanwhile", rewrite->task),
-			errhint("Repeat the call, which starts again, or call reconcile.abort_online."));
+	ereport(
+		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+		errmsg(
+			"cannot %s: a table, or what its new rows need, has been altered or truncated meanwhile",
+			rewrite->client->task),
+		errhint("Repeat the call, which starts again, or call reconcile.abort_online."));
 }
 
-/* Lock the table for reading, and make sure that the Mapping and the shadow still fit it. */
-static void
+/* Lock the table for reading, make sure that its shadow still fits, and return its Job. */
+static Job *
 RequireUnchanged(const Rewrite *rewrite, const Mapping *mapping)
 {
-	LockRelationOid(rewrite->relid, AccessShareLock);
-	if (get_rel_name(rewrite->relid) == NULL || mapping->relid != rewrite->relid ||
-		strcmp(Fingerprint(rewrite, mapping), rewrite->job.fingerprint) != 0)
+	Job *job = JobRead(mapping->relid);
+
+	if (job == NULL || strcmp(ShadowFingerprint(mapping), job->fingerprint) != 0)
 		RefuseChanged(rewrite);
+	return job;
 }
 
 /*
- * Run one step and commit it, or return false after a rest if a lock was busy.  A step works on a copy of the
- * Rewrite, in a memory context of its own, and only its numbers are kept.  An error is recorded in the job.
+ * Run one step and commit it, or return false after a rest if a lock was busy.  What the step allocates is freed, unless
+ * it has succeeded and is to be kept.  An error is recorded in the jobs.
  */
 static bool
-Try(Rewrite *rewrite, LockTrialAttempt step, int pause)
+Try(Rewrite *rewrite, LockTrialAttempt step, bool keep)
 {
 	MemoryContext own = AllocSetContextCreate(CurrentMemoryContext, "reconcile online step",
 											  ALLOCSET_DEFAULT_SIZES);
 	MemoryContext outer = MemoryContextSwitchTo(own);
-	MigrationRequest request = *rewrite->request;
-	Rewrite copy = *rewrite;
 	ErrorData *error;
 
-	copy.request = &request;
-	error = CommitsTry(rewrite->task, step, &copy);
-	if (error != NULL && !CommitsGiveWay(error, rewrite->task, &rewrite->lastNotice))
+	rewrite->plan = NULL;
+	error = CommitsTry(rewrite->client->task, step, rewrite);
+	if (error == NULL)
+		CommitAndRest(0);
+	else if (!CommitsGiveWay(error, rewrite->client->task, &rewrite->lastNotice))
 	{
-		if (error->sqlerrcode != ERRCODE_QUERY_CANCELED)
-		{
-			JobNoteProblem(rewrite->relid, error->message);
-			CommitAndRest(0);
-		}
+		foreach_oid(root, error->sqlerrcode != ERRCODE_QUERY_CANCELED ? rewrite->roots : NIL)
+			JobNoteProblem(root, error->message);
+		CommitAndRest(0);
 		ReThrowError(error);
 	}
-	if (error == NULL)
-	{
-		copy.request = rewrite->request;
-		*rewrite = copy;
-		CommitAndRest(pause);
-	}
 	MemoryContextSwitchTo(outer);
-	MemoryContextDelete(own);
+	if (error != NULL || !keep)
+		MemoryContextDelete(own);
 	return error == NULL;
 }
 
 static void
-Do(Rewrite *rewrite, LockTrialAttempt step, int pause)
+Do(Rewrite *rewrite, LockTrialAttempt step, bool keep)
 {
-	while (!Try(rewrite, step, pause))
+	while (!Try(rewrite, step, keep))
 		continue;
 }
 
-/* Plan the plain migration and ask for its locks.  Return its Mapping if the attempt has them all, and otherwise NULL. */
-static Mapping *
-LockForPlan(LockTrial *trial, const Rewrite *rewrite)
+static void
+Replan(Rewrite *rewrite)
 {
-	MigrationPlan *plan = MigrationPlanner(rewrite->request);
-	const Alteration *alteration = rewrite->request->migration->alteration;
-	Mapping *mapping;
-
-	if (alteration == NULL)
+	rewrite->plan = rewrite->client->planner(rewrite->client->arg);
+	if (!equal(rewrite->plan->copied, rewrite->roots))
 		RefuseChanged(rewrite);
-	mapping = MappingOf(alteration);
-	RequireUnchanged(rewrite, mapping);
-	foreach_ptr(RelationLock, lock, PlanLocks(plan, plan->steps))
+}
+
+/* Ask for the locks of the swap, and return whether the attempt has them all.  Only a try's first attempt plans, which holds none. */
+static bool
+LockForSwap(LockTrial *trial, Rewrite *rewrite)
+{
+	if (rewrite->plan == NULL)
+		Replan(rewrite);
+	foreach_ptr(RelationLock, lock, PlanLocks(rewrite->plan, EmptiedSteps(rewrite->plan)))
 		LockTrialWant(trial, lock->relid, lock->mode);
-	ShadowWantLocks(trial, rewrite->relid);
-	return LockTrialLacks(trial) ? NULL : mapping;
-}
-
-typedef struct TrialRun
-{
-	LockTrial *trial;
-	const Rewrite *rewrite;
-	Emptied emptied;
-} TrialRun;
-
-static void
-TryPlan(void *arg)
-{
-	TrialRun *run = arg;
-
-	run->emptied = ExchangeMigrateEmpty(run->trial, run->rewrite->request, run->rewrite->mapping);
-}
-
-/* On the shadow, these would mean the shadow. */
-static void
-RefuseSelfReference(const Rewrite *rewrite, const Emptied *emptied)
-{
-	char *sql = psprintf("%s %s", emptied->layout, StringsJoin(emptied->indexes, " "));
-
-	if (strstr(sql, "tableoid") != NULL ||
-		strstr(sql, psprintf("%s.*", quote_identifier(get_rel_name(rewrite->relid)))) != NULL)
-		MappingRefuse(rewrite->mapping->table,
-					  "an index, a check or a new column reads the whole row or tableoid");
+	foreach_oid(root, rewrite->roots)
+		StartWantLocks(trial, root);
+	return !LockTrialLacks(trial);
 }
 
 static void
 Begin(LockTrial *trial, void *arg)
 {
-	const Rewrite *rewrite = arg;
-	TrialRun run = {trial, rewrite};
-	Job job = {rewrite->relid, JOB_COPYING};
-	Relation table;
+	Rewrite *rewrite = arg;
+	const MigrationPlan *plan;
+	List *undo;
 
-	if (LockForPlan(trial, rewrite) == NULL)
+	if (!LockForSwap(trial, rewrite))
 		return;
-	RehearsalRun(TryPlan, &run);
+	undo = StartGroundwork(trial, rewrite->plan);
 	if (LockTrialLacks(trial))
+	{
+		rewrite->plan = NULL;
 		return;
-	RefuseSelfReference(rewrite, &run.emptied);
-	ShadowCreate(rewrite->mapping, run.emptied.layout);
-	table = table_open(rewrite->relid, NoLock);
-	job.pages = RelationGetNumberOfBlocks(table);
-	job.rowsTotal = (int64) Max(table->rd_rel->reltuples, 0);
-	table_close(table, NoLock);
-	job.fingerprint = Fingerprint(rewrite, rewrite->mapping);
-	job.layout = run.emptied.layout;
-	job.indexes = run.emptied.indexes;
-	JobCreate(&job);
-}
+	}
 
-static void
-Discard(LockTrial *trial, void *arg)
-{
-	const Rewrite *rewrite = arg;
-
-	ShadowWantLocks(trial, rewrite->relid);
-	if (LockTrialLacks(trial))
-		return;
-	ShadowDrop(rewrite->relid);
-	JobDelete(rewrite->relid);
+	/* The swap's plan will find the new types in place, and this one must be the same. */
+	plan = undo != NIL ? rewrite->client->planner(rewrite->client->arg) : rewrite->plan;
+	rewrite->learned = StartLearn(plan);
+	foreach_oid(root, rewrite->roots)
+		StartJobs(root, rewrite->learned.mappings, undo);
 }
 
 static void
 CopyBatch(LockTrial *trial, void *arg)
 {
 	Rewrite *rewrite = arg;
-	Job *job = &rewrite->job;
-	int64 end = Min(job->nextPage + onlineBatchPages, job->pages);
+	Job *job = RequireUnchanged(rewrite, rewrite->mapping);
+	Work work = {rewrite->mapping, RegisterSnapshot(GetLatestSnapshot()),
+				 .progress.numbered = job->numbered};
+	int64 end;
 
-	RequireUnchanged(rewrite, rewrite->mapping);
-	job->rowsDone += (int64) RowsCopy(rewrite->mapping, job->nextPage, end);
-	job->nextPage = end;
-	job->rowsTotal = end < job->pages ? Max(job->rowsTotal, job->rowsDone) : job->rowsDone;
-	JobSave(job);
-}
+	/* The rows on later pages are in the log. */
+	if (rewrite->pages < 0)
+	{
+		Relation table = table_open(job->relid, NoLock);
 
-static void
-CatchUp(LockTrial *trial, void *arg)
-{
-	Rewrite *rewrite = arg;
-
-	RequireUnchanged(rewrite, rewrite->mapping);
-	rewrite->entries = RowsCatchUp(rewrite->mapping, rewrite->job.phase == JOB_CATCHING_UP);
-	rewrite->job.phase = Max(rewrite->job.phase, JOB_INDEXING);
-	JobSave(&rewrite->job);
+		rewrite->pages = RelationGetNumberOfBlocks(table);
+		table_close(table, NoLock);
+	}
+	end = Min(job->nextPage + onlineBatchPages, rewrite->pages);
+	if (job->phase == JOB_COPYING)
+	{
+		job->rowsDone += RowsCopy(&work, (BlockNumber) job->nextPage, (BlockNumber) end);
+		job->nextPage = end;
+		job->numbered = work.progress.numbered;
+		job->phase = end < rewrite->pages ? JOB_COPYING : JOB_INDEXING;
+		job->rowsTotal = end < rewrite->pages ? Max(job->rowsTotal, job->rowsDone) : job->rowsDone;
+		JobSave(job);
+	}
+	UnregisterSnapshot(work.snapshot);
+	if (job->phase != JOB_COPYING)
+		rewrite->mapping = NULL;
+	else if (CommitsNoticeDue(&rewrite->lastNotice))
+		ereport(NOTICE,
+				errmsg("copied " INT64_FORMAT " rows of %s, %d%% of its pages", job->rowsDone,
+					   RelationSql(job->relid), (int) (100 * end / rewrite->pages)));
 }
 
 static void
 BuildIndex(LockTrial *trial, void *arg)
 {
 	Rewrite *rewrite = arg;
+	const Mapping *mapping = rewrite->mapping;
+	Job *job = RequireUnchanged(rewrite, mapping);
 
-	RequireUnchanged(rewrite, rewrite->mapping);
-	AT_PLACE(psprintf("cannot %s", rewrite->task),
-			 "Correct the rows and repeat the call, or call reconcile.abort_online.",
-			 ShadowBuildIndex(rewrite->relid, rewrite->index,
-							  list_nth(rewrite->job.indexes, rewrite->index)));
-	if (++rewrite->index == list_length(rewrite->job.indexes))
-		rewrite->job.phase = JOB_CATCHING_UP;
-	JobSave(&rewrite->job);
+	if (rewrite->index == list_length(mapping->indexes))
+	{
+		job->phase = JOB_CATCHING_UP;
+		JobSave(job);
+	}
+	else if (!OidIsValid(HelperFind(mapping->relid, HelperIndexPurpose(rewrite->index))))
+	{
+		ShadowBuildIndex(mapping, rewrite->index);
+		if (CommitsNoticeDue(&rewrite->lastNotice))
+			ereport(NOTICE, errmsg("built %d of the %d indexes of %s", rewrite->index + 1,
+								   list_length(mapping->indexes), RelationSql(mapping->relid)));
+	}
+}
+
+/* Let all shadows catch up with one snapshot.  Return false, with nothing done, if that sees so many writes. */
+static bool
+CatchUpBelow(Rewrite *rewrite, int limit)
+{
+	List *mappings = rewrite->learned.mappings;
+	Snapshot snapshot;
+	List *behind = NIL;
+
+	foreach_ptr(Mapping, mapping, mappings)
+		RequireUnchanged(rewrite, mapping);
+	snapshot = RegisterSnapshot(GetLatestSnapshot());
+	rewrite->writes = 0;
+	foreach_ptr(Mapping, mapping, mappings)
+	{
+		int writes = CaptureCount(mapping->relid, snapshot, Min(limit, LOG_PORTION));
+
+		rewrite->writes += writes;
+		if (writes > 0)
+			behind = lappend(behind, mapping);
+	}
+	if (rewrite->backdating != NULL)
+		BackdateForget(rewrite->backdating, 0);
+	foreach_ptr(Mapping, mapping, rewrite->writes < limit ? behind : NIL)
+	{
+		Job *job = JobRead(mapping->relid);
+		Work work = {mapping, snapshot, rewrite->backdating, .progress.numbered = job->numbered};
+
+		RowsCatchUp(&work);
+		job->numbered = work.progress.numbered;
+		JobSave(job);
+	}
+	CommandCounterIncrement();
+	snapshot->curcid = GetCurrentCommandId(false);
+	KeysCheck(rewrite->keys, mappings, snapshot);
+	UnregisterSnapshot(snapshot);
+	return rewrite->writes < limit;
+}
+
+/* A write makes up to two entries, and all must fit in one portion to be backdated. */
+static void
+CatchUp(LockTrial *trial, void *arg)
+{
+	Rewrite *rewrite = arg;
+
+	if (rewrite->backdating == NULL || !CatchUpBelow(rewrite, LOG_PORTION / 2 - 1))
+	{
+		rewrite->backdating = NULL;
+		CatchUpBelow(rewrite, PG_INT32_MAX);
+	}
+	rewrite->xid = GetTopTransactionId();
 }
 
 static void
-Exchange(LockTrial *trial, void *arg)
+Backdate(LockTrial *trial, void *arg)
 {
-	const Rewrite *rewrite = arg;
-	const Mapping *mapping = LockForPlan(trial, rewrite);
-	Job job = rewrite->job;
-	Emptied emptied;
+	Rewrite *rewrite = arg;
 
-	if (mapping == NULL)
-		return;
-	if (RowsBehindBy(mapping, TOO_MANY_ENTRIES))
-		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-				errmsg("too many rows have been written to catch up under the lock"));
-	RowsCatchUp(mapping, true);
-	emptied = ExchangeMigrateEmpty(trial, rewrite->request, mapping);
-	if (LockTrialLacks(trial))
-		return;
-	if (strcmp(emptied.layout, job.layout) != 0 ||
-		strcmp(StringsJoin(emptied.indexes, "\n"), StringsJoin(job.indexes, "\n")) != 0)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("cannot %s: its copy no longer fits the plan", rewrite->task),
-				errhint("Call reconcile.abort_online, and start again."));
-	ExchangeFiles(rewrite->relid);
-
-	/* Writers wait for this, but an empty materialized view would make its readers fail. */
-	foreach_ptr(char, refresh, emptied.refreshes)
-		QueryRunCommands(refresh);
-	job.phase = JOB_FINISHING;
-	job.remaining = emptied.remaining;
-	JobSave(&job);
+	foreach_ptr(Mapping, mapping, rewrite->learned.mappings)
+		RequireUnchanged(rewrite, mapping);
+	if (BackdateIsPossible(rewrite->backdating))
+		BackdateApply(rewrite->backdating);
+	else
+		rewrite->backdating = NULL;
 }
 
-/* Run the first of the remaining statements.  The check of a foreign key must see all rows of both its tables. */
+/* Catch up once, backdated if a Backdating is given and that is possible.  Return whether it was. */
+static bool
+Round(Rewrite *rewrite, Backdating *backdating)
+{
+	rewrite->backdating = backdating;
+	Do(rewrite, CatchUp, false);
+	if (rewrite->backdating != NULL && BackdateCount(backdating) > 0)
+		Do(rewrite, Backdate, false);
+	return rewrite->backdating != NULL;
+}
+
+NORETURN static void
+GiveWay(void)
+{
+	ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+			errmsg("the last writes cannot be caught up with under the lock"));
+}
+
+/* Move each new sequence past the values that were counted off. */
+static void
+SetSequences(const Mapping *mapping)
+{
+	int64 numbered = mapping->numberings != NIL ? JobRead(mapping->relid)->numbered : 0;
+
+	foreach_ptr(Numbering, numbering, numbered > 0 ? mapping->numberings : NIL)
+		DirectFunctionCall2(setval_oid, ObjectIdGetDatum(numbering->sequence),
+							Int64GetDatum(EvaluatorNumber(numbering, numbered - 1)));
+}
+
+/* Leave one job for each root, with the statements that follow the swap. */
+static void
+LeaveRest(Rewrite *rewrite, const Emptied *emptied)
+{
+	foreach_oid(root, rewrite->roots)
+	{
+		List *jobs = JobsOf(root);
+		Job *kept = jobs != NIL ? linitial(jobs) : NULL;
+
+		if (kept == NULL)
+			continue;
+		foreach_ptr(Job, job, list_copy_tail(jobs, 1))
+		{
+			kept->rowsTotal = kept->rowsDone += job->rowsDone;
+			JobDelete(job->relid);
+		}
+		kept->phase = JOB_FINISHING;
+		foreach_ptr(Step, refresh, foreach_current_index(root) == 0 ? emptied->refreshes : NIL)
+			kept->remaining = lappend(kept->remaining, StepSql(refresh));
+		kept->remaining = lappend(kept->remaining, psprintf("ANALYZE %s", RelationSql(root)));
+		if (foreach_current_index(root) == 0)
+			kept->remaining = list_concat(kept->remaining, KeysInvalidate(emptied->keys));
+		JobSave(kept);
+	}
+}
+
+static void
+Swap(LockTrial *trial, void *arg)
+{
+	Rewrite *rewrite = arg;
+	List *learned = rewrite->learned.mappings;
+	Emptied emptied;
+
+	if (!LockForSwap(trial, rewrite))
+		return;
+	if (!CatchUpBelow(rewrite, TOO_MANY_WRITES) || !BackdateIsPossible(rewrite->backdating))
+		GiveWay();
+	emptied = EmptiedRun(rewrite->plan);
+	if (list_length(emptied.mappings) != list_length(learned))
+		RefuseChanged(rewrite);
+	foreach_ptr(Mapping, mapping, emptied.mappings)
+	{
+		const Mapping *known = MappingFind(learned, mapping->relid);
+
+		if (known == NULL || strcmp(known->recipe, mapping->recipe) != 0)
+			RefuseChanged(rewrite);
+		SetSequences(mapping);
+	}
+	foreach_ptr(Mapping, mapping, learned)
+		BackdateBreakSeal(rewrite->backdating, mapping->relid);
+	BackdateApply(rewrite->backdating);
+	foreach_ptr(Mapping, mapping, learned)
+		ExchangeFiles(mapping->relid);
+	EmptiedAdvanceSequences(&emptied, rewrite->plan);
+	LeaveRest(rewrite, &emptied);
+	if (rewrite->client->swapped != NULL)
+		rewrite->client->swapped(rewrite->client->arg);
+
+	/* A materialized view is empty until it is refreshed.  Its readers wait for that instead of failing. */
+	foreach_ptr(Step, refresh, emptied.refreshes)
+	{
+		Oid view = RelationFind(refresh->target.sql, NoLock, false)->relid;
+
+		LockRelationIdForSession(&(LockRelId){view, MyDatabaseId}, AccessExclusiveLock);
+		rewrite->refreshing = lappend_oid(rewrite->refreshing, view);
+	}
+}
+
+/* Run the first of a job's remaining statements.  The check of a foreign key must see all rows of both its tables. */
 static void
 FinishOne(LockTrial *trial, void *arg)
 {
 	const Rewrite *rewrite = arg;
-	Job job = rewrite->job;
-	char *sql = linitial(job.remaining);
-	Oid user;
-	int context;
+	Job *job = JobRead(rewrite->finishing);
+	char *sql = linitial(job->remaining);
+	bool validates =
+		IsA(linitial_node(RawStmt, SessionParse(sql, RAW_PARSE_DEFAULT))->stmt, AlterTableStmt);
+	RoleSwitch saved = validates ? RoleLiftForcing() : (RoleSwitch){0};
 
-	GetUserIdAndSecContext(&user, &context);
-	if (strncmp(sql, "ALTER", strlen("ALTER")) == 0)
-		SetUserIdAndSecContext(user, context | SECURITY_NOFORCE_RLS);
 	AT_PLACE(
-		psprintf("%s has been rewritten, but cannot be finished", RelationSql(job.relid)),
+		psprintf("%s has been rewritten, but cannot be finished", RelationSql(job->root)),
 		"Correct the cause and repeat the call. reconcile.abort_online lists what is left, and forgets it.",
 		QueryRunCommands(sql));
-	SetUserIdAndSecContext(user, context);
-	job.remaining = list_copy_tail(job.remaining, 1);
-	if (job.remaining != NIL)
-		JobSave(&job);
+	if (validates)
+		RoleRestore(saved);
+	job->remaining = list_copy_tail(job->remaining, 1);
+	if (job->remaining != NIL)
+		JobSave(job);
 	else
-		JobDelete(job.relid);
+		JobDelete(job->relid);
 }
 
-static Rewrite
-RewriteOf(MigrationRequest *request, Oid relid)
-{
-	return (Rewrite){request, relid, psprintf("rewrite %s online", RelationSql(relid)),
-					 .lastNotice = GetCurrentTimestamp()};
-}
-
-/* Do what remains of a rewrite whose table has its new rows, if there is one. */
-void
-RewriteFinish(MigrationRequest *request, Oid relid)
-{
-	Rewrite rewrite = RewriteOf(request, relid);
-
-	for (const Job *job = JobRead(relid); job != NULL && job->phase == JOB_FINISHING;
-		 job = JobRead(relid))
-	{
-		rewrite.job = *job;
-		Do(&rewrite, FinishOne, 0);
-	}
-}
-
-/* Remove the table's job with its helpers, if it has one. */
-void
-RewriteDiscard(MigrationRequest *request, Oid relid)
-{
-	Rewrite rewrite = RewriteOf(request, relid);
-
-	if (JobRead(relid) != NULL)
-		Do(&rewrite, Discard, 0);
-}
-
-/* Take up the table's job if it still fits, and otherwise begin one. */
 static void
-Resume(Rewrite *rewrite)
+Finish(Rewrite *rewrite)
 {
-	const Job *job = JobRead(rewrite->relid);
-	char *fingerprint = Fingerprint(rewrite, rewrite->mapping);
-
-	CommitAndRest(0);
-	if (job != NULL && strcmp(job->fingerprint, fingerprint) != 0)
-	{
-		ereport(
-			NOTICE,
-			errmsg(
-				"the copy of %s starts again, because the table, the document or a setting has changed",
-				rewrite->mapping->table));
-		Do(rewrite, Discard, 0);
-		fingerprint = Fingerprint(rewrite, rewrite->mapping);
-		job = NULL;
-	}
-	rewrite->job.fingerprint = fingerprint;
-	if (job == NULL)
-		Do(rewrite, Begin, 0);
-	rewrite->job = *JobRead(rewrite->relid);
+	foreach_oid(root, rewrite->roots)
+		foreach_ptr(Job, job, JobsOf(root))
+			for (int i = 0; job->phase == JOB_FINISHING && i < list_length(job->remaining); i++)
+			{
+				rewrite->finishing = job->relid;
+				Do(rewrite, FinishOne, false);
+				foreach_oid(view,
+							i + 1 == list_length(rewrite->refreshing) ? rewrite->refreshing : NIL)
+					UnlockRelationIdForSession(&(LockRelId){view, MyDatabaseId},
+											   AccessExclusiveLock);
+				if (i + 1 == list_length(rewrite->refreshing))
+					rewrite->refreshing = NIL;
+			}
 }
 
-/* Migrate a table by the request, whose plain plan has just been made and rewrites it.  The session has JobLock. */
-void
-RewriteOnline(MigrationRequest *request)
+/* Catch up until the swap has succeeded. */
+static void
+CatchUpAndSwap(Rewrite *rewrite)
 {
-	const Alteration *alteration = request->migration->alteration;
-	Rewrite rewrite = RewriteOf(request, alteration->comparison->table->relid);
-	const Job *job = &rewrite.job;
+	Backdating *backdating = BackdateCreate();
+	TransactionId since = InvalidTransactionId; /* the latest round that was not backdated */
+	List *old = NIL;
 
-	rewrite.mapping = MappingOf(alteration);
-	Resume(&rewrite);
-	while (job->nextPage < job->pages)
+	for (int round = 0;; round++)
 	{
-		Do(&rewrite, CopyBatch, onlinePause);
-		if (CommitsNoticeDue(&rewrite.lastNotice))
-			ereport(NOTICE,
-					errmsg("copied " INT64_FORMAT " rows of %s, %d%% of its pages", job->rowsDone,
-						   rewrite.mapping->table, (int) (100 * job->nextPage / job->pages)));
+		if (!Round(rewrite, TransactionIdIsValid(since) ? backdating : NULL))
+		{
+			since = rewrite->xid;
+			old = BackdateOldSnapshots(since);
+			continue;
+		}
+		old = BackdateStillOld(since, old);
+		if (old != NIL && CommitsNoticeDue(&rewrite->lastNotice))
+			ereport(
+				NOTICE,
+				errmsg("still waiting for older transactions to end, to %s", rewrite->client->task),
+				errdetail(
+					"They could miss rows after the swap. pg_stat_activity shows them, with a backend_xmin of at most %u.",
+					since));
+		if (old != NIL)
+			CommitAndRest(WAIT_MS);
+		else if ((rewrite->writes <= FEW_WRITES || round >= MAX_ROUNDS) && Try(rewrite, Swap, true))
+			return;
 	}
-	if (job->phase <= JOB_INDEXING)
-		Do(&rewrite, CatchUp, 0);
-	while (job->phase == JOB_INDEXING)
-	{
-		Do(&rewrite, BuildIndex, 0);
-		if (CommitsNoticeDue(&rewrite.lastNotice))
-			ereport(NOTICE, errmsg("built %d of the %d indexes of %s", rewrite.index,
-								   list_length(job->indexes), rewrite.mapping->table));
-	}
-	do
-	{
-		for (int round = 0; round == 0 || (round < MAX_ROUNDS && rewrite.entries > FEW_ENTRIES);
-			 round++)
-			Do(&rewrite, CatchUp, 0);
-	} while (!Try(&rewrite, Exchange, 0));
-	RewriteFinish(request, rewrite.relid);
+}
+
+/* Run the groundwork, the copies and the swap of a plan that copies these tables. */
+void
+RewriteOnline(const RewriteClient *client, List *roots)
+{
+	Rewrite rewrite = {client, roots, GetCurrentTimestamp()};
+
+	foreach_oid(root, roots)
+		JobLock(root);
+	CommitAndRest(0);
+
+	/* An earlier rewrite may have some statements left. */
+	Finish(&rewrite);
+	Do(&rewrite, Begin, true);
+	foreach_ptr(Mapping, mapping, rewrite.learned.mappings)
+		for (rewrite.mapping = mapping, rewrite.pages = -1; rewrite.mapping != NULL;)
+		{
+			Do(&rewrite, CopyBatch, false);
+			if (rewrite.mapping != NULL && onlinePause > 0)
+				CommitAndRest(onlinePause);
+		}
+	rewrite.keys = rewrite.learned.keys;
+	Round(&rewrite, NULL);
+	rewrite.keys = NIL;
+	foreach_ptr(Mapping, mapping, rewrite.learned.mappings)
+		for (rewrite.mapping = mapping, rewrite.index = 0;
+			 rewrite.index <= list_length(mapping->indexes); rewrite.index++)
+			Do(&rewrite, BuildIndex, false);
+	CatchUpAndSwap(&rewrite);
+	Finish(&rewrite);
+	foreach_oid(root, roots)
+		JobUnlock(root);
+}
+
+/* Do what remains of a rewrite whose table has its new rows, if there is one.  The session has JobLock. */
+void
+RewriteFinish(const char *task, Oid root)
+{
+	Finish(&(Rewrite){&(RewriteClient){task}, list_make1_oid(root), GetCurrentTimestamp()});
+}
+
+static void
+Discard(LockTrial *trial, void *arg)
+{
+	Oid root = linitial_oid(((Rewrite *) arg)->roots);
+
+	StartWantLocks(trial, root);
+	if (!LockTrialLacks(trial))
+		StartDiscard(root);
+}
+
+/* Give up the table's rewrite, if it has one.  The session has JobLock. */
+void
+RewriteDiscard(const char *task, Oid root)
+{
+	if (JobsOf(root) != NIL)
+		Do(&(Rewrite){&(RewriteClient){task}, list_make1_oid(root), GetCurrentTimestamp()}, Discard,
+		   false);
 }

@@ -5,10 +5,21 @@
 #ifndef RECONCILE_REWRITE_H
 #define RECONCILE_REWRITE_H
 
-#include "run/migration.h"
+#include "nodes/pg_list.h"
 
-extern void RewriteFinish(MigrationRequest *request, Oid relid);
-extern void RewriteDiscard(MigrationRequest *request, Oid relid);
-extern void RewriteOnline(MigrationRequest *request);
+#include "run/runner.h"
+
+/* Who asks for a rewrite: migrate_online for one table, or deploy for those of a release. */
+typedef struct RewriteClient
+{
+	const char *task;			/* completes "cannot ..." */
+	Planner planner;			/* makes the plan anew, since a copy may take hours */
+	void (*swapped)(void *arg); /* is called in the transaction of the swap; it may be NULL */
+	void *arg;
+} RewriteClient;
+
+extern void RewriteOnline(const RewriteClient *client, List *roots);
+extern void RewriteFinish(const char *task, Oid root);
+extern void RewriteDiscard(const char *task, Oid root);
 
 #endif /* RECONCILE_REWRITE_H */

@@ -5,10 +5,11 @@
 #ifndef RECONCILE_ROWS_H
 #define RECONCILE_ROWS_H
 
-#include "online/mapping.h"
+#include "online/writer.h"
 
-extern uint64 RowsCopy(const Mapping *mapping, int64 first, int64 end);
-extern uint64 RowsCatchUp(const Mapping *mapping, bool indexed);
-extern bool RowsBehindBy(const Mapping *mapping, int entries);
+NORETURN extern void RowsBlame(const Mapping *mapping, ErrorData *error,
+							   const ItemPointerData *row);
+extern int64 RowsCopy(Work *work, BlockNumber first, BlockNumber end);
+extern void RowsCatchUp(Work *work);
 
 #endif /* RECONCILE_ROWS_H */

@@ -1,23 +1,14 @@
 /*
  * shadow.h
- *		The two helpers of an online rewrite: the shadow, which gets the new rows, and the log of keys.
+ *		Starting and ending the rewrite of one table or partition, and telling whether its shadow still fits.
  */
 #ifndef RECONCILE_SHADOW_H
 #define RECONCILE_SHADOW_H
 
 #include "online/mapping.h"
-#include "server/locks.h"
-#include "server/role.h"
 
-extern RoleSwitch ShadowBecomeOwner(Oid relid);
-extern Oid ShadowFind(Oid relid, const char *purpose);
-extern char *ShadowLayout(const Mapping *mapping, int oldColumns, List *proven);
-extern List *ShadowIndexesOf(Oid relid);
-extern List *ShadowIndexStatements(Oid relid);
-extern char *ShadowIndexName(Oid relid, int n);
-extern void ShadowBuildIndex(Oid relid, int n, const char *sql);
-extern void ShadowCreate(const Mapping *mapping, const char *layout);
-extern void ShadowWantLocks(LockTrial *trial, Oid relid);
+extern void ShadowCreate(const Mapping *mapping);
+extern void ShadowBuildIndex(const Mapping *mapping, int n);
 extern void ShadowDrop(Oid relid);
 extern char *ShadowFingerprint(const Mapping *mapping);
 

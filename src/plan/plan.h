@@ -16,8 +16,10 @@ typedef struct MigrationPlan
 	bool ordered;  /* PlanOrder has been called, so no step may be added */
 	int lastBatch; /* the last batch number that was handed out */
 
-	List *guarded;	 /* OIDs of the tables that no other migration may touch meanwhile */
-	List *discarded; /* ObjectAddresses of what it drops for good, and so need not rebuild */
+	List *copied;		 /* OIDs of the tables that have a STEP_COPY */
+	int groundworkBatch; /* of PHASE_GROUNDWORK */
+	List *guarded;		 /* OIDs of the tables that no other migration may touch meanwhile */
+	List *discarded;	 /* ObjectAddresses of what it drops for good, and so need not rebuild */
 	List *droppedPartitions; /* OIDs, of every level */
 	StringMap *takenNames;	 /* SQL names chosen for new objects, which the catalog lacks so far */
 	List *notices;			 /* what the user is to be told, once the plan is shown or has run */

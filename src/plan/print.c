@@ -401,6 +401,15 @@ AppendStatement(StringInfo sql, const Step *step)
 		case STEP_BACKFILL:
 			appendStringInfo(sql, "UPDATE %s SET %s = %s", target->sql,
 							 quote_identifier(target->part), step->text);
+			if (step->onlyNull)
+				appendStringInfo(sql, " WHERE %s IS NOT DISTINCT FROM NULL",
+								 quote_identifier(target->part));
+			break;
+		case STEP_COPY:
+		case STEP_SWAP:
+			/* This stops a script, which would otherwise go on to rewrite the table under a lock. */
+			appendStringInfoString(
+				sql, "DO $$BEGIN RAISE 'only CALL reconcile.deploy can run this step'; END$$");
 			break;
 		case STEP_MARK_APPLIED:
 			appendStringInfo(sql, "CALL reconcile.mark_applied(%s, %s, %s, once => true)",

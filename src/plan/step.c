@@ -195,6 +195,7 @@ TargetLock(const Step *step)
 		case STEP_COPY_POSITION:
 		case STEP_ADVANCE_SEQUENCE:
 		case STEP_MARK_APPLIED:
+		case STEP_COPY:
 			return AccessShareLock;
 		default:
 			return AccessExclusiveLock;
@@ -296,4 +297,20 @@ StepRecurses(const Step *step)
 			 command->kind > COMMAND_NO_FORCE_ROW_SECURITY))
 			return true;
 	return step->commands == NIL;
+}
+
+bool
+StepHasCommand(const Step *step, CommandKind kind)
+{
+	foreach_ptr(Command, command, step->commands)
+		if (command->kind == kind)
+			return true;
+	return false;
+}
+
+/* Does online/rewrite.c run the step on its way to a swap? */
+bool
+StepPreparesSwap(const Step *step)
+{
+	return step->kind == STEP_COPY || step->phase == PHASE_GROUNDWORK;
 }

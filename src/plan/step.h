@@ -22,6 +22,7 @@ typedef enum Phase
 {
 	/* A release starts with new labels, and then gives all that it renames the final names. */
 	PHASE_LABELS,
+	PHASE_GROUNDWORK, /* the new types and functions that the copy of a table needs */
 	PHASE_NAMES,
 
 	PHASE_PREPARE_TABLES,
@@ -127,9 +128,11 @@ typedef enum StepKind
 	STEP_REFRESH,
 	STEP_COPY_POSITION,	   /* the sequence whose position the target takes */
 	STEP_ADVANCE_SEQUENCE, /* the sequence to move past the target column's values */
-	STEP_BACKFILL,		   /* the value for the target column, with any WHERE after it */
+	STEP_BACKFILL,		   /* the value for the target column */
 	STEP_MARK_APPLIED,	   /* the target column's "using" or "from", as JSON */
-	STEP_RUN_BLOCK		   /* PL/pgSQL, for objects whose names are not known yet */
+	STEP_COPY,			   /* none; online/rewrite.c does these two, and no statement can */
+	STEP_SWAP,
+	STEP_RUN_BLOCK /* PL/pgSQL, for objects whose names are not known yet */
 } StepKind;
 
 /*
@@ -226,6 +229,8 @@ typedef struct Step
 	bool unlogged;
 	bool unique;
 	bool descending; /* the sequence to advance counts down */
+	bool onlyNull;	 /* the backfill leaves the other rows alone */
+	bool unchecked;	 /* whoever runs it answers for the foreign key that it adds */
 	List *privileges;
 	bool grantOption;
 	Oid grantor;	/* the role that makes a grant; InvalidOid for the owner */
@@ -259,5 +264,7 @@ extern void StepSeesAllRows(Step *step, Oid relid);
 extern bool StepIsTransactional(const Step *step);
 extern bool StepReadsRows(const Step *step);
 extern bool StepRecurses(const Step *step);
+extern bool StepHasCommand(const Step *step, CommandKind kind);
+extern bool StepPreparesSwap(const Step *step);
 
 #endif /* RECONCILE_STEP_H */

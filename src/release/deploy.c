@@ -4,7 +4,7 @@
  *
  * A plain plan is made again under its locks, as that of one table is.  If it must commit its new labels
  * first, the rest is then planned anew.  An online plan is made once, and each of its transactions takes its own
- * locks.  Either way, a call that is interrupted leaves a state from which the next call plans the rest.
+ * locks; only a core that waits for copies is planned again.  Either way, a call that is interrupted leaves a state from which the next call plans the rest.
  */
 #include "postgres.h"
 
@@ -12,9 +12,14 @@
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "storage/lock.h"
+#include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "online/emptied.h"
+#include "online/job.h"
+#include "online/rewrite.h"
 #include "plan/batch.h"
+#include "plan/print.h"
 #include "plan/script.h"
 #include "release/deploy.h"
 #include "release/history.h"
@@ -173,22 +178,94 @@ DeployPlain(Deployment *deployment)
 	}
 }
 
+static char *
+CoreSql(const MigrationPlan *plan)
+{
+	List *statements = NIL;
+
+	foreach_ptr(Step, step, EmptiedSteps(plan))
+		statements = lappend(statements, StepScriptSql(step));
+	return StringsJoin(statements, ";\n");
+}
+
+/* The Planner for a rewrite.  The deployment goes on with its own plan afterwards, so only the core counts. */
+static MigrationPlan *
+PlanAgain(void *arg)
+{
+	const Deployment *deployment = arg;
+	Release *release = DeployCreateRelease(deployment->request);
+
+	ReleasePlan(release);
+	MigrationCheckConsent(release->plan, TASK, &deployment->request->options);
+	if (deployment->request->expectedScript != NULL)
+		RequireScript(CoreSql(deployment->release->plan), CoreSql(release->plan));
+	return release->plan;
+}
+
+static void
+RecordSwap(void *arg)
+{
+	Deployment *deployment = arg;
+
+	HistoryAdd(deployment->id, deployment->transaction, false);
+}
+
+/* Do what earlier calls have left to do after the swaps of the blueprint's tables.  Return whether there was anything. */
+static bool
+FinishRewrites(const Deployment *deployment)
+{
+	bool found = false;
+
+	foreach_ptr(Job, job, deployment->commits ? JobsIn(JOB_FINISHING) : NIL)
+	{
+		const ReleaseItem *item =
+			get_rel_name(job->root) != NULL ? ItemOwning(deployment->release, job->root) : NULL;
+
+		if (item == NULL || item->entry == NULL)
+			continue;
+		RelationRequireOwner(job->root);
+		JobLock(job->root);
+		RewriteFinish(TASK, job->root);
+		JobUnlock(job->root);
+		found = true;
+	}
+	return found;
+}
+
 static void
 DeployOnline(Deployment *deployment, bool nested)
 {
+	const MigrationPlan *plan;
 	List *transactions;
+	List *preparing = NIL; /* the Batches that a rewrite runs before its swap */
 
 	PlanRelease(deployment);
+	if (FinishRewrites(deployment))
+		PlanRelease(deployment);
+	plan = deployment->release->plan;
 	transactions = BatchesByTransaction(deployment->release->batches);
 	CommitsRequirePossible(TASK, deployment->release->batches, deployment->commits, nested);
 	foreach_ptr(List, transaction, transactions)
 	{
+		const Step *first = linitial(BatchesSteps(transaction));
+
+		if (StepPreparesSwap(first))
+		{
+			preparing = list_concat(preparing, transaction);
+			continue;
+		}
 		deployment->transaction = transaction;
 		deployment->last = transaction == llast(transactions);
 		if (deployment->id == NULL)
 			deployment->id = HistoryBegin(deployment->release, deployment->previous);
-		if (deployment->commits)
-			CommitsRunTransaction(TASK, deployment->release->plan, transaction);
+		if (plan->copied != NIL && first->batch == plan->coreBatch)
+		{
+			deployment->transaction = list_concat(preparing, transaction);
+			RewriteOnline(&(RewriteClient){TASK, PlanAgain, RecordSwap, deployment}, plan->copied);
+			deployment->transaction = NIL;
+		}
+		else if (deployment->commits)
+			CommitsRunTransaction(TASK, plan, transaction);
 		else
 			LockTrialRun(RunTransaction, deployment);
 		Record(deployment);

@@ -33,6 +33,7 @@
 #include "release/differences.h"
 #include "release/first_steps.h"
 #include "release/future.h"
+#include "release/groundwork.h"
 #include "release/order.h"
 #include "release/release.h"
 #include "release/removal.h"
@@ -199,6 +200,7 @@ PlanChanges(Release *release)
 	RemovalPlanEarly(release);
 	CreationPlan(release);
 	RemovalPlanLate(release);
+	GroundworkPlan(release);
 }
 
 static void

@@ -112,7 +112,7 @@ reconcile_plan_all(PG_FUNCTION_ARGS)
 {
 	ReleaseRequest *request = Unpack(fcinfo, true);
 
-	request->options.online = CallBool(fcinfo, 4, "online");
+	request->options.online = request->options.copies = CallBool(fcinfo, 4, "online");
 	return EmitBatches(fcinfo, Preview(request, false), false);
 }
 
@@ -123,7 +123,7 @@ reconcile_plan_all_sql(PG_FUNCTION_ARGS)
 	const Release *release;
 
 	request->options.allowDrop = CallBool(fcinfo, 4, "allow_drop");
-	request->options.online = CallBool(fcinfo, 5, "online");
+	request->options.online = request->options.copies = CallBool(fcinfo, 5, "online");
 	release = Preview(request, false);
 	MigrationCheckConsent(release->plan, "write the script", &request->options);
 	PG_RETURN_TEXT_P(cstring_to_text(PlanScript(release->plan, release->batches)));
@@ -172,7 +172,7 @@ reconcile_deploy(PG_FUNCTION_ARGS)
 	ReleaseRequest *request = Unpack(fcinfo, true);
 
 	request->options.allowDrop = CallBool(fcinfo, 4, "allow_drop");
-	request->options.online = CallBool(fcinfo, 5, "online");
+	request->options.online = request->options.copies = CallBool(fcinfo, 5, "online");
 	request->expectedScript = CallOptionalText(fcinfo, 6);
 	if (atomic)
 		DeployAtOnce(request);

@@ -26,10 +26,14 @@
 #include "run/runner.h"
 #include "server/errors.h"
 #include "server/query.h"
+#include "server/session.h"
 
 /* The longest that a writer can queue behind one try, and the rest between two tries. */
 #define LOCK_WAIT_MS 50
 #define REST_MS 200
+
+/* The server cancels an autovacuum that is in the way only once a session has waited for deadlock_timeout. */
+#define DEADLOCK_TIMEOUT "40ms"
 
 /* How often a long call says what it is doing. */
 #define NOTICE_INTERVAL_MS 10000
@@ -83,13 +87,17 @@ AttemptBriefly(LockTrial *trial, void *arg)
 static bool
 RunBriefly(void *arg)
 {
+	int level = NewGUCNestLevel();
+
+	SessionSetPrivileged("deadlock_timeout", DEADLOCK_TIMEOUT);
 	LockTrialRun(AttemptBriefly, arg);
+	SessionUnpin(level);
 	return true;
 }
 
 /*
  * Run a lock trial with a short wait, in a subtransaction.  Return NULL if it has done its work, and
- * otherwise its error, which for a busy lock has ERRCODE_LOCK_NOT_AVAILABLE.
+ * otherwise its error.
  */
 ErrorData *
 CommitsTry(const char *task, LockTrialAttempt attempt, void *arg)
@@ -101,7 +109,8 @@ CommitsTry(const char *task, LockTrialAttempt attempt, void *arg)
 bool
 CommitsGiveWay(const ErrorData *error, const char *task, TimestampTz *lastNotice)
 {
-	if (error == NULL || error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+	if (error == NULL || (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE &&
+						  error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED))
 		return false;
 	if (CommitsNoticeDue(lastNotice))
 		ereport(NOTICE, errmsg("still waiting for a lock to %s", task),

@@ -13,6 +13,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -75,12 +76,32 @@ RunCreateFunction(const Step *step)
 	SessionUnpin(level);
 }
 
+/* Add foreign keys as valid without looking at any row, as CREATE TABLE does.  SQL has no words for that. */
+static void
+RunUnchecked(const Step *step)
+{
+	int level = SessionPinCatalogFirst();
+
+	foreach_ptr(char, sql, StepStatements(step))
+	{
+		Node *statement = linitial_node(RawStmt, SessionParse(sql, RAW_PARSE_DEFAULT))->stmt;
+
+		foreach_node(AlterTableCmd, command, castNode(AlterTableStmt, statement)->cmds)
+			if (command->subtype == AT_AddConstraint &&
+				castNode(Constraint, command->def)->contype == CONSTR_FOREIGN)
+				castNode(Constraint, command->def)->skip_validation = true;
+		QueryRunUtility(statement, sql, PROCESS_UTILITY_QUERY);
+		CommandCounterIncrement();
+	}
+	SessionUnpin(level);
+}
+
 /*
- * Run one step.  An error is caught only to add the task and a hint, and is always thrown
+ * Run one step, whose locks are held.  An error is caught only to add the task and a hint, and is always thrown
  * again, so the step needs no subtransaction of its own.
  */
-static void
-RunStep(const MigrationPlan *plan, const Step *step)
+void
+RunnerStep(const MigrationPlan *plan, const Step *step)
 {
 	MemoryContext context = CurrentMemoryContext;
 
@@ -91,6 +112,8 @@ RunStep(const MigrationPlan *plan, const Step *step)
 			RunGrant(step);
 		else if (StepReadsRows(step))
 			RunQuery(step);
+		else if (step->unchecked)
+			RunUnchecked(step);
 		else if (step->kind == STEP_CREATE_FUNCTION)
 			RunCreateFunction(step);
 		else
@@ -127,13 +150,13 @@ RunnerAttempt(LockTrial *trial, const MigrationPlan *plan, List *steps)
 	 * for it.  If the type exists by then, this plan is out of date.
 	 */
 	foreach_ptr(Step, step, steps)
-		if (step->kind == STEP_CREATE_TYPE && step->phase == PHASE_TYPES &&
+		if (step->kind == STEP_CREATE_TYPE && step->phase <= PHASE_TYPES &&
 			get_rel_relkind(RelationFindOrLockName(step->target.sql)->relid) ==
 				RELKIND_COMPOSITE_TYPE)
 			LockTrialAgain(trial);
 
 	foreach_ptr(Step, step, LockTrialLacks(trial) ? NIL : steps)
-		RunStep(plan, step);
+		RunnerStep(plan, step);
 }
 
 /* The arguments of RunnerApply, and the plan of the latest attempt. */

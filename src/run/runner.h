@@ -14,6 +14,7 @@
  */
 typedef MigrationPlan *(*Planner)(void *arg);
 
+extern void RunnerStep(const MigrationPlan *plan, const Step *step);
 extern void RunnerAttempt(LockTrial *trial, const MigrationPlan *plan, List *steps);
 extern void RunnerApply(const char *task, int lockTimeout, Planner planner, void *arg);
 extern void RunnerConcurrently(const Step *step);

@@ -13,6 +13,7 @@
 
 #include "access/genam.h"
 #include "access/table.h"
+#include "catalog/dependency.h"
 #include "catalog/indexing.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_depend.h"
@@ -150,7 +151,14 @@ CatalogsDependents(Oid classId, Oid objectId, int subId)
 	foreach_ptr(
 		HeapTupleData, tuple,
 		ScanRows(DependRelationId, DependReferenceIndexId, subId == ANY_SUBOBJECT ? 2 : 3, keys))
-		rows = lappend(rows, GETSTRUCT(tuple));
+	{
+		Form_pg_depend row = (Form_pg_depend) GETSTRUCT(tuple);
+
+		/* The helpers of an online rewrite, which stand among the TOAST tables, are no plan's concern. */
+		if (row->classid != RelationRelationId || row->deptype == DEPENDENCY_INTERNAL ||
+			get_rel_namespace(row->objid) != PG_TOAST_NAMESPACE)
+			rows = lappend(rows, row);
+	}
 	return rows;
 }
 

@@ -100,14 +100,16 @@ QueryPrint(Query *query)
  * it processed.  A SELECT may be given its snapshot; otherwise one is taken
  * after planning, when all the locks are held.
  */
-static uint64
-Run(List *queries, const char *sql, Snapshot snapshot, DestReceiver *destination)
+uint64
+QueryRunRewritten(List *queries, const char *sql, Snapshot snapshot, QueryEnvironment *environment,
+				  DestReceiver *destination)
 {
 	List *plans = pg_plan_queries(queries, sql, CURSOR_OPT_PARALLEL_OK, NULL);
 	Portal portal = CreateNewPortal();
 	QueryCompletion completion;
 
 	portal->visible = false;
+	portal->queryEnv = environment;
 	PortalDefineQuery(portal, NULL, sql,
 					  plans != NIL ? CreateCommandTag(linitial(plans)) : CMDTAG_UNKNOWN, plans,
 					  NULL);
@@ -167,6 +169,17 @@ FillPlaceholder(Node *node, void *query)
 	return false;
 }
 
+/* Run an analyzed SELECT under a snapshot, and return its first row as text, or NULL. */
+char **
+QueryFirstRow(Query *query, Snapshot snapshot)
+{
+	FirstRow first = {*None_Receiver, CurrentMemoryContext, NULL};
+
+	first.receiver.receiveSlot = KeepFirstRow;
+	QueryRunRewritten(QueryRewrite(query), "", snapshot, NULL, &first.receiver);
+	return first.values;
+}
+
 /*
  * Analyze and run a statement, with the analyzed query inner, unless it is NULL, in place of the
  * subquery QUERY_PLACEHOLDER.  It sees the transaction's earlier changes, and later commands see
@@ -186,7 +199,7 @@ QueryRunOver(const char *sql, Query *inner)
 	if (inner != NULL)
 		FillPlaceholder((Node *) query, inner);
 	queries = QueryRewrite(query);
-	processed = Run(queries, sql, InvalidSnapshot, &first.receiver);
+	processed = QueryRunRewritten(queries, sql, InvalidSnapshot, NULL, &first.receiver);
 	CommandCounterIncrement();
 	return (QueryResult){processed, first.values};
 }
@@ -210,7 +223,7 @@ QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result)
 	SetTuplestoreDestReceiverParams(destination, result->setResult,
 									result->econtext->ecxt_per_query_memory, false, result->setDesc,
 									"conformed rows do not match the function's result type");
-	Run(list_make1(rewritten), sql, GetActiveSnapshot(), destination);
+	QueryRunRewritten(list_make1(rewritten), sql, GetActiveSnapshot(), NULL, destination);
 	destination->rDestroy(destination);
 }
 

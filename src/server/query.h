@@ -22,6 +22,9 @@ typedef struct QueryResult
 extern Query *QueryAnalyzeUsers(const char *text);
 extern Query *QueryAnalyze(const char *sql);
 extern char *QueryPrint(Query *query);
+extern uint64 QueryRunRewritten(List *queries, const char *sql, Snapshot snapshot,
+								QueryEnvironment *environment, DestReceiver *destination);
+extern char **QueryFirstRow(Query *query, Snapshot snapshot);
 extern QueryResult QueryRunOver(const char *sql, Query *inner);
 extern QueryResult QueryRun(const char *sql);
 extern void QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result);

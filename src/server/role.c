@@ -39,6 +39,18 @@ RoleBecome(Oid role, const char *searchPath)
 	return saved;
 }
 
+/* Let forced row security spare a table's owner, as it does in the server's check of a foreign key.  RoleRestore ends this. */
+RoleSwitch
+RoleLiftForcing(void)
+{
+	RoleSwitch saved;
+
+	GetUserIdAndSecContext(&saved.user, &saved.securityContext);
+	SetUserIdAndSecContext(saved.user, saved.securityContext | SECURITY_NOFORCE_RLS);
+	saved.level = NewGUCNestLevel();
+	return saved;
+}
+
 /* Go back to the previous user.  This also undoes every SET that the role's code has run. */
 void
 RoleRestore(RoleSwitch saved)

@@ -30,6 +30,14 @@ SessionSet(const char *name, const char *value)
 							 false);
 }
 
+/* The same for a setting that only a superuser may change. */
+void
+SessionSetPrivileged(const char *name, const char *value)
+{
+	(void) set_config_option(name, value, PGC_SUSET, PGC_S_OVERRIDE, GUC_ACTION_SAVE, true, 0,
+							 false);
+}
+
 /*
  * Make a backslash in a string literal an ordinary character, so that a document's SQL, and
  * ours, means the same in every session.

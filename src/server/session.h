@@ -12,6 +12,7 @@
 #include "parser/parser.h"
 
 extern void SessionSet(const char *name, const char *value);
+extern void SessionSetPrivileged(const char *name, const char *value);
 extern int SessionPinParsing(void);
 extern int SessionPinStyles(void);
 extern int SessionPinPrinting(void);

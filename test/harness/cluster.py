@@ -122,6 +122,13 @@ class Cluster:
             self._server.send_signal(signal.SIGQUIT)
             self._server.wait()
 
+    def crash_and_restart(self) -> None:
+        """Stops the server at once, so that it recovers from its WAL when it starts again."""
+        assert self._server
+        self._server.send_signal(signal.SIGQUIT)
+        self._server.wait()
+        self._launch()
+
     def _create_data_directory(self, data: Path) -> None:
         if self._primary:
             self._run_as_server(
@@ -156,11 +163,14 @@ class Cluster:
         with open(data / "postgresql.conf", "a") as conf:
             for name, value in self._settings.items():
                 print(name, "= '" + str(value).replace("'", "''") + "'", file=conf)
+        self._launch()
+
+    def _launch(self) -> None:
         # Defaults for the server's own connections, such as postgres_fdw's, whoever runs it.
         env = {**self.stage.server_environment(), "PGHOST": self.host, "PGUSER": "postgres"}
         with open(self.log, "ab") as log:
             self._server = subprocess.Popen(
-                [self.stage.postgres, "-D", data], cwd=self.directory, stdin=subprocess.DEVNULL,
-                stdout=log, stderr=log, env=env, start_new_session=True,
+                [self.stage.postgres, "-D", self.directory / "data"], cwd=self.directory,
+                stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env, start_new_session=True,
                 preexec_fn=_die_with_parent, **server_user())
         self.wait_until_ready()

@@ -1,13 +1,16 @@
 """A table under a load of writes that are mirrored, and the judges of an online migration."""
 
 import random
+import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import psycopg
 from psycopg.types.json import Jsonb
 
 from harness.queries import column, value
+from harness.waiting import wait_until
 
 # The body is long enough to be stored out of line, and the column that is dropped leaves a gap.
 TABLES = """
@@ -58,11 +61,36 @@ def differing_rows(conn):
                         f"({rows} mirror EXCEPT ALL {rows} t)")
 
 
+def dump(db):
+    """The words of the schema's dump, but for those on the schema public itself."""
+    return re.sub(r"(?m)^(--|\\(un)?restrict |.*SCHEMA public).*", "",
+                  db.pg_dump("--schema-only")).split()
+
+
+def assert_sound(conn):
+    """The table t equals its mirror, its files are intact, and no migration has left anything."""
+    conn.execute("""
+        CREATE EXTENSION IF NOT EXISTS amcheck;
+        SELECT bt_index_parent_check(c.oid, true) FROM pg_class c JOIN pg_am am ON am.oid = relam
+        WHERE amname = 'btree' AND relkind = 'i' AND relnamespace = 'public'::regnamespace""")
+    assert column(conn, """
+        SELECT msg FROM (SELECT oid FROM pg_class WHERE relkind = 'r'
+                         AND relnamespace = 'public'::regnamespace OFFSET 0) c,
+            verify_heapam(oid, check_toast => true)""") == []
+    assert differing_rows(conn) == traces(conn) == []
+
+
+def both(conn, statement):
+    for table in ("t", "mirror"):
+        conn.execute(statement.format(table))
+
+
 @contextmanager
-def traffic(db):
+def traffic(db, isolation=None):
     """Writes to t and its mirror alike until the block ends. No write may fail."""
     stop, running, failures = threading.Event(), threading.Event(), []
     conn = db.connect(prepare_threshold=None)
+    conn.isolation_level = isolation
 
     def write():
         dice, fresh = random.Random(1), 10_000
@@ -89,3 +117,23 @@ def traffic(db):
         stop.set()
         writer.join()
     assert not failures
+
+
+@contextmanager
+def held_before_the_swap(db, requested):
+    """Runs the block while a migration waits for an old snapshot, and lets it end afterwards."""
+    conn, reader = db.connect(), db.connect()
+    reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
+    with ThreadPoolExecutor(1) as pool:
+        migration = pool.submit(migrate_online, conn, requested)
+        try:
+            wait_until(lambda: migration.done() or db.conn.execute("""
+                SELECT FROM pg_stat_activity, reconcile.online_migrations
+                WHERE pg_stat_activity.pid = %s AND wait_event = 'Extension'
+                    AND phase = 'catching up'""", [conn.info.backend_pid]).rowcount,
+                "the migration waits")
+            assert not migration.done(), migration.result()
+            yield
+        finally:
+            reader.execute("COMMIT")
+        migration.result()

@@ -1,6 +1,5 @@
-"""migrate_online ends as the plain migration does, whatever happens meanwhile."""
+"""migrate_online ends well, whatever happens meanwhile."""
 
-import re
 import threading
 import time
 from contextlib import contextmanager
@@ -12,78 +11,10 @@ from psycopg.types.json import Jsonb
 from harness.queries import column, messages, value
 from harness.waiting import wait_until
 
-from .busy import TABLES, differing_rows, document, migrate_online, traces, traffic
+from .busy import (TABLES, assert_sound, both, document, dump, held_before_the_swap, migrate_online,
+                   traces, traffic)
 
 BIGINT = {"id": {"type": "bigint"}}
-
-DEPENDENTS = """
-    CREATE TABLE kind (id int PRIMARY KEY); INSERT INTO kind VALUES (1);
-    ALTER TABLE t ADD kind int DEFAULT 1 REFERENCES kind, ADD CHECK (id > 0);
-    INSERT INTO t (id) VALUES (9000); INSERT INTO mirror (id) VALUES (9000);
-    CREATE TABLE child (t int REFERENCES t); INSERT INTO child VALUES (9000);
-    COMMENT ON CONSTRAINT child_t_fkey ON child IS 'kept';
-    CREATE VIEW v AS SELECT id, amount FROM t; GRANT SELECT ON v, t TO pg_monitor;
-    CREATE MATERIALIZED VIEW m AS SELECT id FROM t WHERE id = 9000 UNION SELECT 0;
-    ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-    CREATE POLICY few ON t USING (id < 10)"""
-
-CHANGES = {
-    "a key widens": BIGINT,
-    "text is parsed": {"amount": {"type": "integer"}},
-    "a generated column's source widens": {"n": {"type": "bigint"}, "kind": {"type": "bigint"}},
-    "new columns are filled": {
-        "next": {"type": "bigint", "using": "id % 1 + 5", "default": "5"},
-        "token": {"type": "uuid", "default": "gen_random_uuid()", "nullable": False},
-        "thrice": {"type": "integer", "generated": "n * 3"}},
-}
-
-
-def dump(db):
-    return re.sub(r"(?m)^\\(un)?restrict .*", "", db.pg_dump("--schema-only"))
-
-
-def assert_sound(conn):
-    conn.execute("CREATE EXTENSION IF NOT EXISTS amcheck")
-    assert column(conn, "SELECT msg FROM verify_heapam('t', check_toast => true)") == []
-    conn.execute("SELECT bt_index_parent_check(indexrelid, true) FROM pg_index"
-                 " WHERE indrelid = 't'::regclass")
-    assert differing_rows(conn) == traces(conn) == []
-
-
-@pytest.fixture(autouse=True)
-def amcheck(require):
-    require("amcheck")
-
-
-@pytest.mark.parametrize("change", CHANGES)
-def test_under_traffic_it_ends_as_the_plain_migration(new_database, change):
-    db, plain = new_database(), new_database()
-    owner = db.create_role(f"owner_{db.name}")
-    plain.conn.execute(f"GRANT ALL ON SCHEMA public TO owner_{db.name}; SET ROLE owner_{db.name}")
-    for conn in (owner, plain.conn):
-        conn.execute(TABLES)
-        conn.execute(DEPENDENTS)
-    requested = document(owner, **CHANGES[change])
-    plain.conn.execute("SELECT reconcile.migrate('t', %s, 'STRICT')", [Jsonb(requested)])
-    oid = value(owner, "SELECT 't'::regclass::oid")
-
-    owner.execute("SET reconcile.online_batch_pages = 1; SET reconcile.online_pause = 5")
-    with traffic(db):
-        migrate_online(owner, requested)
-
-    def tables(database):
-        return re.sub(r"(?m)^.*(SCHEMA public|Name: SCHEMA).*\n", "", dump(database)).split()
-
-    assert [word for word in tables(db) if word != "--"] == [
-        word for word in tables(plain) if word != "--"]
-    assert_sound(db.conn)
-    assert column(db.conn, "SELECT id FROM m") == column(plain.conn, "SELECT id FROM m")
-    assert value(db.conn, "SELECT count(*) FROM t WHERE twice IS DISTINCT FROM n * 2") == 0
-    assert value(db.conn, "SELECT reltoastrelid::regclass::text FROM pg_class WHERE oid = %s",
-                 oid) == f"pg_toast.pg_toast_{oid}"
-    if "next" in CHANGES[change]:
-        assert column(db.conn, "SELECT id FROM t WHERE (next, thrice)"
-                               " IS DISTINCT FROM (5, n * 3)") == []
 
 
 @contextmanager
@@ -116,11 +47,6 @@ def halfway(db):
     with cancelled_while_copying(db, requested):
         pass
     return requested
-
-
-def both(conn, statement):
-    for table in ("t", "mirror"):
-        conn.execute(statement.format(table))
 
 
 def test_a_running_migration_is_shown_and_keeps_a_second_out(db):
@@ -173,9 +99,10 @@ def test_abort_leaves_no_trace(db, new_database, halfway):
 def test_a_dump_from_the_middle_restores_to_a_working_table(db, new_database, halfway):
     restored = new_database(extension=False)
     restored.psql(db.pg_dump())
+    assert traces(restored.conn) == []
     both(restored.conn, "DELETE FROM {} WHERE id = 5")
     migrate_online(restored.conn, halfway)
-    assert differing_rows(restored.conn) == []
+    assert_sound(restored.conn)
 
 
 def test_the_helpers_go_with_their_table_and_are_closed_to_others(db):
@@ -184,8 +111,8 @@ def test_the_helpers_go_with_their_table_and_are_closed_to_others(db):
     with cancelled_while_copying(db, document(db.conn, **BIGINT)):
         assert db.conn.execute("""
             SELECT has_table_privilege('pg_monitor', oid, 'SELECT'), relrowsecurity FROM pg_class
-            WHERE relrewrite <> 0 AND relkind = 'r'""").fetchall() == [(False, True)] * 2
-        assert value(db.conn, "SELECT count(*) FROM pg_class WHERE relrewrite <> 0") == 3
+            WHERE relrewrite <> 0 AND relkind = 'r'""").fetchall() == [(False, True)] * 3
+        assert value(db.conn, "SELECT count(*) FROM pg_class WHERE relrewrite <> 0") == 4
     db.conn.execute("DROP TABLE t")
     assert traces(db.conn) == []
 
@@ -204,56 +131,95 @@ def test_a_row_that_does_not_convert_is_named_and_can_be_mended(conn):
 
 @pytest.mark.parametrize("rule", [
     {"constraints": [{"name": "small", "definition": "CHECK (n < 3000)"}]},
-    {"constraints": [{"name": "once", "definition": "UNIQUE (body)"}]}])
+    {"constraints": [{"name": "once", "definition": "UNIQUE (body)"}]},
+    {"constraints": [{"name": "apart", "definition": "EXCLUDE (body WITH =) WHERE (n < 9)"}]},
+    {"constraints": [{"name": "known", "definition": "FOREIGN KEY (twice) REFERENCES mirror"}]}])
 def test_a_new_rule_is_checked_against_the_rows(conn, rule):
     conn.execute(TABLES)
-    with pytest.raises(psycopg.IntegrityError):
+    with pytest.raises(psycopg.IntegrityError, match=rule["constraints"][0]["name"]):
         migrate_online(conn, document(conn, **BIGINT) | rule)
     assert value(conn, "SELECT pg_typeof(id)::text FROM t LIMIT 1") == "integer"
     migrate_online(conn, document(conn, **BIGINT))
     assert_sound(conn)
 
 
-def test_a_new_foreign_key_is_valid_only_once_the_rows_are_checked(conn):
-    conn.execute(TABLES + "; CREATE TABLE numbers (n int PRIMARY KEY)")
-    requested = document(conn, **BIGINT) | {
+def test_a_foreign_key_that_is_broken_after_its_check_is_not_valid(db):
+    db.conn.execute(TABLES + "; CREATE TABLE numbers (n int PRIMARY KEY);"
+                    "INSERT INTO numbers SELECT n FROM t")
+    requested = document(db.conn, **BIGINT) | {
         "constraints": [{"name": "known", "definition": "FOREIGN KEY (n) REFERENCES numbers"}]}
     valid = "SELECT convalidated FROM pg_constraint WHERE conname = 'known'"
     with pytest.raises(psycopg.errors.ForeignKeyViolation, match="has been rewritten"):
-        migrate_online(conn, requested)
-    assert not value(conn, valid)
-    conn.execute("INSERT INTO numbers SELECT n FROM t")
-    migrate_online(conn, requested)
-    assert value(conn, valid)
-    assert_sound(conn)
+        with held_before_the_swap(db, requested):
+            db.conn.execute("DELETE FROM numbers WHERE n = 5")
+    assert not value(db.conn, valid)
+    db.conn.execute("INSERT INTO numbers VALUES (5)")
+    migrate_online(db.conn, requested)
+    assert value(db.conn, valid)
+    assert_sound(db.conn)
 
 
-REFUSED = {
-    "no primary key": "CREATE TABLE t (id int)",
-    "stays or only widens": "CREATE TABLE t (id text PRIMARY KEY)",
-    "a partition": "CREATE TABLE t (id int PRIMARY KEY) PARTITION BY LIST (id);"
-                   "CREATE TABLE p PARTITION OF t DEFAULT",
-    "exclusion constraint": "CREATE TABLE t (id int PRIMARY KEY, EXCLUDE (id WITH =))",
-    "whole row": "CREATE TABLE t (id int PRIMARY KEY); CREATE INDEX ON t ((t.* IS NULL))",
-    "gets other values": "CREATE TABLE t (k int PRIMARY KEY, id numeric UNIQUE);"
-                         "CREATE TABLE c (id int REFERENCES t (id))",
-}
+def test_a_crowd_of_writes_is_caught_up_with(db):
+    db.conn.execute(TABLES)
+    with held_before_the_swap(db, document(db.conn, **BIGINT)):
+        with db.conn.transaction():
+            both(db.conn, "INSERT INTO {} (id) SELECT generate_series(10000, 40000)")
+            both(db.conn, "UPDATE {} SET n = 1 WHERE id > 9999")
+    assert_sound(db.conn)
 
 
-def test_what_cannot_be_done_safely_is_refused_before_anything_starts(conn):
-    for words, tables in REFUSED.items():
-        conn.execute(f"DROP TABLE IF EXISTS t, c; {tables}")
-        with pytest.raises(psycopg.errors.FeatureNotSupported, match=words):
-            migrate_online(conn, document(conn, **BIGINT))
-        assert traces(conn) == []
-    with pytest.raises(psycopg.errors.FeatureNotSupported, match="depends on the time"):
-        migrate_online(conn, document(conn, k={"type": "bigint"},
-                                      at={"type": "timestamptz", "default": "now()"}))
-    with pytest.raises(psycopg.errors.ActiveSqlTransaction), conn.transaction():
-        migrate_online(conn, document(conn, **BIGINT))
-    conn.execute("SET session_replication_role = replica")
-    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState):
-        migrate_online(conn, document(conn, **BIGINT))
+def test_a_value_that_was_bad_only_for_a_while_stops_nothing(db):
+    db.conn.execute(TABLES)
+    with held_before_the_swap(db, document(db.conn, amount={"type": "integer"})):
+        with db.conn.transaction():
+            both(db.conn, "UPDATE {} SET amount = 'many' WHERE id < 4")
+            with db.conn.transaction():
+                both(db.conn, "UPDATE {} SET amount = '1' WHERE id < 4")
+    assert_sound(db.conn)
+
+
+def test_the_time_and_the_numbers_go_on_after_a_cancel(db):
+    db.conn.execute(TABLES)
+    requested = document(db.conn, at={"type": "timestamptz", "default": "now()"},
+                         number={"type": "serial"})
+    with cancelled_while_copying(db, requested):
+        pass
+    migrate_online(db.conn, requested)
+    assert db.conn.execute("SELECT count(DISTINCT at), count(*) FILTER (WHERE number <> id),"
+                           " nextval('t_number_seq') FROM t").fetchone() == (1, 0, 3001)
+
+
+def test_a_function_that_is_replaced_meanwhile_gives_every_value(db):
+    function = "CREATE OR REPLACE FUNCTION inner_one() RETURNS int RETURN {}"
+    db.conn.execute(f"""{TABLES}; {function.format(1)};
+        CREATE FUNCTION f(int) RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN inner_one(); END'""")
+    requested = document(db.conn, new={"type": "int", "using": "f(n)"})
+    with cancelled_while_copying(db, requested):
+        pass
+    db.conn.execute(function.format(2))
+    migrate_online(db.conn, requested)
+    assert column(db.conn, "SELECT DISTINCT new FROM t") == [2]
+
+
+def test_a_using_has_the_rights_that_it_has_in_the_plain_migration(db):
+    owner = db.create_role(f"owner_{db.name}")
+    owner.execute(TABLES + """;
+        ALTER TABLE mirror ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+        CREATE POLICY few ON mirror USING (id < 3);
+        CREATE FUNCTION seen(int) RETURNS int RETURN (SELECT count(*) FROM mirror WHERE id < 9)""")
+    migrate_online(owner, document(owner, seen={"type": "int", "using": "seen(n)"}))
+    migrate_online(db.conn, document(owner, who={"type": "text", "using": "current_user"}))
+    assert db.conn.execute("SELECT DISTINCT seen, who FROM t").fetchall() == [(2, "postgres")]
+
+
+def test_abort_drops_a_type_that_only_the_copy_had(db):
+    db.conn.execute(TABLES)
+    before = dump(db)
+    with cancelled_while_copying(db, document(db.conn, **BIGINT, place={"type": {
+            "kind": "struct", "name": "place", "fields": [{"name": "x", "type": "int"}]}})):
+        assert value(db.conn, "SELECT to_regtype('place')")
+    db.conn.execute("CALL reconcile.abort_online('t')")
+    assert dump(db) == before
 
 
 def test_a_label_that_is_renamed_meanwhile_is_renamed_in_every_row(db):
@@ -277,19 +243,29 @@ def test_no_event_trigger_changes_the_copy(conn):
     assert_sound(conn)
 
 
-def test_a_function_that_could_read_tables_is_refused(conn):
-    conn.execute(TABLES + "; CREATE FUNCTION f() RETURNS int STABLE RETURN 1")
-    with pytest.raises(psycopg.errors.FeatureNotSupported, match="not immutable"):
-        migrate_online(conn, document(conn, new={"type": "int", "using": "f()"}))
-
-
-def test_a_key_whose_operator_is_off_the_path(conn, require):
-    require("ltree")
-    conn.execute("""CREATE SCHEMA x; CREATE EXTENSION ltree SCHEMA x;
-                    CREATE TABLE t (k x.ltree PRIMARY KEY, id int);
-                    INSERT INTO t VALUES ('a', 1)""")
-    migrate_online(conn, document(conn, **BIGINT))
-    assert value(conn, "SELECT pg_typeof(id)::text FROM t") == "bigint"
+def test_only_the_readers_of_a_materialized_view_wait_for_its_refresh(db, start):
+    db.conn.execute(TABLES + """;
+        CREATE FUNCTION slowly() RETURNS bool LANGUAGE plpgsql AS $$ BEGIN
+            WHILE EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND objid = 77) LOOP
+                PERFORM pg_sleep(0.01);
+            END LOOP;
+            RETURN true;
+        END $$;
+        CREATE MATERIALIZED VIEW m AS SELECT id FROM t WHERE (SELECT public.slowly());
+        SELECT pg_advisory_lock(77)""")
+    thread = threading.Thread(target=migrate_online,
+                              args=(db.connect(), document(db.conn, **BIGINT)))
+    thread.start()
+    try:
+        wait_until(lambda: column(db.conn, "SELECT phase FROM reconcile.online_migrations")
+                   == ["finishing"], "the table is swapped")
+        both(db.conn, "UPDATE {} SET n = 0 WHERE id = 1")
+        reading = start(db.connect(), "SELECT count(*) FROM m")
+        assert not reading.ended
+    finally:
+        db.conn.execute("SELECT pg_advisory_unlock(77)")
+        thread.join()
+    assert reading.result().fetchone() == (3000,)
 
 
 def test_only_the_owner_migrates_and_nobody_borrows_the_trigger(db):
@@ -299,7 +275,7 @@ def test_only_the_owner_migrates_and_nobody_borrows_the_trigger(db):
         migrate_online(stranger, requested)
     with pytest.raises(psycopg.errors.TriggerProtocolViolated):
         stranger.execute("""CREATE TABLE own (n int); CREATE TRIGGER x AFTER INSERT ON own FOR EACH
-                            ROW EXECUTE FUNCTION reconcile.log_key(1, 1);
+                            ROW EXECUTE FUNCTION reconcile.log_row(1, 1);
                             INSERT INTO own VALUES (1)""")
 
 
@@ -343,3 +319,17 @@ def test_a_standby_and_a_subscriber_end_as_the_primary(replication, new_cluster)
                          autocommit=True) as conn:
         wait_until(lambda: column(conn, last), "the standby has the last row")
         assert value(conn, digest) == value(subscriber.conn, digest) == value(db.conn, digest)
+
+
+@pytest.mark.slow
+def test_an_autovacuum_gives_way(new_cluster, new_database):
+    db = new_database(new_cluster({"autovacuum_naptime": 1}))
+    db.conn.execute(TABLES + """;
+        ALTER TABLE t SET (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1);
+        INSERT INTO t (id) SELECT generate_series(10000, 200000)""")
+    requested = document(db.conn, **BIGINT)
+    db.conn.execute("SELECT pg_stat_force_next_flush()")
+    wait_until(lambda: column(db.conn, "SELECT 1 FROM pg_stat_progress_vacuum"
+                                       " WHERE relid = 't'::regclass"), "autovacuum has begun")
+    migrate_online(db.conn, requested)
+    assert "canceling autovacuum task" in db.cluster.log.read_text()

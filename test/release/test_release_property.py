@@ -79,9 +79,9 @@ def justify(pair, plan, route, error):
         return "the rows do not fit"
     if route is by_migrate_all and error.sqlstate == "55P04" and plan[-1].transaction > 1:
         return "new labels must commit"
-    if route is by_online_deploy and error.sqlstate == "0A000" and any(
-            step.rewrite or step.sql.startswith("UPDATE") for step in plan):
-        return "needs a rewrite"
+    if route is by_online_deploy and error.sqlstate == "0A000" and (
+            "as it is only after the swap" in str(error) and any(step.rewrite for step in plan)):
+        return "a rewrite needs what the release replaces"
     if route is by_online_deploy and error.sqlstate == "0A000" and (
             "cannot both drop a partition" in str(error) and "DETACH PARTITION" in show(plan)):
         return "drops a partition"

@@ -45,6 +45,8 @@ AlterPlanCore(const Alteration *alteration, List *drops, List *built)
 	foreach_ptr(TableObject, object, drops)
 		InTheWayOfObject(alteration, built, &dependents, object);
 	BackfillFindDependents(alteration, &dependents);
+	if (alteration->copied)
+		InTheWayOfCopy(alteration, &dependents);
 
 	CompositesPlan(subject, alteration->comparison, AlterationSection(alteration, PHASE_TYPES),
 				   AlterationSection(alteration, PHASE_FINISH_TYPES));

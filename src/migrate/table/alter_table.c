@@ -93,7 +93,6 @@ AddConversion(AlterTable *statement, const ColumnWork *work)
 
 	AlterColumn(statement, work, COMMAND_SET_TYPE, UsingExpression(alteration, work), NULL);
 	statement->reasons = lappend(statement->reasons, ConversionReason(work));
-	statement->rewrite |= CostConversionRewrites(alteration, work);
 	alteration->subject->plan->converts |=
 		change->computed || change->fillsNulls || !CastIsSafe(change->cast);
 	if (change->actual == NULL)
@@ -177,7 +176,7 @@ AddChanges(AlterTable *statement, const ColumnWork *work)
 static void
 AddColumn(AlterTable *statement, const ColumnWork *work)
 {
-	const Field *final = work->backfill != NULL ? BackfillBareColumn(work) : work->change->final;
+	const Field *final = BackfillAddedColumn(work);
 	bool unfilled = FieldIsNotNull(final) && FieldValueSource(final) == SOURCE_NONE;
 	bool scans;
 
@@ -190,7 +189,7 @@ AddColumn(AlterTable *statement, const ColumnWork *work)
 			unfilled
 				? ", which fails if the table has rows: it is NOT NULL, with no default or \"using\""
 				: ""));
-	statement->rewrite |= CostAddRewrites(final, &scans);
+	CostAddRewrites(final, &scans);
 	statement->scan |= scans;
 }
 
@@ -203,7 +202,6 @@ AddPersistence(AlterTable *statement, bool unlogged)
 	statement->reasons =
 		lappend(statement->reasons, unlogged ? "make the table unlogged, so that a crash empties it"
 											 : "make the table logged");
-	statement->rewrite = true;
 }
 
 /*
@@ -270,7 +268,7 @@ AddStep(const AlterTable *statement)
 void
 AlterTablePlan(const Alteration *alteration)
 {
-	AlterTable statement = {.alteration = alteration};
+	AlterTable statement = {.alteration = alteration, .rewrite = CostRewrites(alteration)};
 	List *generated = NIL;
 
 	foreach_ptr(ColumnWork, work, alteration->columns)

@@ -79,6 +79,7 @@ typedef struct Alteration
 	List *partitions;  /* the Alterations of the partitions that change something of their own */
 	List *carriedKeys; /* OIDs of the foreign keys that ALTER TYPE makes anew by itself */
 
+	bool copied;	 /* its new rows are written to a copy, and its steps run while it is empty */
 	Phase notBefore; /* the parts of a view wait until that has been created */
 
 	/* Only an online plan sets these. */

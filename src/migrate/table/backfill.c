@@ -62,10 +62,10 @@ BackfillParse(const Comparison *comparison, const NamedRelation *table, const Co
 static void
 CheckPossible(const Alteration *alteration, const ColumnChange *change)
 {
-	if (alteration->options->online)
+	if (alteration->options->online && !alteration->options->copies)
 		SubjectRefuse(alteration->subject, ERRCODE_FEATURE_NOT_SUPPORTED,
 					  psprintf("the \"backfill\" of column \"%s\" cannot run online", change->path),
-					  "Make that change with a plain migration first, or leave it out.");
+					  "No script can do that, but CALL reconcile.migrate_online can.");
 	foreach_oid(member, alteration->subject->family)
 	{
 		if (get_rel_relkind(member) == RELKIND_FOREIGN_TABLE)
@@ -117,12 +117,15 @@ BackfillDecide(const Alteration *alteration)
 	}
 }
 
-/* The column as it is added, while it is still empty. */
-Field *
-BackfillBareColumn(const ColumnWork *work)
+/* A new column as ADD COLUMN has it.  One that is filled afterwards starts without its default and NOT NULL. */
+const Field *
+BackfillAddedColumn(const ColumnWork *work)
 {
-	Field *bare = FieldCopy(work->change->final);
+	Field *bare;
 
+	if (work->backfill == NULL)
+		return work->change->final;
+	bare = FieldCopy(work->change->final);
 	bare->nullable = NULLABLE_YES;
 	bare->defaultSql = NULL;
 	return bare;
@@ -197,15 +200,13 @@ PlanUpdate(const Alteration *alteration, const ColumnWork *work)
 	const Field *final = work->change->final;
 	Target table = AlterationTarget(alteration);
 
-	/* A new column is filled in every row, even if its domain has given it a default. */
-	Step *step =
-		PlanAdd(AlterationSection(alteration, PHASE_BACKFILL), STEP_BACKFILL,
-				TargetPart(table, OBJECT_COLUMN, FieldCurrentName(final)),
-				psprintf("fill column %s by its backfill", work->change->path),
-				work->action == COLUMN_ADD ? work->backfill->sql
-										   : psprintf("%s WHERE %s IS NOT DISTINCT FROM NULL",
-													  work->backfill->sql, FieldSql(final)));
+	Step *step = PlanAdd(AlterationSection(alteration, PHASE_BACKFILL), STEP_BACKFILL,
+						 TargetPart(table, OBJECT_COLUMN, FieldCurrentName(final)),
+						 psprintf("fill column %s by its backfill", work->change->path),
+						 work->backfill->sql);
 
+	/* A new column is filled in every row, even if its domain has given it a default. */
+	step->onlyNull = work->action != COLUMN_ADD;
 	AlterationScans(alteration, step);
 	StepSeesAllRows(step, table.relid);
 	foreach_oid(relid, work->backfill->relations)

@@ -12,7 +12,7 @@ extern bool BackfillIsDue(const ColumnChange *change);
 extern Expression *BackfillParse(const Comparison *comparison, const NamedRelation *table,
 								 const ColumnChange *change);
 extern void BackfillDecide(const Alteration *alteration);
-extern Field *BackfillBareColumn(const ColumnWork *work);
+extern const Field *BackfillAddedColumn(const ColumnWork *work);
 extern void BackfillFindDependents(const Alteration *alteration, Dependents *dependents);
 extern void BackfillPlan(const Alteration *alteration);
 

@@ -26,6 +26,7 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
+#include "migrate/table/backfill.h"
 #include "migrate/table/cost.h"
 #include "server/catalogs.h"
 
@@ -50,8 +51,8 @@ Unchanged(Node *node)
  * Does converting the column rewrite the table?  It does unless the simplified USING
  * expression is the column itself, as in the server's ATColumnChangeRequiresRewrite.
  */
-bool
-CostConversionRewrites(const Alteration *alteration, const ColumnWork *work)
+static bool
+ConversionRewrites(const Alteration *alteration, const ColumnWork *work)
 {
 	const Field *actual = work->change->actual;
 	Expression *expression;
@@ -174,6 +175,23 @@ CostAddRewrites(const Field *field, bool *scans)
 		return false;
 	*scans = false;
 	return contain_volatile_functions((Node *) expression_planner((Expr *) value));
+}
+
+/* Does the main ALTER TABLE write the rows anew? */
+bool
+CostRewrites(const Alteration *alteration)
+{
+	bool rewrites = alteration->comparison->fittings.changes[FITTING_UNLOGGED];
+	bool scans;
+
+	foreach_ptr(ColumnWork, work, alteration->columns)
+	{
+		if (work->action == COLUMN_ADD || work->action == COLUMN_REBUILD)
+			rewrites |= CostAddRewrites(BackfillAddedColumn(work), &scans);
+		else if (work->supply != NULL)
+			rewrites |= ConversionRewrites(alteration, work);
+	}
+	return rewrites;
 }
 
 /* Do the relation's constraints prove that the column has no NULL, or does it store no rows? */

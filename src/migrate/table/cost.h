@@ -7,9 +7,9 @@
 
 #include "migrate/table/alteration.h"
 
-extern bool CostConversionRewrites(const Alteration *alteration, const ColumnWork *work);
 extern bool CostRetypeScans(const Alteration *alteration, const ColumnWork *work);
 extern bool CostAddRewrites(const Field *field, bool *scans);
+extern bool CostRewrites(const Alteration *alteration);
 extern bool CostNotNullScans(const Alteration *alteration, const ColumnWork *work);
 
 #endif /* RECONCILE_COST_H */

@@ -215,3 +215,21 @@ InTheWayOfColumn(const Alteration *alteration, List *built, Dependents *dependen
 				psprintf("depends on column \"%s\", which must change", work->change->path));
 	}
 }
+
+/*
+ * Collect the incoming foreign keys that ALTER TYPE would make anew.  It would check them against
+ * the table, which is empty while the steps for a copy run.
+ */
+void
+InTheWayOfCopy(const Alteration *alteration, Dependents *dependents)
+{
+	foreach_oid(key, alteration->carriedKeys)
+	{
+		ObjectAddress *address = CatalogsAddress(ConstraintRelationId, key);
+
+		if (!list_member_oid(alteration->subject->family, CatalogsConstraint(key)->conrelid) &&
+			!PlanDiscards(alteration->subject->plan, address) &&
+			!DependentsSeen(dependents, address))
+			dependents->objects = lappend(dependents->objects, address);
+	}
+}

@@ -13,5 +13,6 @@ extern void InTheWayOfObject(const Alteration *alteration, List *built, Dependen
 							 const TableObject *object);
 extern void InTheWayOfColumn(const Alteration *alteration, List *built, Dependents *dependents,
 							 ColumnWork *work);
+extern void InTheWayOfCopy(const Alteration *alteration, Dependents *dependents);
 
 #endif /* RECONCILE_IN_THE_WAY_H */

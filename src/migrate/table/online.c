@@ -536,7 +536,7 @@ CheckCore(const Alteration *alteration)
 		if (step->batch != alteration->coreBatch)
 			continue;
 		found = true;
-		if (step->rewrite)
+		if (step->rewrite && !alteration->options->copies)
 			SubjectRefuse(
 				alteration->subject, ERRCODE_FEATURE_NOT_SUPPORTED,
 				psprintf("this rewrites the table, which cannot be done online: %s", step->reason),

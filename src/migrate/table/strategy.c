@@ -19,6 +19,7 @@
 #include "migrate/table/blockers.h"
 #include "migrate/table/column_steps.h"
 #include "migrate/table/columns.h"
+#include "migrate/table/copy_steps.h"
 #include "migrate/table/create.h"
 #include "migrate/table/fitting_steps.h"
 #include "migrate/table/object_steps.h"
@@ -99,7 +100,10 @@ PlanAlteration(Alteration *alteration)
 	ObjectsDecide(alteration);
 	BlockersCheck(alteration);
 	ColumnsDecideKeptDefaults(alteration);
-	if (alteration->options->online)
+	alteration->copied = alteration->options->copies && CopyIsNeeded(alteration);
+	if (alteration->copied)
+		CopyPlan(alteration);
+	else if (alteration->options->online)
 		OnlinePlan(alteration);
 	else
 		AlterPlan(alteration);
