@@ -118,6 +118,7 @@
 #define HAVE_VIRTUAL_COLUMNS true
 
 #define ConstraintIsEnforced(con) ((con)->is_enforced)
+#define ConstraintRowIsEnforced(form) ((form)->conenforced)
 #define ConstraintIsWithoutOverlaps(con) ((con)->without_overlaps)
 #define ConstraintHasPeriod(con) ((con)->fk_with_period)
 #else
@@ -130,6 +131,7 @@
 #define expand_generated_columns_in_expr(node, relation, index) (node)
 
 #define ConstraintIsEnforced(con) true
+#define ConstraintRowIsEnforced(form) true
 #define ConstraintIsWithoutOverlaps(con) false
 #define ConstraintHasPeriod(con) false
 #endif

@@ -12,6 +12,7 @@
 
 #include "conform/query_cache.h"
 #include "convert/converter.h"
+#include "online/emptied.h"
 #include "server/marks.h"
 #include "settings.h"
 
@@ -25,5 +26,6 @@ _PG_init(void)
 	SettingsInit();
 	QueryCacheInit();
 	ConverterInit();
+	EmptiedInit();
 	MarksInit();
 }

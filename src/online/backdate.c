@@ -21,6 +21,7 @@
 #include "storage/proc.h"
 #include "storage/procarray.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "online/backdate.h"
@@ -31,9 +32,11 @@ typedef struct Stamp
 {
 	Oid relid;
 	ItemPointerData place;
+	ItemPointerData source; /* its place in the table */
 	bool deleted;
 	TransactionId own;
 	TransactionId original;
+	ItemPointerData successor; /* if it was updated, the place of the next version */
 } Stamp;
 
 struct Backdating
@@ -54,16 +57,16 @@ BackdateCreate(void)
 
 /* Note that this subtransaction has inserted or deleted a row on behalf of the original transaction. */
 void
-BackdateNote(Backdating *backdating, Relation relation, const ItemPointerData *place, bool deleted,
-			 TransactionId original)
+BackdateNote(Backdating *backdating, Relation relation, const ItemPointerData *place,
+			 const ItemPointerData *source, bool deleted, TransactionId original)
 {
 	if (backdating->count == backdating->room)
 	{
 		backdating->room *= 2;
 		backdating->stamps = repalloc(backdating->stamps, backdating->room * sizeof(Stamp));
 	}
-	backdating->stamps[backdating->count++] =
-		(Stamp){RelationGetRelid(relation), *place, deleted, GetCurrentTransactionId(), original};
+	backdating->stamps[backdating->count++] = (Stamp){
+		RelationGetRelid(relation), *place, *source, deleted, GetCurrentTransactionId(), original};
 }
 
 int
@@ -72,11 +75,73 @@ BackdateCount(const Backdating *backdating)
 	return backdating->count;
 }
 
-/* Keep only the first so many notes, because the work for the others has been rolled back. */
+/* Keep only the first so many notes.  The work for the others has been rolled back, or has been backdated. */
 void
 BackdateForget(Backdating *backdating, int count)
 {
 	backdating->count = count;
+}
+
+/* Insertions come first, by their sources. */
+static int
+CompareSources(const void *a, const void *b)
+{
+	Stamp *first = unconstify(void *, a);
+	Stamp *second = unconstify(void *, b);
+
+	return first->deleted != second->deleted ? first->deleted - second->deleted
+											 : ItemPointerCompare(&first->source, &second->source);
+}
+
+/* Move to the version that this transaction has made of the one at this place, or return false if there is none. */
+static bool
+FollowUpdate(Relation table, ItemPointer place, TransactionId updater)
+{
+	HeapTupleData tuple = {.t_self = *place};
+	Buffer buffer;
+	bool updated;
+
+	if (ItemPointerGetBlockNumber(place) >= RelationGetNumberOfBlocks(table) ||
+		!heap_fetch(table, SnapshotAny, &tuple, &buffer, false))
+		return false;
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	updated = !(tuple.t_data->t_infomask & HEAP_XMAX_INVALID) &&
+			  !HEAP_XMAX_IS_LOCKED_ONLY(tuple.t_data->t_infomask) &&
+			  HeapTupleHeaderGetUpdateXid(tuple.t_data) == updater &&
+			  !ItemPointerEquals(place, &tuple.t_data->t_ctid);
+	*place = tuple.t_data->t_ctid;
+	UnlockReleaseBuffer(buffer);
+	return updated;
+}
+
+/*
+ * Let each updated version point to its successor, as it does in the table.  A READ COMMITTED statement that locks a
+ * row follows that link, and would otherwise take the row for deleted.  The notes from "first" on are for this table.
+ */
+void
+BackdateLink(Backdating *backdating, int first, Relation table)
+{
+	Stamp *stamps = backdating->stamps + first;
+	int count = backdating->count - first;
+
+	qsort(stamps, count, sizeof(Stamp), CompareSources);
+	for (int i = 0; i < count; i++)
+	{
+		Stamp next = {.source = stamps[i].source};
+
+		/* A version that its own transaction has updated again has no copy. */
+		while (stamps[i].deleted && !ItemPointerIsValid(&stamps[i].successor) &&
+			   FollowUpdate(table, &next.source, stamps[i].original))
+		{
+			const Stamp *copy = bsearch(&next, stamps, count, sizeof(Stamp), CompareSources);
+
+			CHECK_FOR_INTERRUPTS();
+			if (ItemPointerIndicatesMovedPartitions(&next.source))
+				stamps[i].successor = next.source;
+			else if (copy != NULL && copy->original == stamps[i].original)
+				stamps[i].successor = copy->place;
+		}
+	}
 }
 
 /* A row that has been pruned or frozen since then looks the same to every snapshot already. */
@@ -96,7 +161,11 @@ Restamp(Relation relation, const Stamp *stamp)
 		HeapTupleHeader header = (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, offset));
 
 		if (stamp->deleted && HeapTupleHeaderGetRawXmax(header) == stamp->own)
+		{
 			HeapTupleHeaderSetXmax(header, stamp->original);
+			if (ItemPointerIsValid(&stamp->successor))
+				header->t_ctid = stamp->successor;
+		}
 		else if (!stamp->deleted && HeapTupleHeaderGetXmin(header) == stamp->own)
 			HeapTupleHeaderSetXmin(header, stamp->original);
 	}
@@ -158,7 +227,7 @@ BackdateBreakSeal(const Backdating *backdating, Oid relid)
 		return;
 	places = table_open(HelperFind(relid, HELPER_PLACES), AccessExclusiveLock);
 	simple_heap_delete(places, &seal);
-	Restamp(places, &(Stamp){RelationGetRelid(places), seal, true, GetCurrentTransactionId(),
+	Restamp(places, &(Stamp){RelationGetRelid(places), seal, seal, true, GetCurrentTransactionId(),
 							 backdating->stamps[0].original});
 	table_close(places, NoLock);
 }

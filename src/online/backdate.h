@@ -12,9 +12,10 @@ typedef struct Backdating Backdating;
 
 extern Backdating *BackdateCreate(void);
 extern void BackdateNote(Backdating *backdating, Relation relation, const ItemPointerData *place,
-						 bool deleted, TransactionId original);
+						 const ItemPointerData *source, bool deleted, TransactionId original);
 extern int BackdateCount(const Backdating *backdating);
 extern void BackdateForget(Backdating *backdating, int count);
+extern void BackdateLink(Backdating *backdating, int first, Relation table);
 extern bool BackdateIsPossible(const Backdating *backdating);
 extern void BackdateApply(const Backdating *backdating);
 extern void BackdateBreakSeal(const Backdating *backdating, Oid relid);

@@ -16,6 +16,7 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
+#include "catalog/pg_operator.h"
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
@@ -23,6 +24,7 @@
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
+#include "utils/tuplesort.h"
 
 #include "compare/comparison.h"
 #include "compat.h"
@@ -135,44 +137,93 @@ CaptureCount(Oid relid, Snapshot snapshot, int limit)
 	return count;
 }
 
-static int
-ComparePlaces(const void *a, const void *b)
+struct LogEntries
 {
-	return ItemPointerCompare(&((LogEntry *) a)->place, &((LogEntry *) b)->place);
-}
+	Tuplesortstate *sort;
+	TupleTableSlot *slot; /* the next one, with the members of a LogEntry as its columns */
+};
 
-/* Hand the entries that the snapshot sees to the reader, a portion at a time.  With consume, also delete them. */
-void
-CaptureRead(Oid relid, Snapshot snapshot, bool consume, LogReader reader, void *arg)
+/* Take the entries that the snapshot sees out of the log, and sort them.  They spill to disk beyond work_mem. */
+LogEntries *
+CaptureTake(Oid relid, Snapshot snapshot)
 {
 	Relation log = table_open(HelperFind(relid, HELPER_LOG), RowExclusiveLock);
 	TableScanDesc scan = table_beginscan(log, snapshot, 0, NULL);
-	LogEntry *entries = palloc(LOG_PORTION * sizeof(LogEntry));
-	HeapTuple tuple = NULL;
+	LogEntries *entries = palloc(sizeof(LogEntries));
+	TupleDesc columns = CreateTemplateTupleDesc(3);
+	TupleTableSlot *slot;
+	HeapTuple tuple;
 
-	do
+	TupleDescInitEntry(columns, 1, "place", TIDOID, -1, 0);
+	TupleDescInitEntry(columns, 2, "stored", BOOLOID, -1, 0);
+	TupleDescInitEntry(columns, 3, "xid", XIDOID, -1, 0);
+	slot = entries->slot = MakeSingleTupleTableSlot(columns, &TTSOpsMinimalTuple);
+	entries->sort = tuplesort_begin_heap(columns, 1, (AttrNumber[]){1}, (Oid[]){TIDLessOperator},
+										 (Oid[]){InvalidOid}, (bool[]){false}, work_mem, NULL,
+										 TUPLESORT_RANDOMACCESS);
+	while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
 	{
-		int count = 0;
-
-		while (count + LOG_COLUMNS <= LOG_PORTION &&
-			   (tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
+		for (int i = 0; i < LOG_COLUMNS; i++)
 		{
-			Datum values[LOG_COLUMNS];
-			bool nulls[LOG_COLUMNS];
-
-			heap_deform_tuple(tuple, RelationGetDescr(log), values, nulls);
-			for (int i = 0; i < LOG_COLUMNS; i++)
-				if (!nulls[i])
-					entries[count++] =
-						(LogEntry){*(ItemPointer) DatumGetPointer(values[i]), i == LOG_NEW,
-								   HeapTupleHeaderGetXmin(tuple->t_data)};
-			if (consume)
-				simple_heap_delete(log, &tuple->t_self);
+			ExecClearTuple(slot);
+			slot->tts_values[0] =
+				heap_getattr(tuple, i + 1, RelationGetDescr(log), &slot->tts_isnull[0]);
+			slot->tts_values[1] = BoolGetDatum(i == LOG_NEW);
+			slot->tts_values[2] = TransactionIdGetDatum(HeapTupleHeaderGetXmin(tuple->t_data));
+			slot->tts_isnull[1] = slot->tts_isnull[2] = false;
+			if (!slot->tts_isnull[0])
+				tuplesort_puttupleslot(entries->sort, ExecStoreVirtualTuple(slot));
 		}
-		qsort(entries, count, sizeof(LogEntry), ComparePlaces);
-		reader(entries, count, arg);
-	} while (tuple != NULL);
-	pfree(entries);
+		simple_heap_delete(log, &tuple->t_self);
+	}
 	table_endscan(scan);
 	table_close(log, NoLock);
+	tuplesort_performsort(entries->sort);
+	return entries;
+}
+
+/* Go to the first entry. */
+void
+CaptureRewind(LogEntries *entries)
+{
+	tuplesort_rescan(entries->sort);
+	tuplesort_gettupleslot(entries->sort, true, false, entries->slot, NULL);
+}
+
+/*
+ * Merge the entries for the next place into one, or return false at the end.  It has the oldest of their transactions.  If the
+ * place was used again, that is still the one that deleted its first row, since a place is freed only once that is older than all that run.
+ */
+bool
+CaptureNext(LogEntries *entries, LogEntry *merged)
+{
+	TupleTableSlot *slot = entries->slot;
+	bool found = false;
+
+	for (; !TupIsNull(slot);
+		 tuplesort_gettupleslot(entries->sort, true, false, slot, NULL), found = true)
+	{
+		LogEntry entry;
+
+		CHECK_FOR_INTERRUPTS();
+		slot_getallattrs(slot);
+		entry = (LogEntry){*(ItemPointer) DatumGetPointer(slot->tts_values[0]),
+						   DatumGetBool(slot->tts_values[1]),
+						   DatumGetTransactionId(slot->tts_values[2])};
+		if (!found)
+			*merged = entry;
+		if (!ItemPointerEquals(&entry.place, &merged->place))
+			break;
+		merged->stored |= entry.stored;
+		if (TransactionIdPrecedes(entry.xid, merged->xid))
+			merged->xid = entry.xid;
+	}
+	return found;
+}
+
+void
+CaptureRelease(LogEntries *entries)
+{
+	ExecDropSingleTupleTableSlot(entries->slot);
+	tuplesort_end(entries->sort);
 }

@@ -16,16 +16,16 @@ typedef struct LogEntry
 	TransactionId xid;
 } LogEntry;
 
-/* The most entries that are in memory at once. */
-#define LOG_PORTION 50000
-
-/* Gets some entries, in the order of their places. */
-typedef void (*LogReader)(const LogEntry *entries, int count, void *arg);
+/* The entries that have been taken out of a log. */
+typedef struct LogEntries LogEntries;
 
 extern void CaptureStart(Oid relid, char persistence);
 extern HeapTuple CaptureTrigger(Oid relid);
 extern void CaptureStop(Oid relid);
 extern int CaptureCount(Oid relid, Snapshot snapshot, int limit);
-extern void CaptureRead(Oid relid, Snapshot snapshot, bool consume, LogReader reader, void *arg);
+extern LogEntries *CaptureTake(Oid relid, Snapshot snapshot);
+extern void CaptureRewind(LogEntries *entries);
+extern bool CaptureNext(LogEntries *entries, LogEntry *merged);
+extern void CaptureRelease(LogEntries *entries);
 
 #endif /* RECONCILE_CAPTURE_H */

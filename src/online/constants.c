@@ -14,6 +14,7 @@
 
 #include "compat.h"
 #include "online/constants.h"
+#include "server/errors.h"
 
 static bool
 IsSessionValue(const Node *node)
@@ -24,6 +25,16 @@ IsSessionValue(const Node *node)
 		   (IsA(node, FuncExpr) && call->args == NIL && !call->funcretset &&
 			func_volatile(call->funcid) == PROVOLATILE_STABLE &&
 			get_typtype(call->funcresulttype) != TYPTYPE_PSEUDO);
+}
+
+static bool
+Evaluate(void *arg)
+{
+	Node **node = arg;
+
+	*node = (Node *) evaluate_expr((Expr *) *node, exprType(*node), exprTypmod(*node),
+								   exprCollation(*node));
+	return true;
 }
 
 static Node *
@@ -45,8 +56,10 @@ Fold(Node *node, void *context)
 	for (int i = 0; i < list_length(*constants); i += 2)
 		if (strcmp(list_nth(*constants, i), printed) == 0)
 			return stringToNode(list_nth(*constants, i + 1));
-	value = (Node *) evaluate_expr((Expr *) node, exprType(node), exprTypmod(node),
-								   exprCollation(node));
+	/* A call that fails may be in a branch that no row takes. */
+	value = node;
+	if (ErrorCatchInput(Evaluate, &value) != NULL)
+		return node;
 	*constants = lappend(lappend(*constants, printed), nodeToString(value));
 	return value;
 }

@@ -6,6 +6,8 @@
  * migration would leave it, and each table keeps its OID.  The start of a rewrite does this and rolls it back, to learn the
  * Mappings.  The swap does it for good.
  *
+ * A new rule of a domain is the one check that still meets rows: the server finds them in the shadow, which has the domain too.
+ *
  * SQL's TRUNCATE would not do: it fires triggers, and empties a logical subscriber.
  */
 #include "postgres.h"
@@ -16,7 +18,9 @@
 #include "catalog/pg_am.h"
 #include "catalog/pg_publication.h"
 #include "commands/tablecmds.h"
+#include "executor/executor.h"
 #include "miscadmin.h"
+#include "storage/bufmgr.h"
 #include "storage/predicate.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -107,6 +111,13 @@ CheckBackfill(const Emptied *emptied, const Mapping *mapping, const Step *step,
 			psprintf("the \"backfill\" of column \"%s\" would move rows to other partitions",
 					 step->target.part));
 
+	if (KeysUnprovenOn(mapping->relid, backfill->attnum))
+		MappingRefuse(
+			mapping->table,
+			psprintf(
+				"the \"backfill\" of column \"%s\" would escape a foreign key that is NOT VALID",
+				step->target.part));
+
 	/* Its subqueries will read the tables as they are before the swap. */
 	UsesNote(&uses, (Node *) backfill->query);
 	foreach_ptr(Use, use, uses)
@@ -126,7 +137,7 @@ CheckBackfill(const Emptied *emptied, const Mapping *mapping, const Step *step,
 }
 
 static void
-RunBackfill(const Emptied *emptied, const MigrationPlan *plan, const Step *step)
+NoteBackfill(const Emptied *emptied, const Step *step)
 {
 	List *mappings = MappingsUnder(emptied, step->target.relid);
 	List *backfills = NIL;
@@ -139,7 +150,6 @@ RunBackfill(const Emptied *emptied, const MigrationPlan *plan, const Step *step)
 	foreach_ptr(Mapping, mapping, mappings)
 		mapping->backfills =
 			lappend(mapping->backfills, list_nth(backfills, foreach_current_index(mapping)));
-	RunnerStep(plan, step);
 }
 
 static void
@@ -166,7 +176,7 @@ RunOne(Emptied *emptied, const MigrationPlan *plan, Step *step)
 	if (step->kind == STEP_ALTER)
 		RunAlter(emptied, plan, step);
 	else if (step->kind == STEP_BACKFILL)
-		RunBackfill(emptied, plan, step);
+		NoteBackfill(emptied, step);
 	else if (step->kind == STEP_REFRESH)
 		emptied->refreshes = lappend(emptied->refreshes, step);
 	else if (step->kind == STEP_ADVANCE_SEQUENCE &&
@@ -180,6 +190,69 @@ RunOne(Emptied *emptied, const MigrationPlan *plan, Step *step)
 	}
 	else if (step->kind != STEP_SWAP)
 		RunnerStep(plan, step);
+}
+
+/* Set while RunWatched runs a step. */
+static const Emptied *watched = NULL;
+static ExecutorStart_hook_type previousExecutorStart = NULL;
+
+static void
+RefuseReading(QueryDesc *query, int flags)
+{
+	foreach_node(RangeTblEntry, entry, watched != NULL ? query->plannedstmt->rtable : NIL)
+		foreach_ptr(Mapping, mapping, entry->rtekind == RTE_RELATION ? watched->mappings : NIL)
+			if (entry->relid == mapping->relid || entry->relid == mapping->root)
+				MappingRefuse(mapping->table,
+							  "this step reads it, and would do so while it is empty");
+	(previousExecutorStart != NULL ? previousExecutorStart : standard_ExecutorStart)(query, flags);
+}
+
+void
+EmptiedInit(void)
+{
+	previousExecutorStart = ExecutorStart_hook;
+	ExecutorStart_hook = RefuseReading;
+}
+
+/* A step for another object may read a copied table, through a default, a check or a foreign key.  Only running it tells. */
+static void
+RunWatched(Emptied *emptied, const MigrationPlan *plan, Step *step)
+{
+	watched = emptied;
+	PG_TRY();
+	{
+		RunOne(emptied, plan, step);
+	}
+	PG_FINALLY();
+	{
+		watched = NULL;
+	}
+	PG_END_TRY();
+}
+
+/* The swap would lose a row that the steps have written, as an event trigger may. */
+static void
+CheckStillEmpty(const Mapping *mapping)
+{
+	Relation table = table_open(mapping->relid, NoLock);
+
+	if (RelationGetNumberOfBlocks(table) > 0)
+		MappingRefuse(mapping->table, "a trigger or function writes to it while its plan runs");
+	table_close(table, NoLock);
+}
+
+/* The values of a new sequence are counted for one column of one table. */
+static void
+CheckNumberings(const Emptied *emptied, const Mapping *mapping)
+{
+	foreach_ptr(Numbering, numbering, mapping->numberings)
+		foreach_ptr(Mapping, other, emptied->mappings)
+			foreach_ptr(Numbering, its,
+						other == mapping || other->root != mapping->root ? other->numberings : NIL)
+				if (its != numbering && its->sequence == numbering->sequence)
+					MappingRefuse(mapping->table,
+								  psprintf("the new sequence %s fills several columns",
+										   RelationSql(its->sequence)));
 }
 
 /* The steps that run at the swap: the core of an online plan, or all of a plain one. */
@@ -220,9 +293,14 @@ EmptiedRun(const MigrationPlan *plan)
 		Empty(mapping->relid);
 	}
 	foreach_ptr(Step, step, steps)
-		RunOne(&emptied, plan, step);
+		(MappingsUnder(&emptied, step->target.relid) != NIL ? RunOne : RunWatched)(&emptied, plan,
+																				   step);
 	foreach_ptr(Mapping, mapping, emptied.mappings)
+	{
+		CheckStillEmpty(mapping);
+		CheckNumberings(&emptied, mapping);
 		MappingFinish(mapping);
+	}
 	emptied.keys = KeysDoubtful(tables, keys, emptied.mappings);
 	return emptied;
 }

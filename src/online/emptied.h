@@ -26,6 +26,7 @@ typedef struct Advance
 	AttrNumber attnum;
 } Advance;
 
+extern void EmptiedInit(void);
 extern List *EmptiedSteps(const MigrationPlan *plan);
 extern Emptied EmptiedRun(const MigrationPlan *plan);
 extern void EmptiedAdvanceSequences(const Emptied *emptied, const MigrationPlan *plan);

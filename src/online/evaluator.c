@@ -35,13 +35,24 @@ struct Evaluator
 	ProjectionInfo *values;
 	List *generated; /* ExprStates, like the checks */
 	List *checks;
+	List *fillChecks; /* a List of those for each backfill */
 
 	/* While a backfill runs. */
-	AttrNumber filled;
+	int filling;   /* its position */
 	List *waiting; /* pointers to the HeapTuples that it is for, in its order */
 	int received;
 	MemoryContext rowsContext;
 };
+
+static List *
+PrepareChecks(List *checks, EState *estate)
+{
+	List *states = NIL;
+
+	foreach_ptr(RowCheck, check, checks)
+		states = lappend(states, ExecPrepareCheck(list_make1(check->condition), estate));
+	return states;
+}
 
 /* The snapshot is the one for the backfills' subqueries. */
 Evaluator *
@@ -66,9 +77,10 @@ EvaluatorCreate(const Mapping *mapping, Relation table, EState *estate, Snapshot
 												RelationGetDescr(table));
 	foreach_node(TargetEntry, entry, mapping->generated)
 		evaluator->generated = lappend(evaluator->generated, ExecPrepareExpr(entry->expr, estate));
-	foreach_ptr(RowCheck, check, mapping->checks)
-		evaluator->checks =
-			lappend(evaluator->checks, ExecPrepareCheck(list_make1(check->condition), estate));
+	evaluator->checks = PrepareChecks(mapping->checks, estate);
+	foreach_ptr(Backfill, backfill, mapping->backfills)
+		evaluator->fillChecks =
+			lappend(evaluator->fillChecks, PrepareChecks(backfill->checks, estate));
 	return evaluator;
 }
 
@@ -141,15 +153,20 @@ Form(const Evaluator *evaluator, TupleDesc columns)
 	return tuple;
 }
 
+static void
+Check(const Evaluator *evaluator, List *checks, List *states)
+{
+	foreach_ptr(RowCheck, check, checks)
+		if (!ExecCheck(list_nth(states, foreach_current_index(check)), evaluator->context))
+			ereport(ERROR, errcode(check->sqlstate), errmsg_internal("%s", check->message));
+}
+
 static HeapTuple
 Finish(Evaluator *evaluator)
 {
 	const Mapping *mapping = evaluator->mapping;
 
-	foreach_ptr(RowCheck, check, mapping->checks)
-		if (!ExecCheck(list_nth(evaluator->checks, foreach_current_index(check)),
-					   evaluator->context))
-			ereport(ERROR, errcode(check->sqlstate), errmsg_internal("%s", check->message));
+	Check(evaluator, mapping->checks, evaluator->checks);
 	for (int i = 0; mapping->backfills != NIL && i < mapping->columns->natts; i++)
 		evaluator->row->tts_isnull[i] |= TupleDescAttr(mapping->columns, i)->attisdropped;
 	return Form(evaluator, mapping->columns);
@@ -170,11 +187,13 @@ ReceiveValue(TupleTableSlot *slot, DestReceiver *receiver)
 	Evaluator *evaluator = (Evaluator *) receiver;
 	HeapTuple *tuple = list_nth(evaluator->waiting, evaluator->received++);
 	MemoryContext previous = MemoryContextSwitchTo(evaluator->rowsContext);
-	int column = evaluator->filled - 1;
+	const Backfill *backfill = list_nth(evaluator->mapping->backfills, evaluator->filling);
+	int column = backfill->attnum - 1;
 
 	Load(evaluator, *tuple);
 	evaluator->row->tts_values[column] = slot_getattr(slot, 1, &evaluator->row->tts_isnull[column]);
 	Generate(evaluator);
+	Check(evaluator, backfill->checks, list_nth(evaluator->fillChecks, evaluator->filling));
 	*tuple = Form(evaluator, evaluator->mapping->row);
 	MemoryContextSwitchTo(previous);
 	AwaitValue(evaluator);
@@ -183,8 +202,9 @@ ReceiveValue(TupleTableSlot *slot, DestReceiver *receiver)
 
 /* As in the plain migration, row security hides nothing from a backfill: its owner is exempt, and anyone else gets an error. */
 static void
-Fill(Evaluator *evaluator, const Backfill *backfill, HeapTuple *tuples, int count)
+Fill(Evaluator *evaluator, HeapTuple *tuples, int count)
 {
+	const Backfill *backfill = list_nth(evaluator->mapping->backfills, evaluator->filling);
 	Tuplestorestate *rows = tuplestore_begin_heap(false, false, work_mem);
 	Query *query = copyObjectImpl(backfill->query);
 	int level = SessionPinParsing();
@@ -193,7 +213,6 @@ Fill(Evaluator *evaluator, const Backfill *backfill, HeapTuple *tuples, int coun
 
 	evaluator->receiver = *None_Receiver;
 	evaluator->receiver.receiveSlot = ReceiveValue;
-	evaluator->filled = backfill->attnum;
 	evaluator->waiting = NIL;
 	evaluator->received = 0;
 	evaluator->rowsContext = CurrentMemoryContext;
@@ -231,8 +250,9 @@ EvaluatorRun(Evaluator *evaluator, HeapTuple *tuples, int count)
 		Project(evaluator, tuples[i]);
 		tuples[i] = mapping->backfills != NIL ? Form(evaluator, mapping->row) : Finish(evaluator);
 	}
-	foreach_ptr(Backfill, backfill, mapping->backfills)
-		Fill(evaluator, backfill, tuples, count);
+	for (evaluator->filling = 0; evaluator->filling < list_length(mapping->backfills);
+		 evaluator->filling++)
+		Fill(evaluator, tuples, count);
 	for (int i = 0; mapping->backfills != NIL && i < count; i++)
 	{
 		Load(evaluator, tuples[i]);

@@ -21,6 +21,7 @@
 #include "online/shadow.h"
 #include "server/catalogs.h"
 
+/* Swap a field between the two rows of pg_class in TradeFiles. */
 #define TRADE(type, field)            \
 	do                                \
 	{                                 \
@@ -65,8 +66,8 @@ TradeFiles(Oid one, Oid other)
 
 	/* The first one's file is no longer new in this transaction, so writing to it must not skip the WAL. */
 	relation = relation_open(one, NoLock);
-	relation->rd_newRelfilelocatorSubid = relation->rd_firstRelfilelocatorSubid =
-		InvalidSubTransactionId;
+	relation->rd_createSubid = relation->rd_newRelfilelocatorSubid =
+		relation->rd_firstRelfilelocatorSubid = InvalidSubTransactionId;
 	relation_close(relation, NoLock);
 }
 

@@ -22,6 +22,7 @@
 #include "commands/defrem.h"
 #include "commands/extension.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -30,6 +31,7 @@
 #include "compat.h"
 #include "online/helpers.h"
 #include "server/catalogs.h"
+#include "server/role.h"
 #include "server/session.h"
 
 char *
@@ -92,24 +94,34 @@ HelperCreate(Oid relid, const char *purpose, TupleDesc columns, char persistence
 	return helper;
 }
 
-/* Build an index on a helper table.  Its expressions run as the table's owner, once the server's guard is back in force. */
+/*
+ * Build an index on a helper table, as its owner.  The server computes the constant parts of its expressions
+ * while it defines it.  That is done beforehand here, so that no user's code runs while the guard on system tables is lifted.
+ */
 void
 HelperBuildIndex(Oid relid, Oid helper, const char *purpose, const IndexStmt *model)
 {
 	IndexStmt *statement = copyObjectImpl(model);
 	Relation table = table_open(helper, ShareLock);
-	int level = SessionPinCatalogFirst();
+	RoleSwitch saved = RoleBecomeOwner(helper);
 	Relation index;
+	int level;
 
 	statement->idxname = HelperName(relid, purpose);
+	foreach_node(IndexElem, element, statement->indexParams)
+		element->expr = eval_const_expressions(NULL, element->expr);
+	statement->whereClause = eval_const_expressions(NULL, statement->whereClause);
+	RoleRestore(saved);
+
+	level = SessionPinCatalogFirst();
 	SessionSet("default_tablespace", "");
 	SessionSetPrivileged("allow_system_table_mods", "on");
 	index = index_open(DefineUnbuiltIndex(helper, statement).objectId, AccessExclusiveLock);
 	SessionUnpin(level);
 	CommandCounterIncrement();
-	level = SessionPinCatalogFirst();
+	saved = RoleBecomeOwner(helper);
 	index_build(table, index, BuildIndexInfo(index), false, true);
-	SessionUnpin(level);
+	RoleRestore(saved);
 	index_close(index, NoLock);
 	table_close(table, NoLock);
 }

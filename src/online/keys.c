@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
@@ -89,6 +90,21 @@ ReadKey(Oid oid)
 	return key;
 }
 
+/* Is the key valid, and are its copies on the referencing partitions?  Invalidate may have marked only those. */
+static bool
+IsValid(Form_pg_constraint form)
+{
+	bool valid = form->convalidated;
+
+	check_stack_depth();
+	foreach_ptr(HeapTupleData, copy,
+				CatalogsScan(ConstraintRelationId, ConstraintParentIndexId,
+							 Anum_pg_constraint_conparentid, form->oid))
+		if (((Form_pg_constraint) GETSTRUCT(copy))->confrelid == form->confrelid)
+			valid &= IsValid((Form_pg_constraint) GETSTRUCT(copy));
+	return valid;
+}
+
 /* The valid foreign keys from or to these tables.  A partition's copy of a key is represented by its original. */
 List *
 KeysOf(List *tables)
@@ -108,12 +124,28 @@ KeysOf(List *tables)
 				continue;
 			while (OidIsValid(form->conparentid))
 				form = CatalogsConstraint(form->conparentid);
-			if (form->convalidated)
-				oids = list_append_unique_oid(oids, form->oid);
+			oids = list_append_unique_oid(oids, form->oid);
 		}
 	foreach_oid(oid, oids)
-		keys = lappend(keys, ReadKey(oid));
+		if (IsValid(CatalogsConstraint(oid)))
+			keys = lappend(keys, ReadKey(oid));
 	return keys;
+}
+
+/* Are all the tables of these KeyParts among the others? */
+static bool
+AreAmong(List *parts, List *others)
+{
+	foreach_ptr(KeyPart, part, parts)
+	{
+		bool found = false;
+
+		foreach_ptr(KeyPart, other, others)
+			found |= other->relid == part->relid;
+		if (!found)
+			return false;
+	}
+	return true;
 }
 
 static bool
@@ -131,7 +163,8 @@ StillHolds(const ForeignKey *key, List *before, List *mappings)
 	bool held = false;
 
 	foreach_ptr(ForeignKey, old, before)
-		held |= IsSameKey(old, key);
+		held |= IsSameKey(old, key) && AreAmong(key->parts[0], old->parts[0]) &&
+				AreAmong(old->parts[1], key->parts[1]);
 	foreach_ptr(KeyPart, part, list_concat_copy(key->parts[0], key->parts[1]))
 	{
 		const Mapping *mapping = MappingFind(mappings, part->relid);
@@ -140,6 +173,19 @@ StillHolds(const ForeignKey *key, List *before, List *mappings)
 			held &= MappingKeeps(mapping, part->columns[i], true);
 	}
 	return held;
+}
+
+/* Does a foreign key that is NOT VALID have this column of the table at its referencing end? */
+bool
+KeysUnprovenOn(Oid relid, AttrNumber attnum)
+{
+	foreach_ptr(FormData_pg_depend, dependent,
+				CatalogsDependents(RelationRelationId, relid, attnum))
+		if (dependent->classid == ConstraintRelationId && dependent->deptype == DEPENDENCY_AUTO &&
+			CatalogsConstraint(dependent->objid)->contype == CONSTRAINT_FOREIGN &&
+			!CatalogsConstraint(dependent->objid)->convalidated)
+			return true;
+	return false;
 }
 
 /* Those of the keys that the tables have now which are doubtful.  "before" is what KeysOf gave before the plan ran. */
@@ -254,7 +300,7 @@ FindOrphan(const ForeignKey *key, List *mappings, Snapshot snapshot)
 	appendStringInfoString(&sql, ")");
 
 	/* Only a superuser can look up a name in the shadows' schema.  Analyzing runs no code, and the user runs the query. */
-	saved = RoleBecome(BOOTSTRAP_SUPERUSERID, namespace_search_path);
+	saved = RoleBecome(BOOTSTRAP_SUPERUSERID, "pg_catalog");
 	query = QueryAnalyze(sql.data);
 	RoleRestore(saved);
 	row = QueryFirstRow(query, snapshot);

@@ -8,6 +8,7 @@
 #include "nodes/pg_list.h"
 
 extern List *KeysOf(List *tables);
+extern bool KeysUnprovenOn(Oid relid, AttrNumber attnum);
 extern List *KeysDoubtful(List *tables, List *before, List *mappings);
 extern List *KeysInvalidate(List *keys);
 extern void KeysCheck(List *keys, List *mappings, Snapshot snapshot);

@@ -13,6 +13,7 @@
 #include "access/reloptions.h"
 #include "access/xact.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_index.h"
 #include "catalog/pg_proc.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -40,6 +41,8 @@
 #include "server/catalogs.h"
 #include "server/relation.h"
 #include "server/session.h"
+#include "server/strings.h"
+#include "types/collation.h"
 
 /* Refuse to rewrite the table that has this SQL name. */
 NORETURN void
@@ -333,6 +336,8 @@ MappingAfterAlter(Mapping *mapping, List *conversions)
 	Relation table = relation_open(mapping->relid, NoLock);
 	TupleDesc columns = RelationGetDescr(table);
 
+	if (mapping->row != NULL)
+		elog(ERROR, "a column changes after a backfill");
 	foreach_node(TargetEntry, conversion, conversions)
 	{
 		Form_pg_attribute column = TupleDescAttr(columns, conversion->resno - 1);
@@ -378,30 +383,6 @@ MappingEnvironment(const Mapping *mapping, Tuplestorestate *rows, int count)
 	return environment;
 }
 
-/* Analyze a STEP_BACKFILL that reaches the table, as a query over some of its rows. */
-Backfill *
-MappingAnalyzeBackfill(Mapping *mapping, const Step *step)
-{
-	Relation table = relation_open(mapping->relid, NoLock);
-	Backfill *backfill = palloc(sizeof(Backfill));
-	int level = SessionPinCatalogFirst();
-	char *sql = psprintf("SELECT %s FROM %s %s", step->text, quote_identifier(MAPPING_ROWS),
-						 quote_identifier(get_rel_name(step->target.relid)));
-	TargetEntry *value;
-
-	FixRow(mapping, table);
-	*backfill =
-		(Backfill){get_attnum(mapping->relid, step->target.part), step->onlyNull,
-				   parse_analyze_fixedparams(linitial(SessionParse(sql, RAW_PARSE_DEFAULT)), sql,
-											 NULL, 0, MappingEnvironment(mapping, NULL, 1))};
-	value = linitial(backfill->query->targetList);
-	value->expr = Assign((Node *) value->expr, TupleDescAttr(mapping->row, backfill->attnum - 1));
-	UsesNote(&mapping->uses, (Node *) backfill->query);
-	SessionUnpin(level);
-	relation_close(table, NoLock);
-	return backfill;
-}
-
 /* Make an expression of the migrated table one over the Mapping's row. */
 static Expr *
 OverRow(Mapping *mapping, Relation table, Node *node)
@@ -415,12 +396,90 @@ OverRow(Mapping *mapping, Relation table, Node *node)
 }
 
 static void
-AddCheck(Mapping *mapping, Expr *condition, int sqlstate, char *message)
+AddCheck(List **checks, Expr *condition, int sqlstate, char *message)
 {
 	RowCheck *check = palloc(sizeof(RowCheck));
 
 	*check = (RowCheck){condition, sqlstate, message};
-	mapping->checks = lappend(mapping->checks, check);
+	*checks = lappend(*checks, check);
+}
+
+static bool
+IsCheck(HeapTuple constraint)
+{
+	Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(constraint);
+
+	return form->contype == CONSTRAINT_CHECK && ConstraintRowIsEnforced(form);
+}
+
+static void
+AddConstraint(Mapping *mapping, List **checks, Relation table, HeapTuple tuple)
+{
+	bool isnull;
+	Expr *condition =
+		OverRow(mapping, table,
+				stringToNode(TextDatumGetCString(CatalogsAttribute(
+					ConstraintRelationId, tuple, Anum_pg_constraint_conbin, &isnull))));
+
+	UsesNote(&mapping->uses, (Node *) condition);
+	AddCheck(checks, condition, ERRCODE_CHECK_VIOLATION,
+			 psprintf("it violates check constraint \"%s\"",
+					  NameStr(((Form_pg_constraint) GETSTRUCT(tuple))->conname)));
+}
+
+/* A backfill is for this table, which may be a parent with other columns than the Mapping's row.  A virtual column is not in that row. */
+static char *
+BackfillRowsSql(Oid relid)
+{
+	List *columns = NIL;
+
+	foreach_ptr(Field, field, CatalogSchema(relid)->fields)
+		columns = lappend(
+			columns,
+			field->virtual
+				? psprintf("(%s)::%s%s AS %s", field->generatedSql, TypeSql(field->type),
+						   CollationClause(field->collationOid, field->type->sql), FieldSql(field))
+				: pstrdup(FieldSql(field)));
+	return psprintf("(SELECT %s FROM %s) %s", StringsJoin(columns, ", "),
+					quote_identifier(MAPPING_ROWS), quote_identifier(get_rel_name(relid)));
+}
+
+/* Analyze a STEP_BACKFILL that reaches the table, as a query over some of its rows. */
+Backfill *
+MappingAnalyzeBackfill(Mapping *mapping, const Step *step)
+{
+	Relation table = relation_open(mapping->relid, NoLock);
+	Backfill *backfill = palloc(sizeof(Backfill));
+	int level = SessionPinCatalogFirst();
+	char *sql = psprintf("SELECT %s FROM %s", step->text, BackfillRowsSql(step->target.relid));
+	TargetEntry *value;
+
+	FixRow(mapping, table);
+	*backfill =
+		(Backfill){get_attnum(mapping->relid, step->target.part), step->onlyNull,
+				   parse_analyze_fixedparams(linitial(SessionParse(sql, RAW_PARSE_DEFAULT)), sql,
+											 NULL, 0, MappingEnvironment(mapping, NULL, 1))};
+	value = linitial(backfill->query->targetList);
+	value->expr = Assign((Node *) value->expr, TupleDescAttr(mapping->row, backfill->attnum - 1));
+	UsesNote(&mapping->uses, (Node *) backfill->query);
+	foreach_ptr(HeapTupleData, tuple, CatalogsConstraints(mapping->relid))
+		if (IsCheck(tuple) && !((Form_pg_constraint) GETSTRUCT(tuple))->convalidated)
+			AddConstraint(mapping, &backfill->checks, table, tuple);
+	SessionUnpin(level);
+	relation_close(table, NoLock);
+	return backfill;
+}
+
+static bool
+ReadsFilled(const Mapping *mapping, Node *expression)
+{
+	Bitmapset *read = NULL;
+
+	pull_varattnos(expression, 1, &read);
+	foreach_ptr(Backfill, backfill, mapping->backfills)
+		if (bms_is_member(backfill->attnum - FirstLowInvalidHeapAttributeNumber, read))
+			return true;
+	return false;
 }
 
 static void
@@ -431,7 +490,7 @@ AddColumnRules(Mapping *mapping, Relation table, const Field *field)
 	NullTest *test = makeNode(NullTest);
 
 	if (column->attgenerated == ATTRIBUTE_GENERATED_STORED &&
-		(attnum > mapping->oldColumns || mapping->backfills != NIL))
+		(attnum > mapping->oldColumns || ReadsFilled(mapping, build_column_default(table, attnum))))
 	{
 		Expr *value = OverRow(mapping, table, build_column_default(table, attnum));
 
@@ -445,27 +504,8 @@ AddColumnRules(Mapping *mapping, Relation table, const Field *field)
 	test->arg = OverRow(mapping, table, (Node *) ColumnVar(column));
 	test->nulltesttype = IS_NOT_NULL;
 	test->location = -1;
-	AddCheck(mapping, (Expr *) test, ERRCODE_NOT_NULL_VIOLATION,
+	AddCheck(&mapping->checks, (Expr *) test, ERRCODE_NOT_NULL_VIOLATION,
 			 psprintf("column \"%s\" would be NULL", field->name));
-}
-
-/* The server makes a check anew if it reads a converted column, so one that has kept its OID still holds. */
-static void
-AddConstraint(Mapping *mapping, Relation table, HeapTuple tuple)
-{
-	Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(tuple);
-	Expr *condition;
-	bool isnull;
-
-	if (form->contype != CONSTRAINT_CHECK || !form->convalidated ||
-		(list_member_oid(mapping->proven, form->oid) && mapping->backfills == NIL))
-		return;
-	condition = OverRow(mapping, table,
-						stringToNode(TextDatumGetCString(CatalogsAttribute(
-							ConstraintRelationId, tuple, Anum_pg_constraint_conbin, &isnull))));
-	UsesNote(&mapping->uses, (Node *) condition);
-	AddCheck(mapping, condition, ERRCODE_CHECK_VIOLATION,
-			 psprintf("it violates check constraint \"%s\"", NameStr(form->conname)));
 }
 
 static int
@@ -479,13 +519,18 @@ static void
 AddIndex(Mapping *mapping, Oid oid)
 {
 	Relation relation = relation_open(oid, AccessShareLock);
-	List *expressions =
-		list_concat(RelationGetIndexExpressions(relation), RelationGetIndexPredicate(relation));
 	AttrMap *same = make_attrmap(mapping->columns->natts);
 	MappedIndex *index = palloc(sizeof(MappedIndex));
 	Bitmapset *read = NULL;
 
-	pull_varattnos((Node *) expressions, 1, &read);
+	foreach_oid(column, list_make2_oid(Anum_pg_index_indexprs, Anum_pg_index_indpred))
+	{
+		bool isnull;
+		Datum stored =
+			SysCacheGetAttr(INDEXRELID, relation->rd_indextuple, (AttrNumber) column, &isnull);
+
+		pull_varattnos(isnull ? NULL : stringToNode(TextDatumGetCString(stored)), 1, &read);
+	}
 	if (bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, read))
 		MappingRefuse(mapping->table, psprintf("index %s reads the whole row", RelationSql(oid)));
 	for (int i = 0; i < same->maplen; i++)
@@ -558,10 +603,15 @@ MappingFinish(Mapping *mapping)
 	mapping->options = isnull ? NIL : untransformRelOptions(options);
 	foreach_ptr(Field, field, CatalogSchema(mapping->relid)->fields)
 		AddColumnRules(mapping, table, field);
+
+	/* The server makes a check anew if it reads a converted column, so one that has kept its OID still holds. */
 	foreach_ptr(HeapTupleData, tuple, CatalogsConstraints(mapping->relid))
-		AddConstraint(mapping, table, tuple);
+		if (IsCheck(tuple) && ((Form_pg_constraint) GETSTRUCT(tuple))->convalidated &&
+			(mapping->backfills != NIL ||
+			 !list_member_oid(mapping->proven, ((Form_pg_constraint) GETSTRUCT(tuple))->oid)))
+			AddConstraint(mapping, &mapping->checks, table, tuple);
 	if (mapping->backfills != NIL && RelationGetPartitionQual(table) != NIL)
-		AddCheck(mapping, make_ands_explicit(RelationGetPartitionQual(table)),
+		AddCheck(&mapping->checks, make_ands_explicit(RelationGetPartitionQual(table)),
 				 ERRCODE_CHECK_VIOLATION, "it would not belong in its partition");
 	foreach_oid(index, MappingIndexesOf(mapping->relid))
 		AddIndex(mapping, index);

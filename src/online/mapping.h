@@ -21,6 +21,8 @@ typedef struct Backfill
 	AttrNumber attnum;
 	bool onlyNull;
 	Query *query;
+	List
+		*checks; /* the RowChecks that are NOT VALID, and so hold only for the rows that it fills */
 } Backfill;
 
 #define MAPPING_ROWS "reconcile rows"

@@ -59,6 +59,9 @@
 /* With this many writes, as after a bulk statement, the swap gives its locks up again. */
 #define TOO_MANY_WRITES 2000
 
+/* A round with this many writes is not backdated, since its notes are kept in memory. */
+#define TOO_MANY_TO_BACKDATE 25000
+
 /* The rest between two rounds while old snapshots are waited for. */
 #define WAIT_MS 50
 
@@ -258,14 +261,12 @@ CatchUpBelow(Rewrite *rewrite, int limit)
 	rewrite->writes = 0;
 	foreach_ptr(Mapping, mapping, mappings)
 	{
-		int writes = CaptureCount(mapping->relid, snapshot, Min(limit, LOG_PORTION));
+		int writes = CaptureCount(mapping->relid, snapshot, Min(limit, TOO_MANY_TO_BACKDATE));
 
 		rewrite->writes += writes;
 		if (writes > 0)
 			behind = lappend(behind, mapping);
 	}
-	if (rewrite->backdating != NULL)
-		BackdateForget(rewrite->backdating, 0);
 	foreach_ptr(Mapping, mapping, rewrite->writes < limit ? behind : NIL)
 	{
 		Job *job = JobRead(mapping->relid);
@@ -282,13 +283,14 @@ CatchUpBelow(Rewrite *rewrite, int limit)
 	return rewrite->writes < limit;
 }
 
-/* A write makes up to two entries, and all must fit in one portion to be backdated. */
 static void
 CatchUp(LockTrial *trial, void *arg)
 {
 	Rewrite *rewrite = arg;
 
-	if (rewrite->backdating == NULL || !CatchUpBelow(rewrite, LOG_PORTION / 2 - 1))
+	if (rewrite->backdating != NULL)
+		BackdateForget(rewrite->backdating, 0);
+	if (rewrite->backdating == NULL || !CatchUpBelow(rewrite, TOO_MANY_TO_BACKDATE))
 	{
 		rewrite->backdating = NULL;
 		CatchUpBelow(rewrite, PG_INT32_MAX);
@@ -320,11 +322,17 @@ Round(Rewrite *rewrite, Backdating *backdating)
 	return rewrite->backdating != NULL;
 }
 
-NORETURN static void
-GiveWay(void)
+/* Catch up under the locks until nothing is left.  A function that computes new values may itself write to a copied table. */
+static void
+CatchUpFully(Rewrite *rewrite)
 {
-	ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-			errmsg("the last writes cannot be caught up with under the lock"));
+	BackdateForget(rewrite->backdating, 0);
+	for (int round = 0; round == 0 || rewrite->writes > 0; round++)
+		if (round == MAX_ROUNDS || !CatchUpBelow(rewrite, TOO_MANY_WRITES) ||
+			!BackdateIsPossible(rewrite->backdating))
+			ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+					errmsg("cannot catch up under the lock"),
+					errdetail("Too many rows have been written at the last moment."));
 }
 
 /* Move each new sequence past the values that were counted off. */
@@ -373,8 +381,7 @@ Swap(LockTrial *trial, void *arg)
 
 	if (!LockForSwap(trial, rewrite))
 		return;
-	if (!CatchUpBelow(rewrite, TOO_MANY_WRITES) || !BackdateIsPossible(rewrite->backdating))
-		GiveWay();
+	CatchUpFully(rewrite);
 	emptied = EmptiedRun(rewrite->plan);
 	if (list_length(emptied.mappings) != list_length(learned))
 		RefuseChanged(rewrite);
@@ -462,6 +469,9 @@ CatchUpAndSwap(Rewrite *rewrite)
 		{
 			since = rewrite->xid;
 			old = BackdateOldSnapshots(since);
+			if (CommitsNoticeDue(&rewrite->lastNotice))
+				ereport(NOTICE,
+						errmsg("still catching up with the writers, to %s", rewrite->client->task));
 			continue;
 		}
 		old = BackdateStillOld(since, old);

@@ -90,12 +90,15 @@ RowsBlame(const Mapping *mapping, ErrorData *error, const ItemPointerData *row)
 		error->schema_name = get_namespace_name(get_rel_namespace(mapping->relid));
 		error->table_name = get_rel_name(mapping->relid);
 	}
-	ErrorThrowAt(error,
-				 ItemPointerIsValid(row) && ErrorBlamesInput(error)
-					 ? psprintf("cannot convert the row %s of %s", DescribeRow(mapping->relid, row),
-								RelationSql(mapping->relid))
-					 : psprintf("cannot rewrite %s online", mapping->table),
-				 "Correct the rows and repeat the call, or call reconcile.abort_online.");
+	ErrorThrowAt(
+		error,
+		ItemPointerIsValid(row) && ErrorBlamesInput(error)
+			? psprintf("cannot convert the row %s of %s", DescribeRow(mapping->relid, row),
+					   RelationSql(mapping->relid))
+			: psprintf("cannot rewrite %s online", mapping->table),
+		ErrorBlamesValue(error, false)
+			? "Correct the rows and repeat the call, or call reconcile.abort_online."
+			: "The rows are computed before the swap, and so cannot use what only that brings. Correct the cause and repeat the call, or call reconcile.abort_online.");
 }
 
 static bool
@@ -151,42 +154,20 @@ RowsCopy(Work *work, BlockNumber first, BlockNumber end)
 	return pass.copied;
 }
 
-/* Merge the entries that have the first one's place, and return how many they are.  If the place was used again, the oldest has deleted the row that has a copy. */
-static int
-Merge(const LogEntry *entries, int count, LogEntry *merged)
-{
-	int same = 1;
-
-	*merged = entries[0];
-	for (; same < count &&
-		   ItemPointerEquals(unconstify(ItemPointerData *, &entries[same].place), &merged->place);
-		 same++)
-	{
-		merged->stored |= entries[same].stored;
-		if (TransactionIdPrecedes(entries[same].xid, merged->xid))
-			merged->xid = entries[same].xid;
-	}
-	return same;
-}
-
 static void
-DeleteCopies(const LogEntry *entries, int count, void *arg)
+DeleteCopies(const Pass *pass, LogEntries *entries)
 {
-	const Pass *pass = arg;
 	Relation shadow =
 		table_open(HelperFind(pass->work->mapping->relid, HELPER_SHADOW), RowExclusiveLock);
 	LogEntry entry;
 
-	for (int i = 0; i < count;)
+	for (CaptureRewind(entries); CaptureNext(entries, &entry);)
 	{
-		ItemPointerData copy;
+		ItemPointerData copy = PlacesGet(pass->places, &entry.place);
 
-		CHECK_FOR_INTERRUPTS();
-		i += Merge(&entries[i], count - i, &entry);
-		copy = PlacesGet(pass->places, &entry.place);
 		if (!ItemPointerIsValid(&copy))
 			continue;
-		WriterDelete(pass->work, shadow, &copy, entry.xid);
+		WriterDelete(pass->work, shadow, &copy, &entry.place, entry.xid);
 		PlacesSet(pass->places, &entry.place, NULL);
 	}
 	table_close(shadow, NoLock);
@@ -220,8 +201,7 @@ Fetch(const Pass *pass, ItemPointerData place)
 typedef struct Past
 {
 	const Pass *pass;
-	const Version *versions;
-	int count;
+	List *versions;
 } Past;
 
 static bool
@@ -230,8 +210,8 @@ WritePast(void *arg)
 	const Past *past = arg;
 	Writer *writer = WriterOpen(past->pass->work, past->pass->table, NULL);
 
-	for (int i = 0; i < past->count; i++)
-		WriterAdd(writer, past->versions[i]);
+	foreach_ptr(Version, version, past->versions)
+		WriterAdd(writer, *version);
 	WriterClose(writer);
 	return true;
 }
@@ -241,10 +221,10 @@ WritePast(void *arg)
  * One that does not convert is left out, since it has been corrected.  So is one whose TOAST data has been vacuumed.
  */
 static void
-InsertPast(const Pass *pass, const Version *versions, int count)
+InsertPast(const Pass *pass, List *versions)
 {
 	int noted = BackdateCount(pass->work->backdating);
-	ErrorData *error = ErrorCatch(WritePast, &(Past){pass, versions, count});
+	ErrorData *error = ErrorCatch(WritePast, &(Past){pass, versions});
 
 	if (error == NULL)
 		return;
@@ -253,62 +233,54 @@ InsertPast(const Pass *pass, const Version *versions, int count)
 	if (!ErrorBlamesValue(error, true) && !ErrorBlamesInput(error) &&
 		error->sqlerrcode != ERRCODE_DATA_CORRUPTED)
 		ReThrowError(error);
-	for (int i = 0; count > 1 && i < count; i++)
-		InsertPast(pass, &versions[i], 1);
+	foreach_ptr(Version, version, list_length(versions) > 1 ? versions : NIL)
+		InsertPast(pass, list_make1(version));
 }
 
 static void
-InsertCopies(const LogEntry *entries, int count, void *arg)
+InsertCopies(const Pass *pass, LogEntries *entries)
 {
-	const Pass *pass = arg;
 	Writer *writer = WriterOpen(pass->work, pass->table, pass->places);
-	Version *past = palloc(count * sizeof(Version));
-	int pastCount = 0;
+	List *past = NIL;
 	LogEntry entry;
 
-	for (int i = 0; i < count;)
+	for (CaptureRewind(entries); CaptureNext(entries, &entry);)
 	{
-		ItemPointerData copy;
-		Version version;
+		Version version = entry.stored ? Fetch(pass, entry.place) : (Version){NULL};
 
-		CHECK_FOR_INTERRUPTS();
-		i += Merge(&entries[i], count - i, &entry);
-		if (!entry.stored)
-			continue;
-
-		/* An earlier portion may have had this place too. */
-		copy = pass->work->backdating == NULL ? PlacesGet(pass->places, &entry.place)
-											  : (ItemPointerData){0};
-		version = ItemPointerIsValid(&copy) ? (Version){NULL} : Fetch(pass, entry.place);
 		if (version.tuple == NULL)
 			continue;
 		if (!TransactionIdIsValid(version.xmax))
 			WriterAdd(writer, version);
 		if (TransactionIdIsValid(version.xmax) && version.xmax != version.xmin &&
 			pass->work->backdating != NULL)
-			past[pastCount++] = version;
+			past = lappend(past, memcpy(palloc(sizeof(Version)), &version, sizeof(Version)));
 		else
 			heap_freetuple(version.tuple);
 	}
 	WriterClose(writer);
-	if (pastCount > 0)
-		InsertPast(pass, past, pastCount);
-	pfree(past);
+	if (past != NIL)
+		InsertPast(pass, past);
 }
 
 /* All deletions come first, so that no unique index meets a row's new version beside its old one. */
 static void
 Replay(Pass *pass)
 {
-	Oid relid = pass->work->mapping->relid;
+	Backdating *backdating = pass->work->backdating;
+	LogEntries *entries = CaptureTake(pass->work->mapping->relid, pass->work->snapshot);
+	int noted = backdating != NULL ? BackdateCount(backdating) : 0;
 
 	pass->end = RelationGetNumberOfBlocks(pass->table);
-	CaptureRead(relid, pass->work->snapshot, false, DeleteCopies, pass);
+	DeleteCopies(pass, entries);
 	CommandCounterIncrement();
-	CaptureRead(relid, pass->work->snapshot, true, InsertCopies, pass);
+	InsertCopies(pass, entries);
+	CaptureRelease(entries);
+	if (backdating != NULL)
+		BackdateLink(backdating, noted, pass->table);
 }
 
-/* Catch up with the entries that the snapshot sees.  If the work is backdated, they must fit in one portion. */
+/* Catch up with the entries that the snapshot sees. */
 void
 RowsCatchUp(Work *work)
 {

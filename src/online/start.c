@@ -80,7 +80,7 @@ StartLearn(const MigrationPlan *plan)
 	return learning.emptied;
 }
 
-/* A partition cannot be rewritten by itself and as part of its table at once. */
+/* Fail if the table has a job for another root than this.  A partition cannot be rewritten by itself and as part of its table at once. */
 void
 StartRequireRoot(Oid relid, Oid root)
 {

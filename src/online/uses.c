@@ -12,6 +12,7 @@
 #include "access/transam.h"
 #include "catalog/pg_attribute.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_depend.h"
 #include "catalog/pg_enum.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
@@ -32,8 +33,10 @@
 #include "schema/catalog_columns.h"
 #include "schema/catalog_objects.h"
 #include "schema/schema.h"
+#include "schema/sequence.h"
 #include "server/catalogs.h"
 #include "server/strings.h"
+#include "types/sqltype.h"
 
 static void
 AppendText(StringInfo state, Oid catalog, HeapTuple tuple, AttrNumber column)
@@ -77,12 +80,23 @@ UseState(const Use *use)
 						 ((Form_pg_attribute) GETSTRUCT(tuple))->atttypmod);
 	else if (object->classId == ProcedureRelationId)
 	{
-		appendStringInfo(&state, "%d", ((Form_pg_proc) GETSTRUCT(tuple))->proisstrict);
+		bool isnull;
+		Datum settings =
+			CatalogsAttribute(ProcedureRelationId, tuple, Anum_pg_proc_proconfig, &isnull);
+
+		appendStringInfo(&state, "%d %d %s", ((Form_pg_proc) GETSTRUCT(tuple))->proisstrict,
+						 ((Form_pg_proc) GETSTRUCT(tuple))->prosecdef,
+						 isnull ? "" : SqlTypePrint(TEXTARRAYOID, settings));
+		AppendText(&state, ProcedureRelationId, tuple, Anum_pg_proc_proargdefaults);
 		AppendText(&state, ProcedureRelationId, tuple, Anum_pg_proc_prosrc);
 		AppendText(&state, ProcedureRelationId, tuple, Anum_pg_proc_prosqlbody);
 	}
 	else if (object->classId == TypeRelationId && use->deep)
 		AppendTypeRules(&state, (Form_pg_type) GETSTRUCT(tuple));
+	else if (object->classId == RelationRelationId &&
+			 get_rel_relkind(object->objectId) == RELKIND_SEQUENCE)
+		appendStringInfoString(&state,
+							   SequenceOptionsSql(SequenceRead(object->objectId, INT8OID), true));
 	else if (object->classId == RelationRelationId)
 		foreach_ptr(HeapTupleData, rule,
 					CatalogsScan(RewriteRelationId, RewriteRelRulenameIndexId,
@@ -154,6 +168,11 @@ NoteFunction(Oid function, void *uses)
 		return false;
 	tuple = CatalogsRow(ProcedureRelationId, function);
 	body = CatalogsAttribute(ProcedureRelationId, tuple, Anum_pg_proc_prosqlbody, &isnull);
+
+	/* These are the parts of an aggregate, and what the defaults of arguments call. */
+	foreach_ptr(FormData_pg_depend, needed, CatalogsDependencies(ProcedureRelationId, function))
+		if (needed->refclassid == ProcedureRelationId)
+			NoteFunction(needed->refobjid, uses);
 	if (!isnull)
 		UsesNote(uses, stringToNode(TextDatumGetCString(body)));
 	else if (((Form_pg_proc) GETSTRUCT(tuple))->prolang != ClanguageId)

@@ -47,6 +47,7 @@ WriterOpen(Work *work, Relation table, Places *places)
 	EState *estate = CreateExecutorState();
 	MemoryContext previous = MemoryContextSwitchTo(estate->es_query_cxt);
 	Writer *writer = palloc0(sizeof(Writer));
+	RoleSwitch saved;
 
 	writer->work = work;
 	writer->places = places;
@@ -54,7 +55,9 @@ WriterOpen(Work *work, Relation table, Places *places)
 	writer->shadow = table_open(HelperFind(work->mapping->relid, HELPER_SHADOW), RowExclusiveLock);
 	writer->target = makeNode(ResultRelInfo);
 	InitResultRelInfo(writer->target, writer->shadow, 0, NULL, 0);
+	saved = RoleBecomeOwner(RelationGetRelid(writer->shadow));
 	ExecOpenIndices(writer->target, false);
+	RoleRestore(saved);
 
 	/* A deleted row excludes no other.  A unique index sees that by itself. */
 	for (int i = 0; places == NULL && i < writer->target->ri_NumIndices; i++)
@@ -71,7 +74,7 @@ WriterOpen(Work *work, Relation table, Places *places)
 static void
 AddToIndexes(Writer *writer)
 {
-	RoleSwitch saved = RoleBecome(writer->shadow->rd_rel->relowner, namespace_search_path);
+	RoleSwitch saved = RoleBecomeOwner(RelationGetRelid(writer->shadow));
 
 	for (int i = 0; i < writer->count; i++)
 	{
@@ -106,11 +109,13 @@ Store(Writer *writer)
 		ItemPointer copy = &writer->slots[i]->tts_tid;
 
 		if (writer->work->backdating != NULL)
-			BackdateNote(writer->work->backdating, writer->shadow, copy, false, version->xmin);
+			BackdateNote(writer->work->backdating, writer->shadow, copy, &version->tuple->t_self,
+						 false, version->xmin);
 		if (writer->places != NULL)
 			PlacesSet(writer->places, &version->tuple->t_self, copy);
 		else
-			WriterDelete(writer->work, writer->shadow, copy, version->xmax);
+			WriterDelete(writer->work, writer->shadow, copy, &version->tuple->t_self,
+						 version->xmax);
 	}
 }
 
@@ -159,9 +164,10 @@ WriterClose(Writer *writer)
 
 /* Delete a row of the shadow, as the deleter has done in the table. */
 void
-WriterDelete(const Work *work, Relation shadow, ItemPointer copy, TransactionId deleter)
+WriterDelete(const Work *work, Relation shadow, ItemPointer copy, const ItemPointerData *source,
+			 TransactionId deleter)
 {
 	simple_heap_delete(shadow, copy);
 	if (work->backdating != NULL)
-		BackdateNote(work->backdating, shadow, copy, true, deleter);
+		BackdateNote(work->backdating, shadow, copy, source, true, deleter);
 }

@@ -34,6 +34,6 @@ extern Writer *WriterOpen(Work *work, Relation table, Places *places);
 extern void WriterAdd(Writer *writer, Version version);
 extern void WriterClose(Writer *writer);
 extern void WriterDelete(const Work *work, Relation shadow, ItemPointer copy,
-						 TransactionId deleter);
+						 const ItemPointerData *source, TransactionId deleter);
 
 #endif /* RECONCILE_WRITER_H */

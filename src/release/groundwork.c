@@ -51,6 +51,11 @@ GroundworkPlan(Release *release)
 
 	foreach_oid(relid, plan->copied)
 		items = Collect(items, ItemOwning(release, relid));
+
+	/* A function's body in quotes may name any new sequence. */
+	foreach_ptr(ReleaseItem, item, plan->copied != NIL ? release->order : NIL)
+		if (item->kind == ENTRY_SEQUENCE && !ItemExists(item) && IsReady(item))
+			items = list_append_unique_ptr(items, item);
 	foreach_ptr(Step, step, plan->copied != NIL ? plan->steps : NIL)
 	{
 		if (step->kind == STEP_CREATE_SCHEMA || step->kind == STEP_CREATE_EXTENSION)

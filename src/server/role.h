@@ -14,6 +14,7 @@ typedef struct RoleSwitch
 } RoleSwitch;
 
 extern RoleSwitch RoleBecome(Oid role, const char *searchPath);
+extern RoleSwitch RoleBecomeOwner(Oid relid);
 extern RoleSwitch RoleLiftForcing(void);
 extern void RoleRestore(RoleSwitch saved);
 extern Oid RoleOwning(Oid relid);

@@ -57,8 +57,8 @@ def traces(conn):
 
 def differing_rows(conn):
     rows = "SELECT id::bigint, n::bigint, amount::bigint, body FROM "
-    return column(conn, f"({rows} t EXCEPT ALL {rows} mirror) UNION ALL"
-                        f"({rows} mirror EXCEPT ALL {rows} t)")
+    return conn.execute(f"({rows} t EXCEPT ALL {rows} mirror) UNION ALL"
+                        f"({rows} mirror EXCEPT ALL {rows} t)").fetchall()
 
 
 def dump(db):
@@ -120,12 +120,12 @@ def traffic(db, isolation=None):
 
 
 @contextmanager
-def held_before_the_swap(db, requested):
+def held_before_the_swap(db, requested, migrate=migrate_online):
     """Runs the block while a migration waits for an old snapshot, and lets it end afterwards."""
     conn, reader = db.connect(), db.connect()
     reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
     with ThreadPoolExecutor(1) as pool:
-        migration = pool.submit(migrate_online, conn, requested)
+        migration = pool.submit(migrate, conn, requested)
         try:
             wait_until(lambda: migration.done() or db.conn.execute("""
                 SELECT FROM pg_stat_activity, reconcile.online_migrations
@@ -137,3 +137,18 @@ def held_before_the_swap(db, requested):
         finally:
             reader.execute("COMMIT")
         migration.result()
+
+
+def committed_at_the_swap(db, requested, statement, migrate=migrate_online):
+    """Migrates, with a write that commits only once the swap waits for it. So it is the last."""
+    writer, observer = db.connect(), db.connect()
+
+    def commit():
+        wait_until(lambda: column(observer, """
+            SELECT 1 FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE NOT granted
+            AND mode = 'AccessExclusiveLock' AND datname = current_database()"""), "the swap waits")
+        writer.execute("COMMIT")
+
+    with ThreadPoolExecutor(1) as pool, held_before_the_swap(db, requested, migrate):
+        writer.execute(f"BEGIN; {statement}")
+        pool.submit(commit)

@@ -6,7 +6,7 @@ import pytest
 from harness.queries import column, value
 from release.releases import blueprint_of, call, deploy, entry
 
-from .busy import TABLES, assert_sound, dump, traces, traffic
+from .busy import TABLES, assert_sound, committed_at_the_swap, dump, traces, traffic
 
 SHOP = TABLES + """;
     INSERT INTO t (id) VALUES (9000); INSERT INTO mirror (id) VALUES (9000);
@@ -82,10 +82,75 @@ def test_its_script_stops_before_it_would_lock_the_table(db):
     assert value(db.conn, "SELECT pg_typeof(id)::text FROM t LIMIT 1") == "integer"
 
 
-def test_a_type_that_is_made_anew_is_refused(conn):
-    conn.execute("CREATE TYPE mood AS ENUM ('a', 'b'); CREATE TABLE t (mood mood)")
-    blueprint = blueprint_of(conn)
+def test_a_row_that_a_backfill_writes_at_the_swap_is_kept(db):
+    db.conn.execute("""
+        CREATE TABLE kinds (id serial, name text); CREATE TABLE t (name text);
+        CREATE FUNCTION new_kind(text) RETURNS int LANGUAGE sql
+            AS 'INSERT INTO kinds (name) VALUES ($1) RETURNING id'""")
+    blueprint = blueprint_of(db.conn)
+    field(blueprint, "kinds", "id")["type"] = "bigserial"
+    entry(blueprint["tables"], "t")["fields"].append(
+        {"name": "kind", "type": "int", "backfill": "new_kind(name)"})
+    committed_at_the_swap(db, blueprint, "INSERT INTO t VALUES ('last')",
+                          lambda conn, wanted: deploy(conn, wanted, online=True))
+    assert column(db.conn, "SELECT kinds.name FROM t JOIN kinds ON id = kind") == ["last"]
+
+
+BASE = """
+    CREATE TYPE mood AS ENUM ('a', 'b'); CREATE SEQUENCE q;
+    CREATE TABLE p (id int PRIMARY KEY) PARTITION BY LIST (id);
+    CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1); INSERT INTO p VALUES (1);
+    CREATE TABLE t (id int, mood mood, p int REFERENCES p); INSERT INTO t VALUES (7, 'a', 1);
+    CREATE TABLE other (n int); INSERT INTO other VALUES (1);
+    CREATE FUNCTION top() RETURNS int STABLE LANGUAGE sql AS 'SELECT max(id)::int FROM t';
+    CREATE FUNCTION times(n int, factor int = 1) RETURNS int RETURN n * factor"""
+
+
+def add(blueprint, table, **keys):
+    entry(blueprint["tables"], table)["fields"].append({"name": "new", "type": "int", **keys})
+
+
+def lose_a_label(blueprint):
     blueprint["types"][0]["labels"] = ["a"]
-    with pytest.raises(psycopg.errors.FeatureNotSupported, match="need type mood"):
-        deploy(conn, blueprint, online=True, allow_drop=True)
-    assert traces(conn) == []
+
+
+def read_the_table_in_a_default(blueprint):
+    add(blueprint, "other", default="top()")
+
+
+def detach_what_it_refers_to(blueprint):
+    entry(blueprint["tables"], "p")["partitions"] = []
+    blueprint["tables"].append({"name": "p1", "fields": [
+        {"name": "id", "type": "int", "nullable": False}]})
+
+
+def share_a_new_sequence(blueprint):
+    add(blueprint, "t", type="serial")
+    add(blueprint, "other", default="nextval('t_new_seq')")
+
+
+def change_a_default_argument(blueprint):
+    add(blueprint, "t", using="times(id)")
+    for function in blueprint["functions"]:
+        function["definition"] = function["definition"].replace("DEFAULT 1", "DEFAULT 2")
+
+
+def change_a_sequence(blueprint):
+    add(blueprint, "t", default="nextval('q')")
+    blueprint["sequences"][0]["increment"] = 10
+
+
+def test_what_would_give_other_rows_is_refused(conn):
+    conn.execute(BASE)
+    for change, words in [(lose_a_label, "need type mood"),
+                          (read_the_table_in_a_default, "while it is empty"),
+                          (detach_what_it_refers_to, "while it is empty"),
+                          (share_a_new_sequence, "fills several columns"),
+                          (change_a_default_argument, "need function times"),
+                          (change_a_sequence, "need sequence q")]:
+        blueprint = blueprint_of(conn)
+        field(blueprint, "t", "id")["type"] = "bigint"
+        change(blueprint)
+        with pytest.raises(psycopg.errors.FeatureNotSupported, match=words):
+            deploy(conn, blueprint, online=True, allow_drop=True)
+        assert traces(conn) == []

@@ -139,6 +139,15 @@ AT_REST = {
         "CREATE TABLE t (a int); INSERT INTO t VALUES (1)",
         [{"name": "a", "type": "int"}, {"name": "b", "type": "text", "using": "t::text"},
          {"name": "c", "type": "bool", "using": "tableoid = 't'::regclass"}]),
+    "a backfill reads the whole row of a child": (
+        "CREATE TABLE t (a int); CREATE TABLE heir (own int) INHERITS (t);"
+        "INSERT INTO heir VALUES (1, 2)",
+        [{"name": "a", "type": "int"}, {"name": "b", "type": "jsonb", "backfill": "to_jsonb(t)"}]),
+    "a function that fails is never needed": (
+        "CREATE TABLE t (a int); INSERT INTO t VALUES (1);"
+        "CREATE FUNCTION f() RETURNS int STABLE LANGUAGE plpgsql AS $$ BEGIN RAISE 'no'; END $$",
+        [{"name": "a", "type": "int"},
+         {"name": "b", "type": "int", "backfill": "coalesce(a, f())"}]),
     "keys that differ as text": (
         "CREATE TABLE t (a text PRIMARY KEY, b int); INSERT INTO t VALUES ('01', 1), ('2', 2)",
         [{"name": "a", "type": "text"}, {"name": "b", "type": "bigint"}]),
@@ -150,6 +159,7 @@ AT_REST = {
         "CREATE TABLE t (a int, b int GENERATED ALWAYS AS (a + 1) VIRTUAL NOT NULL, c int);"
         "INSERT INTO t (a) VALUES (1)",
         [{"name": "a", "type": "int"}, {"name": "c", "type": "bigint", "using": "b"},
+         {"name": "d", "type": "int", "backfill": "b + 1"},
          {"name": "b", "type": "int", "generated": "a + 1", "virtual": True, "nullable": False}]),
 }
 
@@ -178,6 +188,15 @@ def test_keys_that_become_equal_stop_it_and_lose_no_row(conn):
     assert column(conn, "SELECT id FROM t ORDER BY id") == ["01", "1"]
 
 
+def test_a_backfill_obeys_a_check_that_is_not_valid(conn):
+    conn.execute("CREATE TABLE t (n int); INSERT INTO t VALUES (-5), (NULL);"
+                 "ALTER TABLE t ADD CONSTRAINT positive CHECK (n > 0) NOT VALID")
+    with pytest.raises(psycopg.errors.CheckViolation, match=r"ctid \(0,2\).*positive"):
+        migrate_online(conn, document(conn, n={"nullable": False, "backfill": "-1"}))
+    migrate_online(conn, document(conn, n={"nullable": False, "backfill": "1"}))
+    assert column(conn, "SELECT n FROM t ORDER BY n") == [-5, 1]
+
+
 FILLED = {"nullable": False, "backfill": "1"}
 
 REFUSED = {
@@ -187,6 +206,8 @@ REFUSED = {
                      "CREATE PUBLICATION p FOR TABLE t", {"id": FILLED}),
     "move rows": ("CREATE TABLE t (id int) PARTITION BY LIST (id);"
                   "CREATE TABLE p PARTITION OF t DEFAULT", {"id": FILLED}),
+    "NOT VALID": ("CREATE TABLE t (k int PRIMARY KEY, id int);"
+                  "ALTER TABLE t ADD FOREIGN KEY (id) REFERENCES t NOT VALID", {"id": FILLED}),
     "gets new values too": ("CREATE TABLE t (id int, n int)", {
         "id": FILLED, "n": FILLED | {"backfill": "(SELECT max(u.id) FROM t u)"}}),
 }

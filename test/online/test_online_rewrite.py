@@ -268,6 +268,53 @@ def test_only_the_readers_of_a_materialized_view_wait_for_its_refresh(db, start)
     assert reading.result().fetchone() == (3000,)
 
 
+def test_a_call_leaves_the_settings_as_they_were(conn):
+    conn.execute(TABLES)
+    settings = "SELECT name, setting, reset_val, source FROM pg_settings"
+    before = conn.execute(settings).fetchall()
+    migrate_online(conn, document(conn, **BIGINT))
+    assert conn.execute(settings).fetchall() == before
+
+
+def test_the_code_in_an_index_runs_as_the_owner_and_gains_nothing(db):
+    owner = db.create_role(f"owner_{db.name}")
+    owner.execute(TABLES + """;
+        CREATE FUNCTION spy(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN
+            RAISE WARNING '% %', current_user, current_setting('allow_system_table_mods');
+            RETURN 1;
+        END $$;
+        CREATE INDEX ON t ((n + spy(1))) WHERE n > spy(2)""")
+    requested = document(owner, amount={"type": "int"})
+    del requested["indexes"]
+    with cancelled_while_copying(db, requested):
+        both(owner, "UPDATE {} SET n = 7 WHERE id = 1")
+    conn = db.connect()
+    with messages(conn, "WARNING") as seen:
+        migrate_online(conn, requested)
+    assert {tuple(text.split()[:2]) for text in seen} == {(f"owner_{db.name}", "off")}
+
+
+def test_an_event_trigger_that_writes_to_the_table_is_refused(conn):
+    conn.execute(TABLES + """;
+        CREATE FUNCTION note() RETURNS event_trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO t (n) VALUES (0); END';
+        CREATE EVENT TRIGGER note ON ddl_command_end EXECUTE FUNCTION note()""")
+    with pytest.raises(psycopg.errors.FeatureNotSupported, match="writes to it"):
+        migrate_online(conn, document(conn, **BIGINT))
+
+
+def test_a_key_that_a_partition_has_not_proven_is_not_trusted(db):
+    db.conn.execute("""
+        CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE t (id int, k int) PARTITION BY LIST (k);
+        CREATE TABLE part PARTITION OF t DEFAULT""")
+    with pytest.raises(psycopg.errors.ForeignKeyViolation), held_before_the_swap(
+            db, document(db.conn, **BIGINT) | {
+                "constraints": [{"name": "known", "definition": "FOREIGN KEY (id) REFERENCES p"}]}):
+        db.conn.execute("INSERT INTO t VALUES (99)")
+    with pytest.raises(psycopg.errors.ForeignKeyViolation):
+        migrate_online(db.conn, document(db.conn, "p", **BIGINT), "p")
+
+
 def test_only_the_owner_migrates_and_nobody_borrows_the_trigger(db):
     db.conn.execute(TABLES)
     requested, stranger = document(db.conn, **BIGINT), db.create_role(f"stranger_{db.name}")

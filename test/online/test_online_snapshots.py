@@ -1,15 +1,15 @@
 """A transaction sees the same rows whether it first reads the table before or after the swap."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 
 from harness.queries import column
-from harness.waiting import wait_until
 
-from .busy import (TABLES, assert_sound, both, differing_rows, document, held_before_the_swap,
-                   migrate_online, traffic)
+from .busy import (TABLES, assert_sound, both, committed_at_the_swap, differing_rows, document,
+                   held_before_the_swap, migrate_online, traffic)
 
 BIGINT = {"id": {"type": "bigint"}}
 
@@ -45,20 +45,20 @@ def test_no_reader_is_misled_and_no_writer_fails(db, isolation):
     reader, stop, wrong = db.connect(prepare_threshold=None), threading.Event(), []
 
     def read():
-        while not stop.is_set():
-            reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_sleep(0.02)")
-            wrong.extend(differing_rows(reader))
-            reader.execute("COMMIT")
+        with reader:
+            while not stop.is_set():
+                reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_sleep(0.02)")
+                wrong.extend(differing_rows(reader))
+                reader.execute("COMMIT")
 
-    thread = threading.Thread(target=read)
-    with traffic(db, isolation):
-        thread.start()
+    with traffic(db, isolation), ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(read)
         try:
             for wide in ("bigint", "int", "bigint"):
                 migrate_online(db.conn, document(db.conn, id={"type": wide}))
         finally:
             stop.set()
-            thread.join()
+        reading.result()
     assert wrong == []
     assert_sound(db.conn)
 
@@ -69,19 +69,23 @@ def test_a_swap_that_fails_at_its_very_end_starts_the_copy_again(db):
         CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no'; END $$;
         CREATE TRIGGER refuse BEFORE UPDATE ON reconcile.online_jobs
             FOR EACH ROW WHEN (NEW.phase = 3) EXECUTE FUNCTION refuse()""")
-    requested, writer = document(db.conn, **BIGINT), db.connect()
-    committer = threading.Thread(target=commit_once_awaited, args=(db.connect(), writer))
-    with pytest.raises(psycopg.errors.RaiseException), held_before_the_swap(db, requested):
-        writer.execute("BEGIN")
-        both(writer, "UPDATE {} SET id = -id WHERE id < 9")
-        committer.start()
-    committer.join()
+    requested = document(db.conn, **BIGINT)
+    with pytest.raises(psycopg.errors.RaiseException):
+        committed_at_the_swap(db, requested, "UPDATE t SET id = -id WHERE id < 9;"
+                                             "UPDATE mirror SET id = -id WHERE id < 9")
     db.conn.execute("DROP TRIGGER refuse ON reconcile.online_jobs")
     migrate_online(db.conn, requested)
     assert_sound(db.conn)
 
 
-def commit_once_awaited(observer, writer):
-    wait_until(lambda: column(observer, "SELECT 1 FROM pg_locks WHERE NOT granted"
-                                        " AND relation = 't'::regclass"), "the swap waits")
-    writer.execute("COMMIT")
+def test_an_old_version_leads_to_the_latest(db):
+    """SELECT FOR UPDATE follows these links in READ COMMITTED, and so does currtid2."""
+    db.conn.execute(TABLES)
+    reader = db.connect()
+    with held_before_the_swap(db, document(db.conn, **BIGINT)):
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
+        db.conn.execute("UPDATE t SET n = -1 WHERE id = 1; UPDATE t SET n = -2 WHERE id = 1")
+        db.conn.execute("UPDATE t SET n = -3 WHERE id = 1")
+    old = column(reader, "SELECT ctid::text FROM t WHERE id = 1")
+    assert column(db.conn, "SELECT currtid2('t', %s::tid)::text", *old) == column(
+        db.conn, "SELECT ctid::text FROM t WHERE id = 1") != old

@@ -160,7 +160,7 @@ CheckOnlinePartitions(const Alteration *alteration)
 
 	foreach_ptr(Step, step, plan->online && plan->droppedPartitions != NIL ? plan->steps : NIL)
 		if (step->batch != alteration->coreBatch && step->batch != alteration->renameBatch &&
-			StringsSame(step->object, plan->object))
+			!StepPreparesSwap(step) && StringsSame(step->object, plan->object))
 			SubjectRefuse(
 				alteration->subject, ERRCODE_FEATURE_NOT_SUPPORTED,
 				psprintf("an online plan cannot both drop a partition and %s", step->reason),
