@@ -2,12 +2,14 @@
  * backdate.c
  *		Letting an old snapshot see in the shadow what it would see in the table.
  *
- * A transaction may take its snapshot before the swap, and read the table only after it.  It would not see what the last
- * rounds of catching up have done.  So each round notes who made each change in the table, and once it has committed, that
- * transaction's ID takes the place of its own in the row's header.  Both have committed, so the only difference is to old
- * snapshots, and a crash in between does no harm.
+ * A transaction may take its snapshot before the swap, and read the table only after it.  It would
+ * not see what the last rounds of catching up have done.  So each round notes who made each change
+ * in the table, and once it has committed, that transaction's ID takes the place of its own in the
+ * row's header.  Both have committed, so the only difference is to old snapshots, and a crash in
+ * between does no harm.
  *
- * The earlier work is not backdated.  Instead, the swap waits for the snapshots that were taken before it.
+ * The earlier work is not backdated.  Instead, the swap waits for the snapshots that were taken
+ * before it.
  */
 #include "postgres.h"
 
@@ -55,7 +57,10 @@ BackdateCreate(void)
 	return backdating;
 }
 
-/* Note that this subtransaction has inserted or deleted a row on behalf of the original transaction. */
+/*
+ * Note that this subtransaction has inserted or deleted a row on behalf of the original
+ * transaction.
+ */
 void
 BackdateNote(Backdating *backdating, Relation relation, const ItemPointerData *place,
 			 const ItemPointerData *source, bool deleted, TransactionId original)
@@ -75,7 +80,10 @@ BackdateCount(const Backdating *backdating)
 	return backdating->count;
 }
 
-/* Keep only the first so many notes.  The work for the others has been rolled back, or has been backdated. */
+/*
+ * Keep only the first so many notes.  The work for the others has been rolled back, or has been
+ * backdated.
+ */
 void
 BackdateForget(Backdating *backdating, int count)
 {
@@ -93,7 +101,10 @@ CompareSources(const void *a, const void *b)
 											 : ItemPointerCompare(&first->source, &second->source);
 }
 
-/* Move to the version that this transaction has made of the one at this place, or return false if there is none. */
+/*
+ * Move to the version that this transaction has made of the one at this place, or return false if
+ * there is none.
+ */
 static bool
 FollowUpdate(Relation table, ItemPointer place, TransactionId updater)
 {
@@ -115,8 +126,9 @@ FollowUpdate(Relation table, ItemPointer place, TransactionId updater)
 }
 
 /*
- * Let each updated version point to its successor, as it does in the table.  A READ COMMITTED statement that locks a
- * row follows that link, and would otherwise take the row for deleted.  The notes from "first" on are for this table.
+ * Let each updated version point to its successor, as it does in the table.  A READ COMMITTED
+ * statement that locks a row follows that link, and would otherwise take the row for deleted.  The
+ * notes from "first" on are for this table.
  */
 void
 BackdateLink(Backdating *backdating, int first, Relation table)
@@ -174,8 +186,8 @@ Restamp(Relation relation, const Stamp *stamp)
 }
 
 /*
- * Can the rows be backdated?  Not if a VACUUM has recorded that a shadow has no such old ID.  The lock keeps
- * the next one out.
+ * Can the rows be backdated?  Not if a VACUUM has recorded that a shadow has no such old ID.  The
+ * lock keeps the next one out.
  */
 bool
 BackdateIsPossible(const Backdating *backdating)
@@ -210,8 +222,9 @@ BackdateApply(const Backdating *backdating)
 }
 
 /*
- * The last round shares its transaction with the swap, and so is backdated before it has committed.  If it
- * then fails, the shadow is wrong.  So first delete its seal, in the name of a transaction that has committed.
+ * The last round shares its transaction with the swap, and so is backdated before it has
+ * committed.  If it then fails, the shadow is wrong.  So first delete its seal, in the name of a
+ * transaction that has committed.
  */
 void
 BackdateBreakSeal(const Backdating *backdating, Oid relid)
@@ -239,7 +252,10 @@ FindOldSnapshots(TransactionId committed, int *count)
 								 PROC_IS_AUTOVACUUM | PROC_IN_VACUUM | PROC_IN_SAFE_IC, count);
 }
 
-/* The VirtualTransactionIds of those in this database that may have a snapshot from before this transaction committed. */
+/*
+ * The VirtualTransactionIds of those in this database that may have a snapshot from before this
+ * transaction committed.
+ */
 List *
 BackdateOldSnapshots(TransactionId committed)
 {

@@ -7,7 +7,10 @@
 
 #include "storage/itemptr.h"
 
-/* The rows that a round of catching up has inserted or deleted, with the transactions that did so in the table. */
+/*
+ * The rows that a round of catching up has inserted or deleted, with the transactions that did so
+ * in the table.
+ */
 typedef struct Backdating Backdating;
 
 extern Backdating *BackdateCreate(void);

@@ -2,12 +2,12 @@
  * capture.c
  *		The log of the rows that are written, and the trigger that keeps it.
  *
- * The log has the place (ctid) of the old and of the new version of each row, so a table needs no key.  A version never
- * moves while the table keeps its file.
+ * The log has the place (ctid) of the old and of the new version of each row, so a table needs no
+ * key.  A version never moves while the table keeps its file.
  *
- * The trigger is internal, so that no dump has it and no owner disables it by accident.  It fires for logical
- * replication too.  It must never make a write fail: if the log is gone it does nothing, and the job's fingerprint
- * sees to it that the shadow is not used.
+ * The trigger is internal, so that no dump has it and no owner disables it by accident.  It fires
+ * for logical replication too.  It must never make a write fail: if the log is gone it does
+ * nothing, and the job's fingerprint sees to it that the shadow is not used.
  */
 #include "postgres.h"
 
@@ -143,7 +143,10 @@ struct LogEntries
 	TupleTableSlot *slot; /* the next one, with the members of a LogEntry as its columns */
 };
 
-/* Take the entries that the snapshot sees out of the log, and sort them.  They spill to disk beyond work_mem. */
+/*
+ * Take the entries that the snapshot sees out of the log, and sort them.  They spill to disk
+ * beyond work_mem.
+ */
 LogEntries *
 CaptureTake(Oid relid, Snapshot snapshot)
 {
@@ -191,8 +194,9 @@ CaptureRewind(LogEntries *entries)
 }
 
 /*
- * Merge the entries for the next place into one, or return false at the end.  It has the oldest of their transactions.  If the
- * place was used again, that is still the one that deleted its first row, since a place is freed only once that is older than all that run.
+ * Merge the entries for the next place into one, or return false at the end.  It has the oldest of
+ * their transactions.  If the place was used again, that is still the one that deleted its first
+ * row, since a place is freed only once that is older than all that run.
  */
 bool
 CaptureNext(LogEntries *entries, LogEntry *merged)

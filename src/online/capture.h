@@ -8,7 +8,10 @@
 #include "access/htup.h"
 #include "utils/snapshot.h"
 
-/* The transaction xid has stored a row at this place of the table, or has updated or deleted the one there. */
+/*
+ * The transaction xid has stored a row at this place of the table, or has updated or deleted the
+ * one there.
+ */
 typedef struct LogEntry
 {
 	ItemPointerData place;

@@ -1,9 +1,9 @@
 /*
  * constants.c
- *		Giving now() and its kind one value for all rows, as they have in the plain plan's one statement.
+ *		Giving now() and its kind one value for all rows, as in the plain plan's one statement.
  *
- * A job keeps these values, so that they outlast a cancel.  They are a list of strings, in which what identifies a
- * call is followed by its printed Const.
+ * A job keeps these values, so that they outlast a cancel.  They are a list of strings, in which
+ * what identifies a call is followed by its printed Const.
  */
 #include "postgres.h"
 
@@ -64,7 +64,10 @@ Fold(Node *node, void *context)
 	return value;
 }
 
-/* Put values in the place of those calls in the Mapping.  Take them from the list, or else add them to it. */
+/*
+ * Put values in the place of those calls in the Mapping.  Take them from the list, or else add
+ * them to it.
+ */
 void
 ConstantsFold(Mapping *mapping, List **constants)
 {

@@ -1,6 +1,6 @@
 /*
  * constants.h
- *		Giving now() and its kind one value for all rows, as they have in the plain plan's one statement.
+ *		Giving now() and its kind one value for all rows, as in the plain plan's one statement.
  */
 #ifndef RECONCILE_CONSTANTS_H
 #define RECONCILE_CONSTANTS_H

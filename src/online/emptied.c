@@ -2,11 +2,12 @@
  * emptied.c
  *		Running the steps of a plan while the tables that it copies are empty.
  *
- * The tables get new, empty files, and the plain steps run on them.  So the catalog ends exactly as the plain
- * migration would leave it, and each table keeps its OID.  The start of a rewrite does this and rolls it back, to learn the
- * Mappings.  The swap does it for good.
+ * The tables get new, empty files, and the plain steps run on them.  So the catalog ends exactly
+ * as the plain migration would leave it, and each table keeps its OID.  The start of a rewrite
+ * does this and rolls it back, to learn the Mappings.  The swap does it for good.
  *
- * A new rule of a domain is the one check that still meets rows: the server finds them in the shadow, which has the domain too.
+ * A new rule of a domain is the one check that still meets rows: the server finds them in the
+ * shadow, which has the domain too.
  *
  * SQL's TRUNCATE would not do: it fires triggers, and empties a logical subscriber.
  */
@@ -214,7 +215,10 @@ EmptiedInit(void)
 	ExecutorStart_hook = RefuseReading;
 }
 
-/* A step for another object may read a copied table, through a default, a check or a foreign key.  Only running it tells. */
+/*
+ * A step for another object may read a copied table, through a default, a check or a foreign key.
+ * Only running it tells.
+ */
 static void
 RunWatched(Emptied *emptied, const MigrationPlan *plan, Step *step)
 {
@@ -305,7 +309,9 @@ EmptiedRun(const MigrationPlan *plan)
 	return emptied;
 }
 
-/* Run the steps that move a sequence past a column's values, now that the tables have their rows. */
+/*
+ * Run the steps that move a sequence past a column's values, now that the tables have their rows.
+ */
 void
 EmptiedAdvanceSequences(const Emptied *emptied, const MigrationPlan *plan)
 {

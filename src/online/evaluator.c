@@ -200,7 +200,10 @@ ReceiveValue(TupleTableSlot *slot, DestReceiver *receiver)
 	return true;
 }
 
-/* As in the plain migration, row security hides nothing from a backfill: its owner is exempt, and anyone else gets an error. */
+/*
+ * As in the plain migration, row security hides nothing from a backfill: its owner is exempt, and
+ * anyone else gets an error.
+ */
 static void
 Fill(Evaluator *evaluator, HeapTuple *tuples, int count)
 {

@@ -30,7 +30,10 @@
 		second->field = kept;         \
 	} while (0)
 
-/* A TOAST table is found by its OID, which the rows hold.  So it is not given other files, but another table. */
+/*
+ * A TOAST table is found by its OID, which the rows hold.  So it is not given other files, but
+ * another table.
+ */
 static void
 TieToast(Oid relid, Oid toast)
 {
@@ -64,7 +67,10 @@ TradeFiles(Oid one, Oid other)
 	TieToast(one, first->reltoastrelid);
 	TieToast(other, second->reltoastrelid);
 
-	/* The first one's file is no longer new in this transaction, so writing to it must not skip the WAL. */
+	/*
+	 * The first one's file is no longer new in this transaction, so writing to it must not skip
+	 * the WAL.
+	 */
 	relation = relation_open(one, NoLock);
 	relation->rd_createSubid = relation->rd_newRelfilelocatorSubid =
 		relation->rd_firstRelfilelocatorSubid = InvalidSubTransactionId;
@@ -84,7 +90,10 @@ CopyToastOptions(Oid from, Oid to)
 							   Anum_pg_class_reloptions, options, isnull));
 }
 
-/* Make the TOAST table that has come from the shadow look like the table's own, and let it be decoded. */
+/*
+ * Make the TOAST table that has come from the shadow look like the table's own, and let it be
+ * decoded.
+ */
 static void
 NameToast(Oid relid)
 {

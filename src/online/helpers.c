@@ -2,8 +2,8 @@
  * helpers.c
  *		The relations that an online rewrite keeps beside each table or partition.
  *
- * They stand in the schema pg_toast, where no dump, blueprint or GRANT finds them, and nobody can alter them.  They
- * belong to the table's owner, and are dropped with the table.
+ * They stand in the schema pg_toast, where no dump, blueprint or GRANT finds them, and nobody can
+ * alter them.  They belong to the table's owner, and are dropped with the table.
  */
 #include "postgres.h"
 
@@ -65,8 +65,9 @@ HelpersOf(Oid relid)
 }
 
 /*
- * Create a helper table.  As for the server's own copy in a rewrite, relrewrite hides it from logical decoding.
- * Row security without a policy hides its rows from a role that may read all tables.
+ * Create a helper table.  As for the server's own copy in a rewrite, relrewrite hides it from
+ * logical decoding.  Row security without a policy hides its rows from a role that may read all
+ * tables.
  */
 Oid
 HelperCreate(Oid relid, const char *purpose, TupleDesc columns, char persistence, List *options)
@@ -95,8 +96,9 @@ HelperCreate(Oid relid, const char *purpose, TupleDesc columns, char persistence
 }
 
 /*
- * Build an index on a helper table, as its owner.  The server computes the constant parts of its expressions
- * while it defines it.  That is done beforehand here, so that no user's code runs while the guard on system tables is lifted.
+ * Build an index on a helper table, as its owner.  The server computes the constant parts of its
+ * expressions while it defines it.  That is done beforehand here, so that no user's code runs
+ * while the guard on system tables is lifted.
  */
 void
 HelperBuildIndex(Oid relid, Oid helper, const char *purpose, const IndexStmt *model)

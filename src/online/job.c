@@ -2,8 +2,8 @@
  * job.c
  *		Keeping Jobs in the table reconcile.online_jobs.
  *
- * A job is saved in the transaction that does its work, so the two agree after any crash.  The callers have
- * checked that the user owns the table.
+ * A job is saved in the transaction that does its work, so the two agree after any crash.  The
+ * callers have checked that the user owns the table.
  */
 #include "postgres.h"
 
@@ -22,7 +22,10 @@
 /* The last field of the lock's tag, by which the view online_migrations finds the process. */
 #define JOB_LOCK_KIND 29285
 
-/* The default lock method releases a session's locks when a transaction fails, so that none outlives an error. */
+/*
+ * The default lock method releases a session's locks when a transaction fails, so that none
+ * outlives an error.
+ */
 static LOCKTAG
 Tag(Oid relid)
 {
@@ -39,7 +42,10 @@ JobLock(Oid relid)
 {
 	LOCKTAG tag = Tag(relid);
 
-	/* The table of jobs takes no rows in that role, so that a subscriber does not get its publisher's. */
+	/*
+	 * The table of jobs takes no rows in that role, so that a subscriber does not get its
+	 * publisher's.
+	 */
 	if (SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("cannot migrate a table online while session_replication_role is replica"),
@@ -51,7 +57,9 @@ JobLock(Oid relid)
 			errhint("Wait for it, or cancel the process that reconcile.online_migrations shows."));
 }
 
-/* The transaction keeps the lock until it ends, so that the next session sees all that it has done. */
+/*
+ * The transaction keeps the lock until it ends, so that the next session sees all that it has done.
+ */
 void
 JobUnlock(Oid relid)
 {

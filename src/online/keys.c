@@ -2,9 +2,10 @@
  * keys.c
  *		The foreign keys that the plan makes while their tables are empty.
  *
- * The server has checked them against no rows.  One that was valid before, and whose columns keep their values, still is.
- * Any other is doubtful.  It is checked on the shadows, while the rewrite can still be given up.  Since rows change
- * after that, it is also marked NOT VALID at the swap, and validated afterwards.
+ * The server has checked them against no rows.  One that was valid before, and whose columns keep
+ * their values, still is.  Any other is doubtful.  It is checked on the shadows, while the rewrite
+ * can still be given up.  Since rows change after that, it is also marked NOT VALID at the swap,
+ * and validated afterwards.
  */
 #include "postgres.h"
 
@@ -90,7 +91,10 @@ ReadKey(Oid oid)
 	return key;
 }
 
-/* Is the key valid, and are its copies on the referencing partitions?  Invalidate may have marked only those. */
+/*
+ * Is the key valid, and are its copies on the referencing partitions?  Invalidate may have marked
+ * only those.
+ */
 static bool
 IsValid(Form_pg_constraint form)
 {
@@ -105,7 +109,10 @@ IsValid(Form_pg_constraint form)
 	return valid;
 }
 
-/* The valid foreign keys from or to these tables.  A partition's copy of a key is represented by its original. */
+/*
+ * The valid foreign keys from or to these tables.  A partition's copy of a key is represented by
+ * its original.
+ */
 List *
 KeysOf(List *tables)
 {
@@ -188,7 +195,10 @@ KeysUnprovenOn(Oid relid, AttrNumber attnum)
 	return false;
 }
 
-/* Those of the keys that the tables have now which are doubtful.  "before" is what KeysOf gave before the plan ran. */
+/*
+ * Those of the keys that the tables have now which are doubtful.  "before" is what KeysOf gave
+ * before the plan ran.
+ */
 List *
 KeysDoubtful(List *tables, List *before, List *mappings)
 {
@@ -200,7 +210,10 @@ KeysDoubtful(List *tables, List *before, List *mappings)
 	return doubtful;
 }
 
-/* Before 18, a partitioned table can have no key that is NOT VALID, so its partitions' copies are marked instead. */
+/*
+ * Before 18, a partitioned table can have no key that is NOT VALID, so its partitions' copies are
+ * marked instead.
+ */
 static List *
 Invalidate(Oid constraint, Oid referenced)
 {
@@ -239,7 +252,10 @@ KeysInvalidate(List *keys)
 	return validations;
 }
 
-/* A query for the future values of one end of the key.  It is NULL if the user cannot read them all yet. */
+/*
+ * A query for the future values of one end of the key.  It is NULL if the user cannot read them
+ * all yet.
+ */
 static char *
 EndSql(const ForeignKey *key, int end, List *mappings)
 {
@@ -299,7 +315,10 @@ FindOrphan(const ForeignKey *key, List *mappings, Snapshot snapshot)
 	}
 	appendStringInfoString(&sql, ")");
 
-	/* Only a superuser can look up a name in the shadows' schema.  Analyzing runs no code, and the user runs the query. */
+	/*
+	 * Only a superuser can look up a name in the shadows' schema.  Analyzing runs no code, and the
+	 * user runs the query.
+	 */
 	saved = RoleBecome(BOOTSTRAP_SUPERUSERID, "pg_catalog");
 	query = QueryAnalyze(sql.data);
 	RoleRestore(saved);
@@ -307,7 +326,10 @@ FindOrphan(const ForeignKey *key, List *mappings, Snapshot snapshot)
 	return row != NULL ? row[0] : NULL;
 }
 
-/* Raise an error if a key would not hold.  The shadows have caught up with this snapshot, which sees that. */
+/*
+ * Raise an error if a key would not hold.  The shadows have caught up with this snapshot, which
+ * sees that.
+ */
 void
 KeysCheck(List *keys, List *mappings, Snapshot snapshot)
 {

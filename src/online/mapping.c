@@ -2,9 +2,9 @@
  * mapping.c
  *		Reading a Mapping off the plain plan, while that runs on the emptied table.
  *
- * Each step is looked at as it runs, and its expressions are analyzed as the server analyzes them.  So both ways
- * of migrating convert, guard and check alike.  The trees name everything by OID, and so stay right when the
- * steps have been rolled back, with any renames.
+ * Each step is looked at as it runs, and its expressions are analyzed as the server analyzes them.
+ * So both ways of migrating convert, guard and check alike.  The trees name everything by OID, and
+ * so stay right when the steps have been rolled back, with any renames.
  */
 #include "postgres.h"
 
@@ -116,7 +116,10 @@ IsFilled(const Mapping *mapping, AttrNumber attnum)
 	return false;
 }
 
-/* Does the column keep its values?  With widened, they may also go from an integer type to a wider one. */
+/*
+ * Does the column keep its values?  With widened, they may also go from an integer type to a wider
+ * one.
+ */
 bool
 MappingKeeps(const Mapping *mapping, AttrNumber attnum, bool widened)
 {
@@ -199,7 +202,10 @@ TakesAnyRow(const Node *node)
 	return true;
 }
 
-/* A whole row that must have the table's type stays a Var, and is refused if the columns have changed by then. */
+/*
+ * A whole row that must have the table's type stays a Var, and is refused if the columns have
+ * changed by then.
+ */
 static Node *
 Substitute(Node *node, void *context)
 {
@@ -253,7 +259,10 @@ AnalyzeUsing(const Mapping *mapping, const char *name, const Command *command)
 	return value;
 }
 
-/* Call this before an ALTER TABLE runs that reaches the table.  It returns what MappingAfterAlter needs. */
+/*
+ * Call this before an ALTER TABLE runs that reaches the table.  It returns what MappingAfterAlter
+ * needs.
+ */
 List *
 MappingBeforeAlter(const Mapping *mapping, const Step *step)
 {
@@ -369,7 +378,10 @@ FixRow(Mapping *mapping, Relation table)
 			lfirst(list_nth_cell(mapping->values, i)) = NullOf(TupleDescAttr(mapping->row, i));
 }
 
-/* The environment in which a backfill's query finds these rows, which may be NULL while it is only analyzed. */
+/*
+ * The environment in which a backfill's query finds these rows, which may be NULL while it is only
+ * analyzed.
+ */
 QueryEnvironment *
 MappingEnvironment(const Mapping *mapping, Tuplestorestate *rows, int count)
 {
@@ -427,7 +439,10 @@ AddConstraint(Mapping *mapping, List **checks, Relation table, HeapTuple tuple)
 					  NameStr(((Form_pg_constraint) GETSTRUCT(tuple))->conname)));
 }
 
-/* A backfill is for this table, which may be a parent with other columns than the Mapping's row.  A virtual column is not in that row. */
+/*
+ * A backfill is for this table, which may be a parent with other columns than the Mapping's row.
+ * A virtual column is not in that row.
+ */
 static char *
 BackfillRowsSql(Oid relid)
 {
@@ -514,7 +529,10 @@ CompareNames(const ListCell *a, const ListCell *b)
 	return strcmp(get_rel_name(lfirst_oid(a)), get_rel_name(lfirst_oid(b)));
 }
 
-/* On the shadow, a unique index is no constraint, and so is checked at once.  Only committed rows get there. */
+/*
+ * On the shadow, a unique index is no constraint, and so is checked at once.  Only committed rows
+ * get there.
+ */
 static void
 AddIndex(Mapping *mapping, Oid oid)
 {
@@ -604,7 +622,10 @@ MappingFinish(Mapping *mapping)
 	foreach_ptr(Field, field, CatalogSchema(mapping->relid)->fields)
 		AddColumnRules(mapping, table, field);
 
-	/* The server makes a check anew if it reads a converted column, so one that has kept its OID still holds. */
+	/*
+	 * The server makes a check anew if it reads a converted column, so one that has kept its OID
+	 * still holds.
+	 */
 	foreach_ptr(HeapTupleData, tuple, CatalogsConstraints(mapping->relid))
 		if (IsCheck(tuple) && ((Form_pg_constraint) GETSTRUCT(tuple))->convalidated &&
 			(mapping->backfills != NIL ||

@@ -57,8 +57,7 @@ typedef struct Mapping
 	char *table; /* the SQL name of that */
 
 	/* How a row is made, in this order.  The last three read a row with the columns "row". */
-	List *
-		values; /* for each column by its number, an Expr over the old row; the n-th Param is the n-th Numbering */
+	List *values; /* each column's Expr over the old row; the n-th Param is the n-th Numbering */
 	List *numberings;
 	List *generated; /* TargetEntries */
 	List *backfills;

@@ -30,7 +30,10 @@
 PG_FUNCTION_INFO_V1(reconcile_migrate_online);
 PG_FUNCTION_INFO_V1(reconcile_abort_online);
 
-/* Plan under a lock that is waited for as long as the setting says: the low-lock plan, or else a plain one that may copy. */
+/*
+ * Plan under a lock that is waited for as long as the setting says: the low-lock plan, or else a
+ * plain one that may copy.
+ */
 static MigrationPlan *
 PlanAs(MigrationRequest *request, bool lowLock)
 {
@@ -44,7 +47,10 @@ PlanAs(MigrationRequest *request, bool lowLock)
 	return plan;
 }
 
-/* The Planner for a rewrite.  It works on a copy of the request, since what it allocates may be freed. */
+/*
+ * The Planner for a rewrite.  It works on a copy of the request, since what it allocates may be
+ * freed.
+ */
 static MigrationPlan *
 PlanAgain(void *arg)
 {
@@ -121,7 +127,10 @@ Enter(FunctionCallInfo fcinfo)
 		AllocSetContextCreate(PortalContext, "reconcile online", ALLOCSET_DEFAULT_SIZES));
 }
 
-/* Do the work as the one session that migrates the table online, and leave the memory context of Enter. */
+/*
+ * Do the work as the one session that migrates the table online, and leave the memory context of
+ * Enter.
+ */
 static void
 Run(void (*work)(MigrationRequest *, Oid), MigrationRequest *request, MemoryContext previous)
 {

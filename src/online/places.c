@@ -2,11 +2,12 @@
  * places.c
  *		Where in the shadow the copy of each of the table's rows is.
  *
- * A helper table has one row for each page of the table, with an array of the places in the shadow.  That costs six
- * bytes a row.  One page's array is kept in memory, so callers should go through the table in order.
+ * A helper table has one row for each page of the table, with an array of the places in the
+ * shadow.  That costs six bytes a row.  One page's array is kept in memory, so callers should go
+ * through the table in order.
  *
- * One more row is the seal.  If it is gone, the shadow cannot be trusted: a crash has emptied an unlogged relation, or a swap
- * has failed after backdating.
+ * One more row is the seal.  If it is gone, the shadow cannot be trusted: a crash has emptied an
+ * unlogged relation, or a swap has failed after backdating.
  */
 #include "postgres.h"
 

@@ -2,13 +2,16 @@
  * rewrite.c
  *		Taking an online rewrite through its phases, each step in a transaction of its own.
  *
- * 1. Under a brief lock, the plan is tried on the emptied tables and rolled back.  That gives a Mapping for each table or
- *    partition, which then gets a shadow, and a log of its writes.
+ * 1. Under a brief lock, the plan is tried on the emptied tables and rolled back.  That gives a
+ *    Mapping for each table or partition, which then gets a shadow, and a log of its writes.
  * 2. The rows are copied in batches, and the shadows catch up once, which removes any duplicates.
  * 3. The shadows' indexes are built.
- * 4. They catch up until little is left, and no snapshot is older than that work allows; see backdate.c.
- * 5. Under a brief lock they catch up a last time, the plan runs on the emptied tables, and those get the shadows' files.
- * 6. Materialized views are filled, the tables are analyzed, and doubtful foreign keys are validated.
+ * 4. They catch up until little is left, and no snapshot is older than that work allows; see
+ *    backdate.c.
+ * 5. Under a brief lock they catch up a last time, the plan runs on the emptied tables, and those
+ *    get the shadows' files.
+ * 6. Materialized views are filled, the tables are analyzed, and doubtful foreign keys are
+ *    validated.
  *
  * Until the end of 5 the tables are as they were.  Every step first checks the fingerprints.
  */
@@ -52,7 +55,10 @@
 #include "server/role.h"
 #include "server/session.h"
 
-/* The swap is tried once a round of catching up has had no more writes than this, or after so many rounds. */
+/*
+ * The swap is tried once a round of catching up has had no more writes than this, or after so many
+ * rounds.
+ */
 #define FEW_WRITES 100
 #define MAX_ROUNDS 20
 
@@ -111,8 +117,9 @@ RequireUnchanged(const Rewrite *rewrite, const Mapping *mapping)
 }
 
 /*
- * Run one step and commit it, or return false after a rest if a lock was busy.  What the step allocates is freed, unless
- * it has succeeded and is to be kept.  An error is recorded in the jobs.
+ * Run one step and commit it, or return false after a rest if a lock was busy.  What the step
+ * allocates is freed, unless it has succeeded and is to be kept.  An error is recorded in the
+ * jobs.
  */
 static bool
 Try(Rewrite *rewrite, LockTrialAttempt step, bool keep)
@@ -154,7 +161,10 @@ Replan(Rewrite *rewrite)
 		RefuseChanged(rewrite);
 }
 
-/* Ask for the locks of the swap, and return whether the attempt has them all.  Only a try's first attempt plans, which holds none. */
+/*
+ * Ask for the locks of the swap, and return whether the attempt has them all.  Only a try's first
+ * attempt plans, which holds none.
+ */
 static bool
 LockForSwap(LockTrial *trial, Rewrite *rewrite)
 {
@@ -247,7 +257,10 @@ BuildIndex(LockTrial *trial, void *arg)
 	}
 }
 
-/* Let all shadows catch up with one snapshot.  Return false, with nothing done, if that sees so many writes. */
+/*
+ * Let all shadows catch up with one snapshot.  Return false, with nothing done, if that sees so
+ * many writes.
+ */
 static bool
 CatchUpBelow(Rewrite *rewrite, int limit)
 {
@@ -311,7 +324,9 @@ Backdate(LockTrial *trial, void *arg)
 		rewrite->backdating = NULL;
 }
 
-/* Catch up once, backdated if a Backdating is given and that is possible.  Return whether it was. */
+/*
+ * Catch up once, backdated if a Backdating is given and that is possible.  Return whether it was.
+ */
 static bool
 Round(Rewrite *rewrite, Backdating *backdating)
 {
@@ -322,7 +337,10 @@ Round(Rewrite *rewrite, Backdating *backdating)
 	return rewrite->backdating != NULL;
 }
 
-/* Catch up under the locks until nothing is left.  A function that computes new values may itself write to a copied table. */
+/*
+ * Catch up under the locks until nothing is left.  A function that computes new values may itself
+ * write to a copied table.
+ */
 static void
 CatchUpFully(Rewrite *rewrite)
 {
@@ -403,7 +421,10 @@ Swap(LockTrial *trial, void *arg)
 	if (rewrite->client->swapped != NULL)
 		rewrite->client->swapped(rewrite->client->arg);
 
-	/* A materialized view is empty until it is refreshed.  Its readers wait for that instead of failing. */
+	/*
+	 * A materialized view is empty until it is refreshed.  Its readers wait for that instead of
+	 * failing.
+	 */
 	foreach_ptr(Step, refresh, emptied.refreshes)
 	{
 		Oid view = RelationFind(refresh->target.sql, NoLock, false)->relid;
@@ -413,7 +434,10 @@ Swap(LockTrial *trial, void *arg)
 	}
 }
 
-/* Run the first of a job's remaining statements.  The check of a foreign key must see all rows of both its tables. */
+/*
+ * Run the first of a job's remaining statements.  The check of a foreign key must see all rows of
+ * both its tables.
+ */
 static void
 FinishOne(LockTrial *trial, void *arg)
 {
@@ -522,7 +546,10 @@ RewriteOnline(const RewriteClient *client, List *roots)
 		JobUnlock(root);
 }
 
-/* Do what remains of a rewrite whose table has its new rows, if there is one.  The session has JobLock. */
+/*
+ * Do what remains of a rewrite whose table has its new rows, if there is one.  The session has
+ * JobLock.
+ */
 void
 RewriteFinish(const char *task, Oid root)
 {

@@ -2,9 +2,10 @@
  * rows.c
  *		Copying a table's rows into its shadow, and catching up with its log.
  *
- * The copy reads each range of pages under a snapshot of its own, so it may miss a row that moves, or take it
- * twice.  But the places of such a row are in the log.  Catching up replaces the copies for all logged places under one
- * snapshot, and the shadow then equals the table as that snapshot sees it.
+ * The copy reads each range of pages under a snapshot of its own, so it may miss a row that moves,
+ * or take it twice.  But the places of such a row are in the log.  Catching up replaces the copies
+ * for all logged places under one snapshot, and the shadow then equals the table as that snapshot
+ * sees it.
  */
 #include "postgres.h"
 
@@ -73,7 +74,10 @@ DescribeRow(Oid relid, const ItemPointerData *place)
 						  : psprintf("with ctid %s", ctid);
 }
 
-/* Throw an error of the work on a shadow again, with the names of the table's indexes and, if there is one, of the row. */
+/*
+ * Throw an error of the work on a shadow again, with the names of the table's indexes and, if
+ * there is one, of the row.
+ */
 NORETURN void
 RowsBlame(const Mapping *mapping, ErrorData *error, const ItemPointerData *row)
 {
@@ -173,7 +177,10 @@ DeleteCopies(const Pass *pass, LogEntries *entries)
 	table_close(shadow, NoLock);
 }
 
-/* The version at this place of the table, unless the snapshot does not see its birth.  Its tuple is then NULL. */
+/*
+ * The version at this place of the table, unless the snapshot does not see its birth.  Its tuple
+ * is then NULL.
+ */
 static Version
 Fetch(const Pass *pass, ItemPointerData place)
 {
@@ -217,8 +224,9 @@ WritePast(void *arg)
 }
 
 /*
- * Give the shadow the versions that were stored and deleted since the last round, which an old snapshot may see.
- * One that does not convert is left out, since it has been corrected.  So is one whose TOAST data has been vacuumed.
+ * Give the shadow the versions that were stored and deleted since the last round, which an old
+ * snapshot may see.  One that does not convert is left out, since it has been corrected.  So is
+ * one whose TOAST data has been vacuumed.
  */
 static void
 InsertPast(const Pass *pass, List *versions)
@@ -263,7 +271,9 @@ InsertCopies(const Pass *pass, LogEntries *entries)
 		InsertPast(pass, past);
 }
 
-/* All deletions come first, so that no unique index meets a row's new version beside its old one. */
+/*
+ * All deletions come first, so that no unique index meets a row's new version beside its old one.
+ */
 static void
 Replay(Pass *pass)
 {

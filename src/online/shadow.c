@@ -1,6 +1,6 @@
 /*
  * shadow.c
- *		Starting and ending the rewrite of one table or partition, and telling whether its shadow still fits.
+ *		Starting and ending the rewrite of one table, and telling whether its shadow still fits.
  */
 #include "postgres.h"
 
@@ -37,7 +37,10 @@ static const char *const settings[] = {"TimeZone",
 									   "search_path",
 									   "server_version_num"};
 
-/* Create the table's helpers, and start logging.  If a crash empties the table or the shadow, it must take the seal too. */
+/*
+ * Create the table's helpers, and start logging.  If a crash empties the table or the shadow, it
+ * must take the seal too.
+ */
 void
 ShadowCreate(const Mapping *mapping)
 {
@@ -90,7 +93,10 @@ ShadowDrop(Oid relid)
 	HelpersDrop(relid);
 }
 
-/* Append the transactions that have written these catalog rows.  Any change of one, even if it is undone, gives another. */
+/*
+ * Append the transactions that have written these catalog rows.  Any change of one, even if it is
+ * undone, gives another.
+ */
 static void
 AppendWriters(StringInfo text, List *tuples)
 {
@@ -99,8 +105,9 @@ AppendWriters(StringInfo text, List *tuples)
 }
 
 /*
- * A text that changes if the shadow may be wrong: with the Mapping or what it uses, a setting, a TRUNCATE, a rewrite, a
- * pause of the trigger, or a change of the owner, the columns, indexes or constraints.  This locks the table for reading.
+ * A text that changes if the shadow may be wrong: with the Mapping or what it uses, a setting, a
+ * TRUNCATE, a rewrite, a pause of the trigger, or a change of the owner, the columns, indexes or
+ * constraints.  This locks the table for reading.
  */
 char *
 ShadowFingerprint(const Mapping *mapping)

@@ -1,6 +1,6 @@
 /*
  * shadow.h
- *		Starting and ending the rewrite of one table or partition, and telling whether its shadow still fits.
+ *		Starting and ending the rewrite of one table, and telling whether its shadow still fits.
  */
 #ifndef RECONCILE_SHADOW_H
 #define RECONCILE_SHADOW_H

@@ -61,7 +61,10 @@ Learn(void *arg)
 	learning->emptied = EmptiedRun(learning->plan);
 }
 
-/* Try the plan on the emptied tables and roll that back.  Refuse if the rows cannot be computed before the swap. */
+/*
+ * Try the plan on the emptied tables and roll that back.  Refuse if the rows cannot be computed
+ * before the swap.
+ */
 Emptied
 StartLearn(const MigrationPlan *plan)
 {
@@ -80,7 +83,10 @@ StartLearn(const MigrationPlan *plan)
 	return learning.emptied;
 }
 
-/* Fail if the table has a job for another root than this.  A partition cannot be rewritten by itself and as part of its table at once. */
+/*
+ * Fail if the table has a job for another root than this.  A partition cannot be rewritten by
+ * itself and as part of its table at once.
+ */
 void
 StartRequireRoot(Oid relid, Oid root)
 {
@@ -100,7 +106,10 @@ Drop(const Job *job)
 	JobDelete(job->relid);
 }
 
-/* Keep those of the root's jobs that still fit.  Gather what a new one must share with them in the model. */
+/*
+ * Keep those of the root's jobs that still fit.  Gather what a new one must share with them in the
+ * model.
+ */
 static bool
 KeepFitting(Oid root, List *mappings, Job *model)
 {
@@ -126,7 +135,10 @@ KeepFitting(Oid root, List *mappings, Job *model)
 	return dropped;
 }
 
-/* Give each of the root's Mappings a job, which may be one from an earlier call.  The transaction has the locks of StartWantLocks. */
+/*
+ * Give each of the root's Mappings a job, which may be one from an earlier call.  The transaction
+ * has the locks of StartWantLocks.
+ */
 void
 StartJobs(Oid root, List *mappings, List *undo)
 {
@@ -179,7 +191,10 @@ RunStatement(void *sql)
 	return true;
 }
 
-/* Remove the root's jobs with their helpers, and their groundwork unless something uses that by now. */
+/*
+ * Remove the root's jobs with their helpers, and their groundwork unless something uses that by
+ * now.
+ */
 void
 StartDiscard(Oid root)
 {

@@ -2,8 +2,9 @@
  * uses.c
  *		The objects on which the new rows of an online rewrite depend.
  *
- * The plain plan computes the rows at one moment, in the middle of its steps.  A copy computes them earlier, and for a
- * long time.  The results are the same only if what they use is then as it would have been, and stays so.
+ * The plain plan computes the rows at one moment, in the middle of its steps.  A copy computes
+ * them earlier, and for a long time.  The results are the same only if what they use is then as it
+ * would have been, and stays so.
  */
 #include "postgres.h"
 
@@ -105,7 +106,10 @@ UseState(const Use *use)
 	return state.data;
 }
 
-/* Add an object to the list, and return whether it is new to it.  Those that come with the server never change. */
+/*
+ * Add an object to the list, and return whether it is new to it.  Those that come with the server
+ * never change.
+ */
 static bool
 Note(List **uses, Oid classId, Oid objectId, int column, bool deep)
 {
@@ -156,7 +160,9 @@ Calls(const char *body, const char *name)
 	return false;
 }
 
-/* Note a function, and those that it calls.  The catalog does not know them for a body in quotes. */
+/*
+ * Note a function, and those that it calls.  The catalog does not know them for a body in quotes.
+ */
 static bool
 NoteFunction(Oid function, void *uses)
 {

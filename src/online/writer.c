@@ -2,7 +2,8 @@
  * writer.c
  *		Converting rows of a table, and storing them in its shadow.
  *
- * Rows are gathered and stored many at a time, as in COPY, which takes less time and WAL than ALTER TABLE's way.
+ * Rows are gathered and stored many at a time, as in COPY, which takes less time and WAL than
+ * ALTER TABLE's way.
  */
 #include "postgres.h"
 
@@ -40,7 +41,10 @@ struct Writer
 	TupleTableSlot *slots[MAX_ROWS];
 };
 
-/* Without Places, the Writer is for versions that have been deleted, and that only old snapshots will see. */
+/*
+ * Without Places, the Writer is for versions that have been deleted, and that only old snapshots
+ * will see.
+ */
 Writer *
 WriterOpen(Work *work, Relation table, Places *places)
 {

@@ -2,9 +2,9 @@
  * affected.c
  *		Which objects a release must look at again, beside those that differ.
  *
- * A view that is as the blueprint says may still have to be rebuilt, or stop working, because of what it
- * reads.  So pg_depend is followed from all that changes.  Too many objects cost only time: each is
- * compared again in the rehearsal, and gets no step unless it needs one.
+ * A view that is as the blueprint says may still have to be rebuilt, or stop working, because of
+ * what it reads.  So pg_depend is followed from all that changes.  Too many objects cost only
+ * time: each is compared again in the rehearsal, and gets no step unless it needs one.
  */
 #include "postgres.h"
 
@@ -142,7 +142,10 @@ ReadsEveryColumn(const Release *release, const FormData_pg_depend *dependent)
 														   SurveyHasStar(release, item))));
 }
 
-/* Affect what reads these columns of a table, or all of them, and what depends on its shape as a whole. */
+/*
+ * Affect what reads these columns of a table, or all of them, and what depends on its shape as a
+ * whole.
+ */
 static void
 ShakeColumns(Release *release, ReleaseItem *table, List *names, bool all)
 {
@@ -203,7 +206,10 @@ Changes(const ReleaseItem *item)
 		   item->unreadable != NULL;
 }
 
-/* Mark the Items that are affected.  DifferencesFind has run.  Return whether there is anything to do. */
+/*
+ * Mark the Items that are affected.  DifferencesFind has run.  Return whether there is anything to
+ * do.
+ */
 bool
 AffectedFind(Release *release)
 {

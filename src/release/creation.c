@@ -1,10 +1,10 @@
 /*
  * creation.c
- *		The steps that create a release's views and functions, or put them back, and that give every object its
- * description and grants.
+ *		The steps that create a release's views and functions, or put them back, and that give
+ *		every object its description and grants.
  *
- * The texts are from the rehearsal.  This works on the real catalog, from which an object that is made anew gets back what the blueprint
- * does not manage.
+ * The texts are from the rehearsal.  This works on the real catalog, from which an object that is
+ * made anew gets back what the blueprint does not manage.
  */
 #include "postgres.h"
 
@@ -36,7 +36,10 @@ IsRemade(const ReleaseItem *item)
 	return item->replaced || item->takenDown;
 }
 
-/* Stored results of a function are not computed again when its body changes, so say where there are any. */
+/*
+ * Stored results of a function are not computed again when its body changes, so say where there
+ * are any.
+ */
 static void
 WarnOfStoredResults(const Release *release, const ReleaseItem *item)
 {
@@ -63,7 +66,10 @@ WarnOfStoredResults(const Release *release, const ReleaseItem *item)
 			"If its results change, give the function a new name, so that they are built again.");
 }
 
-/* A function with other arguments is another function.  Say so if the old one had an owner or grants of its own. */
+/*
+ * A function with other arguments is another function.  Say so if the old one had an owner or
+ * grants of its own.
+ */
 static void
 WarnOfLostAccess(const Release *release, const ReleaseItem *item)
 {
@@ -104,8 +110,8 @@ PlanFunction(Release *release, ReleaseItem *item)
 }
 
 /*
- * A materialized view is filled last, when the tables that its functions read are finished, unless a
- * backfill needs it or an online plan would show it empty.
+ * A materialized view is filled last, when the tables that its functions read are finished, unless
+ * a backfill needs it or an online plan would show it empty.
  */
 static void
 PlanRefresh(Release *release, const ReleaseItem *item)
@@ -198,7 +204,9 @@ CreationPlan(Release *release)
 {
 	List *attached = NIL;
 
-	/* What was taken down without being affected has no rank, and comes back in the reverse order. */
+	/*
+	 * What was taken down without being affected has no rank, and comes back in the reverse order.
+	 */
 	for (int i = list_length(release->takenDown) - 1; i >= 0; i--)
 	{
 		ObjectAddress *object = list_nth(release->takenDown, i);

@@ -1,6 +1,7 @@
 /*
  * creation.h
- *		The steps that create a release's views and functions, or put them back, and that give every object its
+ *		The steps that create a release's views and functions, or put them back, and that give
+ *		every object its description and grants.
  */
 #ifndef RECONCILE_CREATION_H
 #define RECONCILE_CREATION_H

@@ -2,9 +2,9 @@
  * definitions.c
  *		Rehearsing a view or a function.
  *
- * The entry's statement is run as it was parsed, under the caller's search_path.  What the server then
- * prints for the new object is the text of the real step.  An object that the blueprint does not list is
- * rehearsed from its old text, to see whether it could be put back.
+ * The entry's statement is run as it was parsed, under the caller's search_path.  What the server
+ * then prints for the new object is the text of the real step.  An object that the blueprint does
+ * not list is rehearsed from its old text, to see whether it could be put back.
  */
 #include "postgres.h"
 
@@ -33,13 +33,19 @@
 #include "server/rehearsal.h"
 #include "server/session.h"
 
-/* Does the old object depend on one that is dropped or, unless onlyGone is set, on one that changes at all? */
+/*
+ * Does the old object depend on one that is dropped or, unless onlyGone is set, on one that
+ * changes at all?
+ */
 static bool
 LeansOnChange(const ReleaseItem *item, bool onlyGone)
 {
 	foreach_ptr(ReleaseItem, other, item->leansOn)
 	{
-		/* One that comes later in the order is not named by the new text, and its fate is not known yet. */
+		/*
+		 * One that comes later in the order is not named by the new text, and its fate is not
+		 * known yet.
+		 */
 		if (ItemGoes(other) ||
 			(!onlyGone && (other->kind != ENTRY_FUNCTION || other->rank > item->rank ||
 						   other->asideName != NULL)))
@@ -72,7 +78,10 @@ ReplaceFunction(Release *release, ReleaseItem *item)
 	CreateFunction(item, true);
 }
 
-/* The server says whether a function can be replaced in place: not if its result or its parameters' names change. */
+/*
+ * The server says whether a function can be replaced in place: not if its result or its
+ * parameters' names change.
+ */
 static void
 RehearseFunction(Release *release, ReleaseItem *item)
 {
@@ -160,7 +169,10 @@ DefinitionsRehearse(Release *release, ReleaseItem *item)
 	else
 		item->broken = ItemTryUnprivileged(release, item, work);
 
-	/* That error counts only if the object has to be taken down.  Another role's is left to that check too. */
+	/*
+	 * That error counts only if the object has to be taken down.  Another role's is left to that
+	 * check too.
+	 */
 	if (item->broken != NULL)
 	{
 		item->asideName = NULL;
@@ -194,8 +206,8 @@ CheckBody(Release *release, ReleaseItem *item)
 }
 
 /*
- * Refuse a new body in quotes that has a syntax error.  The names in it are not checked, nor is a body
- * that takes types from tables, since not every table is in its future shape.
+ * Refuse a new body in quotes that has a syntax error.  The names in it are not checked, nor is a
+ * body that takes types from tables, since not every table is in its future shape.
  */
 void
 DefinitionsCheckBody(Release *release, ReleaseItem *item)

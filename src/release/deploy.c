@@ -2,9 +2,10 @@
  * deploy.c
  *		Applying a blueprint: in the caller's transaction, or in several.
  *
- * A plain plan is made again under its locks, as that of one table is.  If it must commit its new labels
- * first, the rest is then planned anew.  An online plan is made once, and each of its transactions takes its own
- * locks; only a core that waits for copies is planned again.  Either way, a call that is interrupted leaves a state from which the next call plans the rest.
+ * A plain plan is made again under its locks, as that of one table is.  If it must commit its new
+ * labels first, the rest is then planned anew.  An online plan is made once, and each of its
+ * transactions takes its own locks; only a core that waits for copies is planned again.  Either
+ * way, a call that is interrupted leaves a state from which the next call plans the rest.
  */
 #include "postgres.h"
 
@@ -70,7 +71,10 @@ Statements(List *batches)
 	return StringsJoin(statements, ";\n");
 }
 
-/* The lines of a script that say something.  A file or a shell may have changed its line ends, or dropped its last. */
+/*
+ * The lines of a script that say something.  A file or a shell may have changed its line ends, or
+ * dropped its last.
+ */
 static List *
 Lines(const char *script)
 {
@@ -188,7 +192,10 @@ CoreSql(const MigrationPlan *plan)
 	return StringsJoin(statements, ";\n");
 }
 
-/* The Planner for a rewrite.  The deployment goes on with its own plan afterwards, so only the core counts. */
+/*
+ * The Planner for a rewrite.  The deployment goes on with its own plan afterwards, so only the
+ * core counts.
+ */
 static MigrationPlan *
 PlanAgain(void *arg)
 {
@@ -210,7 +217,10 @@ RecordSwap(void *arg)
 	HistoryAdd(deployment->id, deployment->transaction, false);
 }
 
-/* Do what earlier calls have left to do after the swaps of the blueprint's tables.  Return whether there was anything. */
+/*
+ * Do what earlier calls have left to do after the swaps of the blueprint's tables.  Return whether
+ * there was anything.
+ */
 static bool
 FinishRewrites(const Deployment *deployment)
 {
@@ -274,14 +284,20 @@ DeployOnline(Deployment *deployment, bool nested)
 	}
 }
 
-/* Say what to do about the two errors that come from the size of a release, or from its being one transaction. */
+/*
+ * Say what to do about the two errors that come from the size of a release, or from its being one
+ * transaction.
+ */
 NORETURN static void
 Explain(ErrorData *error, const Deployment *deployment)
 {
 	if (error->sqlerrcode == ERRCODE_OUT_OF_MEMORY && error->hint != NULL &&
 		strstr(error->hint, "max_locks_per_transaction") != NULL)
 	{
-		/* A table takes about this many locks, with its indexes, its TOAST table, its sequence and its types. */
+		/*
+		 * A table takes about this many locks, with its indexes, its TOAST table, its sequence and
+		 * its types.
+		 */
 		int wanted = 16 * list_length(deployment->request->blueprint->entries) / MaxBackends + 1;
 
 		error->message =
@@ -318,7 +334,10 @@ Run(Deployment *deployment, bool nested)
 	PlanAnnounce(deployment->release->plan);
 }
 
-/* Apply the blueprint in the caller's transaction, all or nothing, and return the Release that has run. */
+/*
+ * Apply the blueprint in the caller's transaction, all or nothing, and return the Release that has
+ * run.
+ */
 Release *
 DeployAtOnce(const ReleaseRequest *request)
 {
@@ -332,8 +351,9 @@ DeployAtOnce(const ReleaseRequest *request)
 }
 
 /*
- * Apply the blueprint from a procedure that may commit.  It waits for another deployment without a snapshot,
- * because an index that the other builds concurrently would wait for that snapshot in turn.
+ * Apply the blueprint from a procedure that may commit.  It waits for another deployment without a
+ * snapshot, because an index that the other builds concurrently would wait for that snapshot in
+ * turn.
  */
 void
 DeployWithCommits(const ReleaseRequest *request)

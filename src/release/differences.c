@@ -2,10 +2,11 @@
  * differences.c
  *		Comparing a whole blueprint with the catalog as it is.
  *
- * This changes nothing, and keeps no lock: each object is compared in a subtransaction that is rolled
- * back.  An entry may name something that only the same release creates.  Then it cannot be read yet,
- * and counts as different.  A plan looks at such an entry again in the rehearsal.  diff_all does not
- * rehearse, so it compares the parts of a table that can be read, and reports the others as different.
+ * This changes nothing, and keeps no lock: each object is compared in a subtransaction that is
+ * rolled back.  An entry may name something that only the same release creates.  Then it cannot be
+ * read yet, and counts as different.  A plan looks at such an entry again in the rehearsal.
+ * diff_all does not rehearse, so it compares the parts of a table that can be read, and reports
+ * the others as different.
  */
 #include "postgres.h"
 
@@ -26,8 +27,8 @@
 #include "server/json.h"
 
 /*
- * Compare an existing object, and return any error that blames its entry.  Most tables of a release do
- * not differ, and what was read of those is freed at once.
+ * Compare an existing object, and return any error that blames its entry.  Most tables of a
+ * release do not differ, and what was read of those is freed at once.
  */
 static ErrorData *
 Compare(Release *release, ReleaseItem *item)
@@ -75,7 +76,10 @@ DifferencesFind(Release *release)
 /* The keys of a table that are left out as a whole, if they cannot be read. */
 static const char *const wholeKeys[] = {"partitions", "inherits", "grants"};
 
-/* A table's document, of which some parts are left out.  They are numbered: fields, objects, attachments, wholeKeys. */
+/*
+ * A table's document, of which some parts are left out.  They are numbered: fields, objects,
+ * attachments, wholeKeys.
+ */
 typedef struct Reduction
 {
 	Release *release;
@@ -83,7 +87,10 @@ typedef struct Reduction
 	bool *omitted;
 } Reduction;
 
-/* The list without the parts that are left out, whose names become "unmanaged".  A name is at this offset in its part. */
+/*
+ * The list without the parts that are left out, whose names become "unmanaged".  A name is at this
+ * offset in its part.
+ */
 static List *
 Reduce(Schema *requested, List *parts, size_t offset, const bool **omitted)
 {
@@ -130,7 +137,10 @@ CompareReduced(void *arg)
 	return false;
 }
 
-/* Take in as many as possible of the parts from first up to end, by halving the range while that fails. */
+/*
+ * Take in as many as possible of the parts from first up to end, by halving the range while that
+ * fails.
+ */
 static void
 Admit(const Reduction *reduction, int first, int end)
 {
@@ -191,7 +201,10 @@ ReportOmittedAttachment(Comparison *comparison, const Attachment *attachment)
 										   FittingsAttachmentValue(attachment), true});
 }
 
-/* Compare what can be read of a table, and report the rest.  Return whether the first requires a change. */
+/*
+ * Compare what can be read of a table, and report the rest.  Return whether the first requires a
+ * change.
+ */
 static bool
 CompareReadable(Release *release, ReleaseItem *item)
 {

@@ -2,8 +2,8 @@
  * first_steps.c
  *		The steps that a release starts with: new schemas and extensions, and all renames.
  *
- * Each is rehearsed as soon as it is planned.  So the rest of the planner finds every object and column
- * under its final name, and the server prints every definition with those names.
+ * Each is rehearsed as soon as it is planned.  So the rest of the planner finds every object and
+ * column under its final name, and the server prints every definition with those names.
  */
 #include "postgres.h"
 
@@ -49,7 +49,10 @@ ExtensionStep(const ReleaseItem *item)
 				 "create the extension", NIL);
 	Oid created = get_extension_oid(item->name, true);
 
-	/* Once the rehearsal has shown where it goes, the step says so, since the script may run under another search_path. */
+	/*
+	 * Once the rehearsal has shown where it goes, the step says so, since the script may run under
+	 * another search_path.
+	 */
 	if (OidIsValid(created))
 		step->text =
 			CatalogsName(NamespaceRelationId, CatalogsNamespace(ExtensionRelationId, created));
@@ -216,7 +219,10 @@ FirstStepsRename(Release *release)
 			ItemRead(release, item, Rename);
 }
 
-/* The field that the blueprint has for a column, or NULL.  *table is set to the column's Item, or NULL. */
+/*
+ * The field that the blueprint has for a column, or NULL.  *table is set to the column's Item, or
+ * NULL.
+ */
 static const Field *
 FieldOfColumn(const Release *release, Oid relid, int attnum, const ReleaseItem **table)
 {
@@ -251,8 +257,8 @@ IsSerial(const Field *field)
 }
 
 /*
- * A serial column takes over the extra sequence that its default uses, and a listed sequence leaves a
- * column that is no serial any more.  Either way the sequence keeps its position.
+ * A serial column takes over the extra sequence that its default uses, and a listed sequence
+ * leaves a column that is no serial any more.  Either way the sequence keeps its position.
  */
 static void
 TieSequence(Release *release, ReleaseItem *item)

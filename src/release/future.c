@@ -2,8 +2,8 @@
  * future.c
  *		The rehearsal: making the catalog look as it will after the release, in the release's order.
  *
- * The caller rolls all this back.  What it leaves is in the Items: the printed texts of views, functions,
- * triggers, policies and backfills, and the future columns of tables.
+ * The caller rolls all this back.  What it leaves is in the Items: the printed texts of views,
+ * functions, triggers, policies and backfills, and the future columns of tables.
  */
 #include "postgres.h"
 
@@ -27,7 +27,10 @@
 #include "server/catalogs.h"
 #include "server/rehearsal.h"
 
-/* Analyze the triggers and policies of a table, partition or view, while the tables that they read have their future columns. */
+/*
+ * Analyze the triggers and policies of a table, partition or view, while the tables that they read
+ * have their future columns.
+ */
 static void
 RehearseAttachments(const ReleaseItem *item, const NamedRelation *relation, List *fields,
 					Schema *requested)
@@ -155,7 +158,10 @@ ReadOld(ReleaseItem *item)
 	}
 }
 
-/* Read the old texts of the affected Items.  Call this before OrderItems, which surveys some of them. */
+/*
+ * Read the old texts of the affected Items.  Call this before OrderItems, which surveys some of
+ * them.
+ */
 void
 FutureReadOld(const Release *release)
 {
@@ -204,7 +210,10 @@ ShowDoomed(const Release *release)
 			RehearsalRename(item->old.classId, item->old.objectId, item->name);
 }
 
-/* Rehearse the release.  Afterwards the tables and views that stay have their names back, and all that is new exists. */
+/*
+ * Rehearse the release.  Afterwards the tables and views that stay have their names back, and all
+ * that is new exists.
+ */
 void
 FutureRehearse(Release *release)
 {

@@ -2,8 +2,8 @@
  * groundwork.c
  *		Moving what the copy of a table needs to the start of an online plan.
  *
- * A copy holds values of the table's new types, and computes them by its new functions.  So those must exist long
- * before the core.  Only new objects are moved, which nothing uses until then.
+ * A copy holds values of the table's new types, and computes them by its new functions.  So those
+ * must exist long before the core.  Only new objects are moved, which nothing uses until then.
  */
 #include "postgres.h"
 
@@ -42,7 +42,9 @@ Collect(List *found, const ReleaseItem *item)
 	return found;
 }
 
-/* All steps have been added.  What is not moved, and is needed after all, makes the rewrite refuse. */
+/*
+ * All steps have been added.  What is not moved, and is needed after all, makes the rewrite refuse.
+ */
 void
 GroundworkPlan(Release *release)
 {
@@ -61,7 +63,10 @@ GroundworkPlan(Release *release)
 		if (step->kind == STEP_CREATE_SCHEMA || step->kind == STEP_CREATE_EXTENSION)
 			CopyLayGroundwork(plan, step);
 
-		/* An object gets its grants at once, so that it is never open to others.  A sequence's column comes later. */
+		/*
+		 * An object gets its grants at once, so that it is never open to others.  A sequence's
+		 * column comes later.
+		 */
 		foreach_ptr(ReleaseItem, item, items)
 			if (StringsSame(step->object, item->sql) && !StepHasCommand(step, COMMAND_OWNED_BY))
 			{

@@ -80,8 +80,8 @@ PreviousEntry(const ReleaseItem *item)
 }
 
 /*
- * Must the way back manage whole schemas?  If the release leaves alone what it does not list, so does
- * the way back, unless it has to list a schema in order to restore its description or grants.
+ * Must the way back manage whole schemas?  If the release leaves alone what it does not list, so
+ * does the way back, unless it has to list a schema in order to restore its description or grants.
  */
 static bool
 NeedsSchemas(const Release *release)
@@ -101,7 +101,10 @@ IsInPrevious(const Release *release, const ReleaseItem *item, bool schemas)
 	return (item->entry != NULL || item->inScope) && !IsPartOfListed(release, item);
 }
 
-/* Add the tables and types that store values of a type, and are not listed.  The way back may have to convert them. */
+/*
+ * Add the tables and types that store values of a type, and are not listed.  The way back may have
+ * to convert them.
+ */
 static List *
 AddUsers(const Release *release, bool schemas, List *users, Oid type)
 {
@@ -125,7 +128,10 @@ AddUsers(const Release *release, bool schemas, List *users, Oid type)
 	return users;
 }
 
-/* Partitions that the release does not manage come and go by other means, so the way back leaves them alone. */
+/*
+ * Partitions that the release does not manage come and go by other means, so the way back leaves
+ * them alone.
+ */
 static void
 LeavePartitions(Blueprint *previous, Entry *entry)
 {
@@ -138,8 +144,8 @@ LeavePartitions(Blueprint *previous, Entry *entry)
 }
 
 /*
- * The blueprint of all that a planned release manages, as it is now.  What the release creates is absent
- * in it, and its policy is STRICT, so deploying it afterwards leads back.
+ * The blueprint of all that a planned release manages, as it is now.  What the release creates is
+ * absent in it, and its policy is STRICT, so deploying it afterwards leads back.
  */
 Jsonb *
 HistoryPrevious(const Release *release)
@@ -189,8 +195,9 @@ HistoryPrevious(const Release *release)
 }
 
 /*
- * Record that a deployment has begun, and return its id.  If the last one in these schemas was of the same
- * blueprint and did not finish, this one goes on with it, and the way back stays the first one's.
+ * Record that a deployment has begun, and return its id.  If the last one in these schemas was of
+ * the same blueprint and did not finish, this one goes on with it, and the way back stays the
+ * first one's.
  */
 char *
 HistoryBegin(const Release *release, Jsonb *previous)
@@ -226,7 +233,10 @@ HistoryAdd(const char *id, List *batches, bool finished)
 						   finished ? "true" : "false"));
 }
 
-/* If an interrupted deployment of this blueprint has turned out to have nothing left to do, mark it as finished. */
+/*
+ * If an interrupted deployment of this blueprint has turned out to have nothing left to do, mark
+ * it as finished.
+ */
 void
 HistoryClose(const Release *release)
 {

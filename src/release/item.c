@@ -146,7 +146,10 @@ ItemDescribe(const ReleaseItem *item)
 	return psprintf("%s %s", EntryWord(item->kind), item->sql);
 }
 
-/* Where the item's steps of a phase go.  An online plan has them in one of the two batches that all tables share. */
+/*
+ * Where the item's steps of a phase go.  An online plan has them in one of the two batches that
+ * all tables share.
+ */
 Section
 ItemSection(const Release *release, const ReleaseItem *item, Phase phase)
 {
@@ -252,7 +255,10 @@ CallWork(void *arg)
 	return call->keep;
 }
 
-/* Do the work in a subtransaction, which is kept or rolled back.  Return an error that blames the input, or NULL. */
+/*
+ * Do the work in a subtransaction, which is kept or rolled back.  Return an error that blames the
+ * input, or NULL.
+ */
 ErrorData *
 ItemTry(Release *release, ReleaseItem *item, ItemWork work, bool keep)
 {
@@ -286,8 +292,9 @@ Plain(const char *name)
 }
 
 /*
- * Does one of the patterns, in which * stands for any text, match the name with or without its schema?  A
- * match only leaves something alone, so case, quotes and a function's arguments do not count.
+ * Does one of the patterns, in which * stands for any text, match the name with or without its
+ * schema?  A match only leaves something alone, so case, quotes and a function's arguments do not
+ * count.
  */
 bool
 ItemNameMatches(List *patterns, const char *schema, const char *name)

@@ -62,12 +62,11 @@ typedef struct ReleaseItem
 	bool early;		  /* a table or type needs it */
 
 	/* Its future.  See future.c. */
-	char *oldText; /* of a view or function, with all renames applied */
-	StringMap *
-		oldAttachments; /* pointers to Lists of Attachments, by the SQL name of their table or partition */
-	Oid future;			/* valid only during the rehearsal */
-	char *asideName; /* of the old object, if it has been set aside */
-	char *text;		 /* of a view or function, as the server prints it */
+	char *oldText;			   /* of a view or function, with all renames applied */
+	StringMap *oldAttachments; /* pointers to Lists of Attachments, by their table's SQL name */
+	Oid future;				   /* valid only during the rehearsal */
+	char *asideName;		   /* of the old object, if it has been set aside */
+	char *text;				   /* of a view or function, as the server prints it */
 	Target target;
 	List *fields; /* of a view */
 	char *remark; /* how a view changes, for a step's reason */

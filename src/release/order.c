@@ -2,8 +2,8 @@
  * order.c
  *		The order in which a release creates and changes its objects.
  *
- * An object comes after those that it needs.  It also comes after those that it wishes or follows, unless
- * they need it in turn: a default may call a function that reads the same table.
+ * An object comes after those that it needs.  It also comes after those that it wishes or follows,
+ * unless they need it in turn: a default may call a function that reads the same table.
  */
 #include "postgres.h"
 

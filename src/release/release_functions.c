@@ -2,7 +2,8 @@
  * release_functions.c
  *		diff_all, plan_all, plan_all_sql, preflight_all, migrate_all and deploy.
  *
- * These are the SQL entry points.  They unpack their arguments and emit rows, and all run as the caller.
+ * These are the SQL entry points.  They unpack their arguments and emit rows, and all run as the
+ * caller.
  */
 #include "postgres.h"
 
@@ -35,8 +36,9 @@ PG_FUNCTION_INFO_V1(reconcile_migrate_all);
 PG_FUNCTION_INFO_V1(reconcile_deploy);
 
 /*
- * Every function here starts with (blueprint, policy); withStrategy says that (strategy, allow_lossy) follow.
- * The blueprint is copied, since a procedure's commit may end the snapshot that its TOAST data needs.
+ * Every function here starts with (blueprint, policy); withStrategy says that (strategy,
+ * allow_lossy) follow.  The blueprint is copied, since a procedure's commit may end the snapshot
+ * that its TOAST data needs.
  */
 static ReleaseRequest *
 Unpack(FunctionCallInfo fcinfo, bool withStrategy)
@@ -161,7 +163,9 @@ reconcile_migrate_all(PG_FUNCTION_ARGS)
 	return EmitBatches(fcinfo, DeployAtOnce(request), true);
 }
 
-/* Inside a transaction block or a function it cannot commit, and then does what migrate_all does. */
+/*
+ * Inside a transaction block or a function it cannot commit, and then does what migrate_all does.
+ */
 Datum
 reconcile_deploy(PG_FUNCTION_ARGS)
 {

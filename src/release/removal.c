@@ -2,9 +2,9 @@
  * removal.c
  *		The steps that drop what a release has no more use for, and take down what is in its way.
  *
- * Everything is dropped by name, after what depends on it.  Most goes before the tables change.  But an
- * old type or function that a table still uses lingers until that table has let go of it, under another
- * name if its own is needed.
+ * Everything is dropped by name, after what depends on it.  Most goes before the tables change.
+ * But an old type or function that a table still uses lingers until that table has let go of it,
+ * under another name if its own is needed.
  *
  * This works on the real catalog, in which only the renames have been rehearsed.
  */
@@ -108,7 +108,10 @@ IsChild(const FormData_pg_depend *user)
 		   CatalogKindOf(DependentObject(user)) == ENTRY_TABLE;
 }
 
-/* Is the user a column's default that calls this function, whose body reads a relation?  That body may be in a table's way. */
+/*
+ * Is the user a column's default that calls this function, whose body reads a relation?  That body
+ * may be in a table's way.
+ */
 static bool
 IsEarlyDefault(const ReleaseItem *item, const FormData_pg_depend *user)
 {
@@ -195,7 +198,10 @@ RefuseUser(const ReleaseItem *item, const FormData_pg_depend *user)
 			: "Let the blueprint manage what depends on it, under the policy STRICT, or drop that first.");
 }
 
-/* Does an index or constraint end this use of an old object?  It does if it is dropped, or made anew by ALTER TYPE. */
+/*
+ * Does an index or constraint end this use of an old object?  It does if it is dropped, or made
+ * anew by ALTER TYPE.
+ */
 static bool
 ObjectLetsGo(const Alteration *alteration, const FormData_pg_depend *user)
 {
@@ -307,7 +313,10 @@ BreakCircle(const Removal *removal, const ReleaseItem *owner, const FormData_pg_
 		PlanAdd(section, STEP_DROP, TargetOf(part->objectId), reason, NULL);
 }
 
-/* Take down a trigger, rule, policy or foreign key.  It is put back, unless its table goes for good. */
+/*
+ * Take down a trigger, rule, policy or foreign key.  It is put back, unless its table goes for
+ * good.
+ */
 static void
 TakeDownAttached(Removal *removal, const ObjectAddress *object)
 {
@@ -341,7 +350,10 @@ RemoveUser(Removal *removal, ReleaseItem *item, const FormData_pg_depend *user, 
 		return;
 	if (ItemGoes(owner) && !IsAttached(object))
 	{
-		/* If a function is dropped before its user, the way to it has led through something that the user may need. */
+		/*
+		 * If a function is dropped before its user, the way to it has led through something that
+		 * the user may need.
+		 */
 		if (list_member_ptr(removal->underWay, owner) ||
 			(item->kind == ENTRY_FUNCTION && owner->kind != ENTRY_FUNCTION &&
 			 owner->kind != ENTRY_VIEW && list_length(removal->underWay) > 1 && !owner->takenDown &&
@@ -365,7 +377,9 @@ RemoveUser(Removal *removal, ReleaseItem *item, const FormData_pg_depend *user, 
 		RefuseUser(item, user);
 }
 
-/* Check that a view or function can be put back, and take down the triggers and rules that it has. */
+/*
+ * Check that a view or function can be put back, and take down the triggers and rules that it has.
+ */
 static void
 PrepareRebuild(Removal *removal, ReleaseItem *item, const Unit *unit)
 {
@@ -429,7 +443,10 @@ PlanDrop(const Removal *removal, ReleaseItem *item, const Unit *unit)
 									   psprintf("%s t", RelationOwnRows(item->old.objectId))));
 }
 
-/* Drop the item's old object after its users.  If it lingers, then at first only clear away the users that can go. */
+/*
+ * Drop the item's old object after its users.  If it lingers, then at first only clear away the
+ * users that can go.
+ */
 static void
 Remove(Removal *removal, ReleaseItem *item)
 {
@@ -498,7 +515,10 @@ RemoveContainer(Removal *removal, ReleaseItem *item)
 		const ObjectAddress *object = DependentObject(user);
 		const ReleaseItem *owner = AffectedOwner(removal->release, object);
 
-		/* The entries that stay were analyzed with the extension in place, so only a change can be assumed to let go of it. */
+		/*
+		 * The entries that stay were analyzed with the extension in place, so only a change can be
+		 * assumed to let go of it.
+		 */
 		if (!ItemGoes(owner) && !IsSeen(removal, object) &&
 			!(item->kind == ENTRY_SCHEMA
 				  ? CatalogIsPart(object)
@@ -509,7 +529,10 @@ RemoveContainer(Removal *removal, ReleaseItem *item)
 	PlanDrop(removal, item, &unit);
 }
 
-/* Add the steps for what lingers.  This changes names in the rehearsed catalog, so nothing may be printed after it. */
+/*
+ * Add the steps for what lingers.  This changes names in the rehearsed catalog, so nothing may be
+ * printed after it.
+ */
 void
 RemovalPlanLate(Release *release)
 {

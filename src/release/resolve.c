@@ -40,8 +40,8 @@ ListsSchema(const Blueprint *blueprint, const char *name)
 }
 
 /*
- * The schemas of the search_path that will exist.  A relative blueprint makes the first one if it is
- * missing; otherwise a new tenant's tables would go into the next.
+ * The schemas of the search_path that will exist.  A relative blueprint makes the first one if it
+ * is missing; otherwise a new tenant's tables would go into the next.
  */
 static List *
 FuturePath(const Blueprint *blueprint)
@@ -144,7 +144,10 @@ RefuseTwice(const ReleaseItem *item, const ReleaseItem *other)
 			   "Rename or remove one of the two.");
 }
 
-/* A schema's name is taken as it is written, so "Public" would be created beside public.  That is more likely a slip. */
+/*
+ * A schema's name is taken as it is written, so "Public" would be created beside public.  That is
+ * more likely a slip.
+ */
 static void
 RefuseLookAlike(const Release *release, const Entry *entry)
 {
@@ -218,8 +221,8 @@ Holder(const char *schema, const char *name)
 }
 
 /*
- * The schemas in which a name may exist.  A bare name is not looked for in a schema that the blueprint
- * does not manage, so that one tenant's missing table is never taken for a shared one.
+ * The schemas in which a name may exist.  A bare name is not looked for in a schema that the
+ * blueprint does not manage, so that one tenant's missing table is never taken for a shared one.
  */
 static List *
 Candidates(const Release *release, const Entry *entry, List *name)
@@ -337,7 +340,10 @@ PairWithFormer(const Release *release, ReleaseItem *item, const char *former)
 	item->formerName = bare;
 }
 
-/* A view that becomes materialized, or stops being so, is a new object.  It must not lose its owner or grants unnoticed. */
+/*
+ * A view that becomes materialized, or stops being so, is a new object.  It must not lose its
+ * owner or grants unnoticed.
+ */
 static void
 RequireAccessStated(const Release *release, const ReleaseItem *item, Oid old)
 {
@@ -592,7 +598,9 @@ FindExtras(Release *release, const char *schema)
 	}
 }
 
-/* Pair the functions, whose arguments may name what has just been renamed, and find what is extra. */
+/*
+ * Pair the functions, whose arguments may name what has just been renamed, and find what is extra.
+ */
 void
 ResolveTheRest(Release *release)
 {

@@ -2,8 +2,8 @@
  * schema_locks.c
  *		Letting one release at a time into a schema.
  *
- * Two releases could otherwise both find an object missing, or wait for each other's rehearsals.  The lock
- * is on the schema's name, which need not exist yet.  Only our own code takes it.
+ * Two releases could otherwise both find an object missing, or wait for each other's rehearsals.
+ * The lock is on the schema's name, which need not exist yet.  Only our own code takes it.
  */
 #include "postgres.h"
 
@@ -22,7 +22,10 @@
 /* The last field of the lock's tag; see NAME_LOCK_KIND. */
 #define SCHEMA_LOCK_KIND 0x7264
 
-/* Others could be kept waiting, so only a role that may create something in the schema takes its lock. */
+/*
+ * Others could be kept waiting, so only a role that may create something in the schema takes its
+ * lock.
+ */
 static bool
 MayLock(const char *schema)
 {
@@ -32,7 +35,10 @@ MayLock(const char *schema)
 		   object_aclcheck(NamespaceRelationId, namespace, GetUserId(), ACL_CREATE) == ACLCHECK_OK;
 }
 
-/* The names of the schemas that the blueprint manages, or has a relation or type in.  They are sorted, and may repeat. */
+/*
+ * The names of the schemas that the blueprint manages, or has a relation or type in.  They are
+ * sorted, and may repeat.
+ */
 static List *
 SchemaNames(const Release *release)
 {
@@ -57,7 +63,10 @@ SchemaNames(const Release *release)
 	return names;
 }
 
-/* The default lock method releases a session's locks when a transaction fails, so that none outlives an error. */
+/*
+ * The default lock method releases a session's locks when a transaction fails, so that none
+ * outlives an error.
+ */
 static LOCKTAG
 Tag(const char *schema)
 {
@@ -71,8 +80,8 @@ Tag(const char *schema)
 }
 
 /*
- * Lock the release's schemas until the (sub)transaction ends or, with session, until ReleaseUnlockSchemas.
- * Without wait, return false and lock none if one is busy.
+ * Lock the release's schemas until the (sub)transaction ends or, with session, until
+ * ReleaseUnlockSchemas.  Without wait, return false and lock none if one is busy.
  */
 bool
 ReleaseLockSchemas(const Release *release, bool session, bool wait)

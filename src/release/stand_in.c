@@ -2,9 +2,9 @@
  * stand_in.c
  *		Setting existing objects aside in the rehearsal, and giving tables stand-ins.
  *
- * A stand-in is an empty table with a real one's future columns.  It has that table's name while views,
- * functions, policies and backfills are analyzed.  A table gets one only if it changes its shape and one of
- * those texts names it.
+ * A stand-in is an empty table with a real one's future columns.  It has that table's name while
+ * views, functions, policies and backfills are analyzed.  A table gets one only if it changes its
+ * shape and one of those texts names it.
  */
 #include "postgres.h"
 
@@ -45,7 +45,10 @@ StandInAsideName(const Release *release, Oid namespace, const char *name)
 	}
 }
 
-/* Give the item's old object another name.  If it has to linger, the real plan gives it that name too. */
+/*
+ * Give the item's old object another name.  If it has to linger, the real plan gives it that name
+ * too.
+ */
 void
 StandInSetAside(Release *release, ReleaseItem *item)
 {
@@ -63,7 +66,10 @@ StandInNoteSwap(Release *release, Swap swap)
 	release->swaps = lappend(release->swaps, copy);
 }
 
-/* Give the relations and functions that stay their names back, so that the table planner finds them as they are. */
+/*
+ * Give the relations and functions that stay their names back, so that the table planner finds
+ * them as they are.
+ */
 void
 StandInRestore(const Release *release)
 {
@@ -121,7 +127,10 @@ CreateForNewPartitions(Release *release, const ReleaseItem *item, const Schema *
 	}
 }
 
-/* Another default may use the sequence of a new column.  That then gets its name from us, not from the server. */
+/*
+ * Another default may use the sequence of a new column.  That then gets its name from us, not from
+ * the server.
+ */
 static void
 CreateSequences(const Release *release, const ReleaseItem *item)
 {

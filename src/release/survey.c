@@ -3,8 +3,8 @@
  *		Which other objects of the release an entry names.
  *
  * An entry cannot be analyzed before those objects exist, so the names are read from its raw parse
- * trees.  The result is only an order.  A text that does not parse is passed over here, and reported with its
- * place when it is analyzed.
+ * trees.  The result is only an order.  A text that does not parse is passed over here, and
+ * reported with its place when it is analyzed.
  */
 #include "postgres.h"
 
@@ -58,7 +58,10 @@ NoteRelationOrType(const Survey *survey, List *name)
 		*survey->into = list_concat_unique_ptr(*survey->into, Meant(survey, name, false));
 }
 
-/* Of several functions with one name, only some are needed.  They might need this one, so they only come first if they can. */
+/*
+ * Of several functions with one name, only some are needed.  They might need this one, so they
+ * only come first if they can.
+ */
 static void
 NoteFunction(const Survey *survey, List *name)
 {
@@ -123,7 +126,10 @@ NoteRangeVar(const Survey *survey, const RangeVar *name)
 
 static bool Walk(Node *node, void *context);
 
-/* Walk a copy of a SELECT.  Unless it is recursive, a WITH query may read the relation whose name it takes. */
+/*
+ * Walk a copy of a SELECT.  Unless it is recursive, a WITH query may read the relation whose name
+ * it takes.
+ */
 static bool
 WalkSelect(Survey *survey, SelectStmt select)
 {
@@ -336,7 +342,10 @@ WalkItem(Release *release, ReleaseItem *item)
 	WalkParts(&survey, entry->parts);
 }
 
-/* Fill in what the item needs, wishes, follows and uses, and add to the release's names and literals. */
+/*
+ * Fill in what the item needs, wishes, follows and uses, and add to the release's names and
+ * literals.
+ */
 void
 SurveyItem(Release *release, ReleaseItem *item)
 {

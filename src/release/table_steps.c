@@ -58,7 +58,10 @@ FreeNames(Release *release, const ReleaseItem *item)
 						 quote_qualified_identifier(item->schema, object->name), object);
 }
 
-/* A partition that the blueprint lists as a table of its own is detached, and never dropped with its table. */
+/*
+ * A partition that the blueprint lists as a table of its own is detached, and never dropped with
+ * its table.
+ */
 static void
 Detach(Release *release, const ReleaseItem *table, Oid partition)
 {
@@ -166,8 +169,9 @@ DiffOfKey(const Comparison *comparison, Oid key)
 }
 
 /*
- * Deal with a foreign key to a table that changes or goes.  If its own table drops it, that must happen
- * before either changes.  If both ends get new values, it could not hold in between, and is put back afterwards.
+ * Deal with a foreign key to a table that changes or goes.  If its own table drops it, that must
+ * happen before either changes.  If both ends get new values, it could not hold in between, and is
+ * put back afterwards.
  */
 static void
 PlanKey(Release *release, ReleaseItem *from, const ReleaseItem *to, HeapTuple key)
@@ -225,7 +229,10 @@ PlanKeysTo(Release *release, const ReleaseItem *to)
 	}
 }
 
-/* A new table's default may call a function that needs the table.  Such defaults are set afterwards. */
+/*
+ * A new table's default may call a function that needs the table.  Such defaults are set
+ * afterwards.
+ */
 static void
 PostponeDefaults(Release *release, const ReleaseItem *item, const Step *create)
 {
@@ -380,7 +387,10 @@ PlanTable(Release *release, ReleaseItem *item)
 		ItemAddFindings(release, item, Preflight(item->migration));
 }
 
-/* Add the steps for the tables, and compare the parts of the views.  FutureRehearse has run, and is not rolled back yet. */
+/*
+ * Add the steps for the tables, and compare the parts of the views.  FutureRehearse has run, and
+ * is not rolled back yet.
+ */
 void
 TableStepsPlan(Release *release)
 {
@@ -403,7 +413,10 @@ TableStepsPlan(Release *release)
 		PlanKeysTo(release, item);
 	}
 
-	/* One table's policy may read another, so all that go are known before any table looks for what is in its way. */
+	/*
+	 * One table's policy may read another, so all that go are known before any table looks for
+	 * what is in its way.
+	 */
 	foreach_ptr(ReleaseItem, item, release->order)
 		if (item->requested != NULL)
 			FittingsPlanDrops(item->comparison, ItemSection(release, item, PHASE_TAKE_DOWN));

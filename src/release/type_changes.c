@@ -2,8 +2,8 @@
  * type_changes.c
  *		A migration policy applied to an enum, a domain, a composite type or a sequence.
  *
- * Where the server cannot change a type in place, the item is marked as replaced: a new type takes its
- * name, and the columns are converted.
+ * Where the server cannot change a type in place, the item is marked as replaced: a new type takes
+ * its name, and the columns are converted.
  */
 #include "postgres.h"
 
@@ -25,7 +25,10 @@
 #include "server/catalogs.h"
 #include "server/json.h"
 
-/* Is a former name also the new name of another label?  Then nothing would tell which renames are done. */
+/*
+ * Is a former name also the new name of another label?  Then nothing would tell which renames are
+ * done.
+ */
 static bool
 IsChained(const Entry *entry, const RenamedLabel *renamed)
 {
@@ -35,7 +38,9 @@ IsChained(const Entry *entry, const RenamedLabel *renamed)
 	return false;
 }
 
-/* The entry's RenamedLabels whose former names are among these labels, and whose new ones are not. */
+/*
+ * The entry's RenamedLabels whose former names are among these labels, and whose new ones are not.
+ */
 List *
 LabelsToRename(const Entry *entry, List *labels)
 {
@@ -119,7 +124,10 @@ CompareEnum(ReleaseItem *item)
 	}
 }
 
-/* Take out of the list, and return, the actual check that has the requested one's name, condition or both. */
+/*
+ * Take out of the list, and return, the actual check that has the requested one's name, condition
+ * or both.
+ */
 static DomainCheck *
 TakeCheck(const Domain *domain, List **actuals, const DomainCheck *requested, bool byName,
 		  bool byCondition)
@@ -181,8 +189,9 @@ CompareChecks(const ReleaseItem *item, const Domain *actual, DomainChanges *chan
 }
 
 /*
- * The pg_depend rows of the stored columns that have the type, or a domain over it.  *nested is set if
- * one holds it inside an array or a composite type, where the server cannot check a new rule.
+ * The pg_depend rows of the stored columns that have the type, or a domain over it.  *nested is
+ * set if one holds it inside an array or a composite type, where the server cannot check a new
+ * rule.
  */
 List *
 TypeColumns(Oid type, bool *nested)
@@ -257,7 +266,10 @@ CompositeRequested(const Release *release, const ReleaseItem *item)
 	return type;
 }
 
-/* Compare a composite type, and return its own AttributeChanges.  A struct inside it is an Item of its own. */
+/*
+ * Compare a composite type, and return its own AttributeChanges.  A struct inside it is an Item of
+ * its own.
+ */
 List *
 CompositeCompare(const Release *release, ReleaseItem *item)
 {
@@ -309,8 +321,9 @@ RequestedType(const ReleaseItem *item)
 }
 
 /*
- * Compare a sequence, which may be missing.  Return its type and options as SQL if it is to be created or
- * changed, and otherwise NULL.  Under RELAXED, the options that the entry does not state stay as they are.
+ * Compare a sequence, which may be missing.  Return its type and options as SQL if it is to be
+ * created or changed, and otherwise NULL.  Under RELAXED, the options that the entry does not
+ * state stay as they are.
  */
 char *
 SequenceCompare(const ReleaseItem *item)

@@ -2,8 +2,8 @@
  * type_steps.c
  *		The steps that create and change enums, domains, composite types and sequences.
  *
- * These run in the rehearsal, in the release's order.  What a step creates or adds is rehearsed at once,
- * for the entries that come after it.
+ * These run in the rehearsal, in the release's order.  What a step creates or adds is rehearsed at
+ * once, for the entries that come after it.
  */
 #include "postgres.h"
 
@@ -75,8 +75,9 @@ OrderBeside(Oid type, const char *label, bool after)
 }
 
 /*
- * Add each missing label before the next one that exists, or else at the end.  The rehearsal is left
- * out if no other entry could use the label, so that such a plan can be made in a read-only transaction.
+ * Add each missing label before the next one that exists, or else at the end.  The rehearsal is
+ * left out if no other entry could use the label, so that such a plan can be made in a read-only
+ * transaction.
  */
 static void
 AddLabels(Release *release, const ReleaseItem *item)
@@ -203,7 +204,10 @@ InspectRule(Release *release, const ReleaseItem *item, const FormData_pg_depend 
 									   : "value IS NOT DISTINCT FROM NULL")));
 }
 
-/* Add a rule to a domain.  The server reads every column that has it, under a lock that stops writers.  The condition is NULL for NOT NULL. */
+/*
+ * Add a rule to a domain.  The server reads every column that has it, under a lock that stops
+ * writers.  The condition is NULL for NOT NULL.
+ */
 static void
 AddRule(Release *release, const ReleaseItem *item, const char *reason, Command *command,
 		const char *condition)
@@ -276,7 +280,10 @@ HasNewBase(const ReleaseItem *item)
 	return !SqlTypeSame(actual->base, requested->base) || actual->collation != requested->collation;
 }
 
-/* Compare a type again, now that those before it have their future shapes.  Return its AttributeChanges. */
+/*
+ * Compare a type again, now that those before it have their future shapes.  Return its
+ * AttributeChanges.
+ */
 static List *
 Reconsider(Release *release, ReleaseItem *item)
 {
