@@ -32,7 +32,10 @@
 
 #define PartitionSpecStrategy(spec) ((char) (spec)->strategy)
 
-/* The columns that a query reads of a range table entry, offset by FirstLowInvalidHeapAttributeNumber. */
+/*
+ * The columns that a query reads of a range table entry, offset by
+ * FirstLowInvalidHeapAttributeNumber.
+ */
 #define SelectedColumns(query, entry)                                       \
 	((entry)->perminfoindex != 0                                            \
 		 ? getRTEPermissionInfo((query)->rteperminfos, entry)->selectedCols \
@@ -43,7 +46,11 @@
 				true, true)
 #define InsertIndexTuples(info, slot, estate) \
 	ExecInsertIndexTuples(info, slot, estate, false, false, NULL, NIL, false)
+
+/* The role whose rights are checked for a table of the query; InvalidOid for the current user. */
+#define CheckAsUser(query, entry) (getRTEPermissionInfo((query)->rteperminfos, entry)->checkAsUser)
 #else
+#define CheckAsUser(query, entry) ((entry)->checkAsUser)
 #define SelectedColumns(query, entry) ((entry)->selectedCols)
 #define DefineUnbuiltIndex(relid, statement)                                                     \
 	DefineIndex(relid, statement, InvalidOid, InvalidOid, InvalidOid, false, false, false, true, \

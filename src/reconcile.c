@@ -10,6 +10,7 @@
 
 #include "fmgr.h"
 
+#include "conform/plain_keys.h"
 #include "conform/query_cache.h"
 #include "convert/converter.h"
 #include "online/emptied.h"
@@ -28,4 +29,5 @@ _PG_init(void)
 	ConverterInit();
 	EmptiedInit();
 	MarksInit();
+	PlainKeysInit();
 }

@@ -36,6 +36,7 @@ static const char *const typePolicies[] = {
 	"CAST_ALWAYS", NULL};
 static const char *const charPolicies[] = {"IGNORE", "PAD", "TRUNCATE", "PAD_AND_TRUNCATE", NULL};
 static const char *const dateOrders[] = {"SESSION", "DMY", "MDY", "YMD", NULL};
+static const char *const viewRights[] = {"INVOKER", "OWNER", NULL};
 static const char *const modes[] = {"OVERWRITE",		"APPEND",		   "UPDATE",
 									"IGNORE_IF_EXISTS", "ERROR_IF_EXISTS", NULL};
 static const char *const verifyPolicies[] = {"EMPTY_AS_FAILURE", "EMPTY_AS_SUCCESS",
@@ -87,6 +88,8 @@ static const SettingInfo settings[NUM_SETTINGS] = {
 	 CHARS_PAD_AND_TRUNCATE, "Whether conform and write pad and truncate strings."},
 	{"reconcile.date_order", "dateOrder", dateOrders, DATES_SESSION,
 	 "The order of day, month and year in text that has no format."},
+	{"reconcile.view_rights", "viewRights", viewRights, RIGHTS_INVOKER,
+	 "With whose rights a new late-binding view reads its source."},
 	{"reconcile.output_mode", "outputMode", modes, MODE_OVERWRITE, "How build writes a target."},
 	{"reconcile.verify_policy", "verifyPolicy", verifyPolicies, VERIFY_EMPTY_AS_FAILURE,
 	 "Whether an empty build target passes verification."},
@@ -170,6 +173,7 @@ DEFINE_CHECK_HOOK(CheckColumnPolicy, columnPolicies);
 DEFINE_CHECK_HOOK(CheckTypePolicy, typePolicies);
 DEFINE_CHECK_HOOK(CheckCharPolicy, charPolicies);
 DEFINE_CHECK_HOOK(CheckDateOrder, dateOrders);
+DEFINE_CHECK_HOOK(CheckViewRights, viewRights);
 DEFINE_CHECK_HOOK(CheckMode, modes);
 DEFINE_CHECK_HOOK(CheckVerifyPolicy, verifyPolicies);
 DEFINE_CHECK_HOOK(CheckBuildPolicy, buildPolicies);
@@ -177,9 +181,10 @@ DEFINE_CHECK_HOOK(CheckScheduler, schedulers);
 
 /* In the order of enum Setting.  The booleans and the timeout come last, and need no hook. */
 static const GucStringCheckHook checkHooks[NUM_SETTINGS] = {
-	CheckMigrationPolicy, CheckStrategy,	CheckColumnPolicy, CheckTypePolicy, CheckCharPolicy,
-	CheckColumnPolicy,	  CheckTypePolicy,	CheckCharPolicy,   CheckDateOrder,	CheckMode,
-	CheckVerifyPolicy,	  CheckBuildPolicy, CheckScheduler};
+	CheckMigrationPolicy, CheckStrategy,	 CheckColumnPolicy, CheckTypePolicy,
+	CheckCharPolicy,	  CheckColumnPolicy, CheckTypePolicy,	CheckCharPolicy,
+	CheckDateOrder,		  CheckViewRights,	 CheckMode,			CheckVerifyPolicy,
+	CheckBuildPolicy,	  CheckScheduler};
 
 int onlineBatchPages;
 int onlinePause;

@@ -20,6 +20,7 @@ typedef enum Setting
 	SETTING_OUTPUT_TYPE_POLICY,
 	SETTING_OUTPUT_CHAR_POLICY,
 	SETTING_DATE_ORDER,
+	SETTING_VIEW_RIGHTS,
 	SETTING_OUTPUT_MODE,
 	SETTING_VERIFY_POLICY,
 	SETTING_BUILD_POLICY,
@@ -83,6 +84,12 @@ typedef enum DateOrderPolicy
 	DATES_MDY,
 	DATES_YMD
 } DateOrderPolicy;
+
+typedef enum ViewRights
+{
+	RIGHTS_INVOKER,
+	RIGHTS_OWNER
+} ViewRights;
 
 typedef enum OutputMode
 {

@@ -14,9 +14,9 @@ SRC = CHECKOUT / "src"
 SOURCES = sorted(SRC.rglob("*.[ch]"))
 
 # A file may use only its own folder and those before it.  The module's entry point may use all.
-LAYERS = [".", "server", "types", "schema", "formats", "diff", "merge", "convert", "compare",
-          "plan", "migrate", "migrate/objects", "migrate/table", "run", "online", "conform",
-          "write", "release", "contract"]
+LAYERS = [".", "server", "types", "schema", "formats", "diff", "merge", "convert", "conform",
+          "compare", "plan", "migrate", "migrate/objects", "migrate/table", "run", "online",
+          "views", "write", "release", "contract"]
 
 # Files that call each other because what they handle contains itself.  Each counts as its partner.
 RECURSION = {"convert/parse.c": "convert/value.c"}
@@ -96,7 +96,7 @@ def test_generated_sql_calls_only_the_folders_before_it(symbols, conn):
     printed.add(("convert/conversion.c", "convert"))
     calls = {(user, defined[symbol]) for user, name in printed for function, symbol in functions
              if function == name}
-    assert ("conform/view.c", "conform/conform_functions.c") in calls
+    assert ("views/view.c", "conform/conform_functions.c") in calls
     assert upward(calls) == []
 
 

@@ -63,7 +63,7 @@ BEGIN
 			CASE grantee WHEN 0::oid THEN 'PUBLIC' ELSE grantee::regrole::text END)
 		FROM pg_catalog.pg_class, pg_catalog.aclexplode(relacl)
 		WHERE relnamespace = 'reconcile'::regnamespace::oid AND grantee <> relowner
-			AND relname = ANY ('{online_jobs, online_migrations}'::name[])
+			AND relname = ANY ('{anchor, online_jobs, online_migrations}'::name[])
 	LOOP
 		EXECUTE statement;
 	END LOOP;

@@ -20,8 +20,9 @@
 /*
  * Compare an object with the requested parts, and report the differences.
  *
- * The object is missing if its OID is invalid.  If it is missing or remade, the changes start from what
- * a new object gets in the namespace.  A remade one keeps all that the policy does not take away.
+ * The object is missing if its OID is invalid.  If it is missing or remade, the changes start from
+ * what a new object gets in the namespace.  A remade one keeps all that the policy does not take
+ * away.
  */
 AccessChanges
 CompareAccess(Comparison *comparison, const Schema *requested, const Owned *object, bool remade)

@@ -195,7 +195,9 @@ DecideExpression(Comparison *comparison, ColumnChange *change, const FieldDiff *
 						 (!applied || SupplyIfPossible(comparison->before, requested) != NULL);
 	change->passedOver = due && applied;
 
-	/* A release has renamed the column already, so nothing else may tell that there is work to do. */
+	/*
+	 * A release has renamed the column already, so nothing else may tell that there is work to do.
+	 */
 	if (requested->formerName != NULL)
 		CompareReport(comparison, (Difference){"column", change->path, "renamed",
 											   JsonOfString(requested->formerName),
@@ -306,7 +308,9 @@ CompareViewColumn(Comparison *comparison, Field *final, Field *actual, const Fie
 	return change;
 }
 
-/* Fill in the Comparison's columns, after and sameColumns for a view that will have these fields. */
+/*
+ * Fill in the Comparison's columns, after and sameColumns for a view that will have these fields.
+ */
 void
 CompareViewColumns(Comparison *comparison, List *fields)
 {

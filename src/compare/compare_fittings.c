@@ -171,7 +171,10 @@ CompareOptions(Comparison *comparison)
 	List *requested = comparison->requested->fittings.options;
 	bool differs = false;
 
-	/* The server forgets the options of a TOAST table that does not exist, so they cannot be required. */
+	/*
+	 * The server forgets the options of a TOAST table that does not exist, so they cannot be
+	 * required.
+	 */
 	bool toasts = comparison->actual == NULL || comparison->required ||
 				  OidIsValid(CatalogsClass(comparison->table->relid)->reltoastrelid);
 

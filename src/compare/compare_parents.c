@@ -2,8 +2,8 @@
  * compare_parents.c
  *		The columns that a table of a blueprint inherits.
  *
- * A change of a parent's column reaches its children by itself.  So a child need not list such a column,
- * and must not add, retype or drop it again.
+ * A change of a parent's column reaches its children by itself.  So a child need not list such a
+ * column, and must not add, retype or drop it again.
  */
 #include "postgres.h"
 
@@ -31,8 +31,9 @@ AsInherited(const Field *column, const Field *parents)
 }
 
 /*
- * Take the inherited columns out of the actual and the requested Fields, where the table has no say
- * in them, and put them into fromParents.  A new parent's columns are requested even if the table does not list them.
+ * Take the inherited columns out of the actual and the requested Fields, where the table has no
+ * say in them, and put them into fromParents.  A new parent's columns are requested even if the
+ * table does not list them.
  */
 void
 CompareFollowParents(Comparison *comparison, List **actuals, List **requests)

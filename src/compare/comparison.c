@@ -44,7 +44,9 @@ CompareIsUnmanaged(const Comparison *comparison, const char *name)
 		   StringMapGet(comparison->unmanaged, UnmanagedKey(comparison, name)) != NULL;
 }
 
-/* The same for a partition, whose name may also be written as in SQL, with or without its schema. */
+/*
+ * The same for a partition, whose name may also be written as in SQL, with or without its schema.
+ */
 bool
 CompareIsUnmanagedPartition(const Comparison *comparison, Oid namespace, const char *name)
 {

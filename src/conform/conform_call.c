@@ -61,28 +61,39 @@ ConformCallUnpack(FunctionCallInfo fcinfo, CallKind kind)
 }
 
 /*
- * Bind the call's document, lock its source and build the Projection.  This emits the
- * Projection's warnings.
+ * Bind the call's document, and build its Projection over this source or, with NULL, over its own.
  */
 Projection *
-ConformCallProject(const ConformCall *call)
+ConformCallProjectOver(const ConformCall *call, const RowSource *source)
 {
 	Schema *requested = call->requested != NULL ? BindRequest(call->source, call->requested)
 												: CatalogColumns(get_typ_typrelid(call->rowType));
 	RowPolicies policies =
 		PolicyResolve(requested, call->kind == CALL_READ, call->arguments.policies);
-	RowSource *source = RowSourceOfRelation(call->source);
+	Projection *projection;
+	int level;
+
+	if (source == NULL)
+		source = RowSourceOfRelation(call->source);
 
 	/*
 	 * In a late-binding view's document the server printed the expressions, so a bare name in
 	 * them is one of pg_catalog.  Any other document is read under the session's search_path.
 	 */
-	int level = requested->keepShape ? SessionPinCatalogFirst() : SessionPinParsing();
-	Projection *projection = ProjectionBuild(source, requested, policies, call->arguments.onError);
-
+	level = requested->keepShape ? SessionPinCatalogFirst() : SessionPinParsing();
+	projection = ProjectionBuild(source, requested, policies, call->arguments.onError);
 	SessionUnpin(level);
 	projection->condition = SelectCondition(projection);
-	LateRefuseCycle(source->relation->relid, InvalidOid);
+	return projection;
+}
+
+/* The same over the call's own source, which is locked.  This emits the Projection's warnings. */
+Projection *
+ConformCallProject(const ConformCall *call)
+{
+	Projection *projection = ConformCallProjectOver(call, NULL);
+
+	LateRefuseCycle(projection->source->relation->relid, InvalidOid);
 	ProjectionWarn(projection->warnings);
 	return projection;
 }

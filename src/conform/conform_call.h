@@ -32,10 +32,13 @@ typedef struct ConformCall
 	Jsonb *requested; /* NULL for conform_as, to request the row type */
 	RowArguments arguments;
 	Oid rowType; /* of conform_as */
+	bool ofView; /* it is a call of view_rows */
+	Oid owner;	 /* then, whose rights it reads with; InvalidOid for the current user's */
 } ConformCall;
 
 extern RowArguments RowArgumentsUnpack(FunctionCallInfo fcinfo, int first);
 extern ConformCall *ConformCallUnpack(FunctionCallInfo fcinfo, CallKind kind);
+extern Projection *ConformCallProjectOver(const ConformCall *call, const RowSource *source);
 extern Projection *ConformCallProject(const ConformCall *call);
 extern char *ConformCallSql(const ConformCall *call, Projection *projection, TupleDesc columns);
 

@@ -1,6 +1,6 @@
 /*
  * conform_functions.c
- *		conform, read, conform_as, conform_to_jsonb, rejects, conform_sql and create_view.
+ *		conform, read, conform_as, conform_to_jsonb, rejects, conform_sql and view_rows.
  *
  * The first five run only where inline.c could not replace the call.
  *
@@ -17,8 +17,6 @@
 #include "conform/conform_call.h"
 #include "conform/late_rewrite.h"
 #include "conform/select.h"
-#include "conform/view.h"
-#include "server/call.h"
 #include "server/query.h"
 #include "server/relation.h"
 #include "server/snapshot.h"
@@ -29,7 +27,7 @@ PG_FUNCTION_INFO_V1(reconcile_conform_as);
 PG_FUNCTION_INFO_V1(reconcile_conform_to_jsonb);
 PG_FUNCTION_INFO_V1(reconcile_rejects);
 PG_FUNCTION_INFO_V1(reconcile_conform_sql);
-PG_FUNCTION_INFO_V1(reconcile_create_view);
+PG_FUNCTION_INFO_V1(reconcile_view_rows);
 
 /* Run the call's SELECT in full, and return its rows in a tuplestore. */
 static Datum
@@ -42,7 +40,7 @@ Materialize(FunctionCallInfo fcinfo, CallKind kind)
 
 	get_call_result_type(fcinfo, NULL, &columns);
 	sql = ConformCallSql(call, ConformCallProject(call), columns);
-	query = LateRewrite(QueryAnalyze(sql));
+	query = LateRewrite(QueryAnalyze(sql), InvalidOid);
 
 	/*
 	 * The statement took its snapshot before the source was locked.  Fail if a table was
@@ -93,14 +91,11 @@ reconcile_conform_sql(PG_FUNCTION_ARGS)
 		cstring_to_text(SelectSql(ConformCallProject(ConformCallUnpack(fcinfo, CALL_CONFORM)))));
 }
 
+/* Only the planner can tell whose view calls this. */
 Datum
-reconcile_create_view(PG_FUNCTION_ARGS)
+reconcile_view_rows(PG_FUNCTION_ARGS)
 {
-	char *name = CallText(fcinfo, 0, "name");
-	ConformCall call = {.kind = CALL_CONFORM};
-
-	call.source = CallText(fcinfo, 1, "source");
-	call.requested = CallJsonb(fcinfo, 2, "requested");
-	call.arguments = RowArgumentsUnpack(fcinfo, 3);
-	PG_RETURN_OID(ConformCreateView(name, &call, CallBool(fcinfo, 7, "late_binding")));
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("reconcile.view_rows cannot be called in this way"),
+			errhint("Let create_view write this call, with the policy view_rights OWNER."));
 }

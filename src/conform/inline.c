@@ -31,14 +31,14 @@
 
 #include "compat.h"
 #include "conform/conform_call.h"
+#include "conform/constant_call.h"
 #include "conform/late_rewrite.h"
 #include "conform/query_cache.h"
 #include "server/marks.h"
+#include "server/role.h"
 #include "types/sqltype.h"
 
 PG_FUNCTION_INFO_V1(reconcile_conform_support);
-
-#define MAX_CALL_ARGUMENTS 8
 
 /*
  * The cost of a call with a parameter among its arguments.  Only a custom plan knows the
@@ -54,49 +54,6 @@ typedef struct VarCheck
 	int count; /* of the call's columns, when the query was analyzed */
 	TupleDesc columns;
 } VarCheck;
-
-/* In the order of enum CallKind. */
-static const char *const functionNames[] = {"conform", "read", "conform_as", "conform_to_jsonb",
-											"rejects"};
-
-/*
- * Unpack the call, with its default arguments filled in.  Return NULL unless every argument
- * folds to a constant.  A STABLE expression is not folded, because the plan may be used
- * again when its value has changed.
- */
-static ConformCall *
-ConstantCall(PlannerInfo *root, FuncExpr *expression)
-{
-	LOCAL_FCINFO(fcinfo, MAX_CALL_ARGUMENTS);
-	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(expression->funcid));
-	FuncExpr folded = *expression;
-	FmgrInfo function = {.fn_oid = expression->funcid, .fn_expr = (Node *) &folded};
-	int kind = (int) lengthof(functionNames) - 1;
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for function %u", expression->funcid);
-	while (kind >= 0 &&
-		   strcmp(functionNames[kind], NameStr(((Form_pg_proc) GETSTRUCT(tuple))->proname)) != 0)
-		kind--;
-	folded.args =
-		expand_function_arguments(expression->args, false, expression->funcresulttype, tuple);
-	ReleaseSysCache(tuple);
-	if (kind < 0 || list_length(folded.args) > MAX_CALL_ARGUMENTS)
-		return NULL;
-
-	InitFunctionCallInfoData(*fcinfo, &function, list_length(folded.args), InvalidOid, NULL, NULL);
-	foreach_ptr(Node, argument, folded.args)
-	{
-		Const *constant =
-			(Const *) (IsA(argument, Const) ? argument : eval_const_expressions(root, argument));
-
-		if (!IsA(constant, Const))
-			return NULL;
-		fcinfo->args[foreach_current_index(argument)] =
-			(NullableDatum){constant->constvalue, constant->constisnull};
-	}
-	return ConformCallUnpack(fcinfo, kind);
-}
 
 /*
  * Does a Var disagree with the row type's present columns?  A prepared statement keeps its
@@ -222,6 +179,21 @@ ExpectedColumns(PlannerInfo *root, const RangeTblFunction *function, Index posit
 }
 
 /*
+ * The SELECT for a view that reads with its owner's rights.  That role builds it, and the reader's
+ * search_path has no say, since a function of the reader's must never get to see the source.
+ */
+static Query *
+QueryOfView(const ConformCall *call, TupleDesc columns)
+{
+	RoleSwitch saved =
+		RoleBecome(OidIsValid(call->owner) ? call->owner : GetUserId(), "pg_catalog");
+	Query *query = QueryCacheGet(call, columns);
+
+	RoleRestore(saved);
+	return query;
+}
+
+/*
  * A subquery entry to put in place of the call's, or NULL if the function has to run.  A
  * role that may not execute the function gets NULL, so that the executor refuses the call.
  */
@@ -239,11 +211,13 @@ Inline(PlannerInfo *root, const RangeTblEntry *entry, Index position)
 		object_aclcheck(ProcedureRelationId, expression->funcid, GetUserId(), ACL_EXECUTE) !=
 			ACLCHECK_OK)
 		return NULL;
-	call = ConstantCall(root, expression);
+	call = ConstantCallOf(root, expression);
 	if (call == NULL)
 		return NULL;
 
-	query = LateRewrite(QueryCacheGet(call, columns));
+	query = call->ofView ? QueryOfView(call, columns) : QueryCacheGet(call, columns);
+	query = LateRewrite(query, call->owner);
+	MarkConverts(root);
 	RecordDependencies(root, expression->funcid, query);
 	if (root->glob->parallelModeOK && max_parallel_hazard(query) == PROPARALLEL_UNSAFE)
 		MarkSerial(root);
@@ -310,8 +284,8 @@ HasExternalParameter(Node *node, void *context)
 }
 
 /*
- * Planner support for conform, read, conform_as, conform_to_jsonb and rejects.  A request
- * to simplify always returns NULL: the work is done on the range table, not on the
+ * Planner support for conform, read, conform_as, conform_to_jsonb, rejects and view_rows.  A
+ * request to simplify always returns NULL: the work is done on the range table, not on the
  * expression.
  */
 Datum

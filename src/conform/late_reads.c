@@ -22,6 +22,7 @@
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "conform/anchor.h"
 #include "conform/late_reads.h"
 #include "server/relation.h"
 #include "server/strings.h"
@@ -37,28 +38,40 @@ typedef struct ReadSearch
 
 static void AddRelation(ReadSearch *search, Oid relid);
 
-static Oid
-FindByName(const char *name)
+/*
+ * The relation that a source's name means now, or InvalidOid.  The user may have no right on its
+ * schema, as the reader of an owner's view.
+ */
+Oid
+LateFind(const char *name)
 {
-	return RangeVarGetRelid(makeRangeVarFromNameList(NameParse(name)), NoLock, true);
+	const RangeVar *relation = makeRangeVarFromNameList(NameParse(name));
+
+	if (relation->schemaname == NULL)
+		return RelnameGetRelid(relation->relname);
+	return get_relname_relid(relation->relname, LookupNamespaceNoError(relation->schemaname));
 }
 
 /*
- * If this is a call of conform or one of its siblings, note that, and return its source.
- * Return InvalidOid for any other call, and for a source that is missing or not a constant.
- * The siblings are our only set-returning functions that have a support function.
+ * Is this a call of conform or one of its siblings?  They are our only set-returning functions
+ * that have a support function.
  */
-static Oid
-ConformedSource(ReadSearch *search, const FuncExpr *call)
+bool
+LateIsCall(const Node *node)
 {
-	int position;
+	const FuncExpr *call = (FuncExpr *) node;
 
-	if (!call->funcretset || !OidIsValid(get_func_support(call->funcid)) ||
-		get_func_namespace(call->funcid) != get_namespace_oid("reconcile", false))
-		return InvalidOid;
-	position = strcmp(get_func_name(call->funcid), "conform_as") == 0 ? 1 : 0;
-	search->late = true;
-	foreach_ptr(Node, argument, call->args)
+	return IsA(node, FuncExpr) && call->funcretset && OidIsValid(get_func_support(call->funcid)) &&
+		   get_func_namespace(call->funcid) == get_namespace_oid("reconcile", false);
+}
+
+/* The name of such a call's source, or NULL if that is not a constant. */
+char *
+LateSourceOf(const FuncExpr *call)
+{
+	int position = strcmp(get_func_name(call->funcid), "conform_as") == 0 ? 1 : 0;
+
+	foreach_ptr(Node, argument, AnchorArguments(call))
 	{
 		NamedArgExpr *named = IsA(argument, NamedArgExpr) ? (NamedArgExpr *) argument : NULL;
 		Const *value = (Const *) strip_implicit_coercions(named ? (Node *) named->arg : argument);
@@ -66,12 +79,13 @@ ConformedSource(ReadSearch *search, const FuncExpr *call)
 		if ((named != NULL ? named->argnumber : foreach_current_index(argument)) != position ||
 			!IsA(value, Const) || value->constisnull)
 			continue;
-		if (value->consttype == REGCLASSOID)
-			return DatumGetObjectId(value->constvalue);
+		if (value->consttype == REGCLASSOID &&
+			get_rel_name(DatumGetObjectId(value->constvalue)) != NULL)
+			return RelationSql(DatumGetObjectId(value->constvalue));
 		if (value->consttype == TEXTOID || value->consttype == VARCHAROID)
-			return FindByName(TextDatumGetCString(value->constvalue));
+			return TextDatumGetCString(value->constvalue);
 	}
-	return InvalidOid;
+	return NULL;
 }
 
 static bool
@@ -90,8 +104,13 @@ Walk(Node *node, void *search)
 	}
 	if (IsA(node, Query))
 		return query_tree_walker((Query *) node, Walk, search, QTW_EXAMINE_RTES_BEFORE);
-	if (IsA(node, FuncExpr))
-		AddRelation(search, ConformedSource(search, (FuncExpr *) node));
+	if (LateIsCall(node))
+	{
+		char *source = LateSourceOf((FuncExpr *) node);
+
+		((ReadSearch *) search)->late = true;
+		AddRelation(search, source != NULL ? LateFind(source) : InvalidOid);
+	}
 	return expression_tree_walker(node, Walk, search);
 }
 
@@ -135,7 +154,7 @@ LateReadsOf(const char *source)
 	ReadSearch search = {0};
 	List *tables = NIL;
 
-	AddRelation(&search, FindByName(source));
+	AddRelation(&search, LateFind(source));
 	foreach_oid(table, search.tables)
 	{
 		tables = list_concat(tables, RelationFamily(table));

@@ -7,6 +7,9 @@
 
 #include "nodes/parsenodes.h"
 
+extern Oid LateFind(const char *name);
+extern bool LateIsCall(const Node *node);
+extern char *LateSourceOf(const FuncExpr *call);
 extern List *LateReadsOf(const char *source);
 extern bool LateBindsAnything(Oid view);
 extern void LateRefuseCycle(Oid source, Oid view);

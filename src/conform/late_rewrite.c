@@ -78,24 +78,23 @@ NeedsStorage(Node *node, void *context)
  * with the rights of its owner as a plain view's would.  The rewriter has locked the view.
  *
  * That shows nobody more than they could see anyway.  We check that the session's user
- * could fill the view, and that the current role could then read it.
+ * could fill the view, and that the reader could then read it.
  */
 static void
-ReadThrough(RangeTblEntry *entry)
+ReadThrough(RangeTblEntry *entry, Oid reader)
 {
 	Relation relation = relation_open(entry->relid, NoLock);
 	Oid owner = relation->rd_rel->relowner;
 
 	if (!RelationIsPopulated(relation) && has_privs_of_role(GetSessionUserId(), owner) &&
-		pg_class_aclcheck(entry->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
+		pg_class_aclcheck(entry->relid, reader, ACL_SELECT) == ACLCHECK_OK)
 	{
 		/* A materialized view's first rule is its query, as with REFRESH. */
 		Query *query = copyObjectImpl(linitial(relation->rd_rules->rules[0]->actions));
 		RangeTblEntry *subquery = makeNode(RangeTblEntry);
 
-		setRuleCheckAsUser((Node *) query, owner);
 		subquery->rtekind = RTE_SUBQUERY;
-		subquery->subquery = LateRewrite(query);
+		subquery->subquery = LateRewrite(query, owner);
 		subquery->security_barrier = true;
 		subquery->alias = entry->alias;
 		subquery->eref = entry->eref;
@@ -105,16 +104,21 @@ ReadThrough(RangeTblEntry *entry)
 	relation_close(relation, NoLock);
 }
 
-/* Lock what an analyzed SELECT reads, and expand its views and row policies. */
+/*
+ * Lock what an analyzed SELECT reads, and expand its views and row policies.  If a role is given,
+ * it reads as a view of that role's would.
+ */
 Query *
-LateRewrite(Query *query)
+LateRewrite(Query *query, Oid owner)
 {
 	check_stack_depth();
+	if (OidIsValid(owner))
+		setRuleCheckAsUser((Node *) query, owner);
 	AcquireRewriteLocks(query, true, false);
 	query = linitial_node(Query, QueryRewrite(query));
 	foreach_ptr(RangeTblEntry, entry,
 				IsRestoring() && !NeedsStorage((Node *) query, NULL) ? LateReadEntries(query) : NIL)
 		if (entry->relkind == RELKIND_MATVIEW && entry->inFromCl)
-			ReadThrough(entry);
+			ReadThrough(entry, OidIsValid(owner) ? owner : GetUserId());
 	return query;
 }

@@ -6,6 +6,6 @@
 #define RECONCILE_LATE_REWRITE_H
 
 extern List *LateReadEntries(Query *query);
-extern Query *LateRewrite(Query *query);
+extern Query *LateRewrite(Query *query, Oid owner);
 
 #endif /* RECONCILE_LATE_REWRITE_H */

@@ -362,6 +362,7 @@ AddConverted(Projection *projection, const FieldDiff *diff, Supply *supply, bool
 	column->conversion->relation =
 		projection->source->relation != NULL ? projection->source->relation->sql : NULL;
 	column->conversion->nullOnError = projection->onError != ON_ERROR_FAIL;
+	column->conversion->skips = projection->onError == ON_ERROR_SKIP;
 
 	/* Convert field by field, except from text to a composite, which its input function reads. */
 	if (nested && verdict == VERDICT_CONFORM &&

@@ -2,9 +2,9 @@
  * build_migrate.c
  *		The first half of a build: migrating every relation to its contract.
  *
- * The contracts of one owner and search_path are planned as one release, and run as that owner.  So their
- * tables may refer to each other in any way.  The locks of all such groups are taken in one trial, so a build
- * deadlocks with no reader.
+ * The contracts of one owner and search_path are planned as one release, and run as that owner.
+ * So their tables may refer to each other in any way.  The locks of all such groups are taken in
+ * one trial, so a build deadlocks with no reader.
  *
  * The trial repeats its attempt until it has all the locks, and rolls back each one that
  * does not.  The BuildItems are in the caller's memory, which those rollbacks leave alone.
@@ -72,7 +72,10 @@ OptionsOf(BuildItem *item)
 	return options;
 }
 
-/* The group's contracts as a blueprint.  This checks the owner of each table, or locks the name of a missing one. */
+/*
+ * The group's contracts as a blueprint.  This checks the owner of each table, or locks the name of
+ * a missing one.
+ */
 static Release *
 ReleaseOf(const Group *group)
 {
@@ -224,7 +227,10 @@ Fits(const Group *group, const BuildItem *item, const MigrationOptions *options)
 		   Min(group->options.strategy, options->strategy) >= STRATEGY_ALTER;
 }
 
-/* Put each item into the first Group that fits, and that does not come before one of its prerequisites. */
+/*
+ * Put each item into the first Group that fits, and that does not come before one of its
+ * prerequisites.
+ */
 static List *
 Groups(List *items)
 {
@@ -290,7 +296,10 @@ PlanWithOthers(void *arg)
 	return false;
 }
 
-/* Could a build plan this contract, which is not stored yet, together with its owner's others?  This runs under ContractRun. */
+/*
+ * Could a build plan this contract, which is not stored yet, together with its owner's others?
+ * This runs under ContractRun.
+ */
 bool
 BuildCanPlan(Contract *draft)
 {

@@ -250,7 +250,10 @@ CompleteDraft(void *arg)
 		registration->requested != NULL ? registration->requested : PresentDocument(table, arg);
 	requested = BindDocument(contract->requested);
 
-	/* A document cannot describe a view's query or a foreign server, and need not name a parent table. */
+	/*
+	 * A document cannot describe a view's query or a foreign server, and need not name a parent
+	 * table.
+	 */
 	contract->creatable = IsLocalTable(KindOf(table)) &&
 						  (!has_superclass(table->relid) || requested->fittings.parents != NIL);
 

@@ -95,7 +95,7 @@ CheckLateBinding(const NamedRelation *view)
 	char *sql = psprintf("SELECT * FROM %s", view->sql);
 
 	if (get_rel_relkind(view->relid) == RELKIND_VIEW && LateBindsAnything(view->relid))
-		pg_plan_query(LateRewrite(QueryAnalyze(sql)), sql, 0, NULL);
+		pg_plan_query(LateRewrite(QueryAnalyze(sql), InvalidOid), sql, 0, NULL);
 }
 
 /* The check itself.  ContractRun rolls it back, and puts lock_timeout back too. */

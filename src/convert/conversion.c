@@ -92,6 +92,8 @@ OptionsSql(const Conversion *conversion)
 		JsonAddString(&json, "relation", conversion->relation);
 	if (conversion->nullOnError)
 		JsonAddBool(&json, "nullOnError", true);
+	if (conversion->skips)
+		JsonAddBool(&json, "skips", true);
 	if (options->exact)
 		JsonAddBool(&json, "exact", true);
 	if (options->exact && conversion->reading)
@@ -142,6 +144,8 @@ ReadOption(Conversion *conversion, const char *key, JsonbValue *value)
 		conversion->relation = JsonText(value);
 	else if (strcmp(key, "nullOnError") == 0)
 		conversion->nullOnError = flag;
+	else if (strcmp(key, "skips") == 0)
+		conversion->skips = flag;
 	else if (strcmp(key, "exact") == 0)
 		options->exact = flag;
 	else if (strcmp(key, "cut") == 0)
@@ -158,13 +162,14 @@ ReadOption(Conversion *conversion, const char *key, JsonbValue *value)
 		conversion->checkNulls = flag;
 	else if (strcmp(key, "nullIf") == 0 && JsonIsArray(value))
 		options->nullIf = ReadStrings(value);
-	else if (strcmp(key, "from") == 0 && JsonIsArray(value) &&
-			 getBaseType(conversion->from.oid) == JSONOID)
+	else if (strcmp(key, "from") == 0 && JsonIsArray(value) && SqlTypeIsJson(conversion->from))
 		conversion->jsonPath = ReadStrings(value);
 	else if (strcmp(key, "reading") == 0)
 		conversion->reading = flag;
 	else if (strcmp(key, "verbatim") == 0)
 		options->verbatim = flag;
+	else if (strcmp(key, "canonical") == 0)
+		options->canonical = flag;
 	else if (strcmp(key, "dateOrder") == 0)
 		options->dateOrder = SettingParse(SETTING_DATE_ORDER, JsonText(value), key);
 	else

@@ -19,8 +19,9 @@ typedef struct Conversion
 	char *relation;
 	ValueOptions options;
 	bool nullOnError;
+	bool skips;		/* a bad value leaves out its row, so each is first checked and then used */
 	bool reading;	/* set for a read or a write, but not for a migration */
-	List *jsonPath; /* the value is at these steps inside the json that is given */
+	List *jsonPath; /* the value is at these steps inside the json or jsonb that is given */
 
 	/* Set by SupplyDescend, to convert field by field: a one-field document with the policies. */
 	Jsonb *nested;

@@ -12,6 +12,7 @@
 #include "nodes/pathnodes.h"
 #include "nodes/supportnodes.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/memutils.h"
 
 #include "compat.h"
@@ -26,6 +27,27 @@
 PG_FUNCTION_INFO_V1(reconcile_convert);
 PG_FUNCTION_INFO_V1(reconcile_convert_problem);
 PG_FUNCTION_INFO_V1(reconcile_convert_support);
+PG_FUNCTION_INFO_V1(reconcile_parsed);
+
+static SqlType
+ArgumentType(const FuncExpr *call, int n)
+{
+	return (SqlType){exprType(list_nth(call->args, n)), exprTypmod(list_nth(call->args, n))};
+}
+
+/* The converter for a call of convert or one of its siblings. */
+static Converter *
+Find(const FuncExpr *call, MemoryContext context)
+{
+	Const *options = call != NULL && IsA(call, FuncExpr) ? lthird(call->args) : NULL;
+
+	if (options == NULL || !IsA(options, Const) || options->constisnull)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("conversion options must be a constant"),
+				errhint("Let conform_sql or plan write this call."));
+	return ConverterFind(ArgumentType(call, 0), ArgumentType(call, 1),
+						 DatumGetJsonbP(options->constvalue), context);
+}
 
 /*
  * The call's converter, which fn_extra holds from one row to the next.  One that an error
@@ -43,7 +65,7 @@ ConverterOf(FunctionCallInfo fcinfo)
 	function->fn_extra = NULL;
 	if (converter != NULL)
 		ConverterRelease(converter);
-	function->fn_extra = ConverterFind((FuncExpr *) function->fn_expr, function->fn_mcxt);
+	function->fn_extra = Find((FuncExpr *) function->fn_expr, function->fn_mcxt);
 	return function->fn_extra;
 }
 
@@ -51,7 +73,10 @@ Datum
 reconcile_convert(PG_FUNCTION_ARGS)
 {
 	Converter *converter = ConverterOf(fcinfo);
+	Datum result;
 
+	if (!PG_ARGISNULL(0) && ConverterReadQuickly(converter, PG_GETARG_DATUM(0), &result))
+		return result;
 	if (ConverterApply(converter, PG_GETARG_DATUM(0), PG_ARGISNULL(0),
 					   converter->conversion.nullOnError) != NULL)
 	{
@@ -63,18 +88,12 @@ reconcile_convert(PG_FUNCTION_ARGS)
 	return converter->isnull ? (Datum) 0 : converter->value;
 }
 
-/* The ProblemParts of a value that does not convert, or NULL. */
-Datum
-reconcile_convert_problem(PG_FUNCTION_ARGS)
+static Datum
+Problem(const Trace *trace, const ErrorData *error)
 {
-	Converter *converter = ConverterOf(fcinfo);
-	ErrorData *error = ConverterApply(converter, PG_GETARG_DATUM(0), PG_ARGISNULL(0), true);
-	const Trace *trace = &converter->trace;
 	Datum parts[PROBLEM_MESSAGE] = {0};
 	bool nulls[PROBLEM_MESSAGE] = {false};
 
-	if (error == NULL)
-		PG_RETURN_NULL();
 	parts[PROBLEM_PATH - 1] = CStringGetTextDatum(trace->path);
 	parts[PROBLEM_SQLSTATE - 1] = CStringGetTextDatum(unpack_sql_state(error->sqlerrcode));
 	parts[PROBLEM_MESSAGE - 1] = CStringGetTextDatum(error->message);
@@ -84,6 +103,41 @@ reconcile_convert_problem(PG_FUNCTION_ARGS)
 			trace->type == JSONBOID ? JsonText(JsonRoot(DatumGetJsonbP(trace->value)))
 									: SqlTypePrint(trace->type, trace->value));
 	return ElementsToArray(&(Elements){PROBLEM_MESSAGE, parts, nulls, NULL}, TEXTOID);
+}
+
+/* The ProblemParts of a value that does not convert, or NULL. */
+Datum
+reconcile_convert_problem(PG_FUNCTION_ARGS)
+{
+	Converter *converter = ConverterOf(fcinfo);
+	ErrorData *error;
+	Datum result;
+
+	if (!PG_ARGISNULL(0) && ConverterReadQuickly(converter, PG_GETARG_DATUM(0), &result))
+		PG_RETURN_NULL();
+	error = ConverterApply(converter, PG_GETARG_DATUM(0), PG_ARGISNULL(0), true);
+	if (error == NULL)
+		PG_RETURN_NULL();
+	return Problem(&converter->trace, error);
+}
+
+/*
+ * A conversion of text that depends on no setting, and gives NULL for a bad value, so that an
+ * index can have it.
+ */
+Datum
+reconcile_parsed(PG_FUNCTION_ARGS)
+{
+	FmgrInfo *function = fcinfo->flinfo;
+	Converter *converter;
+
+	if (function->fn_extra == NULL)
+		function->fn_extra =
+			ConverterOfParsed(ArgumentType((FuncExpr *) function->fn_expr, 1), function->fn_mcxt);
+	converter = function->fn_extra;
+	fcinfo->isnull = ConverterApply(converter, PG_GETARG_DATUM(0), PG_ARGISNULL(0), true) != NULL ||
+					 converter->isnull;
+	return fcinfo->isnull ? (Datum) 0 : converter->value;
 }
 
 /*
@@ -99,10 +153,53 @@ JudgeParallelSafety(PlannerInfo *root, const FuncExpr *call)
 	if (root == NULL || root->glob == NULL || !root->glob->parallelModeOK ||
 		!IsA(lthird(call->args), Const))
 		return;
-	converter = ConverterFind(call, CurrentMemoryContext);
+	converter = Find(call, CurrentMemoryContext);
 	if (converter->usersCast)
 		MarkSerial(root);
 	ConverterRelease(converter);
+}
+
+/*
+ * If the value is a jsonb column with the operator #>, give the converter the column and the path.
+ * That is done here, so that the printed SQL stays plain, and the views that 0.1.0 has stored gain
+ * too.
+ */
+static FuncExpr *
+WithOwnPath(FuncExpr *call)
+{
+	const OpExpr *pick = linitial(call->args);
+	const Const *options = lthird(call->args);
+	const Const *path;
+	JsonBuilder json = {0};
+	JsonbValue *root;
+	Elements steps;
+	List *keys = NIL;
+
+	if (!IsA(pick, OpExpr) || pick->opfuncid != F_JSONB_EXTRACT_PATH || !IsA(options, Const) ||
+		options->constisnull)
+		return call;
+	path = lsecond(pick->args);
+	root = JsonRoot(DatumGetJsonbP(options->constvalue));
+	if (!IsA(path, Const) || path->constisnull || !JsonIsObject(root) ||
+		JsonGet(root, "from") != NULL)
+		return call;
+	steps = ElementsOfArray(path->constvalue);
+	for (int i = 0; i < steps.count; i++)
+	{
+		if (steps.nulls[i])
+			return call;
+		keys = lappend(keys, TextDatumGetCString(steps.values[i]));
+	}
+	JsonBeginObject(&json, NULL);
+	foreach_ptr(JsonMember, member, JsonMembers(root))
+		JsonAddValue(&json, member->key, &member->value);
+	JsonAddStrings(&json, "from", keys);
+	JsonEndObject(&json);
+	call = copyObject(call);
+	call->args = list_make3(
+		linitial(pick->args), lsecond(call->args),
+		makeConst(JSONBOID, -1, InvalidOid, -1, PointerGetDatum(JsonFinish(&json)), false, false));
+	return call;
 }
 
 /* Planner support for both convert and convert_problem. */
@@ -115,8 +212,10 @@ reconcile_convert_support(PG_FUNCTION_ARGS)
 
 	if (!IsA(request, SupportRequestSimplify))
 		PG_RETURN_POINTER(NULL);
-	call = request->fcall;
+	call = WithOwnPath(request->fcall);
 	JudgeParallelSafety(request->root, call);
+	if (request->root != NULL && request->root->glob != NULL)
+		MarkConverts(request->root);
 
 	/*
 	 * The result already fits the type modifier of the second argument.  Labelling it so lets
@@ -124,7 +223,7 @@ reconcile_convert_support(PG_FUNCTION_ARGS)
 	 */
 	shape = lsecond(call->args);
 	if (exprType(shape) != call->funcresulttype || exprTypmod(shape) < 0)
-		PG_RETURN_POINTER(NULL);
+		PG_RETURN_POINTER(call != request->fcall ? call : NULL);
 	PG_RETURN_POINTER(makeRelabelType((Expr *) copyObject(call), call->funcresulttype,
 									  exprTypmod(shape), call->funccollid, COERCE_IMPLICIT_CAST));
 }

@@ -40,6 +40,9 @@ static Converter *kept[KEPT_SLOTS];
 /* Counts the changes to pg_cast, the only catalog that can put a pure converter out of date. */
 static uint64 castsVersion = 0;
 
+/* The values that have been checked for the row at hand, by the hash of their conversion. */
+static RowCacheEntry *checked[KEPT_SLOTS];
+
 static void
 OnCastChange(Datum arg, int cache, uint32 hash)
 {
@@ -53,6 +56,46 @@ ConverterInit(void)
 }
 
 static void
+CompileShortcut(Converter *converter)
+{
+	const Conversion *conversion = &converter->conversion;
+	const ValueOptions *options = &conversion->options;
+	Oid from = getBaseType(conversion->from.oid);
+	int limit = SqlTypeCharLength(conversion->to);
+
+	if (converter->domain || conversion->nested != NULL || options->format != NULL ||
+		converter->usersCast || SqlTypeIsJson(conversion->to))
+		return;
+	converter->quick = QuickFor(conversion->to, options);
+	converter->quickText = (from == TEXTOID || from == VARCHAROID) && converter->quick.read != NULL;
+	converter->quickJson = from == JSONBOID;
+	converter->quickNumbers = true;
+	foreach_ptr(char, string, options->nullIf)
+		converter->quickNumbers &= strpbrk(string, "0123456789") == NULL;
+	converter->textBytes = -1;
+	if ((conversion->to.oid == TEXTOID || conversion->to.oid == VARCHAROID) && options->pad == 0)
+		converter->textBytes = Min(limit >= 0 ? limit : PG_INT32_MAX,
+								   options->truncate > 0 ? options->truncate : PG_INT32_MAX);
+}
+
+/* Two converters with the same types and options do the same work. */
+static void
+CompileCacheKey(Converter *converter)
+{
+	const Conversion *conversion = &converter->conversion;
+	StringInfoData work;
+
+	initStringInfo(&work);
+	appendBinaryStringInfo(&work, (char *) (SqlType[]){conversion->from, conversion->to},
+						   2 * sizeof(SqlType));
+	appendBinaryStringInfo(&work, (char *) converter->options, (int) VARSIZE(converter->options));
+	converter->key = (RowCacheKey){work.data, work.len};
+	converter->slot = &checked[hash_bytes((unsigned char *) work.data, work.len) % KEPT_SLOTS];
+	get_typlenbyval(conversion->from.oid, &converter->key.length, &converter->key.byValue);
+	get_typlenbyval(conversion->to.oid, &converter->resultLength, &converter->resultByValue);
+}
+
+static void
 CompileParts(Converter *converter)
 {
 	const Conversion *conversion = &converter->conversion;
@@ -60,7 +103,9 @@ CompileParts(Converter *converter)
 
 	converter->domain = get_typtype(conversion->to.oid) == TYPTYPE_DOMAIN;
 	converter->looksUp = item.oid != INT4OID && IsBinaryCoercible(item.oid, OIDOID);
-	if (conversion->jsonPath != NIL)
+	if (getBaseType(conversion->from.oid) == JSONBOID)
+		converter->steps = JsonStepsCreate(conversion->jsonPath);
+	else if (conversion->jsonPath != NIL)
 		converter->pick = ServerCastOfJsonPath(conversion->jsonPath);
 	if (conversion->nested != NULL)
 	{
@@ -76,6 +121,9 @@ CompileParts(Converter *converter)
 			SqlTypeIsPure(SqlTypeBase(conversion->from)) && SqlTypeIsPure(conversion->to);
 	}
 	converter->pure &= !converter->usersCast;
+	CompileShortcut(converter);
+	if (conversion->skips)
+		CompileCacheKey(converter);
 }
 
 static Converter *
@@ -117,34 +165,16 @@ MayBeKept(const Converter *converter)
 			SqlTypeIsJson(conversion->from));
 }
 
-static SqlType
-ArgumentType(const FuncExpr *call, int n)
-{
-	return (SqlType){exprType(list_nth(call->args, n)), exprTypmod(list_nth(call->args, n))};
-}
-
 /*
- * The converter for a call: a kept one, or a new one that lasts at least as long as the
- * context.  Free it early with ConverterRelease.
+ * The converter for these types and options: a kept one, or a new one that lasts at least as long
+ * as the context.  Free it early with ConverterRelease.
  */
 Converter *
-ConverterFind(const FuncExpr *call, MemoryContext context)
+ConverterFind(SqlType from, SqlType to, Jsonb *options, MemoryContext context)
 {
-	Const *constant = call != NULL && IsA(call, FuncExpr) ? lthird(call->args) : NULL;
 	Converter *converter;
 	Converter **slot;
-	Jsonb *options;
-	SqlType from;
-	SqlType to;
 	bool same;
-
-	if (constant == NULL || !IsA(constant, Const) || constant->constisnull)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("conversion options must be a constant"),
-				errhint("Let conform_sql or plan write this call."));
-	from = ArgumentType(call, 0);
-	to = ArgumentType(call, 1);
-	options = DatumGetJsonbP(constant->constvalue);
 
 	slot = &kept[(hash_bytes((unsigned char *) options, (int) VARSIZE(options)) + to.oid) %
 				 KEPT_SLOTS];
@@ -173,6 +203,23 @@ ConverterFind(const FuncExpr *call, MemoryContext context)
 		*slot = converter;
 	}
 	return converter;
+}
+
+/* The converter behind reconcile.parsed. */
+Converter *
+ConverterOfParsed(SqlType to, MemoryContext context)
+{
+	if (get_typtype(to.oid) != TYPTYPE_BASE ||
+		(!SqlTypeIsNumber(to) && to.oid != BOOLOID && to.oid != UUIDOID) || to.oid == MONEYOID)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("reconcile.parsed cannot give type %s", SqlTypeName(to)),
+			errhint(
+				"It reads numbers, booleans and uuids, whose text means the same under all settings."));
+	return ConverterFind(
+		SqlTypeOf(TEXTOID), to,
+		DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum("{\"path\": \"value\"}"))),
+		context);
 }
 
 /* Free a converter now, unless it is a kept one. */
@@ -279,24 +326,13 @@ Fail(const Converter *converter, ErrorData *error)
 				 IsBadValue(converter, error) ? hint : NULL);
 }
 
-/*
- * Convert a value, leave the result in converter->value and ->isnull, and return NULL.  If
- * the value is bad and "catches" is set, return the error instead; converter->trace then
- * says where it arose.  Every other error is thrown, a cancel included.
- */
-ErrorData *
-ConverterApply(Converter *converter, Datum value, bool isnull, bool catches)
+static ErrorData *
+ConvertCatching(Converter *converter, bool catches)
 {
 	ErrorData *error;
 
-	Assert(!converter->spoiled);
-	converter->value = value;
-	converter->isnull = isnull;
-	if (isnull && !converter->domain)
-		return NULL;
-
-	converter->trace =
-		(Trace){converter->conversion.path, converter->conversion.from.oid, value, isnull};
+	converter->trace = (Trace){converter->conversion.path, converter->conversion.from.oid,
+							   converter->value, converter->isnull};
 	error = catches && !converter->pure ? ErrorCatch(ConvertInSubtransaction, converter)
 										: ConvertDirectly(converter);
 	if (error == NULL)
@@ -307,4 +343,97 @@ ConverterApply(Converter *converter, Datum value, bool isnull, bool catches)
 	if (!catches || !IsBadValue(converter, error))
 		Fail(converter, error);
 	return error;
+}
+
+/*
+ * Convert a value that 'skip' checks and then uses.  The second call finds the first one's result.
+ */
+static ErrorData *
+ConvertOnce(Converter *converter, bool catches)
+{
+	RowCacheKey key = converter->key;
+	ErrorData *error;
+
+	key.input = converter->value;
+	if (RowCacheFits(*converter->slot, &key))
+	{
+		NullableDatum result = (*converter->slot)->result;
+
+		converter->isnull = result.isnull;
+		converter->value = result.isnull ? (Datum) 0
+										 : datumCopy(result.value, converter->resultByValue,
+													 converter->resultLength);
+		return NULL;
+	}
+	error = ConvertCatching(converter, catches);
+
+	/* The result may be the input itself, which is not ours to keep. */
+	if (error == NULL)
+		RowCacheStore(converter->slot, &key,
+					  (NullableDatum){converter->isnull
+										  ? (Datum) 0
+										  : datumCopy(converter->value, converter->resultByValue,
+													  converter->resultLength),
+									  converter->isnull});
+	return error;
+}
+
+static bool
+ConvertJsonQuickly(Converter *converter, const JsonbValue *json)
+{
+	const Quick *quick = &converter->quick;
+
+	switch (json->type)
+	{
+		case jbvNull:
+			converter->isnull = true;
+			return true;
+		case jbvNumeric:
+			return converter->quickNumbers &&
+				   QuickOfNumeric(quick, json->val.numeric, &converter->value);
+		case jbvBool:
+			if (quick->type != BOOLOID || converter->conversion.options.nullIf != NIL)
+				return false;
+			converter->value = BoolGetDatum(json->val.boolean);
+			return true;
+		case jbvString:
+			if (ConverterMeansNull(converter, json->val.string.val, json->val.string.len))
+				return false;
+			if (json->val.string.len > converter->textBytes)
+				return quick->read != NULL && quick->read(quick, json->val.string.val,
+														  json->val.string.len, &converter->value);
+			converter->value = PointerGetDatum(
+				cstring_to_text_with_len(json->val.string.val, json->val.string.len));
+			return true;
+		default:
+			return false;
+	}
+}
+
+/*
+ * Convert a value, leave the result in converter->value and ->isnull, and return NULL.  If
+ * the value is bad and "catches" is set, return the error instead; converter->trace then
+ * says where it arose.  Every other error is thrown, a cancel included.
+ */
+ErrorData *
+ConverterApply(Converter *converter, Datum value, bool isnull, bool catches)
+{
+	JsonbValue json;
+
+	Assert(!converter->spoiled);
+	converter->isnull = isnull;
+	if (!isnull && converter->steps != NULL &&
+		(converter->quickJson || converter->steps->count > 0))
+	{
+		converter->isnull = !JsonStepsFollow(converter->steps, value, &json);
+		if (!converter->isnull && converter->quickJson && ConvertJsonQuickly(converter, &json))
+			return NULL;
+		if (!converter->isnull && converter->steps->count > 0)
+			value = PointerGetDatum(JsonbValueToJsonb(&json));
+	}
+	converter->value = value;
+	if (converter->isnull)
+		return converter->domain ? ConvertCatching(converter, catches) : NULL;
+	return converter->slot != NULL ? ConvertOnce(converter, catches)
+								   : ConvertCatching(converter, catches);
 }

@@ -23,6 +23,7 @@
 #include "convert/date_order.h"
 #include "convert/guard.h"
 #include "convert/parse.h"
+#include "convert/quick.h"
 #include "types/pattern.h"
 #include "types/pattern_number.h"
 #include "types/pattern_time.h"
@@ -34,6 +35,7 @@ struct ValueParser
 	bool verbatim;
 	DateOrderPolicy dateOrder; /* DATES_SESSION also where the type holds no dates */
 	const char *warnPath;	   /* set where a date that could be swapped deserves a warning */
+	Quick quick;
 	FmgrInfo input;
 	Oid inputParameter;
 
@@ -121,12 +123,15 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 	parser->to = to;
 	parser->exact = options->exact || (to.oid == CHAROID && !options->cut);
 	parser->verbatim = options->verbatim && (SqlTypeIsInteger(to) || to.oid == BOOLOID ||
+											 (to.oid == UUIDOID && options->canonical) ||
 											 SqlTypeSame(to, SqlTypeOf(NUMERICOID)));
 	if (HoldsDates(to))
 	{
 		parser->dateOrder = options->dateOrder;
 		parser->warnPath = options->dateOrder == DATES_SESSION ? options->path : NULL;
 	}
+	if (options->format == NULL)
+		parser->quick = QuickFor(to, options);
 	getTypeInputInfo(to.oid, &function, &parser->inputParameter);
 	fmgr_info(function, &parser->input);
 	if (options->exact)
@@ -296,6 +301,10 @@ ValueParse(ValueParser *parser, char *string, bool *isnull)
 	const char *first = string;
 	Datum value;
 
+	*isnull = false;
+	if (parser->quick.read != NULL &&
+		parser->quick.read(&parser->quick, string, (int) strlen(string), &value))
+		return value;
 	while (*first <= ' ' && scanner_isspace(*first))
 		first++;
 	*isnull = *first == '\0';

@@ -36,6 +36,7 @@
 #include "schema/expression.h"
 #include "schema/schema.h"
 #include "server/json.h"
+#include "server/session.h"
 #include "types/lattice.h"
 
 /* What all the nodes of one conversion share. */
@@ -734,9 +735,16 @@ Reshaper *
 ReshaperCreate(const Conversion *conversion, Trace *trace)
 {
 	Reshaping *shared = palloc(sizeof(Reshaping));
+
+	/*
+	 * The document is one that we printed.  A type of the reader's must not take a built-in one's
+	 * place, and see the values.
+	 */
+	int level = SessionPinCatalogFirst();
 	Schema *schema = BindDocument(conversion->nested);
 	Field *field = list_length(schema->fields) == 1 ? linitial(schema->fields) : NULL;
 
+	SessionUnpin(level);
 	if (field == NULL || !SqlTypeSame(field->type->sql, conversion->to))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("the conversion of \"%s\" does not give %s", conversion->path,

@@ -20,6 +20,7 @@ typedef struct ValueOptions
 	char *format;
 	DateOrderPolicy dateOrder;
 	bool verbatim;	  /* with exact: refuse text that would print back otherwise, such as 007 */
+	bool canonical;	  /* with verbatim: that holds for a uuid too */
 	const char *path; /* the column to name in a warning; NULL for no warnings */
 } ValueOptions;
 

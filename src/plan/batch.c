@@ -99,8 +99,8 @@ CommitsBetween(const MigrationPlan *plan, const Step *step, const Step *next)
 }
 
 /*
- * Group the steps of an ordered plan into Batches.  Call it before the plan runs.  Steps that commit
- * together, but are for several objects of a release, make a Batch for each.
+ * Group the steps of an ordered plan into Batches.  Call it before the plan runs.  Steps that
+ * commit together, but are for several objects of a release, make a Batch for each.
  */
 List *
 PlanBatches(const MigrationPlan *plan)

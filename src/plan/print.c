@@ -407,7 +407,9 @@ AppendStatement(StringInfo sql, const Step *step)
 			break;
 		case STEP_COPY:
 		case STEP_SWAP:
-			/* This stops a script, which would otherwise go on to rewrite the table under a lock. */
+			/*
+			 * This stops a script, which would otherwise go on to rewrite the table under a lock.
+			 */
 			appendStringInfoString(
 				sql, "DO $$BEGIN RAISE 'only CALL reconcile.deploy can run this step'; END$$");
 			break;

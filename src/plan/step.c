@@ -140,7 +140,10 @@ CommandLock(const Command *command, const Target *target)
 	}
 }
 
-/* Does the target have a row in pg_class?  The server locks other objects too, but no reader waits for those. */
+/*
+ * Does the target have a row in pg_class?  The server locks other objects too, but no reader waits
+ * for those.
+ */
 bool
 TargetIsRelation(const Target *target)
 {
@@ -239,7 +242,8 @@ StepScans(Step *step, Oid relid)
 }
 
 /*
- * Note that the step runs a query on this relation, as the check of a foreign key does at both ends.
+ * Note that the step runs a query on this relation, as the check of a foreign key does at both
+ * ends.
  *
  * Forced row security would hide rows from that query, even though the table's owner runs it:
  * a bad row would pass, or a good one find no match.  So the step lifts the

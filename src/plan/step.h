@@ -78,7 +78,9 @@ typedef enum Phase
 	PHASE_REMOVE, /* what a release drops, but its tables have used until now */
 	PHASE_REFRESH,
 
-	/* No step reads rows any more, so row security can hide none.  Grants come once it is in force. */
+	/*
+	 * No step reads rows any more, so row security can hide none.  Grants come once it is in force.
+	 */
 	PHASE_ROW_SECURITY,
 	PHASE_GRANTS
 } Phase;

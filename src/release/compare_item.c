@@ -2,8 +2,8 @@
  * compare_item.c
  *		A migration policy applied to one entry of a blueprint.
  *
- * Each function compares the entry with the catalog as it stands, which during the rehearsal has the
- * future objects.  It raises an error if the entry names something that is not there.
+ * Each function compares the entry with the catalog as it stands, which during the rehearsal has
+ * the future objects.  It raises an error if the entry names something that is not there.
  */
 #include "postgres.h"
 
@@ -21,7 +21,6 @@
 #include "compat.h"
 #include "conform/conform_call.h"
 #include "conform/projection.h"
-#include "conform/view.h"
 #include "diff/match.h"
 #include "release/compare_item.h"
 #include "release/type_changes.h"
@@ -36,6 +35,7 @@
 #include "server/catalogs.h"
 #include "server/errors.h"
 #include "server/json.h"
+#include "views/view.h"
 
 /* Is a key only implied by "complete"?  Under RELAXED, that must not open anything up. */
 static bool
@@ -60,7 +60,10 @@ ItemCompareAccess(const ReleaseItem *item, bool remade)
 		remade);
 }
 
-/* Add the existing parts that match a pattern, and that the table does not list, to its "unmanaged". */
+/*
+ * Add the existing parts that match a pattern, and that the table does not list, to its
+ * "unmanaged".
+ */
 static void
 ExpandPatterns(const Release *release, const ReleaseItem *item, Schema *requested)
 {
@@ -175,7 +178,10 @@ ItemBindTable(const Release *release, const ReleaseItem *item, Schema *requested
 	return requested;
 }
 
-/* Compare a table with its bound document.  The composite types that it spells out are Items of their own. */
+/*
+ * Compare a table with its bound document.  The composite types that it spells out are Items of
+ * their own.
+ */
 void
 ItemCompareTable(Release *release, ReleaseItem *item, Schema *requested)
 {

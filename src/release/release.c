@@ -7,12 +7,13 @@
  * 1. resolve.c pairs the entries with what exists, and first_steps.c rehearses the renames.
  * 2. differences.c compares each entry with the catalog.  With no difference, the plan is done.
  * 3. affected.c finds what else the changes reach, and order.c puts all that in order.
- * 4. In a subtransaction of its own, future.c rehearses the new types, functions, views and table shapes,
- *    and table_steps.c hands each table to the planner for one table.
- * 5. With the old objects back in place, removal.c and creation.c add the steps for all but the tables.
+ * 4. In a subtransaction of its own, future.c rehearses the new types, functions, views and table
+ *    shapes, and table_steps.c hands each table to the planner for one table.
+ * 5. With the old objects back in place, removal.c and creation.c add the steps for all but the
+ *    tables.
  *
- * So the result names objects that do not exist any more when it is returned.  Its steps are frozen, and
- * hold only the OIDs of real relations.
+ * So the result names objects that do not exist any more when it is returned.  Its steps are
+ * frozen, and hold only the OIDs of real relations.
  */
 #include "postgres.h"
 
@@ -34,6 +35,7 @@
 #include "release/first_steps.h"
 #include "release/future.h"
 #include "release/groundwork.h"
+#include "release/late_warnings.h"
 #include "release/order.h"
 #include "release/release.h"
 #include "release/removal.h"
@@ -46,7 +48,10 @@
 #include "server/rehearsal.h"
 #include "server/session.h"
 
-/* Pin the settings for reading a blueprint.  A temporary table of the session must not hide one that it lists. */
+/*
+ * Pin the settings for reading a blueprint.  A temporary table of the session must not hide one
+ * that it lists.
+ */
 static int
 Pin(const Release *release)
 {
@@ -142,7 +147,9 @@ ForgetStandIns(const MigrationPlan *plan)
 	}
 }
 
-/* The name that a relation has after the release.  Only a column's sequence does not have it yet. */
+/*
+ * The name that a relation has after the release.  Only a column's sequence does not have it yet.
+ */
 static char *
 FinalName(const MigrationPlan *plan, Oid relid)
 {
@@ -172,8 +179,8 @@ LocksJson(const Release *release, const Batch *batch)
 }
 
 /*
- * Require ownership of each existing object that has a step.  The runner relies on that: it queues for
- * strong locks before the server checks any right, and revokes a grant as its grantor.
+ * Require ownership of each existing object that has a step.  The runner relies on that: it queues
+ * for strong locks before the server checks any right, and revokes a grant as its grantor.
  */
 static void
 RequireOwnership(const Release *release)
@@ -230,6 +237,7 @@ PlanInRehearsal(void *arg)
 		PlanChanges(release);
 	if (!release->options.preview)
 		RequireOwnership(release);
+	LateWarningsPlan(release);
 	ForgetStandIns(plan);
 	PlanOrder(plan);
 	plan->commitsLabels = UsesNewLabels(release);
@@ -239,7 +247,10 @@ PlanInRehearsal(void *arg)
 	SessionUnpin(level);
 }
 
-/* Fill in the release's plan, batches and locks and, if they are wanted, its findings.  No lock is kept. */
+/*
+ * Fill in the release's plan, batches and locks and, if they are wanted, its findings.  No lock is
+ * kept.
+ */
 void
 ReleasePlan(Release *release)
 {

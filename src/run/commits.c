@@ -2,9 +2,9 @@
  * commits.c
  *		Running work that commits as it goes, beside other sessions' traffic.
  *
- * A session that waits for a strong lock stops everyone who comes after it.  So each transaction here waits
- * only for a moment.  If a lock is busy, it gives up all that it holds, rests, and tries again, for as long as
- * it takes.  statement_timeout or a cancel ends that.
+ * A session that waits for a strong lock stops everyone who comes after it.  So each transaction
+ * here waits only for a moment.  If a lock is busy, it gives up all that it holds, rests, and
+ * tries again, for as long as it takes.  statement_timeout or a cancel ends that.
  *
  * The caller is a procedure that may commit, and its memory context outlives a transaction.
  */
@@ -32,15 +32,18 @@
 #define LOCK_WAIT_MS 50
 #define REST_MS 200
 
-/* The server cancels an autovacuum that is in the way only once a session has waited for deadlock_timeout. */
+/*
+ * The server cancels an autovacuum that is in the way only once a session has waited for
+ * deadlock_timeout.
+ */
 #define DEADLOCK_TIMEOUT "40ms"
 
 /* How often a long call says what it is doing. */
 #define NOTICE_INTERVAL_MS 10000
 
 /*
- * Commit, rest for so many milliseconds without a snapshot, and go on in a new transaction.  That is
- * READ COMMITTED, since a serializable one could make others' transactions fail.
+ * Commit, rest for so many milliseconds without a snapshot, and go on in a new transaction.  That
+ * is READ COMMITTED, since a serializable one could make others' transactions fail.
  */
 void
 CommitAndRest(int milliseconds)
@@ -58,7 +61,9 @@ CommitAndRest(int milliseconds)
 	EnsurePortalSnapshotExists();
 }
 
-/* Is another notice of progress due?  *last is when the previous one was given, or the work began. */
+/*
+ * Is another notice of progress due?  *last is when the previous one was given, or the work began.
+ */
 bool
 CommitsNoticeDue(TimestampTz *last)
 {
@@ -96,8 +101,8 @@ RunBriefly(void *arg)
 }
 
 /*
- * Run a lock trial with a short wait, in a subtransaction.  Return NULL if it has done its work, and
- * otherwise its error.
+ * Run a lock trial with a short wait, in a subtransaction.  Return NULL if it has done its work,
+ * and otherwise its error.
  */
 ErrorData *
 CommitsTry(const char *task, LockTrialAttempt attempt, void *arg)
@@ -119,7 +124,10 @@ CommitsGiveWay(const ErrorData *error, const char *task, TimestampTz *lastNotice
 	return true;
 }
 
-/* Refuse an online plan in a place where it cannot commit.  The server commits inside a concurrent step, which it cannot do if the call is nested. */
+/*
+ * Refuse an online plan in a place where it cannot commit.  The server commits inside a concurrent
+ * step, which it cannot do if the call is nested.
+ */
 void
 CommitsRequirePossible(const char *task, List *batches, bool mayCommit, bool nested)
 {

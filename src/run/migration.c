@@ -13,6 +13,8 @@
 
 #include "compare/compare.h"
 #include "compat.h"
+#include "conform/late_views.h"
+#include "migrate/objects/late_readers.h"
 #include "plan/batch.h"
 #include "run/migration.h"
 #include "run/runner.h"
@@ -60,6 +62,11 @@ PlanAlone(const Comparison *comparison, const MigrationOptions *options)
 	Migration *migration =
 		StrategyPlan(PlanCreate(options->online, options->lockTimeout), comparison, options);
 
+	if (migration->plan->steps != NIL && LateReadersAreAffected(comparison))
+		LateReadersWarn(migration->plan, LateViewsAll(),
+						(TableChange){comparison->table, comparison->table->sql,
+									  comparison->actual->fields,
+									  comparison->after->columns->fields});
 	PlanOrder(migration->plan);
 	return migration;
 }
@@ -89,7 +96,10 @@ RefuseWithoutConsent(const char *task, const char *problem, const char *hint)
 			errmsg("cannot %s: %s", task, problem), errhint("%s", hint));
 }
 
-/* Refuse a plan that rewrites a table or loses data, unless the options allow that.  The task completes "cannot ...". */
+/*
+ * Refuse a plan that rewrites a table or loses data, unless the options allow that.  The task
+ * completes "cannot ...".
+ */
 void
 MigrationCheckConsent(const MigrationPlan *plan, const char *task, const MigrationOptions *options)
 {

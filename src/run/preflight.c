@@ -637,7 +637,10 @@ Preflight(const Migration *migration)
 	return inspection.findings;
 }
 
-/* The Finding, if any, for the rows of "FROM rows" that have a problem.  The example is an SQL expression. */
+/*
+ * The Finding, if any, for the rows of "FROM rows" that have a problem.  The example is an SQL
+ * expression.
+ */
 List *
 PreflightCount(const char *path, const char *problem, const char *example, const char *rows)
 {

@@ -121,8 +121,8 @@ RegistryRun(const char *sql, const char *const *arguments, int count)
 }
 
 /*
- * The part of the dump's query for the deployments and the applied expressions, if their tables exist.  It
- * gives relations and columns by name, because OIDs and column numbers do not survive a
+ * The part of the dump's query for the deployments and the applied expressions, if their tables
+ * exist.  It gives relations and columns by name, because OIDs and column numbers do not survive a
  * dump.
  */
 static const char *

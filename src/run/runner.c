@@ -7,9 +7,9 @@
  * out of date by then, so it is made again.  server/locks.c takes the locks, and runs each
  * attempt in a subtransaction.
  *
- * The plan must be ordered.  commits.c runs one that commits, a transaction at a time.  Its steps run as the current user, grants
- * excepted, so the server checks the privileges for each.  server/query.c puts pg_catalog
- * first in the search_path, as the printed SQL requires.
+ * The plan must be ordered.  commits.c runs one that commits, a transaction at a time.  Its steps
+ * run as the current user, grants excepted, so the server checks the privileges for each.
+ * server/query.c puts pg_catalog first in the search_path, as the printed SQL requires.
  */
 #include "postgres.h"
 
@@ -29,9 +29,9 @@
 /*
  * Run a GRANT or REVOKE as the grantor, since only that role can revoke a grant.
  *
- * The caller need not be a member of that role.  This is safe because the step only repeats
- * or revokes a grant on the caller's own relation, and neither runs a user's code.  After an error, the
- * abort of the attempt's subtransaction restores the role.
+ * The caller need not be a member of that role.  This is safe because the step only repeats or
+ * revokes a grant on the caller's own relation, and neither runs a user's code.  After an error,
+ * the abort of the attempt's subtransaction restores the role.
  */
 static void
 RunGrant(const Step *step)
@@ -76,7 +76,10 @@ RunCreateFunction(const Step *step)
 	SessionUnpin(level);
 }
 
-/* Add foreign keys as valid without looking at any row, as CREATE TABLE does.  SQL has no words for that. */
+/*
+ * Add foreign keys as valid without looking at any row, as CREATE TABLE does.  SQL has no words
+ * for that.
+ */
 static void
 RunUnchecked(const Step *step)
 {
@@ -97,8 +100,8 @@ RunUnchecked(const Step *step)
 }
 
 /*
- * Run one step, whose locks are held.  An error is caught only to add the task and a hint, and is always thrown
- * again, so the step needs no subtransaction of its own.
+ * Run one step, whose locks are held.  An error is caught only to add the task and a hint, and is
+ * always thrown again, so the step needs no subtransaction of its own.
  */
 void
 RunnerStep(const MigrationPlan *plan, const Step *step)
@@ -194,7 +197,8 @@ RunnerApply(const char *task, int lockTimeout, Planner planner, void *arg)
 
 /*
  * Run a step that commits by itself.  The caller is a procedure that was called at the top level,
- * and has just committed.  Its waits for older transactions block nobody, so they have no timeout of ours.
+ * and has just committed.  Its waits for older transactions block nobody, so they have no timeout
+ * of ours.
  */
 void
 RunnerConcurrently(const Step *step)

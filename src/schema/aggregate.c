@@ -33,7 +33,9 @@ AddFunction(List *options, const char *name, Oid function)
 			   : options;
 }
 
-/* The part of a row of pg_aggregate that exists twice: for the plain mode, and for the moving one. */
+/*
+ * The part of a row of pg_aggregate that exists twice: for the plain mode, and for the moving one.
+ */
 typedef struct AggregateMode
 {
 	const char *prefix;

@@ -2,8 +2,9 @@
  * attachment.c
  *		Parsing and printing triggers and row policies.
  *
- * As with indexes, the server prints only those that exist.  So a definition is parsed as a statement
- * that is never run, and printed from the tree; both sides of a comparison go through that printer.
+ * As with indexes, the server prints only those that exist.  So a definition is parsed as a
+ * statement that is never run, and printed from the tree; both sides of a comparison go through
+ * that printer.
  *
  * A definition is a whole CREATE statement, or the part after the name.  That part may leave out
  * "ON table", so that one document serves for tables of any name.

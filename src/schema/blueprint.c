@@ -145,7 +145,10 @@ EntryUsualGrants(EntryKind kind)
 	return kind == ENTRY_FUNCTION || EntryIsType(kind) ? list_make1(grant) : NIL;
 }
 
-/* The same for any other entry.  The server gives extensions and some schemas parts of their own, so those are left alone. */
+/*
+ * The same for any other entry.  The server gives extensions and some schemas parts of their own,
+ * so those are left alone.
+ */
 static void
 CompleteParts(const Blueprint *blueprint, const Entry *entry, Schema *parts)
 {
@@ -195,7 +198,10 @@ ReadViewFields(const Place *place)
 	return fields;
 }
 
-/* Read the keys that a table's document has too.  Binding changes the result, so each use needs its own. */
+/*
+ * Read the keys that a table's document has too.  Binding changes the result, so each use needs
+ * its own.
+ */
 Schema *
 EntryReadParts(const Blueprint *blueprint, const Entry *entry)
 {
@@ -271,7 +277,10 @@ ReadRenamedLabels(Entry *entry, const Place *place)
 	}
 }
 
-/* Read a key that is not among the entry's parts.  jsonb has shorter keys first, so "labels" comes before "renamedLabels". */
+/*
+ * Read a key that is not among the entry's parts.  jsonb has shorter keys first, so "labels" comes
+ * before "renamedLabels".
+ */
 static void
 ReadOwnKey(Entry *entry, const Place *at)
 {
@@ -357,7 +366,9 @@ Keep(Place place)
 	return copy;
 }
 
-/* Read an entry.  A schema or extension may be just its name, and a function just its definition. */
+/*
+ * Read an entry.  A schema or extension may be just its name, and a function just its definition.
+ */
 static Entry *
 ReadEntry(const Blueprint *blueprint, EntryKind kind, const Place *place)
 {
@@ -393,8 +404,8 @@ ReadEntry(const Blueprint *blueprint, EntryKind kind, const Place *place)
 }
 
 /*
- * Add an implied entry for each struct with a name, anywhere in this value.  Several tables may spell
- * out one composite type, but it must be created or changed only once.
+ * Add an implied entry for each struct with a name, anywhere in this value.  Several tables may
+ * spell out one composite type, but it must be created or changed only once.
  */
 static void
 ImplyStructs(Blueprint *blueprint, const Place *place)

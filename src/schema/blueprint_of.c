@@ -2,8 +2,8 @@
  * blueprint_of.c
  *		The blueprint of some schemas, as they are.
  *
- * Each object is read in a subtransaction that is rolled back, which releases its locks.  So any number
- * of tables fit into the lock table, and no migration waits for the whole of this.
+ * Each object is read in a subtransaction that is rolled back, which releases its locks.  So any
+ * number of tables fit into the lock table, and no migration waits for the whole of this.
  */
 #include "postgres.h"
 

@@ -2,8 +2,8 @@
  * bound.c
  *		Parsing and printing a partition's bound.
  *
- * The server reads a bound only for a table that exists, so here its values are read by the types of
- * a parsed partition key.  They must be immutable, since a document is applied again and again.
+ * The server reads a bound only for a table that exists, so here its values are read by the types
+ * of a parsed partition key.  They must be immutable, since a document is applied again and again.
  */
 #include "postgres.h"
 
@@ -187,7 +187,9 @@ BoundSql(const Scope *scope, const Definition *key, const char *name, const char
 	return sql;
 }
 
-/* The condition that a row of an existing table meets if it is within a printed bound, but DEFAULT. */
+/*
+ * The condition that a row of an existing table meets if it is within a printed bound, but DEFAULT.
+ */
 char *
 BoundConditionSql(Oid table, const char *bound)
 {

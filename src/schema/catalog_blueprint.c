@@ -2,8 +2,9 @@
  * catalog_blueprint.c
  *		The entries of a Blueprint, from the catalog.
  *
- * An entry is for a complete blueprint, so it leaves out every key that has its default.  All its SQL is
- * qualified, and its types are unbound names.  A relation that is read stays locked for reading.
+ * An entry is for a complete blueprint, so it leaves out every key that has its default.  All its
+ * SQL is qualified, and its types are unbound names.  A relation that is read stays locked for
+ * reading.
  */
 #include "postgres.h"
 

@@ -2,8 +2,8 @@
  * catalog_fittings.c
  *		A relation's Fittings and partitions, from the catalog.
  *
- * CatalogSchema leaves these out, since most documents do not manage them.  The caller has locked the
- * relation for reading.  All SQL is printed under SessionPinPrinting.
+ * CatalogSchema leaves these out, since most documents do not manage them.  The caller has locked
+ * the relation for reading.  All SQL is printed under SessionPinPrinting.
  */
 #include "postgres.h"
 
@@ -172,8 +172,8 @@ ReadReplicaIndex(Fittings *fittings, Oid relid)
 }
 
 /*
- * Read the keys that are wanted, but for the grants, which are compared as Holdings.  A missing relation
- * has what a new table gets.
+ * Read the keys that are wanted, but for the grants, which are compared as Holdings.  A missing
+ * relation has what a new table gets.
  */
 Fittings
 CatalogFittings(Oid relid, const bool *wanted)
@@ -218,7 +218,10 @@ CatalogBound(Oid relid)
 	return sql;
 }
 
-/* The entry that a document has for a partition, or else one that manages nothing.  A blueprint's model serves for all. */
+/*
+ * The entry that a document has for a partition, or else one that manages nothing.  A blueprint's
+ * model serves for all.
+ */
 static const Schema *
 ModelOf(const Schema *model, Oid partition)
 {

@@ -81,7 +81,10 @@ CatalogKindOf(const ObjectAddress *object)
 	}
 }
 
-/* Is the object an extension's member, a partition, a column's sequence, or otherwise part of another? */
+/*
+ * Is the object an extension's member, a partition, a column's sequence, or otherwise part of
+ * another?
+ */
 bool
 CatalogIsPart(const ObjectAddress *object)
 {

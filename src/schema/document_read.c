@@ -541,7 +541,10 @@ DocumentReadKey(Schema *schema, const Place *at)
 	ReadTableKey(schema, PlaceKey(at, tableKeys), at);
 }
 
-/* Read a document that stands at this place.  In a blueprint it has two more keys, which the caller reads. */
+/*
+ * Read a document that stands at this place.  In a blueprint it has two more keys, which the
+ * caller reads.
+ */
 Schema *
 DocumentReadAt(const Place *place, bool inBlueprint)
 {

@@ -196,7 +196,10 @@ WriteObjects(JsonBuilder *json, const char *key, const Schema *schema, ObjectKin
 	JsonEndArray(json);
 }
 
-/* Add all keys but "fields" to the open object of a table, a partition or another entry of a blueprint. */
+/*
+ * Add all keys but "fields" to the open object of a table, a partition or another entry of a
+ * blueprint.
+ */
 void
 DocumentWriteParts(JsonBuilder *json, const Schema *schema)
 {

@@ -2,8 +2,8 @@
  * domain.c
  *		Parsing and printing the definitions of domains.
  *
- * As with indexes, a definition is parsed inside a statement that is never run, and a step gets only
- * what is printed from the tree.
+ * As with indexes, a definition is parsed inside a statement that is never run, and a step gets
+ * only what is printed from the tree.
  */
 #include "postgres.h"
 
@@ -176,7 +176,10 @@ DomainSql(const Domain *domain)
 	return sql.data;
 }
 
-/* Do two printed conditions of the domain, or else two defaults, mean the same?  Either may be NULL. */
+/*
+ * Do two printed conditions of the domain, or else two defaults, mean the same?  Either may be
+ * NULL.
+ */
 bool
 DomainSameExpression(const Domain *domain, const char *a, const char *b, bool conditions)
 {

@@ -432,8 +432,8 @@ CompareKeys(void *arg)
 
 /*
  * Are two printed expressions, of which either may be NULL, the same over the scope's columns?  An
- * existing one may no longer parse there, and then they differ.  That error is caught in a subtransaction, and
- * any that is not about the input goes on.
+ * existing one may no longer parse there, and then they differ.  That error is caught in a
+ * subtransaction, and any that is not about the input goes on.
  */
 bool
 ExpressionsSame(const Scope *scope, const char *a, const char *b, ParseExprKind kind,

@@ -219,7 +219,9 @@ PrivilegesPossible(ObjectType type)
 									 : ACL_ALL_RIGHTS_TYPE;
 }
 
-/* The Holdings on an object.  One that is yet to be created gets the caller's default privileges. */
+/*
+ * The Holdings on an object.  One that is yet to be created gets the caller's default privileges.
+ */
 List *
 PrivilegesOfObject(const Owned *object, Oid owner)
 {

@@ -2,8 +2,9 @@
  * relative.c
  *		Taking one schema's name out of a blueprint, so that it fits any tenant.
  *
- * The server qualifies some names whatever the search_path is.  So the qualifiers are cut out of the
- * printed SQL, where its scanner finds them.  A function's body in quotes is the user's text, and stays.
+ * The server qualifies some names whatever the search_path is.  So the qualifiers are cut out of
+ * the printed SQL, where its scanner finds them.  A function's body in quotes is the user's text,
+ * and stays.
  */
 #include "postgres.h"
 
@@ -23,7 +24,10 @@ IsObjectLiteral(List *tokens, int i)
 		   strncmp(list_nth(tokens, i + 1), "::reg", strlen("::reg")) == 0;
 }
 
-/* The printed SQL, which may be NULL, without the prefix before any name.  The prefix ends in a dot. */
+/*
+ * The printed SQL, which may be NULL, without the prefix before any name.  The prefix ends in a
+ * dot.
+ */
 static char *
 Cut(const char *sql, const char *prefix)
 {
@@ -40,7 +44,9 @@ Cut(const char *sql, const char *prefix)
 		const char *name =
 			IsObjectLiteral(tokens, foreach_current_index(token)) ? token + 1 : token;
 
-		/* After a table or alias that has the schema's name, the prefix may stand before a column. */
+		/*
+		 * After a table or alias that has the schema's name, the prefix may stand before a column.
+		 */
 		if (strncmp(token, prefix, length - 1) == 0 && (token == sql || token[-1] != '.') &&
 			strchr(" ,()\n;", token[length - 1]) != NULL)
 			ereport(
@@ -84,7 +90,10 @@ CutParts(Schema *parts, const char *prefix)
 		CutParts(partition, prefix);
 }
 
-/* Take the schema's name out of an entry from the catalog.  Return whether a function's text still has it. */
+/*
+ * Take the schema's name out of an entry from the catalog.  Return whether a function's text still
+ * has it.
+ */
 bool
 RelativeEntry(Entry *entry, const char *schema)
 {

@@ -88,8 +88,8 @@ SearchSubqueries(Node *node, void *context)
 
 /*
  * A subquery on the table itself sees the columns as they are now.  It would read a literal as a
- * column's old type, and take a new name for the outer row's column.  So it is refused while a column
- * is renamed or retyped, and where it could have meant a new one.
+ * column's old type, and take a new name for the outer row's column.  So it is refused while a
+ * column is renamed or retyped, and where it could have meant a new one.
  */
 static void
 CheckOwnTable(const RowReader *reader, const Subqueries *found)
@@ -115,8 +115,8 @@ CheckOwnTable(const RowReader *reader, const Subqueries *found)
 }
 
 /*
- * A parser hook.  It notes which columns of a stand-in are read, and gives its whole row the table's
- * type, which a function may want.
+ * A parser hook.  It notes which columns of a stand-in are read, and gives its whole row the
+ * table's type, which a function may want.
  */
 static Node *
 NoteColumn(ParseState *pstate, ColumnRef *reference, Node *node)
@@ -171,8 +171,9 @@ Print(Node *node, List *columns, List *standIns, List *tables)
 }
 
 /*
- * Analyze a raw expression of the kind EXPR_KIND_POLICY, EXPR_KIND_TRIGGER_WHEN or, for a column of
- * this type, EXPR_KIND_UPDATE_SOURCE.  In the result's node, a Var counts the columns in the table's order.
+ * Analyze a raw expression of the kind EXPR_KIND_POLICY, EXPR_KIND_TRIGGER_WHEN or, for a column
+ * of this type, EXPR_KIND_UPDATE_SOURCE.  In the result's node, a Var counts the columns in the
+ * table's order.
  */
 Expression *
 RowExpressionTransform(const Scope *scope, Node *raw, TextSource source, ParseExprKind kind,

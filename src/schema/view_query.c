@@ -63,8 +63,9 @@ Reprint(Node *raw, TextSource source, ParserSetupHook setup, void *arg)
 }
 
 /*
- * A text that two statements share if they mean the same; see ExpressionKey.  The setup is NULL for a
- * view, and makes a function's parameters known to the parser.  What the statement reads stays locked.
+ * A text that two statements share if they mean the same; see ExpressionKey.  The setup is NULL
+ * for a view, and makes a function's parameters known to the parser.  What the statement reads
+ * stays locked.
  */
 char *
 ViewQueryKey(Node *raw, TextSource source, ParserSetupHook setup, void *arg)

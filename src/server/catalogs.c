@@ -13,16 +13,19 @@
 
 #include "access/genam.h"
 #include "access/table.h"
+#include "access/transam.h"
 #include "catalog/dependency.h"
 #include "catalog/indexing.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_extension.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_rewrite.h"
 #include "catalog/pg_trigger.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/catcache.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -154,7 +157,10 @@ CatalogsDependents(Oid classId, Oid objectId, int subId)
 	{
 		Form_pg_depend row = (Form_pg_depend) GETSTRUCT(tuple);
 
-		/* The helpers of an online rewrite, which stand among the TOAST tables, are no plan's concern. */
+		/*
+		 * The helpers of an online rewrite, which stand among the TOAST tables, are no plan's
+		 * concern.
+		 */
 		if (row->classid != RelationRelationId || row->deptype == DEPENDENCY_INTERNAL ||
 			get_rel_namespace(row->objid) != PG_TOAST_NAMESPACE)
 			rows = lappend(rows, row);
@@ -331,7 +337,10 @@ CatalogsIndexSql(Oid index)
 	return sql;
 }
 
-/* Store a changed copy of a row.  For pg_class, the server asks for the row's lock, because VACUUM changes those rows in place. */
+/*
+ * Store a changed copy of a row.  For pg_class, the server asks for the row's lock, because VACUUM
+ * changes those rows in place.
+ */
 void
 CatalogsStore(Oid catalog, HeapTuple tuple)
 {
@@ -354,4 +363,34 @@ CatalogsWith(Oid catalog, HeapTuple tuple, int column, Datum value, bool isnull)
 
 	table_close(relation, AccessShareLock);
 	return changed;
+}
+
+/*
+ * The OIDs of the extension's functions that have this name.  Finding them needs no right on its
+ * schema.
+ */
+List *
+CatalogsOwnFunctions(const char *name)
+{
+	CatCList *candidates = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
+	Oid namespace = get_namespace_oid("reconcile", false);
+	List *functions = NIL;
+
+	for (int i = 0; i < candidates->n_members; i++)
+	{
+		Form_pg_proc form = (Form_pg_proc) GETSTRUCT(&candidates->members[i]->tuple);
+
+		if (form->pronamespace == namespace && form->prolang == ClanguageId)
+			functions = lappend_oid(functions, form->oid);
+	}
+	ReleaseSysCacheList(candidates);
+	return functions;
+}
+
+/* Is the node a call of the extension's function with this name? */
+bool
+CatalogsCallsOwn(const Node *node, const char *name)
+{
+	return IsA(node, FuncExpr) && ((FuncExpr *) node)->funcid >= FirstNormalObjectId &&
+		   list_member_oid(CatalogsOwnFunctions(name), ((FuncExpr *) node)->funcid);
 }

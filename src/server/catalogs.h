@@ -38,5 +38,7 @@ extern List *CatalogsUsersRows(Oid catalog);
 extern char *CatalogsIndexSql(Oid index);
 extern void CatalogsStore(Oid catalog, HeapTuple tuple);
 extern HeapTuple CatalogsWith(Oid catalog, HeapTuple tuple, int column, Datum value, bool isnull);
+extern List *CatalogsOwnFunctions(const char *name);
+extern bool CatalogsCallsOwn(const Node *node, const char *name);
 
 #endif /* RECONCILE_CATALOGS_H */

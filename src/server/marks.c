@@ -28,7 +28,8 @@ typedef enum Mark
 	MARK_SERIAL = -0x7263,
 	MARK_NO_JIT,
 	MARK_LATE_READ,
-	MARK_ROW_SECURITY
+	MARK_ROW_SECURITY,
+	MARK_CONVERTS
 } Mark;
 
 static ExecutorStart_hook_type previousExecutorStart = NULL;
@@ -88,6 +89,25 @@ void
 MarkRowSecurity(PlannerInfo *root, Oid relid)
 {
 	AddMark(root, MARK_ROW_SECURITY, relid);
+}
+
+/*
+ * Note that the statement reads converted columns.  This mark is only for the rest of its planning.
+ */
+void
+MarkConverts(PlannerInfo *root)
+{
+	if (!MarkedConverts(root))
+		AddMark(root, MARK_CONVERTS, InvalidOid);
+}
+
+bool
+MarkedConverts(const PlannerInfo *root)
+{
+	foreach_node(PlanInvalItem, item, root->glob->invalItems)
+		if (item->cacheId == MARK_CONVERTS)
+			return true;
+	return false;
 }
 
 /*

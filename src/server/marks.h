@@ -7,10 +7,12 @@
 
 #include "nodes/pathnodes.h"
 
-extern void MarksInit(void);
 extern void MarkSerial(PlannerInfo *root);
 extern void MarkNoJit(PlannerInfo *root);
 extern void MarkLateRead(PlannerInfo *root, Oid relid);
 extern void MarkRowSecurity(PlannerInfo *root, Oid relid);
+extern void MarkConverts(PlannerInfo *root);
+extern bool MarkedConverts(const PlannerInfo *root);
+extern void MarksInit(void);
 
 #endif /* RECONCILE_MARKS_H */

@@ -227,7 +227,10 @@ QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result)
 	destination->rDestroy(destination);
 }
 
-/* Run statements through SPI, and return how many rows the last one processed.  Without a snapshot, each takes its own as usual. */
+/*
+ * Run statements through SPI, and return how many rows the last one processed.  Without a
+ * snapshot, each takes its own as usual.
+ */
 uint64
 QueryRunAt(const char *sql, Snapshot snapshot)
 {
@@ -258,7 +261,10 @@ QueryRunCommands(const char *sql)
 	QueryRunAt(sql, InvalidSnapshot);
 }
 
-/* Run a SELECT or UPDATE in the same way, so that it sees all that is committed, at any isolation level.  Return how many rows it gave or changed. */
+/*
+ * Run a SELECT or UPDATE in the same way, so that it sees all that is committed, at any isolation
+ * level.  Return how many rows it gave or changed.
+ */
 uint64
 QueryRunFresh(const char *sql)
 {
@@ -281,7 +287,10 @@ QueryRunUtility(Node *statement, const char *sql, ProcessUtilityContext context)
 	ProcessUtility(planned, sql, true, context, NULL, NULL, None_Receiver, NULL);
 }
 
-/* Run utility statements that we printed as parts of another command, so that no event trigger fires for them. */
+/*
+ * Run utility statements that we printed as parts of another command, so that no event trigger
+ * fires for them.
+ */
 void
 QueryRunUnnoticed(const char *sql)
 {

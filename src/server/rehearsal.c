@@ -6,11 +6,11 @@
  * rehearsed: new objects are created, in a subtransaction that is always rolled back.  No other
  * session ever sees them.
  *
- * The server's own commands would take ACCESS EXCLUSIVE to rename or extend an existing object, and so
- * stop its readers.  That lock protects them from a change that commits, which these never do.  So the
- * functions here write the catalog row directly.  Each change is harmless to stored values: a new
- * name, a new label, or a new attribute that reads as NULL.  A session that changes the same row waits
- * until the rollback.
+ * The server's own commands would take ACCESS EXCLUSIVE to rename or extend an existing object,
+ * and so stop its readers.  That lock protects them from a change that commits, which these never
+ * do.  So the functions here write the catalog row directly.  Each change is harmless to stored
+ * values: a new name, a new label, or a new attribute that reads as NULL.  A session that changes
+ * the same row waits until the rollback.
  *
  * Each function requires that the user owns the object, as the real step will.
  */
@@ -65,7 +65,10 @@ RehearsalRun(RehearsalWork work, void *arg)
 {
 	ErrorData *error = ErrorCatch(RunAndUndo, &(Rehearsal){work, arg});
 
-	/* No lock keeps others from the rows that we write, and the server has no SQLSTATE for meeting one. */
+	/*
+	 * No lock keeps others from the rows that we write, and the server has no SQLSTATE for meeting
+	 * one.
+	 */
 	if (error != NULL && error->sqlerrcode == ERRCODE_INTERNAL_ERROR &&
 		strstr(error->message, "tuple concurrently") != NULL)
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
@@ -141,7 +144,9 @@ RehearsalRename(Oid classId, Oid objectId, const char *name)
 		Rename(RelationRelationId, relid, name);
 }
 
-/* Rename a column of a table with its partitions and children, or an attribute of a composite type. */
+/*
+ * Rename a column of a table with its partitions and children, or an attribute of a composite type.
+ */
 void
 RehearsalRenameColumn(Oid relid, const char *column, const char *name)
 {
@@ -225,8 +230,8 @@ RehearsalTieSequence(Oid sequence, Oid relid, AttrNumber attnum)
 }
 
 /*
- * Run a parsed CREATE statement.  It counts as part of another command, so that event triggers do not
- * report what never happens.
+ * Run a parsed CREATE statement.  It counts as part of another command, so that event triggers do
+ * not report what never happens.
  */
 void
 RehearsalCreate(Node *statement, const char *sql)

@@ -39,7 +39,10 @@ RoleBecome(Oid role, const char *searchPath)
 	return saved;
 }
 
-/* Become the owner of a table, to run its code.  That finds its names by the session's search_path, as in the server's own commands. */
+/*
+ * Become the owner of a table, to run its code.  That finds its names by the session's
+ * search_path, as in the server's own commands.
+ */
 RoleSwitch
 RoleBecomeOwner(Oid relid)
 {
@@ -47,7 +50,10 @@ RoleBecomeOwner(Oid relid)
 					  namespace_search_path[0] != '\0' ? namespace_search_path : "pg_catalog");
 }
 
-/* Let forced row security spare a table's owner, as it does in the server's check of a foreign key.  RoleRestore ends this. */
+/*
+ * Let forced row security spare a table's owner, as it does in the server's check of a foreign
+ * key.  RoleRestore ends this.
+ */
 RoleSwitch
 RoleLiftForcing(void)
 {

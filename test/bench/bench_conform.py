@@ -2,9 +2,10 @@
 
 import os
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
+from psycopg.types.json import Jsonb
 
 from common import compare, connect
 from memory import peak_private_kb
@@ -22,7 +23,7 @@ SETUP = """
     CREATE SCHEMA rows_{rows};
     SET search_path = rows_{rows};
     CREATE TABLE orders AS
-    SELECT i::bigint AS id, 'user' || i || '@example.com' AS mail, i % 50 AS quantity,
+    SELECT i AS id, 'user' || i || '@example.com' AS mail, i % 50 AS quantity,
            CASE WHEN i % 100 = 0 THEN 'n/a' ELSE round(i % 9973 / 100.0, 2)::text END AS dirty,
            round(i % 9973 / 100.0, 2)::text AS total
     FROM generate_series(1, {rows}) AS i;
@@ -34,11 +35,14 @@ SETUP = """
     CREATE FUNCTION return_query() RETURNS SETOF by_hand STABLE LANGUAGE plpgsql
         AS 'BEGIN RETURN QUERY TABLE by_hand; END';
     SELECT reconcile.create_view('conformed', 'orders', '[
-        {{"name": "id", "type": "bigint"}},
+        {{"name": "id", "type": "integer"}},
         {{"name": "email", "type": "text", "renamedFrom": "mail"}},
         {{"name": "quantity", "type": "bigint"}},
         {{"name": "total", "type": "numeric(12,2)"}},
         {{"name": "note", "type": "text"}}]');
+
+    SELECT reconcile.create_view('plain_key', 'orders', '[{{"name": "id", "type": "integer"}}]'),
+           reconcile.create_view('widened_key', 'orders', '[{{"name": "id", "type": "bigint"}}]');
 
     CREATE FUNCTION try_numeric(value text) RETURNS numeric IMMUTABLE STRICT LANGUAGE plpgsql AS
         'BEGIN RETURN value::numeric(12,2); EXCEPTION WHEN data_exception THEN RETURN NULL; END';
@@ -47,6 +51,7 @@ SETUP = """
         '[{{"name": "dirty", "type": "numeric(12,2)"}}]', on_error => 'null')"""
 
 READS = {"hand-written view": "by_hand", "conformed view": "conformed"}
+KEYS = {"a plain key": "plain_key", "a widened key": "widened_key"}
 FUNCTION = {"PL/pgSQL RETURN QUERY": "return_query()"}
 TOLERANT = {"on_error => 'null'": "nulled", "PL/pgSQL exception block": "caught"}
 
@@ -80,6 +85,31 @@ LOOP = """
     END $$"""
 
 
+class Conversions(NamedTuple):
+    """Columns by name, each with its type and its value in row i, and the jsonb that holds them."""
+
+    columns: dict[str, tuple[str, str]]
+    json: str = ""
+    share: float = 1
+
+
+FOUR = {"a": ("integer", "i"), "b": ("numeric(12,2)", "round(i % 9973 / 100.0, 2)"),
+        "c": ("date", "date '2020-01-01' + i % 1000"),
+        "d": ("timestamp", "timestamp '2020-01-01' + i * interval '1.5 s'")}
+TEN = FOUR | {"e": ("bigint", "i * 1000::bigint"), "f": ("boolean", "i % 2 = 0"),
+              "g": ("text", "'user' || i"), "h": ("text", "'open'"),
+              "j": ("double precision", "i % 360 / 8::float"), "k": ("integer", "i % 50")}
+PADDING = "(SELECT jsonb_agg(md5((i + n)::text)) FROM generate_series(1, 200) n)"
+CONVERSIONS = {
+    "four parsed text columns": Conversions(FOUR),
+    "an interval and an address, which the server parses": Conversions(
+        {"a": ("interval", "i * interval '1.5 s'"), "b": ("inet", "inet '10.0.0.0' + i")},
+        share=0.25),
+    "ten fields of a small jsonb": Conversions(TEN, "jsonb_build_object({}) AS p", 0.25),
+    "ten fields of a TOASTed jsonb": Conversions(
+        TEN, f"jsonb_build_object({{}}, 'rest', {PADDING}) AS p", 0.005)}
+
+
 def compare_queries(connection: psycopg.Connection[Any], title: str, query: str,
                     sources: dict[str, str], rounds: int) -> None:
     """The first, untimed run of each also shows that all give the same answer."""
@@ -93,10 +123,12 @@ def compare_queries(connection: psycopg.Connection[Any], title: str, query: str,
 def compare_lookups(connection: psycopg.Connection[Any], rows: int) -> None:
     for kind, lookup in LOOKUP_LOOPS.items():
         count = LOOKUPS * (10 if kind == "prepared" else 2)
-        compare(f"{count:,} {kind} key lookups in {rows:,} rows", {
-            name: partial(connection.execute,
-                          LOOP.format(count=count, rows=rows, lookup=lookup.format(source=source)))
-            for name, source in READS.items()}, rounds=15)
+        for sources in READS, KEYS:
+            loops = {name: LOOP.format(count=count, rows=rows, lookup=lookup.format(source=source))
+                     for name, source in sources.items()}
+            compare(f"{count:,} {kind} key lookups in {rows:,} rows",
+                    {name: partial(connection.execute, loop) for name, loop in loops.items()},
+                    rounds=15)
     compare_queries(connection, f"one key lookup in {rows:,} rows, from the client",
                     "SELECT * FROM {} WHERE id = 1", READS | FUNCTION, 5)
 
@@ -130,7 +162,36 @@ def report_large_value() -> None:
         print(f"  {name:<20} {peaks[name]:9,} kB  {peaks[name] / peaks['hand-written view']:.2f}x")
 
 
+def report_conversions() -> None:
+    with connect(options=OPTIONS) as connection:
+        for title, case in CONVERSIONS.items():
+            rows = int(ROWS * case.share)
+            fields = [{"name": name, "type": kind} | ({"from": ["p", name]} if case.json else {})
+                      for name, (kind, _) in case.columns.items()]
+            values = ", ".join(
+                f"'{name}', {value}" if case.json else f"({value})::text AS {name}"
+                for name, (_, value) in case.columns.items())
+            casts = ", ".join((f"(p ->> '{name}')" if case.json else name) + f"::{kind} AS {name}"
+                              for name, (kind, _) in case.columns.items())
+            connection.execute(f"""
+                DROP TABLE IF EXISTS feed CASCADE;
+                CREATE TABLE feed AS SELECT {case.json.format(values) or values}
+                    FROM generate_series(1, {rows}) i;
+                CREATE VIEW cast_by_hand AS SELECT {casts} FROM feed""")
+            connection.execute("VACUUM (FREEZE, ANALYZE) feed")
+            for on_error in ("error", "null", "skip"):
+                connection.execute(
+                    "SELECT reconcile.create_view(%s, 'feed', %s, on_error => %s)",
+                    [f"on_{on_error}", Jsonb(fields), on_error])
+            scan = "SELECT " + ", ".join(f"count({name})" for name in case.columns) + " FROM {}"
+            compare_queries(connection, f"{title}, {rows:,} rows", scan,
+                            {"hand-written view": "cast_by_hand", "conformed view": "on_error"}, 7)
+            compare_queries(connection, "the same by on_error", scan,
+                            {"'null'": "on_null", "'skip'": "on_skip"}, 7)
+
+
 def main() -> None:
+    report_conversions()
     with connect(options=OPTIONS) as connection:
         for rows in SIZES:
             connection.execute(SETUP.format(rows=rows))

@@ -42,6 +42,13 @@ GUARDED = {
     "d": Retype(old="timestamp", value="date '2020-01-01' + i % 1000", new="date"),
     "e": Retype(old="text", value="'row ' || i", new="varchar(20)"),
 }
+PARSED = {
+    "a": Retype(old="text", value="i", new="integer"),
+    "b": Retype(old="text", value="round(i % 9973 / 100.0, 2)", new="numeric(12,2)"),
+    "c": Retype(old="text", value="date '2020-01-01' + i % 1000", new="date"),
+    "d": Retype(old="text", value="timestamp '2020-01-01' + i * interval '1 s'", new="timestamp"),
+    "e": Retype(old="text", value="i % 2 = 0", new="boolean"),
+}
 
 CATALOG_QUERY = """
     SELECT attname, format_type(atttypid, atttypmod), attnotnull, pg_get_expr(adbin, adrelid)
@@ -70,7 +77,7 @@ def rewrite(connection: Connection, title: str, columns: dict[str, Retype]) -> N
                         for name, (_, _, new) in columns.items())
     document = json.dumps([{"name": name, "type": new} for name, (_, _, new) in columns.items()])
 
-    compare(f"{title}, {ROWS:,} rows: the aim is 1.1x", {
+    compare(f"{title}, {ROWS:,} rows", {
         "ALTER TABLE": partial(rolled_back, connection, f"ALTER TABLE big {by_hand}"),
         "migrate": partial(rolled_back, connection,
                            f"SELECT reconcile.migrate('big', '{document}', 'STRICT')"),
@@ -142,6 +149,7 @@ def main() -> None:
         connection.execute("CREATE EXTENSION IF NOT EXISTS reconcile")
         rewrite(connection, "widening five columns", WIDENED)
         rewrite(connection, "narrowing five columns, each value checked", GUARDED)
+        rewrite(connection, "parsing five text columns, each value checked", PARSED)
         planning(connection)
         growth(connection)
         contention(connection)

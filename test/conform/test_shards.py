@@ -70,7 +70,11 @@ def test_reads_prune_shards_and_push_filters_down(db, conn, shards):
     assert counts(conn, "SELECT * FROM v WHERE note = 'x'") == {}
     assert counts(conn, "SELECT * FROM v WHERE quantity = 3") == {"eu": 10, "us": 10}
     assert counts(conn, "SELECT * FROM v WHERE label = 'US'") == {"eu": 0, "us": 100}
-    assert counts(conn, "SELECT * FROM v WHERE code = '7'") == {"eu": 100, "us": 100}
+    assert counts(conn, "SELECT * FROM v WHERE code = '7'") == {"eu": 1, "us": 1}
+    assert counts(conn, "SELECT * FROM v WHERE code IN ('7', '8', '09')") == {"eu": 2, "us": 2}
+    assert counts(conn, "SELECT * FROM v WHERE code < '11'") == {"eu": 100, "us": 100}
+    ordered = fetched(conn, "SELECT id FROM v WHERE area = 'eu' ORDER BY quantity LIMIT 3")
+    assert "ORDER BY quantity" in ordered["eu"][0]
 
     # A conversion that can fail runs here, on the rows that the other filters leave.
     parsed = "SELECT id FROM v WHERE area = 'us' AND id <= 20 AND total = 7.5"

@@ -201,7 +201,10 @@ ParseStatement(const char *sql)
 	return linitial_node(RawStmt, SessionParse(sql, RAW_PARSE_DEFAULT))->stmt;
 }
 
-/* Is a column of one of the new types, whose OIDs are the context, the argument of an operator or function? */
+/*
+ * Is a column of one of the new types, whose OIDs are the context, the argument of an operator or
+ * function?
+ */
 static bool
 ComputesAnew(Node *node, void *context)
 {
@@ -218,7 +221,10 @@ ComputesAnew(Node *node, void *context)
 	return expression_tree_walker(node, ComputesAnew, context);
 }
 
-/* ForecastView for a query that has been analyzed over the future columns, which have these new types. */
+/*
+ * ForecastView for a query that has been analyzed over the future columns, which have these new
+ * types.
+ */
 char *
 ForecastChanges(Query *query, List *fields, List *newTypes)
 {

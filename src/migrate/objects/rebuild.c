@@ -74,7 +74,10 @@ AttachedOf(const ObjectAddress *address)
 	}
 }
 
-/* Drop one dependent.  Ownership is checked here, so that the runner never locks another role's relation for such a step. */
+/*
+ * Drop one dependent.  Ownership is checked here, so that the runner never locks another role's
+ * relation for such a step.
+ */
 void
 RebuildTakeDownOne(const Subject *subject, Section section, const ObjectAddress *address)
 {
@@ -96,8 +99,8 @@ RebuildTakeDownOne(const Subject *subject, Section section, const ObjectAddress 
 }
 
 /*
- * Drop the objects, which are ObjectAddresses in the order of a Dependents.  Where a release changes
- * several tables, one view may be in the way of many, so they are only noted for it.
+ * Drop the objects, which are ObjectAddresses in the order of a Dependents.  Where a release
+ * changes several tables, one view may be in the way of many, so they are only noted for it.
  */
 void
 RebuildTakeDown(const Subject *subject, Section section, List *objects)
@@ -160,8 +163,9 @@ PutBackIndex(Section section, Target view, const char *reason, const TableObject
 }
 
 /*
- * Give a view's successor, which has these fields, all that the view has beside its query:
- * owner, grants, comments, defaults, column options and indexes, but for those whose OIDs are listed as lost.
+ * Give a view's successor, which has these fields, all that the view has beside its query: owner,
+ * grants, comments, defaults, column options and indexes, but for those whose OIDs are listed as
+ * lost.
  */
 void
 RebuildViewParts(Section section, Oid view, List *fields, List *lostIndexes)

@@ -2,8 +2,9 @@
  * backfill.c
  *		Filling a column by its "backfill".
  *
- * ALTER TABLE takes no subquery, so this is an UPDATE.  It runs when the columns have their new types,
- * before those that it reads are dropped, and before the column gets its default and NOT NULL.
+ * ALTER TABLE takes no subquery, so this is an UPDATE.  It runs when the columns have their new
+ * types, before those that it reads are dropped, and before the column gets its default and NOT
+ * NULL.
  *
  * A migration changes no value but those that it is asked to.  So the triggers and rules that an
  * UPDATE would fire are taken down around it, as a view is around a change of type.
@@ -117,7 +118,10 @@ BackfillDecide(const Alteration *alteration)
 	}
 }
 
-/* A new column as ADD COLUMN has it.  One that is filled afterwards starts without its default and NOT NULL. */
+/*
+ * A new column as ADD COLUMN has it.  One that is filled afterwards starts without its default and
+ * NOT NULL.
+ */
 const Field *
 BackfillAddedColumn(const ColumnWork *work)
 {
@@ -143,7 +147,9 @@ BackfillFindDependents(const Alteration *alteration, Dependents *dependents)
 {
 	int events = 0;
 
-	/* A row whose partition key changes is deleted from one partition, and inserted into another. */
+	/*
+	 * A row whose partition key changes is deleted from one partition, and inserted into another.
+	 */
 	foreach_ptr(ColumnWork, work, alteration->columns)
 	{
 		if (work->backfill != NULL)

@@ -277,7 +277,9 @@ ComputeAlike(SqlType a, SqlType b)
 		   (SqlTypeIsString(a) && SqlTypeIsString(b));
 }
 
-/* Add to a list of OIDs the table's new column types with which a dependent may compute otherwise. */
+/*
+ * Add to a list of OIDs the table's new column types with which a dependent may compute otherwise.
+ */
 List *
 ColumnsNewTypes(List *types, const Comparison *comparison)
 {

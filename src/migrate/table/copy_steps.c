@@ -2,8 +2,8 @@
  * copy_steps.c
  *		The steps for a table whose new rows are written to a copy, while it stays in use.
  *
- * They are those of the plain plan, between a step that copies and one that swaps.  online/rewrite.c runs them
- * while the table is empty, so they cost no time.
+ * They are those of the plain plan, between a step that copies and one that swaps.
+ * online/rewrite.c runs them while the table is empty, so they cost no time.
  */
 #include "postgres.h"
 

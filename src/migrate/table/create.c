@@ -33,7 +33,10 @@ CreateDecide(const Subject *subject, Schema *requested, const MigrationOptions *
 	return creation;
 }
 
-/* Does CREATE TABLE name the parents?  Otherwise the table has all columns as its own, and joins them later. */
+/*
+ * Does CREATE TABLE name the parents?  Otherwise the table has all columns as its own, and joins
+ * them later.
+ */
 bool
 CreateInherits(const Comparison *comparison)
 {

@@ -2,9 +2,9 @@
  * fitting_steps.c
  *		The steps that give a table its requested Fittings.
  *
- * The table may exist, or be created or replaced by the same plan.  A replaced one gets back all that
- * it had first, so the same changes apply to it.  "unlogged" is not here: it belongs to CREATE TABLE,
- * or to the one ALTER TABLE that may rewrite the table.
+ * The table may exist, or be created or replaced by the same plan.  A replaced one gets back all
+ * that it had first, so the same changes apply to it.  "unlogged" is not here: it belongs to
+ * CREATE TABLE, or to the one ALTER TABLE that may rewrite the table.
  */
 #include "postgres.h"
 

@@ -264,8 +264,8 @@ PlanPreparation(Online *online, const ObjectWork *work)
 }
 
 /*
- * The name that the server would give a partition's index.  The index that it replaces may have that
- * name now, but is dropped first.
+ * The name that the server would give a partition's index.  The index that it replaces may have
+ * that name now, but is dropped first.
  */
 static char *
 PartitionIndexName(const Online *online, const ObjectWork *work, Oid leaf)

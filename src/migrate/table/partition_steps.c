@@ -3,8 +3,8 @@
  *		The steps that create, attach and drop partitions.
  *
  * Partitions go, or get their new bounds, before the table's columns change, so that no row is
- * converted in vain.  New ones come afterwards, and so have the new columns.  No step moves rows: the
- * server refuses a bound that a partition's rows do not fit.
+ * converted in vain.  New ones come afterwards, and so have the new columns.  No step moves rows:
+ * the server refuses a bound that a partition's rows do not fit.
  */
 #include "postgres.h"
 
@@ -20,7 +20,9 @@
 #include "migrate/table/partition_steps.h"
 #include "server/catalogs.h"
 
-/* A partition takes part in the foreign keys from and to its table, which locks their other ends. */
+/*
+ * A partition takes part in the foreign keys from and to its table, which locks their other ends.
+ */
 static void
 LockNeighbors(const Alteration *alteration, Step *step, LOCKMODE mode)
 {
@@ -235,7 +237,9 @@ PlanCreation(const Alteration *alteration, const PartitionChange *change)
 	CheckDefault(alteration, step);
 }
 
-/* Add the steps that give the table the requested partitions, but not what those have of their own. */
+/*
+ * Add the steps that give the table the requested partitions, but not what those have of their own.
+ */
 void
 PartitionsPlan(const Alteration *alteration)
 {

@@ -242,8 +242,9 @@ PlanDrop(const Subject *subject, const Schema *actual, List *losses, const char 
 }
 
 /*
- * Add the steps that replace the table.  The alteration is that of the existing table, and
- * is not carried out; "why" gives the reason, for the step that drops the table.  Return the new table's alteration.
+ * Add the steps that replace the table.  The alteration is that of the existing table, and is not
+ * carried out; "why" gives the reason, for the step that drops the table.  Return the new table's
+ * alteration.
  */
 Alteration *
 ReplacePlan(const Alteration *alteration, const char *why)

@@ -267,8 +267,9 @@ PlanViewColumns(const Alteration *alteration)
 }
 
 /*
- * Add the steps for a result of CompareViewParts.  If the view is created by the same plan, they follow
- * that; then return the OIDs of the old indexes that must not be put back.  The caller has called FittingsPlanDrops.
+ * Add the steps for a result of CompareViewParts.  If the view is created by the same plan, they
+ * follow that; then return the OIDs of the old indexes that must not be put back.  The caller has
+ * called FittingsPlanDrops.
  */
 List *
 StrategyPlanViewParts(MigrationPlan *plan, const Comparison *comparison,

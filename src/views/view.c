@@ -15,14 +15,14 @@
 #include "compat.h"
 #include "conform/late_reads.h"
 #include "conform/select.h"
-#include "conform/view.h"
 #include "migrate/objects/view_steps.h"
 #include "plan/plan.h"
+#include "plan/step.h"
 #include "run/runner.h"
 #include "schema/bind.h"
-#include "schema/document_read.h"
 #include "schema/document_write.h"
 #include "server/json.h"
+#include "views/view.h"
 
 /*
  * Replace a "using" by the server's print of it, and keep the written text in the field's
@@ -68,12 +68,14 @@ QualifyExpressions(List *fields, const Scope *scope)
  * The query of a late-binding view.  The source's name and the document go in as quoted
  * literals; the policies' names are our own constants.
  */
-static char *
-LateBindingSelect(const ConformCall *call, const Projection *projection)
+char *
+ViewLateSelect(const ConformCall *call, const Projection *projection)
 {
 	const RowSource *source = projection->source;
 	const RowPolicies *policies = &projection->policies;
-	Schema *stored = SchemaMake(BindDocument(call->requested)->fields);
+	const Schema *requested = BindDocument(call->requested);
+	Schema *stored = SchemaMake(requested->fields);
+	char *arguments;
 
 	if (projection->columns == NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
@@ -93,14 +95,18 @@ LateBindingSelect(const ConformCall *call, const Projection *projection)
 	}
 	QualifyExpressions(stored->fields,
 					   ScopeCreate(source->relation, source->fields, policies->caseSensitive));
+	arguments = psprintf("%s::text, %s::jsonb, '%s'::text, '%s'::text, '%s'::text, '%s'::text",
+						 quote_literal_cstr(source->sql),
+						 quote_literal_cstr(JsonText(JsonRoot(DocumentWrite(stored)))),
+						 SettingValueName(SETTING_OUTPUT_COLUMN_POLICY, policies->columns),
+						 SettingValueName(SETTING_OUTPUT_TYPE_POLICY, policies->types),
+						 SettingValueName(SETTING_OUTPUT_CHAR_POLICY, policies->chars),
+						 OnErrorName(projection->onError));
 	return psprintf(
-		"SELECT * FROM reconcile.conform(%s::text, %s::jsonb, '%s', '%s', '%s', '%s') AS t(%s)",
-		quote_literal_cstr(source->sql),
-		quote_literal_cstr(JsonText(JsonRoot(DocumentWrite(stored)))),
-		SettingValueName(SETTING_OUTPUT_COLUMN_POLICY, policies->columns),
-		SettingValueName(SETTING_OUTPUT_TYPE_POLICY, policies->types),
-		SettingValueName(SETTING_OUTPUT_CHAR_POLICY, policies->chars),
-		OnErrorName(projection->onError), SelectColumnList(projection));
+		SettingResolve(SETTING_VIEW_RIGHTS, NULL, &requested->policies) == RIGHTS_OWNER
+			? "SELECT * FROM reconcile.view_rows((SELECT ROW(%s) FROM reconcile.anchor)) AS t(%s)"
+			: "SELECT * FROM reconcile.conform(%s) AS t(%s)",
+		arguments, SelectColumnList(projection));
 }
 
 typedef struct ViewRequest
@@ -108,9 +114,29 @@ typedef struct ViewRequest
 	const char *name;
 	List *fields;
 	const char *select;
+	const Schema *document;
 	int lockTimeout;
 	const NamedRelation *view; /* as the last attempt found it */
 } ViewRequest;
+
+/*
+ * The descriptions in the document become comments.  Where it has none, a view that is replaced
+ * keeps its own.
+ */
+static void
+PlanDescriptions(MigrationPlan *plan, const ViewRequest *request)
+{
+	Section section = {plan, psprintf("describe view %s", request->view->sql), PHASE_GRANTS,
+					   OWN_BATCH};
+	Target view = TargetNamed(OBJECT_VIEW, request->view->relid, request->view->sql);
+	FieldIndex *columns = FieldIndexCreate(request->fields, true);
+
+	if (request->document->description != NULL)
+		PlanComment(section, view, request->document->description);
+	foreach_ptr(Field, field, request->document->fields)
+		if (field->description != NULL && FieldIndexExact(columns, field->name) != NULL)
+			PlanComment(section, TargetPart(view, OBJECT_COLUMN, field->name), field->description);
+}
 
 /* Plan the view.  The runner calls this again for each attempt to get the locks. */
 static MigrationPlan *
@@ -121,28 +147,45 @@ PlanView(void *arg)
 
 	request->view = RelationFindOwned(request->name, AccessShareLock);
 	ViewPlan(plan, request->view, request->fields, request->select);
+	PlanDescriptions(plan, request);
 	PlanOrder(plan);
 	return plan;
 }
 
-/* Create or replace the view, and return it. */
-Oid
-ConformCreateView(const char *name, const ConformCall *call, bool lateBinding)
+/* Fail unless a view of this name may read the Projection's source. */
+void
+ViewCheckSource(const char *name, const Projection *projection)
 {
-	Projection *projection = ConformCallProject(call);
 	Oid existing = RelationFind(name, NoLock, true)->relid;
-	ViewRequest request = {name, ProjectionFields(projection)};
 
 	if (existing == projection->source->relation->relid)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("%s cannot be both the view and its source", projection->source->sql),
 				errhint("Give the view another name."));
 	LateRefuseCycle(projection->source->relation->relid, existing);
-	request.select = lateBinding ? LateBindingSelect(call, projection) : SelectSql(projection);
-	request.lockTimeout =
-		SettingResolve(SETTING_LOCK_TIMEOUT, NULL, &DocumentRead(call->requested)->policies);
+}
+
+/* Create or replace a view with this query, whose columns are the fields, and return it. */
+Oid
+ViewCreate(const char *name, List *fields, const char *select, Jsonb *document)
+{
+	ViewRequest request = {name, fields, select, BindDocument(document)};
+
+	request.lockTimeout = SettingResolve(SETTING_LOCK_TIMEOUT, NULL, &request.document->policies);
 	RunnerApply(psprintf("create view %s", name), request.lockTimeout, PlanView, &request);
 	return RelationFind(request.view->sql, NoLock, false)->relid;
+}
+
+/* Create or replace the view of one call, and return it. */
+Oid
+ConformCreateView(const char *name, const ConformCall *call, bool lateBinding)
+{
+	Projection *projection = ConformCallProject(call);
+
+	ViewCheckSource(name, projection);
+	return ViewCreate(name, ProjectionFields(projection),
+					  lateBinding ? ViewLateSelect(call, projection) : SelectSql(projection),
+					  call->requested);
 }
 
 /* The query that ConformCreateView would give the view. */
@@ -151,5 +194,5 @@ ConformViewSelect(const ConformCall *call, bool lateBinding)
 {
 	Projection *projection = ConformCallProject(call);
 
-	return lateBinding ? LateBindingSelect(call, projection) : SelectSql(projection);
+	return lateBinding ? ViewLateSelect(call, projection) : SelectSql(projection);
 }

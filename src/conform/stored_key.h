@@ -1,0 +1,19 @@
+/*
+ * stored_key.h
+ *		Finding the stored column behind a converted value.
+ */
+#ifndef RECONCILE_STORED_KEY_H
+#define RECONCILE_STORED_KEY_H
+
+#include "nodes/pathnodes.h"
+
+typedef struct StoredKey
+{
+	Node *column; /* a Var, or the expression of an index; NULL if there is nothing to gain */
+	Oid type;
+	bool keepsNull; /* it is NULL just if the value is */
+} StoredKey;
+
+extern StoredKey StoredKeyOf(PlannerInfo *root, Node *value);
+
+#endif /* RECONCILE_STORED_KEY_H */
