@@ -49,7 +49,12 @@
 
 /* The role whose rights are checked for a table of the query; InvalidOid for the current user. */
 #define CheckAsUser(query, entry) (getRTEPermissionInfo((query)->rteperminfos, entry)->checkAsUser)
+
+#define MakeRestriction(root, clause, level) \
+	make_restrictinfo(root, clause, true, false, false, false, level, NULL, NULL, NULL)
 #else
+#define MakeRestriction(root, clause, level) \
+	make_restrictinfo(root, clause, true, false, false, level, NULL, NULL, NULL)
 #define CheckAsUser(query, entry) ((entry)->checkAsUser)
 #define SelectedColumns(query, entry) ((entry)->selectedCols)
 #define DefineUnbuiltIndex(relid, statement)                                                     \

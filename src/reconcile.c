@@ -16,6 +16,7 @@
 #include "online/emptied.h"
 #include "server/marks.h"
 #include "settings.h"
+#include "server/lookup.h"
 
 PG_MODULE_MAGIC;
 
@@ -28,6 +29,7 @@ _PG_init(void)
 	QueryCacheInit();
 	ConverterInit();
 	EmptiedInit();
+	LookupInit();
 	MarksInit();
 	PlainKeysInit();
 }

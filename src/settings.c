@@ -36,6 +36,9 @@ static const char *const typePolicies[] = {
 	"CAST_ALWAYS", NULL};
 static const char *const charPolicies[] = {"IGNORE", "PAD", "TRUNCATE", "PAD_AND_TRUNCATE", NULL};
 static const char *const dateOrders[] = {"SESSION", "DMY", "MDY", "YMD", NULL};
+static const char *const lossyValues[] = {"CAST", "REJECT", NULL};
+static const char *const nameMatchings[] = {"IGNORE_CASE", "LOOSE", NULL};
+static const char *const decimalMarks[] = {"POINT", "COMMA", NULL};
 static const char *const viewRights[] = {"INVOKER", "OWNER", NULL};
 static const char *const modes[] = {"OVERWRITE",		"APPEND",		   "UPDATE",
 									"IGNORE_IF_EXISTS", "ERROR_IF_EXISTS", NULL};
@@ -88,6 +91,12 @@ static const SettingInfo settings[NUM_SETTINGS] = {
 	 CHARS_PAD_AND_TRUNCATE, "Whether conform and write pad and truncate strings."},
 	{"reconcile.date_order", "dateOrder", dateOrders, DATES_SESSION,
 	 "The order of day, month and year in text that has no format."},
+	{"reconcile.lossy_values", "lossyValues", lossyValues, LOSSY_CAST,
+	 "Whether a value that a read or write would change is a bad value."},
+	{"reconcile.name_matching", "nameMatching", nameMatchings, MATCHING_IGNORE_CASE,
+	 "How a read or write pairs the names of columns."},
+	{"reconcile.decimal_mark", "decimalMark", decimalMarks, DECIMAL_POINT,
+	 "What stands before the decimals in text that has no format."},
 	{"reconcile.view_rights", "viewRights", viewRights, RIGHTS_INVOKER,
 	 "With whose rights a new late-binding view reads its source."},
 	{"reconcile.output_mode", "outputMode", modes, MODE_OVERWRITE, "How build writes a target."},
@@ -173,6 +182,9 @@ DEFINE_CHECK_HOOK(CheckColumnPolicy, columnPolicies);
 DEFINE_CHECK_HOOK(CheckTypePolicy, typePolicies);
 DEFINE_CHECK_HOOK(CheckCharPolicy, charPolicies);
 DEFINE_CHECK_HOOK(CheckDateOrder, dateOrders);
+DEFINE_CHECK_HOOK(CheckLossyValues, lossyValues);
+DEFINE_CHECK_HOOK(CheckNameMatching, nameMatchings);
+DEFINE_CHECK_HOOK(CheckDecimalMark, decimalMarks);
 DEFINE_CHECK_HOOK(CheckViewRights, viewRights);
 DEFINE_CHECK_HOOK(CheckMode, modes);
 DEFINE_CHECK_HOOK(CheckVerifyPolicy, verifyPolicies);
@@ -181,9 +193,9 @@ DEFINE_CHECK_HOOK(CheckScheduler, schedulers);
 
 /* In the order of enum Setting.  The booleans and the timeout come last, and need no hook. */
 static const GucStringCheckHook checkHooks[NUM_SETTINGS] = {
-	CheckMigrationPolicy, CheckStrategy,	 CheckColumnPolicy, CheckTypePolicy,
-	CheckCharPolicy,	  CheckColumnPolicy, CheckTypePolicy,	CheckCharPolicy,
-	CheckDateOrder,		  CheckViewRights,	 CheckMode,			CheckVerifyPolicy,
+	CheckMigrationPolicy, CheckStrategy,	CheckColumnPolicy, CheckTypePolicy, CheckCharPolicy,
+	CheckColumnPolicy,	  CheckTypePolicy,	CheckCharPolicy,   CheckDateOrder,	CheckLossyValues,
+	CheckNameMatching,	  CheckDecimalMark, CheckViewRights,   CheckMode,		CheckVerifyPolicy,
 	CheckBuildPolicy,	  CheckScheduler};
 
 int onlineBatchPages;
@@ -209,7 +221,7 @@ SettingsInit(void)
 	for (int i = 0; i < NUM_SETTINGS; i++)
 	{
 		const SettingInfo *info = &settings[i];
-		bool inlined = i >= SETTING_INPUT_COLUMN_POLICY && i <= SETTING_DATE_ORDER;
+		bool inlined = i >= SETTING_INPUT_COLUMN_POLICY && i <= LAST_READING_POLICY;
 
 		if (info->values != NULL)
 			DefineCustomStringVariable(info->name, info->description, NULL, &current[i].text,
@@ -296,6 +308,25 @@ SettingsAssumeDefault(Policies *policies, Setting setting)
 	if (!policies->given[setting])
 		policies->values[setting] = settings[setting].initial;
 	policies->given[setting] = true;
+}
+
+/* The same for all the reading policies. */
+void
+SettingsAssumeReadingDefaults(Policies *policies)
+{
+	for (Setting setting = FIRST_READING_POLICY; setting <= LAST_READING_POLICY; setting++)
+		SettingsAssumeDefault(policies, setting);
+}
+
+/*
+ * Must a stored document have this value of the policy?  Those of release 0.1.0 lack the reading
+ * policies, and must stay the same when they are made again.
+ */
+bool
+SettingIsWorthStoring(Setting setting, int value)
+{
+	return setting < FIRST_READING_POLICY || setting > LAST_READING_POLICY ||
+		   value != settings[setting].initial;
 }
 
 /* The value as text that SettingParse reads back. */

@@ -20,6 +20,9 @@ typedef enum Setting
 	SETTING_OUTPUT_TYPE_POLICY,
 	SETTING_OUTPUT_CHAR_POLICY,
 	SETTING_DATE_ORDER,
+	SETTING_LOSSY_VALUES,
+	SETTING_NAME_MATCHING,
+	SETTING_DECIMAL_MARK,
 	SETTING_VIEW_RIGHTS,
 	SETTING_OUTPUT_MODE,
 	SETTING_VERIFY_POLICY,
@@ -32,6 +35,13 @@ typedef enum Setting
 } Setting;
 
 #define NUM_SETTINGS (SETTING_LOCK_TIMEOUT + 1)
+
+/*
+ * The reading policies say how names and values are read.  No function has an argument for them,
+ * so a view or contract keeps them in a document, and leaves out those that have their defaults.
+ */
+#define FIRST_READING_POLICY SETTING_DATE_ORDER
+#define LAST_READING_POLICY SETTING_DECIMAL_MARK
 
 /* The values of the settings, which docs/policies.md and docs/contracts.md explain. */
 typedef enum MigrationPolicy
@@ -84,6 +94,24 @@ typedef enum DateOrderPolicy
 	DATES_MDY,
 	DATES_YMD
 } DateOrderPolicy;
+
+typedef enum LossyValues
+{
+	LOSSY_CAST,
+	LOSSY_REJECT
+} LossyValues;
+
+typedef enum NameMatching
+{
+	MATCHING_IGNORE_CASE,
+	MATCHING_LOOSE
+} NameMatching;
+
+typedef enum DecimalMark
+{
+	DECIMAL_POINT,
+	DECIMAL_COMMA
+} DecimalMark;
 
 typedef enum ViewRights
 {
@@ -140,5 +168,7 @@ extern int SettingResolve(Setting setting, const char *argument, const Policies 
 extern void SettingsAssumeDefault(Policies *policies, Setting setting);
 extern const char *SettingValueName(Setting setting, int value);
 extern const char *SettingDocumentKey(Setting setting);
+extern void SettingsAssumeReadingDefaults(Policies *policies);
+extern bool SettingIsWorthStoring(Setting setting, int value);
 
 #endif /* RECONCILE_SETTINGS_H */

@@ -24,3 +24,12 @@ SELECT *, pg_typeof(total) FROM orders ORDER BY id;
 -- 5. Nothing is left to do, and the view has outlived the change of its table.
 SELECT count(*) AS steps_left FROM reconcile.plan('orders', :'wanted', 'STRICT');
 SELECT customer, max(ordered), sum(total), currency FROM typed_orders GROUP BY 1, 4 ORDER BY 1;
+-- 6. Or write nothing down: load infers the types, and keeps the rows that do not fit.
+CREATE TABLE landing ("Invoice No" text, "Amount" text, "Due On" text);
+INSERT INTO landing VALUES ('1', '1.234,50 €', '25.01.2026'), ('2', '(80,00 €)', 'n/a');
+SELECT * FROM reconcile.load('invoices', 'landing');
+TRUNCATE landing;
+INSERT INTO landing VALUES ('3000000000', '19,99 €', '14.02.2026'), ('4', 'on request', '15.02.2026');
+SELECT * FROM reconcile.load('invoices', 'landing');
+SELECT *, pg_typeof(invoice_no) FROM invoices ORDER BY 1;
+SELECT path, value, message FROM invoices_rejects;

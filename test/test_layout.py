@@ -16,7 +16,7 @@ SOURCES = sorted(SRC.rglob("*.[ch]"))
 # A file may use only its own folder and those before it.  The module's entry point may use all.
 LAYERS = [".", "server", "types", "schema", "formats", "diff", "merge", "convert", "conform",
           "compare", "plan", "migrate", "migrate/objects", "migrate/table", "run", "online",
-          "views", "write", "release", "contract"]
+          "views", "write", "load", "release", "contract"]
 
 # Files that call each other because what they handle contains itself.  Each counts as its partner.
 RECURSION = {"convert/parse.c": "convert/value.c"}

@@ -19,9 +19,10 @@ CREATE FUNCTION parsed(value text, shape anyelement)
 COMMENT ON FUNCTION parsed(text, anyelement) IS
 	'text as a number, boolean or uuid, or NULL if it is none; for an index';
 
--- A view with its owner's rights names this table, which nobody reads; see src/conform/anchor.c.
-CREATE TABLE anchor ();
-COMMENT ON TABLE anchor IS 'internal: tells view_rows whose view calls it';
+-- A view with its owner's rights names this relation, which nobody reads; see src/conform/anchor.c.
+-- It is a sequence, because LOCK TABLE of such a view would go on to lock a table.
+CREATE SEQUENCE anchor;
+COMMENT ON SEQUENCE anchor IS 'internal: tells view_rows whose view calls it';
 
 CREATE FUNCTION view_rows(request record)
 	RETURNS SETOF record

@@ -259,7 +259,8 @@ CompareColumns(Comparison *comparison)
 	if (requested->followsParents)
 		CompareFollowParents(comparison, &actuals, &requests);
 	finals = list_copy(comparison->fromParents);
-	foreach_ptr(FieldDiff, diff, DiffFields(actuals, requests, requested->caseSensitive, NULL))
+	foreach_ptr(FieldDiff, diff,
+				DiffFields(actuals, requests, NameRuleOf(requested->caseSensitive), NULL))
 	{
 		ColumnChange *change;
 

@@ -185,8 +185,8 @@ CompareComposites(Comparison *comparison, const DataType *existing, const DataTy
 	}
 
 	composite = existing != NULL ? TypeInnermost(existing) : CatalogType(wanted->sql);
-	foreach_ptr(
-		FieldDiff, member,
-		DiffFields(composite->fields, wanted->fields, comparison->requested->caseSensitive, path))
+	foreach_ptr(FieldDiff, member,
+				DiffFields(composite->fields, wanted->fields,
+						   NameRuleOf(comparison->requested->caseSensitive), path))
 		CompareAttribute(comparison, composite, member);
 }

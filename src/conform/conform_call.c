@@ -19,6 +19,7 @@
 #include "schema/catalog_columns.h"
 #include "server/call.h"
 #include "server/session.h"
+#include "schema/document_read.h"
 
 /*
  * Read the three policies and on_error, from argument number "first" on.  rejects() has no
@@ -35,6 +36,26 @@ RowArgumentsUnpack(FunctionCallInfo fcinfo, int first)
 		arguments.policies[i] = CallOptionalText(fcinfo, first + i);
 	if (PG_NARGS() > first + count)
 		arguments.onError = OnErrorParse(CallText(fcinfo, first + count, "on_error"));
+	return arguments;
+}
+
+/*
+ * Arguments that give each policy the document's value, or else its default, so that the session's
+ * do not apply.
+ */
+RowArguments
+RowArgumentsOfDocument(Jsonb *document, OnError onError)
+{
+	Policies policies = DocumentRead(document)->policies;
+	RowArguments arguments = {.onError = onError};
+
+	for (int i = 0; i < (int) lengthof(arguments.policies); i++)
+	{
+		Setting setting = SETTING_OUTPUT_COLUMN_POLICY + i;
+
+		SettingsAssumeDefault(&policies, setting);
+		arguments.policies[i] = pstrdup(SettingValueName(setting, policies.values[setting]));
+	}
 	return arguments;
 }
 
@@ -106,7 +127,6 @@ ConformCallProject(const ConformCall *call)
 char *
 ConformCallSql(const ConformCall *call, Projection *projection, TupleDesc columns)
 {
-
 	if (call->kind == CALL_REJECTS)
 		return SelectRejectsSql(projection);
 	if (call->kind == CALL_CONFORM_TO_JSONB)

@@ -35,8 +35,9 @@
 #include "conform/late_rewrite.h"
 #include "conform/query_cache.h"
 #include "server/marks.h"
-#include "server/role.h"
 #include "types/sqltype.h"
+#include "server/lookup.h"
+#include "conform/stored_key.h"
 
 PG_FUNCTION_INFO_V1(reconcile_conform_support);
 
@@ -178,19 +179,32 @@ ExpectedColumns(PlannerInfo *root, const RangeTblFunction *function, Index posit
 	return columns;
 }
 
+typedef struct ViewQuery
+{
+	const ConformCall *call;
+	TupleDesc columns;
+	Query *query;
+} ViewQuery;
+
+static void
+BuildViewQuery(void *arg)
+{
+	ViewQuery *view = arg;
+
+	view->query = QueryCacheGet(view->call, view->columns);
+}
+
 /*
- * The SELECT for a view that reads with its owner's rights.  That role builds it, and the reader's
- * search_path has no say, since a function of the reader's must never get to see the source.
+ * The SELECT for a view that reads with its owner's rights.  The reader's search_path has no say,
+ * since a function of the reader's must never get to see the source.
  */
 static Query *
 QueryOfView(const ConformCall *call, TupleDesc columns)
 {
-	RoleSwitch saved =
-		RoleBecome(OidIsValid(call->owner) ? call->owner : GetUserId(), "pg_catalog");
-	Query *query = QueryCacheGet(call, columns);
+	ViewQuery view = {call, columns};
 
-	RoleRestore(saved);
-	return query;
+	LookupAs(OidIsValid(call->owner) ? call->owner : GetUserId(), BuildViewQuery, &view);
+	return view.query;
 }
 
 /*
@@ -216,6 +230,7 @@ Inline(PlannerInfo *root, const RangeTblEntry *entry, Index position)
 		return NULL;
 
 	query = call->ofView ? QueryOfView(call, columns) : QueryCacheGet(call, columns);
+	StoredKeyMark(query);
 	query = LateRewrite(query, call->owner);
 	MarkConverts(root);
 	RecordDependencies(root, expression->funcid, query);

@@ -6,8 +6,8 @@
  * rewriter has run.  So its SELECT is locked and rewritten here, on its own.
  *
  * The query must be an analyzed SELECT that the caller owns, since it is changed in place.
- * Row policies are those of the current role, so a plan made from the result depends on
- * that role.
+ * Row policies are those of the current role, unless a view's owner is given, so a plan made from
+ * the result depends on that role.
  */
 #include "postgres.h"
 

@@ -36,6 +36,7 @@
 #include "server/strings.h"
 #include "types/lattice.h"
 #include "types/sqltype.h"
+#include "server/lookup.h"
 
 /*
  * The rule that makes a relation a view, if this dependent is one and is still there; otherwise
@@ -189,13 +190,11 @@ typedef struct Trial
 	Projection *projection;
 } Trial;
 
-/* Bind the view's document as its owner, since that may run the owner's code. */
-static bool
+static void
 Project(void *arg)
 {
 	Trial *trial = arg;
 	const RangeTblFunction *function = trial->view->call;
-	RoleSwitch saved = RoleBecomeOwner(trial->view->view);
 	ConformCall *call = ConstantCallOf(NULL, (FuncExpr *) function->funcexpr);
 	RowSource *source = palloc0(sizeof(RowSource));
 
@@ -213,7 +212,19 @@ Project(void *arg)
 		ProjectionPick(trial->projection,
 					   BuildDescFromLists(function->funccolnames, function->funccoltypes,
 										  function->funccoltypmods, function->funccolcollations));
-	RoleRestore(saved);
+}
+
+/*
+ * This returns false, so that ErrorCatch releases any lock.  The view is not locked, and may be
+ * gone.
+ */
+static bool
+ProjectAsOwner(void *arg)
+{
+	Oid owner = RoleOwning(((Trial *) arg)->view->view);
+
+	if (OidIsValid(owner))
+		LookupAs(owner, Project, arg);
 	return false;
 }
 
@@ -224,25 +235,56 @@ Project(void *arg)
 static ErrorData *
 Try(Trial *trial)
 {
-	ErrorData *error = ErrorCatch(Project, trial);
+	ErrorData *error = ErrorCatch(ProjectAsOwner, trial);
 
 	if (error != NULL && ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION)
 		ReThrowError(error);
 	return error;
 }
 
-static char *
-ColumnHarm(const OutputColumn *old, const OutputColumn *new)
+/* Could the column's values change or fail in a way in which they could not before? */
+static bool
+IsNewlyUnsafe(const OutputColumn *before, const OutputColumn *after)
 {
-	if (old->supply != NULL && new->supply == NULL)
-		return psprintf("column \"%s\" would be %s", old->field->name,
-						new->requested != NULL &&new->requested->defaultSql != NULL ? "its default"
-																					: "NULL");
-	if (new->conversion != NULL && old->supply != NULL && !ConversionIsCast(new->conversion) &&
-		!CastIsSafe(CastClassify(new->conversion->from, old->supply->value->type->sql)) &&
-		!CastIsSafe(CastClassify(new->conversion->from, new->conversion->to)))
+	SqlType from = after->conversion->from;
+	SqlType to = after->conversion->to;
+	SqlType former;
+
+	if (CastIsSafe(CastClassify(from, to)) || before->supply == NULL)
+		return !CastIsSafe(CastClassify(from, to));
+	former = before->supply->value->type->sql;
+	return !CastIsSafe(CastClassify(from, former)) &&
+		   !(SqlTypeIsString(from) && SqlTypeIsString(former) && !SqlTypeIsString(to));
+}
+
+/* Does the column's value come from an expression of the request, and not just from a column? */
+static bool
+IsComputed(const OutputColumn *column)
+{
+	return column->supply != NULL && !list_member_ptr(column->supply->reads, column->supply->value);
+}
+
+static char *
+ColumnHarm(const OutputColumn *before, const OutputColumn *after, const TableChange *change)
+{
+	const char *name = before->field->name;
+	const Field *final =
+		after->supply != NULL
+			? FieldIndexExact(FieldIndexCreate(change->after, true), after->supply->value->name)
+			: NULL;
+
+	if (before->supply != NULL && after->supply == NULL)
+		return psprintf("column \"%s\" would be %s", name,
+						after->requested != NULL && after->requested->defaultSql != NULL
+							? "its default"
+							: "NULL");
+	if (IsComputed(before) && !IsComputed(after) && final != NULL && !FieldIsComputed(final) &&
+		final->backfillSql == NULL)
+		return psprintf("column \"%s\" would be read from the table's, and no longer be computed",
+						name);
+	if (after->conversion != NULL && IsNewlyUnsafe(before, after))
 		return psprintf("column \"%s\" would be converted from %s, which not every value survives",
-						old->field->name, SqlTypeName(new->conversion->from));
+						name, SqlTypeName(after->conversion->from));
 	return NULL;
 }
 
@@ -266,11 +308,12 @@ LateViewHarm(const LateView *view, const TableChange *change)
 	error = Try(&after);
 	if (error != NULL)
 		return psprintf("it would fail: %s", error->message);
-	foreach_ptr(OutputColumn, old, before.projection->columns)
-		foreach_ptr(OutputColumn, new, after.projection->columns)
+	foreach_ptr(OutputColumn, was, before.projection->columns)
+		foreach_ptr(OutputColumn, column, after.projection->columns)
 		{
-			char *harm =
-				strcmp(old->field->name, new->field->name) == 0 ? ColumnHarm(old, new) : NULL;
+			char *harm = strcmp(was->field->name, column->field->name) == 0
+							 ? ColumnHarm(was, column, change)
+							 : NULL;
 
 			if (harm != NULL)
 				harms = lappend(harms, harm);

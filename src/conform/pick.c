@@ -34,6 +34,7 @@ Refit(const Projection *projection, const OutputColumn *column, Field *listed)
 	refitted->conversion->relation = pstrdup(projection->source->sql);
 	refitted->conversion->options.exact = true;
 	refitted->conversion->options.dateOrder = projection->policies.dateOrder;
+	refitted->conversion->options.numbers = projection->policies.numbers;
 	refitted->conversion->reading = true;
 	refitted->conversion->nullOnError = projection->onError == ON_ERROR_NULL;
 	return refitted;

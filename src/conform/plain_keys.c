@@ -4,7 +4,7 @@
  *
  * The planner sees id::bigint = 5, for which it has no index, no statistics and no partition.  So
  * just before it hands the conditions to their tables, such a one is replaced by id = 5.  That
- * happens only in statements that read conformed rows.
+ * happens only to the conversions of conformed rows.
  *
  * A new condition may be NULL where the old one was false, or the reverse.  So only those directly
  * under AND and OR in WHERE and ON are replaced.
@@ -39,6 +39,8 @@
 #include "server/marks.h"
 #include "types/lattice.h"
 #include "types/sqltype.h"
+#include "server/json.h"
+#include "server/relation.h"
 
 static get_relation_info_hook_type previousRelationInfo = NULL;
 static set_rel_pathlist_hook_type previousPathlist = NULL;
@@ -54,18 +56,18 @@ FamilyOf(Oid type)
 
 /* What a built-in operator does in its operand type's usual order; zero if it does not compare. */
 static int
-StrategyOf(Oid operator)
+StrategyOf(Oid opno)
 {
 	Oid left;
 	Oid right;
 	int strategy;
 
-	if (operator>= FirstNormalObjectId)
+	if (opno >= FirstNormalObjectId)
 		return 0;
-	op_input_types(operator, & left, &right);
-	strategy = get_op_opfamily_strategy(operator, FamilyOf(left));
+	op_input_types(opno, &left, &right);
+	strategy = get_op_opfamily_strategy(opno, FamilyOf(left));
 	if (strategy == 0 &&
-		get_op_opfamily_strategy(get_negator(operator), FamilyOf(left)) == BTEqualStrategyNumber)
+		get_op_opfamily_strategy(get_negator(opno), FamilyOf(left)) == BTEqualStrategyNumber)
 		return NOT_EQUAL;
 	return strategy;
 }
@@ -74,22 +76,22 @@ StrategyOf(Oid operator)
 static Oid
 OperatorFor(int strategy, Oid left, Oid right)
 {
-	Oid operator=
+	Oid opno =
 		get_opfamily_member(FamilyOf(left), left, right,
 							(int16) (strategy == NOT_EQUAL ? BTEqualStrategyNumber : strategy));
 
-	return strategy == NOT_EQUAL ? get_negator(operator) : operator;
+	return strategy == NOT_EQUAL ? get_negator(opno) : opno;
 }
 
 static Node *
 Compare(int strategy, Node *left, Node *right)
 {
-	Oid operator= OperatorFor(strategy, exprType(left), exprType(right));
+	Oid opno = OperatorFor(strategy, exprType(left), exprType(right));
 	OpExpr *comparison;
 
-	if (!OidIsValid(operator))
+	if (!OidIsValid(opno))
 		return NULL;
-	comparison = (OpExpr *) make_opclause(operator, BOOLOID, false, (Expr *) left, (Expr *) right,
+	comparison = (OpExpr *) make_opclause(opno, BOOLOID, false, (Expr *) left, (Expr *) right,
 										  InvalidOid, InvalidOid);
 	set_opfuncid(comparison);
 	return (Node *) comparison;
@@ -118,10 +120,8 @@ CanNarrow(const StoredKey *key, Oid type, Oid collation)
 static Jsonb *
 NarrowingOptions(void)
 {
-	return DatumGetJsonbP(DirectFunctionCall1(
-		jsonb_in,
-		CStringGetDatum(
-			"{\"path\": \"key\", \"exact\": true, \"verbatim\": true, \"canonical\": true, \"nullOnError\": true}")));
+	return JsonOfText(
+		"{\"path\": \"key\", \"exact\": true, \"verbatim\": true, \"canonical\": true, \"nullOnError\": true}");
 }
 
 /*
@@ -131,7 +131,6 @@ NarrowingOptions(void)
 static Node *
 Narrow(const StoredKey *key, Node *value)
 {
-
 	Expr *call = (Expr *) makeFuncExpr(
 		linitial_oid(CatalogsOwnFunctions("convert")), key->type,
 		list_make3(value, makeNullConst(key->type, -1, InvalidOid),
@@ -142,22 +141,73 @@ Narrow(const StoredKey *key, Node *value)
 	return (Node *) (IsA(value, Const) ? evaluate_expr(call, key->type, -1, InvalidOid) : call);
 }
 
-static float4
-RowsOf(PlannerInfo *root, const Node *column)
+/* The range table entries that an expression reads, without the outer joins above them. */
+static Relids
+TablesOf(Node *node)
 {
-	List *vars = pull_var_clause(unconstify(Node *, column), PVC_RECURSE_PLACEHOLDERS);
-	const RangeTblEntry *entry =
-		list_length(vars) == 1 ? planner_rt_fetch(linitial_node(Var, vars)->varno, root) : NULL;
+	Relids tables = NULL;
 
-	return entry != NULL && entry->rtekind == RTE_RELATION ? CatalogsClass(entry->relid)->reltuples
-														   : 0;
+	foreach_ptr(Var, var, pull_vars_of_level(node, 0))
+		if (IsA(var, Var))
+			tables = bms_add_member(tables, var->varno);
+	return tables;
+}
+
+/* Do these conditions, or any in this part of the join tree, filter just this table? */
+static bool
+IsFiltered(Node *node, Relids table)
+{
+	if (node == NULL || IsA(node, RangeTblRef))
+		return false;
+	if (IsA(node, FromExpr))
+		return IsFiltered(((FromExpr *) node)->quals, table) ||
+			   IsFiltered((Node *) ((FromExpr *) node)->fromlist, table);
+	if (IsA(node, JoinExpr))
+		return IsFiltered((Node *) list_make3(((JoinExpr *) node)->quals, ((JoinExpr *) node)->larg,
+											  ((JoinExpr *) node)->rarg),
+						  table);
+	if (!IsA(node, List))
+		return bms_equal(TablesOf(node), table);
+	foreach_ptr(Node, part, (List *) node)
+		if (IsFiltered(part, table))
+			return true;
+	return false;
+}
+
+/* The rows that ANALYZE has counted in a table and its partitions. */
+static double
+RowsOf(PlannerInfo *root, Relids table)
+{
+	const RangeTblEntry *entry = planner_rt_fetch(bms_singleton_member(table), root);
+	double rows = 0;
+
+	foreach_oid(member, entry->rtekind == RTE_RELATION ? RelationFamily(entry->relid) : NIL)
+		if (get_rel_relkind(member) == RELKIND_RELATION)
+			rows += Max(CatalogsClass(member)->reltuples, 0);
+	return rows;
 }
 
 /*
- * The comparison of a key with another value, which stands on the right; or NULL.  Narrowing the
- * other side of a join keeps that from using an index of its own, so it is done only for the
- * smaller table.
+ * In a join, narrowing the other side lets the key use its index, and keeps that side from using
+ * its own.  The planner has no estimates yet.  So is the other side likelier to be the one that
+ * looks up: filtered alone, or else no larger?
  */
+static bool
+OtherSideLeads(PlannerInfo *root, Node *key, Node *other)
+{
+	Relids ours = TablesOf(key);
+	Relids theirs = TablesOf(other);
+	bool filtered;
+
+	if (bms_num_members(theirs) != 1)
+		return true;
+	filtered = IsFiltered((Node *) root->parse->jointree, theirs);
+	if (filtered != IsFiltered((Node *) root->parse->jointree, ours))
+		return filtered;
+	return RowsOf(root, theirs) <= RowsOf(root, ours);
+}
+
+/* The comparison of a key with another value, which stands on the right; or NULL. */
 static Node *
 CompareKey(PlannerInfo *root, const OpExpr *old, int strategy, const StoredKey *key, Node *other)
 {
@@ -169,9 +219,9 @@ CompareKey(PlannerInfo *root, const OpExpr *old, int strategy, const StoredKey *
 	if (!CanNarrow(key, type, old->inputcollid))
 		return NULL;
 	if (strategy == BTEqualStrategyNumber)
-		return RowsOf(root, other) > Max(RowsOf(root, key->column), 0)
-				   ? NULL
-				   : Compare(strategy, key->column, Narrow(key, other));
+		return OtherSideLeads(root, key->column, other)
+				   ? Compare(strategy, key->column, Narrow(key, other))
+				   : NULL;
 
 	/* Numbers keep their order, but text does not. */
 	narrowed = type != TEXTOID && IsA(other, Const) ? Narrow(key, other) : NULL;
@@ -186,19 +236,19 @@ RewriteComparison(PlannerInfo *root, const OpExpr *old)
 	StoredKey left = StoredKeyOf(root, linitial(old->args));
 	StoredKey right = StoredKeyOf(root, lsecond(old->args));
 	int strategy = left.column != NULL || right.column != NULL ? StrategyOf(old->opno) : 0;
-	bool text = exprType(linitial(old->args)) == TEXTOID;
-	Node *new = NULL;
+	bool text = SqlTypeIsString(SqlTypeOf(exprType(linitial(old->args))));
+	Node *turned = NULL;
 
 	if (strategy == 0 || (text && strategy != BTEqualStrategyNumber))
 		return NULL;
 	if (left.column != NULL && right.column != NULL &&
 		(!text || get_collation_isdeterministic(old->inputcollid)))
-		new = Compare(strategy, left.column, right.column);
-	if (new == NULL && left.column != NULL)
-		new = CompareKey(root, old, strategy, &left, lsecond(old->args));
-	if (new == NULL && right.column != NULL)
-		new = CompareKey(root, old, Mirrored(strategy), &right, linitial(old->args));
-	return new;
+		turned = Compare(strategy, left.column, right.column);
+	if (turned == NULL && left.column != NULL)
+		turned = CompareKey(root, old, strategy, &left, lsecond(old->args));
+	if (turned == NULL && right.column != NULL)
+		turned = CompareKey(root, old, Mirrored(strategy), &right, linitial(old->args));
+	return turned;
 }
 
 /* The elements of a constant array that a key can equal, as an array of the key's type. */
@@ -226,7 +276,7 @@ RewriteList(PlannerInfo *root, const ScalarArrayOpExpr *old)
 	Node *list = lsecond(old->args);
 	Oid type = getBaseType(get_base_element_type(exprType(list)));
 	int strategy = key.column != NULL && old->useOr ? StrategyOf(old->opno) : 0;
-	ScalarArrayOpExpr *new;
+	ScalarArrayOpExpr *turned;
 
 	if (strategy != BTEqualStrategyNumber)
 		return NULL;
@@ -236,27 +286,27 @@ RewriteList(PlannerInfo *root, const ScalarArrayOpExpr *old)
 		list = NarrowAll(&key, (Const *) list, type);
 		type = key.type;
 	}
-	new = makeNode(ScalarArrayOpExpr);
-	new->opno = OperatorFor(strategy, key.type, type);
-	if (!OidIsValid(new->opno))
+	turned = makeNode(ScalarArrayOpExpr);
+	turned->opno = OperatorFor(strategy, key.type, type);
+	if (!OidIsValid(turned->opno))
 		return NULL;
-	new->opfuncid = get_opcode(new->opno);
-	new->useOr = true;
-	new->args = list_make2(key.column, list);
-	new->location = -1;
-	convert_saop_to_hashed_saop((Node *) new);
-	return (Node *) new;
+	turned->opfuncid = get_opcode(turned->opno);
+	turned->useOr = true;
+	turned->args = list_make2(key.column, list);
+	turned->location = -1;
+	convert_saop_to_hashed_saop((Node *) turned);
+	return (Node *) turned;
 }
 
 static Node *
 RewriteNullTest(PlannerInfo *root, const NullTest *old)
 {
 	StoredKey key = StoredKeyOf(root, (Node *) old->arg);
-	NullTest *new = key.column != NULL &&key.keepsNull ? copyObjectImpl(old) : NULL;
+	NullTest *turned = key.column != NULL && key.keepsNull ? copyObjectImpl(old) : NULL;
 
-	if (new != NULL)
-		new->arg = (Expr *) key.column;
-	return (Node *) new;
+	if (turned != NULL)
+		turned->arg = (Expr *) key.column;
+	return (Node *) turned;
 }
 
 /*
@@ -266,7 +316,7 @@ RewriteNullTest(PlannerInfo *root, const NullTest *old)
 static Node *
 Rewrite(PlannerInfo *root, Node *node)
 {
-	Node *new = NULL;
+	Node *turned = NULL;
 
 	check_stack_depth();
 	if (node == NULL)
@@ -283,16 +333,17 @@ Rewrite(PlannerInfo *root, Node *node)
 			changed |= llast(parts) != part;
 		}
 		if (changed)
-			new = IsA(node, List) ? (Node *) parts
-								  : (Node *) makeBoolExpr(((BoolExpr *) node)->boolop, parts, -1);
+			turned = IsA(node, List)
+						 ? (Node *) parts
+						 : (Node *) makeBoolExpr(((BoolExpr *) node)->boolop, parts, -1);
 	}
 	else if (IsA(node, OpExpr) && list_length(((OpExpr *) node)->args) == 2)
-		new = RewriteComparison(root, (OpExpr *) node);
+		turned = RewriteComparison(root, (OpExpr *) node);
 	else if (IsA(node, ScalarArrayOpExpr))
-		new = RewriteList(root, (ScalarArrayOpExpr *) node);
+		turned = RewriteList(root, (ScalarArrayOpExpr *) node);
 	else if (IsA(node, NullTest))
-		new = RewriteNullTest(root, (NullTest *) node);
-	return new != NULL ? new : node;
+		turned = RewriteNullTest(root, (NullTest *) node);
+	return turned != NULL ? turned : node;
 }
 
 static void
@@ -314,8 +365,7 @@ RewriteJoinTree(PlannerInfo *root, Node *node)
 }
 
 /*
- * Sort by a hidden copy of each key's column.  In a query that groups, the order is that of the
- * groups.
+ * Sort by a hidden copy of each key's column.  A query that groups is left alone.
  */
 static void
 RewriteOrder(PlannerInfo *root)
@@ -353,11 +403,13 @@ RewriteOrder(PlannerInfo *root)
 static bool
 IsFirstTable(const PlannerInfo *root, const RelOptInfo *rel)
 {
-	for (int i = 1; rel->reloptkind == RELOPT_BASEREL && i < root->simple_rel_array_size; i++)
+	if (rel->reloptkind != RELOPT_BASEREL)
+		return false;
+	for (int i = 1; i < root->simple_rel_array_size; i++)
 		if (root->simple_rel_array[i] != NULL && root->simple_rel_array[i] != rel &&
 			root->simple_rel_array[i]->rtekind == RTE_RELATION)
 			return false;
-	return rel->reloptkind == RELOPT_BASEREL;
+	return true;
 }
 
 static void
@@ -376,34 +428,34 @@ OnRelationInfo(PlannerInfo *root, Oid relid, bool inherits, RelOptInfo *rel)
  * time.
  */
 static void
-OnPathlist(PlannerInfo *root, RelOptInfo *rel, Index position, RangeTblEntry *entry)
+RewriteBranch(PlannerInfo *root, RelOptInfo *rel)
 {
 	bool changed = false;
 
-	foreach_node(RestrictInfo, old,
-				 rel->reloptkind == RELOPT_OTHER_MEMBER_REL && entry->rtekind == RTE_RELATION &&
-						 rel->indexlist != NIL && !entry->inh && entry->tablesample == NULL &&
-						 !IS_DUMMY_REL(rel) && MarkedConverts(root)
-					 ? rel->baserestrictinfo
-					 : NIL)
+	foreach_node(RestrictInfo, old, rel->baserestrictinfo)
 	{
 		Node *condition = Rewrite(root, (Node *) old->clause);
-		RestrictInfo *new;
 
 		if (condition == (Node *) old->clause)
 			continue;
-		new = make_simple_restrictinfo(root, (Expr *) condition);
-		new->security_level = old->security_level;
-		new->leakproof = !contain_leaked_vars(condition);
-		lfirst(list_nth_cell(rel->baserestrictinfo, foreach_current_index(old))) = new;
+		lfirst(list_nth_cell(rel->baserestrictinfo, foreach_current_index(old))) =
+			MakeRestriction(root, (Expr *) condition, old->security_level);
 		changed = true;
 	}
-	if (changed)
-	{
-		check_index_predicates(root, rel);
-		set_baserel_size_estimates(root, rel);
-		create_index_paths(root, rel);
-	}
+	if (!changed)
+		return;
+	check_index_predicates(root, rel);
+	set_baserel_size_estimates(root, rel);
+	create_index_paths(root, rel);
+}
+
+static void
+OnPathlist(PlannerInfo *root, RelOptInfo *rel, Index position, RangeTblEntry *entry)
+{
+	if (rel->reloptkind == RELOPT_OTHER_MEMBER_REL && entry->rtekind == RTE_RELATION &&
+		rel->indexlist != NIL && !entry->inh && entry->tablesample == NULL && !IS_DUMMY_REL(rel) &&
+		MarkedConverts(root))
+		RewriteBranch(root, rel);
 	if (previousPathlist != NULL)
 		previousPathlist(root, rel, position, entry);
 }

@@ -25,6 +25,8 @@
 #include "schema/catalog_columns.h"
 #include "server/errors.h"
 #include "server/json.h"
+#include "convert/rescue.h"
+#include "server/lookup.h"
 
 /* Record something that the policies refuse.  ProjectionBuild reports them all in one error. */
 static void
@@ -99,7 +101,7 @@ CheckComposite(Projection *projection, const DataType *type, const char *path)
 	}
 	foreach_ptr(FieldDiff, member,
 				DiffFields(CatalogType(composite->sql)->fields, composite->fields,
-						   projection->policies.caseSensitive, DiffMemberPath(type, path)))
+						   projection->policies.names, DiffMemberPath(type, path)))
 	{
 		if (member->requested == NULL)
 			continue;
@@ -352,12 +354,14 @@ AddConverted(Projection *projection, const FieldDiff *diff, Supply *supply, bool
 	column = AddColumn(projection, requested, requested->name, to, supply->value->collationOid);
 	column->supply = supply;
 	column->conversion = SupplyConversion(supply, requested, column->field->type, diff->path);
-	column->conversion->options.truncate = resize.truncate;
+	column->conversion->options.truncate = policies.exact ? 0 : resize.truncate;
 	column->conversion->options.pad = resize.pad;
 	column->conversion->options.dateOrder = policies.dateOrder;
 	column->conversion->options.exact = computed && !nested && !CastIsSafe(diff->cast) &&
 										PolicyForbidsRounding(&projection->policies) &&
 										!SqlTypeIsString(SqlTypeItem(to));
+	column->conversion->options.exact |= policies.exact;
+	column->conversion->options.numbers = policies.numbers;
 	column->conversion->reading = true;
 	column->conversion->relation =
 		projection->source->relation != NULL ? projection->source->relation->sql : NULL;
@@ -387,14 +391,15 @@ FillerSql(const FieldDiff *diff)
 		return psprintf("NULL::%s", conversion.toSql);
 	expression = ExpressionOfField(NULL, requested, requested->type);
 	AT_PLACE(psprintf("invalid \"default\" of \"%s\"", diff->path), NULL,
-			 planned = expression_planner((Expr *) expression->node));
+			 planned = LookupIsRunning() ? NULL : expression_planner((Expr *) expression->node));
 
 	/*
 	 * A cast to char(n) or varchar(n) would silently cut a default that is too long.  Planning
 	 * has checked a constant's length already; any other default needs a conversion that checks
 	 * it.
 	 */
-	if (!IsA(planned, Const) && SqlTypeCharLength(SqlTypeBase(conversion.to)) >= 0)
+	if ((planned == NULL || !IsA(planned, Const)) &&
+		SqlTypeCharLength(SqlTypeBase(conversion.to)) >= 0)
 		return ConversionSql(&conversion, psprintf("(%s)::text", expression->sql));
 	return psprintf("(%s)::%s", expression->sql, conversion.toSql);
 }
@@ -437,6 +442,31 @@ AddExtra(Projection *projection, const FieldDiff *diff, List *consumed)
 		projection->removed = lappend(projection->removed, actual->name);
 }
 
+/*
+ * Supply the field with "rescue", now that the others have theirs.  It leaves no column of the
+ * source unread.
+ */
+static void
+FillRescue(Projection *projection, const Scope *scope, OutputColumn *rescue)
+{
+	List *unread = list_copy(projection->source->fields);
+	List *readers = NIL;
+
+	foreach_ptr(OutputColumn, column, projection->columns)
+	{
+		if (column->supply == NULL)
+			continue;
+		if (column->requested->from != NIL &&
+			column->supply->value != linitial(column->supply->reads))
+			readers = lappend(readers, unconstify(Field *, column->requested));
+		else
+			unread = list_difference_ptr(unread, column->supply->reads);
+	}
+	rescue->supply = RescueSupply(scope, rescue->requested, unread, readers);
+	rescue->conversion = SupplyConversion(rescue->supply, rescue->supply->value,
+										  rescue->field->type, rescue->field->name);
+}
+
 /* The FieldDiffs in the order of the source's columns, followed by those that it lacks. */
 static List *
 InSourceOrder(List *diffs, const RowSource *source)
@@ -464,8 +494,10 @@ ProjectionBuild(const RowSource *source, const Schema *requested, RowPolicies po
 				OnError onError)
 {
 	Projection *projection = palloc0(sizeof(Projection));
-	Scope *scope = ScopeCreate(source->relation, source->fields, policies.caseSensitive);
-	List *diffs = DiffFields(source->fields, requested->fields, policies.caseSensitive, NULL);
+	Scope *scope = ScopeCreate(source->relation, source->fields, policies.names == NAMES_EXACT);
+	List *diffs = DiffFields(source->fields, requested->fields, policies.names, NULL);
+	const Field *rescuer = SchemaRescue(requested);
+	OutputColumn *rescue = NULL;
 	List *consumed = NIL;
 
 	*projection = (Projection){.source = source,
@@ -476,22 +508,28 @@ ProjectionBuild(const RowSource *source, const Schema *requested, RowPolicies po
 				policies.columns == COLUMNS_IGNORE ? InSourceOrder(diffs, source) : diffs)
 	{
 		if (diff->requested == NULL)
-			AddExtra(projection, diff, consumed);
+		{
+			if (rescuer == NULL)
+				AddExtra(projection, diff, consumed);
+		}
+		else if (diff->requested == rescuer)
+			rescue = AddColumn(projection, rescuer, rescuer->name, rescuer->type->sql, InvalidOid);
 		else if (RunsExpression(projection, scope, diff))
 		{
 			Supply *supply = SupplyComputed(scope, diff->requested, diff->requested->type);
 
 			consumed = list_concat(consumed, supply->reads);
-			AddConverted(
-				projection,
-				DiffField(supply->value, diff->requested, policies.caseSensitive, diff->path),
-				supply, true);
+			AddConverted(projection,
+						 DiffField(supply->value, diff->requested, policies.names, diff->path),
+						 supply, true);
 		}
 		else if (diff->actual != NULL)
 			AddConverted(projection, diff, SupplyOfColumn(diff->actual), false);
 		else
 			AddMissing(projection, diff);
 	}
+	if (rescue != NULL)
+		FillRescue(projection, scope, rescue);
 
 	if (projection->mismatches != NIL)
 		ereport(

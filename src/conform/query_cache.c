@@ -22,8 +22,8 @@
 #include "conform/query_cache.h"
 #include "server/query.h"
 
-#define MAX_CACHE_BYTES (8 * 1024 * 1024)
-#define MAX_CACHE_ENTRIES 128
+#define MAX_CACHE_BYTES (16 * 1024 * 1024)
+#define MAX_CACHE_ENTRIES 512
 
 typedef struct CacheEntry
 {
@@ -89,7 +89,8 @@ MakeKey(StringInfo key, const ConformCall *call, Oid source, TupleDesc columns)
 	AppendNumber(key, call->rowType);
 	AppendNumber(key, call->arguments.onError);
 	AppendNumber(key, GetUserId());
-	AppendNumber(key, SettingResolve(SETTING_DATE_ORDER, NULL, NULL));
+	for (Setting setting = FIRST_READING_POLICY; setting <= LAST_READING_POLICY; setting++)
+		AppendNumber(key, SettingResolve(setting, NULL, NULL));
 	AppendString(key, namespace_search_path);
 	for (int i = 0; i < (int) lengthof(call->arguments.policies); i++)
 	{

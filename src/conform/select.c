@@ -147,6 +147,22 @@ RejectionSql(const OutputColumn *column)
 	return problem != NULL ? psprintf("COALESCE(%s, %s)", problem, null) : null;
 }
 
+/* For each column by which a row can be skipped, SQL that gives the ProblemParts if it is. */
+List *
+SelectProblems(const Projection *projection)
+{
+	List *problems = NIL;
+
+	foreach_ptr(OutputColumn, column, projection->columns)
+	{
+		char *rejection = RejectionSql(column);
+
+		if (rejection != NULL)
+			problems = lappend(problems, psprintf("((%s) COLLATE \"default\")", rejection));
+	}
+	return problems;
+}
+
 /*
  * The SELECT of rejects(), with one row for each reason to skip a source row.  The
  * projection must be one that skips, and its source a relation.
@@ -156,15 +172,8 @@ SelectRejectsSql(const Projection *projection)
 {
 	const char *source = projection->source->sql;
 	const char *problem = "\"reconcile problem\".\"reconcile parts\"";
-	List *rows = NIL;
+	List *rows = SelectProblems(projection);
 
-	foreach_ptr(OutputColumn, column, projection->columns)
-	{
-		char *rejection = RejectionSql(column);
-
-		if (rejection != NULL)
-			rows = lappend(rows, psprintf("((%s) COLLATE \"default\")", rejection));
-	}
 	return psprintf(
 		"SELECT pg_catalog.to_jsonb(%s.*), %s[%d], %s[%d], %s[%d], %s[%d] FROM %s, LATERAL (VALUES %s) \"reconcile problem\" (\"reconcile parts\") WHERE NOT (%s) AND %s IS NOT NULL",
 		source, problem, PROBLEM_PATH, problem, PROBLEM_VALUE, problem, PROBLEM_SQLSTATE, problem,

@@ -13,5 +13,6 @@ extern char *SelectCondition(const Projection *projection);
 extern char *SelectSql(const Projection *projection);
 extern char *SelectRejectsSql(const Projection *projection);
 extern char *SelectColumnList(const Projection *projection);
+extern List *SelectProblems(const Projection *projection);
 
 #endif /* RECONCILE_SELECT_H */

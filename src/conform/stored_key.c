@@ -14,6 +14,7 @@
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/rel.h"
 
 #include "compat.h"
@@ -24,18 +25,42 @@
 #include "types/lattice.h"
 #include "types/sqltype.h"
 
+/* Our own casts have this in place of a position in the statement's text. */
+#define CONFORMING_CAST (-0x7263)
+
+static bool
+IsText(Oid type)
+{
+	return type == TEXTOID || type == VARCHAROID;
+}
+
+/*
+ * Look through the labels that keep a value's order: of a domain, a modifier, or between text and
+ * varchar.
+ */
 static Node *
 WithoutLabels(Node *node)
 {
 	while (IsA(node, RelabelType))
-		node = (Node *) ((RelabelType *) node)->arg;
+	{
+		Node *inner = (Node *) ((RelabelType *) node)->arg;
+		Oid from = getBaseType(exprType(inner));
+		Oid to = getBaseType(exprType(node));
+
+		if (from != to && !(IsText(from) && IsText(to)))
+			break;
+		node = inner;
+	}
 	return node;
 }
 
-static SqlType
-TypeOf(const Node *node)
+/* Where the node keeps its position, if it is a cast or a call; otherwise NULL. */
+static int *
+LocationOf(Node *node)
 {
-	return (SqlType){exprType(node), exprTypmod(node)};
+	return IsA(node, FuncExpr)		? &((FuncExpr *) node)->location
+		   : IsA(node, CoerceViaIO) ? &((CoerceViaIO *) node)->location
+									: NULL;
 }
 
 /* The Conversion of a call of reconcile.convert, or NULL for any other node. */
@@ -49,15 +74,18 @@ ConversionOf(const Node *node)
 	if (options == NULL || !IsA(options, Const) || options->constisnull)
 		return NULL;
 	conversion = palloc0(sizeof(Conversion));
-	conversion->from = TypeOf(linitial(call->args));
-	conversion->to = TypeOf(lsecond(call->args));
+	conversion->from = SqlTypeOfExpression(linitial(call->args));
+	conversion->to = SqlTypeOfExpression(lsecond(call->args));
 	ConversionReadOptions(conversion, DatumGetJsonbP(options->constvalue));
-	return conversion->nested == NULL && conversion->options.format == NULL ? conversion : NULL;
+	return conversion->nested == NULL && conversion->options.format == NIL ? conversion : NULL;
 }
 
-/* Copies of the expressions in the indexes of the Var's table. */
+/*
+ * Copies of the expressions that the Var's table is indexed by.  With "all", also its indexes'
+ * predicates and its partition key.
+ */
 static List *
-IndexedExpressions(PlannerInfo *root, const Var *var)
+TableExpressions(PlannerInfo *root, const Var *var, bool all)
 {
 	const RangeTblEntry *entry = planner_rt_fetch(var->varno, root);
 	List *expressions = NIL;
@@ -66,11 +94,14 @@ IndexedExpressions(PlannerInfo *root, const Var *var)
 	if (entry->rtekind != RTE_RELATION)
 		return NIL;
 	table = relation_open(entry->relid, NoLock);
+	if (all && table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+		expressions = copyObjectImpl(RelationGetPartitionKey(table)->partexprs);
 	foreach_oid(oid, RelationGetIndexList(table))
 	{
 		Relation index = index_open(oid, AccessShareLock);
 
 		expressions = list_concat(expressions, RelationGetIndexExpressions(index));
+		expressions = list_concat(expressions, all ? RelationGetIndexPredicate(index) : NIL);
 		index_close(index, NoLock);
 	}
 	relation_close(table, NoLock);
@@ -78,8 +109,8 @@ IndexedExpressions(PlannerInfo *root, const Var *var)
 }
 
 /*
- * The operand of a built-in cast, or of a narrowing whose bad values never get to be compared; or
- * NULL.
+ * The operand of a built-in cast, or of a narrowing; or NULL.  A narrowing that turns bad values
+ * to NULL does not count, since their rows would compare otherwise.
  */
 static Node *
 Operand(Node *node)
@@ -111,8 +142,32 @@ IsSameChain(Node *indexed, Node *value)
 	if (IsA(indexed, Var) || IsA(value, Var))
 		return IsA(indexed, Var) && IsA(value, Var) &&
 			   ((Var *) indexed)->varattno == ((Var *) value)->varattno;
-	return SqlTypeSame(TypeOf(indexed), TypeOf(value)) && Operand(indexed) != NULL &&
-		   IsSameChain(Operand(indexed), Operand(value));
+	return SqlTypeSame(SqlTypeOfExpression(indexed), SqlTypeOfExpression(value)) &&
+		   Operand(indexed) != NULL && IsSameChain(Operand(indexed), Operand(value));
+}
+
+/* A tree walker that looks for this chain of casts. */
+static bool
+HasChain(Node *node, void *value)
+{
+	return node != NULL && ((LocationOf(node) != NULL && IsSameChain(node, value)) ||
+							expression_tree_walker(node, HasChain, value));
+}
+
+/*
+ * Mark the casts in the columns of a conforming SELECT.  Those that users write stay as they are
+ * planned without us.
+ */
+void
+StoredKeyMark(Query *query)
+{
+	foreach_node(TargetEntry, entry, query->targetList)
+	{
+		int *location = LocationOf(WithoutLabels((Node *) entry->expr));
+
+		if (location != NULL)
+			*location = CONFORMING_CAST;
+	}
 }
 
 /* The column under casts that lose nothing.  Only the last of them may leave the integer types. */
@@ -121,6 +176,7 @@ UnderCasts(PlannerInfo *root, Node *value)
 {
 	StoredKey key = {value, .keepsNull = true};
 	List *casts = NIL;
+	bool ours = false;
 	const Var *var;
 
 	for (; key.column != NULL && !IsA(WithoutLabels(key.column), Var);
@@ -137,16 +193,20 @@ UnderCasts(PlannerInfo *root, Node *value)
 	{
 		const Conversion *narrowing = ConversionOf(cast);
 
+		ours |= narrowing != NULL || *LocationOf(cast) == CONFORMING_CAST;
+		if (key.type == FLOAT4OID && exprType(cast) != FLOAT8OID)
+			return (StoredKey){NULL};
 		if (narrowing != NULL)
 			key.keepsNull &= !narrowing->nullOnError;
-		else if (!CastIsSafe(CastClassify(SqlTypeOf(key.type), TypeOf(cast))) ||
-				 (!SqlTypeIsInteger(TypeOf(cast)) && exprType(cast) != exprType(linitial(casts))))
+		else if (!CastIsSafe(CastClassify(SqlTypeOf(key.type), SqlTypeOfExpression(cast))) ||
+				 (!SqlTypeIsInteger(SqlTypeOfExpression(cast)) &&
+				  exprType(cast) != exprType(linitial(casts))))
 			return (StoredKey){NULL};
 	}
-	foreach_ptr(Node, indexed, IndexedExpressions(root, var))
-		if (IsSameChain(indexed, value))
-			return (StoredKey){NULL};
-	return key;
+
+	/* If an index or a partition key has the cast, the planner does better with that. */
+	return ours && !HasChain((Node *) TableExpressions(root, var, true), value) ? key
+																				: (StoredKey){NULL};
 }
 
 /* Does reconcile.parsed give NULL for each of the conversion's "nullIf" strings anyway? */
@@ -170,14 +230,15 @@ UnderParsing(PlannerInfo *root, const FuncExpr *call, const Conversion *conversi
 {
 	const Var *var = (Var *) WithoutLabels(linitial(call->args));
 
-	if (!IsA(var, Var) || var->varlevelsup != 0 || conversion->options.exact)
+	if (!IsA(var, Var) || var->varlevelsup != 0 || conversion->options.exact ||
+		conversion->options.numbers != NUMBERS_PLAIN)
 		return (StoredKey){NULL};
-	foreach_ptr(FuncExpr, indexed, IndexedExpressions(root, var))
+	foreach_ptr(FuncExpr, indexed, TableExpressions(root, var, false))
 	{
 		Node **text;
 
-		if (!CatalogsCallsOwn((Node *) indexed, "parsed") ||
-			!SqlTypeSame(TypeOf(lsecond(indexed->args)), conversion->to) ||
+		if (!CatalogsCallsOwn((Node *) indexed, "parsed") || !IsA(lsecond(indexed->args), Const) ||
+			!SqlTypeSame(SqlTypeOfExpression(lsecond(indexed->args)), conversion->to) ||
 			!IsSameChain(linitial(indexed->args), (Node *) var) || !SentinelsAreBad(conversion))
 			continue;
 		text = (Node **) &linitial(indexed->args);
@@ -189,15 +250,17 @@ UnderParsing(PlannerInfo *root, const FuncExpr *call, const Conversion *conversi
 	return (StoredKey){NULL};
 }
 
-/* What can stand for the value, which the planner has simplified. */
+/*
+ * The stored column or indexed expression that compares and sorts as this simplified expression
+ * does.
+ */
 StoredKey
 StoredKeyOf(PlannerInfo *root, Node *value)
 {
 	Node *bare = WithoutLabels(value);
 	const Conversion *conversion = ConversionOf(bare);
 
-	if (conversion != NULL &&
-		(conversion->from.oid == TEXTOID || conversion->from.oid == VARCHAROID))
+	if (conversion != NULL && IsText(conversion->from.oid))
 		return UnderParsing(root, (FuncExpr *) bare, conversion);
 	return UnderCasts(root, value);
 }

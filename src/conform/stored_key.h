@@ -15,5 +15,6 @@ typedef struct StoredKey
 } StoredKey;
 
 extern StoredKey StoredKeyOf(PlannerInfo *root, Node *value);
+extern void StoredKeyMark(Query *query);
 
 #endif /* RECONCILE_STORED_KEY_H */

@@ -104,24 +104,13 @@ WriteTarget(void *arg)
 {
 	BuildItem *item = arg;
 	const Contract *contract = item->contract;
-	WriteRequest request = {
-		.target = contract->name.sql,
-		.source = contract->source.sql,
-		.mode = SettingResolve(SETTING_OUTPUT_MODE, NULL, &item->policies),
-		.partition = contract->partition,
-		.requested = contract->requested,
-		.governs = true,
-		.dateOrder = SettingValueName(SETTING_DATE_ORDER,
-									  SettingResolve(SETTING_DATE_ORDER, NULL, &item->policies))};
-
-	/* The frozen policies are passed as arguments, so that they beat the session's settings. */
-	for (size_t i = 0; i < lengthof(request.arguments.policies); i++)
-	{
-		Setting setting = SETTING_OUTPUT_COLUMN_POLICY + i;
-
-		request.arguments.policies[i] =
-			pstrdup(SettingValueName(setting, SettingResolve(setting, NULL, &item->policies)));
-	}
+	WriteRequest request = {.target = contract->name.sql,
+							.source = contract->source.sql,
+							.mode = SettingResolve(SETTING_OUTPUT_MODE, NULL, &item->policies),
+							.partition = contract->partition,
+							.requested = contract->requested,
+							.governs = true,
+							.policies = &item->policies};
 
 	/*
 	 * Lock the table, and then check that the contract's owner still owns it, which the lock

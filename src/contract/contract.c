@@ -23,7 +23,8 @@
 static const Setting frozenSettings[] = {
 	SETTING_MIGRATION_POLICY,	SETTING_MIGRATION_STRATEGY, SETTING_OUTPUT_COLUMN_POLICY,
 	SETTING_OUTPUT_TYPE_POLICY, SETTING_OUTPUT_CHAR_POLICY, SETTING_OUTPUT_MODE,
-	SETTING_VERIFY_POLICY,		SETTING_BUILD_POLICY,		SETTING_DATE_ORDER};
+	SETTING_VERIFY_POLICY,		SETTING_BUILD_POLICY,		SETTING_DATE_ORDER,
+	SETTING_LOSSY_VALUES,		SETTING_NAME_MATCHING,		SETTING_DECIMAL_MARK};
 
 ContractName
 ContractNameMake(const char *schema, const char *table)
@@ -44,11 +45,7 @@ ContractFreezePolicies(const Policies *policies)
 		Setting setting = frozenSettings[i];
 		int value = SettingResolve(setting, NULL, policies);
 
-		/*
-		 * The default date order is left out.  Contracts from before that policy lack the key, and
-		 * registering one again unchanged must not give it a new version.
-		 */
-		if (setting != SETTING_DATE_ORDER || value != DATES_SESSION)
+		if (SettingIsWorthStoring(setting, value))
 			JsonAddString(&json, SettingDocumentKey(setting), SettingValueName(setting, value));
 	}
 	JsonEndObject(&json);
@@ -77,7 +74,7 @@ ContractSchema(const Contract *contract)
 		schema->policies.given[setting] = true;
 		schema->policies.values[setting] = SettingParse(setting, JsonText(value), key);
 	}
-	SettingsAssumeDefault(&schema->policies, SETTING_DATE_ORDER);
+	SettingsAssumeReadingDefaults(&schema->policies);
 	return schema;
 }
 

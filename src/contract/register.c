@@ -180,11 +180,13 @@ KeepReadingKeys(Schema *now, const Schema *before)
 		column->computeSql = field->computeSql;
 		column->from = field->from;
 		column->nullIf = field->nullIf;
+		column->rescue = field->rescue;
 		if (!SqlTypeIsString(SqlTypeItem(column->type->sql)))
 			column->format = field->format;
 		if (column->type->sql.oid == JSONBOID && MergeLivesInJson(field->type))
 			column->type = field->type;
 	}
+	now->nullIf = before->nullIf;
 	now->policiesJson = before->policiesJson;
 	now->caseSensitive |= before->caseSensitive;
 }

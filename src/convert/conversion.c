@@ -22,6 +22,7 @@
 #include "convert/sentinel.h"
 #include "server/json.h"
 #include "types/lattice.h"
+#include "server/strings.h"
 
 /* Is the type's text the same under all settings, so that a plain cast to text will do? */
 static bool
@@ -112,8 +113,15 @@ OptionsSql(const Conversion *conversion)
 		JsonAddInteger(&json, "pad", options->pad);
 	if (options->nullIf != NIL)
 		JsonAddStrings(&json, "nullIf", options->nullIf);
-	if (options->format != NULL)
-		JsonAddString(&json, "format", options->format);
+	if (list_length(options->format) == 1)
+		JsonAddString(&json, "format", linitial(options->format));
+	else if (options->format != NIL)
+		JsonAddStrings(&json, "format", options->format);
+	if (options->numbers != NUMBERS_PLAIN)
+		JsonAddString(&json, "decimalMark",
+					  SettingValueName(SETTING_DECIMAL_MARK, options->numbers == NUMBERS_COMMA
+																 ? DECIMAL_COMMA
+																 : DECIMAL_POINT));
 	if (conversion->nested != NULL)
 		JsonAddJsonb(&json, "nested", conversion->nested);
 	if (conversion->checkNulls)
@@ -154,8 +162,15 @@ ReadOption(Conversion *conversion, const char *key, JsonbValue *value)
 		options->truncate = pg_strtoint32(JsonText(value));
 	else if (strcmp(key, "pad") == 0)
 		options->pad = pg_strtoint32(JsonText(value));
+	else if (strcmp(key, "format") == 0 && JsonIsArray(value) &&
+			 !StringsContain(ReadStrings(value), ""))
+		options->format = ReadStrings(value);
 	else if (strcmp(key, "format") == 0 && JsonText(value)[0] != '\0')
-		options->format = JsonText(value);
+		options->format = list_make1(JsonText(value));
+	else if (strcmp(key, "decimalMark") == 0)
+		options->numbers = SettingParse(SETTING_DECIMAL_MARK, JsonText(value), key) == DECIMAL_COMMA
+							   ? NUMBERS_COMMA
+							   : NUMBERS_POINT;
 	else if (strcmp(key, "nested") == 0)
 		conversion->nested = JsonbValueToJsonb(value);
 	else if (strcmp(key, "checkNulls") == 0)

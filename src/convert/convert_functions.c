@@ -23,17 +23,13 @@
 #include "server/json.h"
 #include "server/marks.h"
 #include "types/sqltype.h"
+#include "convert/rescue.h"
 
 PG_FUNCTION_INFO_V1(reconcile_convert);
 PG_FUNCTION_INFO_V1(reconcile_convert_problem);
 PG_FUNCTION_INFO_V1(reconcile_convert_support);
 PG_FUNCTION_INFO_V1(reconcile_parsed);
-
-static SqlType
-ArgumentType(const FuncExpr *call, int n)
-{
-	return (SqlType){exprType(list_nth(call->args, n)), exprTypmod(list_nth(call->args, n))};
-}
+PG_FUNCTION_INFO_V1(reconcile_rescued);
 
 /* The converter for a call of convert or one of its siblings. */
 static Converter *
@@ -45,7 +41,8 @@ Find(const FuncExpr *call, MemoryContext context)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("conversion options must be a constant"),
 				errhint("Let conform_sql or plan write this call."));
-	return ConverterFind(ArgumentType(call, 0), ArgumentType(call, 1),
+	return ConverterFind(SqlTypeOfExpression(list_nth(call->args, 0)),
+						 SqlTypeOfExpression(list_nth(call->args, 1)),
 						 DatumGetJsonbP(options->constvalue), context);
 }
 
@@ -69,6 +66,17 @@ ConverterOf(FunctionCallInfo fcinfo)
 	return function->fn_extra;
 }
 
+/*
+ * The calls of one execution share their fn_mcxt.  A cursor or a function may run another at the
+ * same time, under other settings.
+ */
+static inline ErrorData *
+ApplyToCall(Converter *converter, FunctionCallInfo fcinfo, bool catches)
+{
+	converter->key.execution = fcinfo->flinfo->fn_mcxt;
+	return ConverterApply(converter, PG_GETARG_DATUM(0), PG_ARGISNULL(0), catches);
+}
+
 Datum
 reconcile_convert(PG_FUNCTION_ARGS)
 {
@@ -77,8 +85,7 @@ reconcile_convert(PG_FUNCTION_ARGS)
 
 	if (!PG_ARGISNULL(0) && ConverterReadQuickly(converter, PG_GETARG_DATUM(0), &result))
 		return result;
-	if (ConverterApply(converter, PG_GETARG_DATUM(0), PG_ARGISNULL(0),
-					   converter->conversion.nullOnError) != NULL)
+	if (ApplyToCall(converter, fcinfo, converter->conversion.nullOnError) != NULL)
 	{
 		/* The bad value becomes NULL, unless a domain forbids that too. */
 		converter = ConverterOf(fcinfo);
@@ -115,7 +122,7 @@ reconcile_convert_problem(PG_FUNCTION_ARGS)
 
 	if (!PG_ARGISNULL(0) && ConverterReadQuickly(converter, PG_GETARG_DATUM(0), &result))
 		PG_RETURN_NULL();
-	error = ConverterApply(converter, PG_GETARG_DATUM(0), PG_ARGISNULL(0), true);
+	error = ApplyToCall(converter, fcinfo, true);
 	if (error == NULL)
 		PG_RETURN_NULL();
 	return Problem(&converter->trace, error);
@@ -133,11 +140,33 @@ reconcile_parsed(PG_FUNCTION_ARGS)
 
 	if (function->fn_extra == NULL)
 		function->fn_extra =
-			ConverterOfParsed(ArgumentType((FuncExpr *) function->fn_expr, 1), function->fn_mcxt);
+			ConverterOfParsed(SqlTypeOfExpression(lsecond(((FuncExpr *) function->fn_expr)->args)),
+							  function->fn_mcxt);
 	converter = function->fn_extra;
 	fcinfo->isnull = ConverterApply(converter, PG_GETARG_DATUM(0), PG_ARGISNULL(0), true) != NULL ||
 					 converter->isnull;
 	return fcinfo->isnull ? (Datum) 0 : converter->value;
+}
+
+/*
+ * What no field reads of a row; see rescue.c.  The paths are a constant, so they are prepared once.
+ */
+Datum
+reconcile_rescued(PG_FUNCTION_ARGS)
+{
+	FmgrInfo *function = fcinfo->flinfo;
+	Jsonb *result;
+
+	if (function->fn_extra == NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(function->fn_mcxt);
+
+		function->fn_extra = RescuePrepare(PG_GETARG_JSONB_P(0));
+		MemoryContextSwitchTo(previous);
+	}
+	result = RescueApply(function->fn_extra, PG_GETARG_DATUM(1));
+	fcinfo->isnull = result == NULL;
+	return PointerGetDatum(result);
 }
 
 /*

@@ -24,6 +24,7 @@
 #include "compat.h"
 #include "convert/converter.h"
 #include "server/errors.h"
+#include "server/json.h"
 
 /*
  * Compiling would add a tenth to the time of a prepared key lookup, so a connection keeps
@@ -40,8 +41,10 @@ static Converter *kept[KEPT_SLOTS];
 /* Counts the changes to pg_cast, the only catalog that can put a pure converter out of date. */
 static uint64 castsVersion = 0;
 
+#define CHECKED_SLOTS 256
+
 /* The values that have been checked for the row at hand, by the hash of their conversion. */
-static RowCacheEntry *checked[KEPT_SLOTS];
+static RowCacheEntry *checked[CHECKED_SLOTS];
 
 static void
 OnCastChange(Datum arg, int cache, uint32 hash)
@@ -63,7 +66,7 @@ CompileShortcut(Converter *converter)
 	Oid from = getBaseType(conversion->from.oid);
 	int limit = SqlTypeCharLength(conversion->to);
 
-	if (converter->domain || conversion->nested != NULL || options->format != NULL ||
+	if (converter->domain || conversion->nested != NULL || options->format != NIL ||
 		converter->usersCast || SqlTypeIsJson(conversion->to))
 		return;
 	converter->quick = QuickFor(conversion->to, options);
@@ -90,7 +93,7 @@ CompileCacheKey(Converter *converter)
 						   2 * sizeof(SqlType));
 	appendBinaryStringInfo(&work, (char *) converter->options, (int) VARSIZE(converter->options));
 	converter->key = (RowCacheKey){work.data, work.len};
-	converter->slot = &checked[hash_bytes((unsigned char *) work.data, work.len) % KEPT_SLOTS];
+	converter->slot = &checked[hash_bytes((unsigned char *) work.data, work.len) % CHECKED_SLOTS];
 	get_typlenbyval(conversion->from.oid, &converter->key.length, &converter->key.byValue);
 	get_typlenbyval(conversion->to.oid, &converter->resultLength, &converter->resultByValue);
 }
@@ -205,6 +208,13 @@ ConverterFind(SqlType from, SqlType to, Jsonb *options, MemoryContext context)
 	return converter;
 }
 
+/* A converter without options. */
+Converter *
+ConverterOfPlain(SqlType from, SqlType to, MemoryContext context)
+{
+	return ConverterFind(from, to, JsonOfText("{\"path\": \"value\"}"), context);
+}
+
 /* The converter behind reconcile.parsed. */
 Converter *
 ConverterOfParsed(SqlType to, MemoryContext context)
@@ -216,10 +226,7 @@ ConverterOfParsed(SqlType to, MemoryContext context)
 			errmsg("reconcile.parsed cannot give type %s", SqlTypeName(to)),
 			errhint(
 				"It reads numbers, booleans and uuids, whose text means the same under all settings."));
-	return ConverterFind(
-		SqlTypeOf(TEXTOID), to,
-		DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum("{\"path\": \"value\"}"))),
-		context);
+	return ConverterOfPlain(SqlTypeOf(TEXTOID), to, context);
 }
 
 /* Free a converter now, unless it is a kept one. */
@@ -276,7 +283,7 @@ ConvertInSubtransaction(void *converter)
 
 /*
  * Convert without a subtransaction, and return the error or NULL.  Catching it is safe in
- * the two cases where ConverterApply calls this: the converter is pure, so there is nothing
+ * the two cases where ConvertCatching calls this: the converter is pure, so there is nothing
  * to clean up, or the error is about to be thrown again.
  */
 static ErrorData *

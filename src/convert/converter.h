@@ -80,5 +80,6 @@ extern Converter *ConverterFind(SqlType from, SqlType to, Jsonb *options, Memory
 extern Converter *ConverterOfParsed(SqlType to, MemoryContext context);
 extern void ConverterRelease(Converter *converter);
 extern ErrorData *ConverterApply(Converter *converter, Datum value, bool isnull, bool catches);
+extern Converter *ConverterOfPlain(SqlType from, SqlType to, MemoryContext context);
 
 #endif /* RECONCILE_CONVERTER_H */

@@ -25,14 +25,17 @@
 #include "convert/parse.h"
 #include "convert/quick.h"
 #include "types/pattern.h"
-#include "types/pattern_number.h"
-#include "types/pattern_time.h"
+#include "types/text_format.h"
+#include "convert/number_text.h"
+#include "server/strings.h"
 
 struct ValueParser
 {
 	SqlType to;
 	bool exact;
 	bool verbatim;
+	NumberStyle numbers;	   /* NUMBERS_PLAIN also where the type is no number */
+	bool keepsZeros;		   /* in those styles, 007 is refused */
 	DateOrderPolicy dateOrder; /* DATES_SESSION also where the type holds no dates */
 	const char *warnPath;	   /* set where a date that could be swapped deserves a warning */
 	Quick quick;
@@ -44,9 +47,8 @@ struct ValueParser
 	int32 rowOfTexts; /* the modifier of a record type with a text for each part */
 
 	/* These are set only if the field has a "format". */
-	const char *format;
-	NumberPattern *number; /* exactly one of number and time is set */
-	TimePattern *time;
+	List *formats; /* TextFormats */
+	bool onlyEpochs;
 	ValueCast *finish; /* from the pattern's numeric or timestamp to the wanted type */
 };
 
@@ -122,21 +124,24 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 	Assert(!SqlTypeIsString(to));
 	parser->to = to;
 	parser->exact = options->exact || (to.oid == CHAROID && !options->cut);
-	parser->verbatim = options->verbatim && (SqlTypeIsInteger(to) || to.oid == BOOLOID ||
-											 (to.oid == UUIDOID && options->canonical) ||
-											 SqlTypeSame(to, SqlTypeOf(NUMERICOID)));
+	parser->numbers = SqlTypeIsNumber(to) ? options->numbers : NUMBERS_PLAIN;
+	parser->keepsZeros = options->verbatim;
+	parser->verbatim =
+		options->verbatim && options->numbers == NUMBERS_PLAIN &&
+		(SqlTypeIsInteger(to) || to.oid == BOOLOID || (to.oid == UUIDOID && options->canonical) ||
+		 SqlTypeSame(to, SqlTypeOf(NUMERICOID)));
 	if (HoldsDates(to))
 	{
 		parser->dateOrder = options->dateOrder;
 		parser->warnPath = options->dateOrder == DATES_SESSION ? options->path : NULL;
 	}
-	if (options->format == NULL)
+	if (options->format == NIL)
 		parser->quick = QuickFor(to, options);
 	getTypeInputInfo(to.oid, &function, &parser->inputParameter);
 	fmgr_info(function, &parser->input);
 	if (options->exact)
 		PrepareParts(parser);
-	if (options->format != NULL && !OidIsValid(SqlTypeElement(to).oid))
+	if (options->format != NIL && !OidIsValid(SqlTypeElement(to).oid))
 	{
 		/*
 		 * The last step need not be exact for a float, whose text means the nearest value, nor for
@@ -153,12 +158,13 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("type %s cannot be read by a format", SqlTypeName(to)),
 					errhint("A format is for dates, times, timestamps and numbers."));
-		parser->format = options->format;
-		if (SqlTypeIsNumber(to))
-			parser->number = NumberPatternCreate(options->format);
-		else
-			parser->time = TimePatternCreate(options->format);
-		parser->finish = ValueCastCreate(SqlTypeOf(parser->number != NULL	  ? NUMERICOID
+		parser->onlyEpochs = true;
+		foreach_ptr(char, format, options->format)
+		{
+			parser->formats = lappend(parser->formats, TextFormatCreate(format, to));
+			parser->onlyEpochs &= TextFormatEpochUnit(format) != 0;
+		}
+		parser->finish = ValueCastCreate(SqlTypeOf(SqlTypeIsNumber(to)		  ? NUMERICOID
 												   : to.oid == TIMESTAMPTZOID ? TIMESTAMPTZOID
 																			  : TIMESTAMPOID),
 										 to, &finish);
@@ -166,27 +172,68 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 	return parser;
 }
 
+/*
+ * Read by the first format that fits.  The server's own error is the best one if there is only one.
+ */
+static FormattedValue
+ReadFormatted(const ValueParser *parser, const char *string)
+{
+	bool alone = list_length(parser->formats) == 1;
+	FormattedValue read;
+	List *texts = NIL;
+
+	foreach_ptr(TextFormat, format, parser->formats)
+	{
+		if ((alone ? TextFormatRead : TextFormatTry)(format, string, &read))
+			return read;
+		texts = lappend(texts, unconstify(char *, format->text));
+	}
+	ereport(ERROR,
+			errcode(SqlTypeIsNumber(parser->to) ? ERRCODE_INVALID_TEXT_REPRESENTATION
+												: ERRCODE_INVALID_DATETIME_FORMAT),
+			errmsg("value \"%s\" does not fit the format \"%s\"", string,
+				   StringsJoin(texts, "\" or \"")));
+}
+
 static Datum
 ParseByFormat(ValueParser *parser, const char *string, bool *isnull)
 {
 	bool zoned = parser->to.oid == TIMESTAMPTZOID;
-	Moment moment = {0};
-	Datum value = 0;
+	FormattedValue read = ReadFormatted(parser, string);
+	Datum value = read.number;
 
-	if (parser->number != NULL ? !NumberPatternRead(parser->number, string, &value)
-							   : !TimePatternRead(parser->time, string, zoned, &moment))
-		ereport(ERROR,
-				errcode(parser->number != NULL ? ERRCODE_INVALID_TEXT_REPRESENTATION
-											   : ERRCODE_INVALID_DATETIME_FORMAT),
-				errmsg("value \"%s\" does not fit the format \"%s\"", string, parser->format));
-	if (parser->number == NULL)
+	if (value == (Datum) 0)
 	{
 		/* As without a format, a type that has no zone takes the time as it is written. */
-		value = TimestampGetDatum(zoned ? moment.instant : moment.local);
-		if (parser->exact && !zoned && moment.instant != moment.local)
-			GuardRefuse(string, SqlTypePrint(TIMESTAMPOID, value));
+		value = TimestampGetDatum(zoned ? read.moment.instant : read.moment.local);
+		if (parser->exact && (read.rounded || (!zoned && read.moment.instant != read.moment.local)))
+			GuardRefuse(string, SqlTypePrint(zoned ? TIMESTAMPTZOID : TIMESTAMPOID, value));
 	}
 	return ValueCastApply(parser->finish, value, isnull);
+}
+
+/*
+ * A number as people write it, in the spelling of the server.  An integer may have decimals that
+ * are all zero.
+ */
+static char *
+PlainNumber(const ValueParser *parser, char *string)
+{
+	NumberText number;
+
+	if (!NumberTextRead(string, parser->numbers, &number))
+	{
+		if (parser->numbers == NUMBERS_COMMA && strchr(string, '.') != NULL)
+			ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+					errmsg("value \"%s\" is not a number with a decimal comma", string));
+		return string;
+	}
+	if (parser->keepsZeros && number.leadingZero)
+		ereport(ERROR, errcode(ERRCODE_VALUE_CHANGED),
+				errmsg("value \"%s\" would lose its leading zeros", string));
+	if (number.scale == 0 && !number.exponent && SqlTypeIsInteger(parser->to))
+		number.digits[number.wholeLength] = '\0';
+	return number.plain;
 }
 
 /*
@@ -312,8 +359,14 @@ ValueParse(ValueParser *parser, char *string, bool *isnull)
 		GuardRefuse(string, "NULL");
 	if (*isnull)
 		return (Datum) 0;
-	if (parser->format != NULL)
+
+	/*
+	 * An epoch is a number.  A feed that has epochs in some rows may spell out the time in others.
+	 */
+	if (parser->formats != NIL && !(parser->onlyEpochs && TextFormatIsSpelled(string)))
 		return ParseByFormat(parser, string, isnull);
+	if (parser->numbers != NUMBERS_PLAIN)
+		string = PlainNumber(parser, string);
 	if (parser->dateOrder != DATES_SESSION)
 		return ParseInOrder(parser, string);
 

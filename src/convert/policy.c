@@ -150,6 +150,30 @@ PolicyDecide(const RowPolicies *policies, SqlType from, SqlType *to, CastKind ki
 	return verdict;
 }
 
+/* How the reading policies have numbers read. */
+NumberStyle
+PolicyNumberStyle(const Policies *policies)
+{
+	if (SettingResolve(SETTING_DECIMAL_MARK, NULL, policies) == DECIMAL_COMMA)
+		return NUMBERS_COMMA;
+	return SettingResolve(SETTING_LOSSY_VALUES, NULL, policies) == LOSSY_REJECT ? NUMBERS_POINT
+																				: NUMBERS_PLAIN;
+}
+
+/*
+ * The document's policies.  A late-binding view keeps the reading policies that it was made with,
+ * whatever its reader has set.
+ */
+Policies
+PolicyStated(const Schema *requested)
+{
+	Policies stated = requested->policies;
+
+	if (requested->keepShape)
+		SettingsAssumeReadingDefaults(&stated);
+	return stated;
+}
+
 /*
  * The policies in force: each from the call's argument, or else the document, or else the
  * setting.  "arguments" holds the column, type and char policy, each of which may be NULL.
@@ -159,15 +183,15 @@ RowPolicies
 PolicyResolve(const Schema *requested, bool input, char *const *arguments)
 {
 	Setting first = input ? SETTING_INPUT_COLUMN_POLICY : SETTING_OUTPUT_COLUMN_POLICY;
-	Policies stated = requested->policies;
-	const Policies *policies = &stated;
+	Policies stated = PolicyStated(requested);
+	bool loose = SettingResolve(SETTING_NAME_MATCHING, NULL, &stated) == MATCHING_LOOSE;
 
-	/* A late-binding view keeps the date order it was made with, whatever its reader has set. */
-	if (requested->keepShape)
-		SettingsAssumeDefault(&stated, SETTING_DATE_ORDER);
-	return (RowPolicies){SettingResolve(first, arguments[0], policies),
-						 SettingResolve(first + 1, arguments[1], policies),
-						 SettingResolve(first + 2, arguments[2], policies),
-						 requested->caseSensitive,
-						 SettingResolve(SETTING_DATE_ORDER, NULL, policies)};
+	return (RowPolicies){SettingResolve(first, arguments[0], &stated),
+						 SettingResolve(first + 1, arguments[1], &stated),
+						 SettingResolve(first + 2, arguments[2], &stated),
+						 loose && !requested->caseSensitive ? NAMES_LOOSE
+															: NameRuleOf(requested->caseSensitive),
+						 SettingResolve(SETTING_DATE_ORDER, NULL, &stated),
+						 SettingResolve(SETTING_LOSSY_VALUES, NULL, &stated) == LOSSY_REJECT,
+						 PolicyNumberStyle(&stated)};
 }

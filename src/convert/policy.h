@@ -6,7 +6,7 @@
 #define RECONCILE_POLICY_H
 
 #include "convert/value.h"
-#include "schema/schema.h"
+#include "schema/names.h"
 #include "types/lattice.h"
 
 /* The policies for conforming rows, and the fields inside their values. */
@@ -15,8 +15,10 @@ typedef struct RowPolicies
 	ColumnPolicy columns;
 	TypePolicy types;
 	CharPolicy chars;
-	bool caseSensitive;
+	NameRule names;
 	DateOrderPolicy dateOrder;
+	bool exact; /* lossy_values is REJECT */
+	NumberStyle numbers;
 } RowPolicies;
 
 typedef enum Verdict
@@ -33,5 +35,7 @@ extern bool PolicyForbidsRounding(const RowPolicies *policies);
 extern Verdict PolicyDecide(const RowPolicies *policies, SqlType from, SqlType *to, CastKind kind,
 							ValueOptions *options);
 extern RowPolicies PolicyResolve(const Schema *requested, bool input, char *const *arguments);
+extern NumberStyle PolicyNumberStyle(const Policies *policies);
+extern Policies PolicyStated(const Schema *requested);
 
 #endif /* RECONCILE_POLICY_H */

@@ -69,7 +69,7 @@ ReadDecimal(const Quick *quick, const char *string, int length, Decimal *decimal
 		digits = digits * 10 + (*at - '0');
 	if (at == first || (quick->verbatim && *first == '0' && at - first > 1))
 		return false;
-	if (at + 1 < end && *at == '.')
+	if (at + 1 < end && *at == quick->point)
 		for (at++; at < end && IsDigit(*at); at++, scale++)
 			digits = digits * 10 + (*at - '0');
 	*decimal = (Decimal){digits, scale, first != string};
@@ -334,7 +334,7 @@ PrepareNumeric(Quick *quick, SqlType to)
 Quick
 QuickFor(SqlType to, const ValueOptions *options)
 {
-	Quick quick = {NULL, to.oid, options->verbatim,
+	Quick quick = {NULL, to.oid, options->verbatim, options->numbers == NUMBERS_COMMA ? ',' : '.',
 				   .scale = to.typmod >= 0 ? Min(to.typmod, MAX_TIMESTAMP_PRECISION)
 										   : MAX_TIMESTAMP_PRECISION};
 

@@ -19,6 +19,7 @@ struct Quick
 	QuickReader read; /* NULL if the type has none */
 	Oid type;
 	bool verbatim; /* as in ValueOptions */
+	char point;	   /* the decimal mark */
 	int64 max;	   /* of an integer type */
 	int whole;	   /* the most digits before the point, and after it */
 	int scale;

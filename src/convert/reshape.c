@@ -298,6 +298,7 @@ CompileLeaf(Reshaper *node, SqlType from, const Field *field)
 							.nullIf = field->nullIf,
 							.format = field->format,
 							.dateOrder = shared->conversion->options.dateOrder,
+							.numbers = shared->conversion->options.numbers,
 							.path = node->path};
 	SqlType to = node->wanted->sql;
 	bool dynamic = node->toJson && from.oid == JSONBOID;
@@ -317,22 +318,23 @@ CompileLeaf(Reshaper *node, SqlType from, const Field *field)
 	 */
 	if (dynamic || !node->toJson)
 		policies.types = TYPES_CAST_ALWAYS;
-	if (PolicyDecide(&policies, from, &to, CastClassify(from, to), &options) == VERDICT_ERROR)
+	if (PolicyDecide(&policies, from, &to, CastClassifyFormatted(from, to, field->format != NIL),
+					 &options) == VERDICT_ERROR)
 		ereport(ERROR, errcode(ERRCODE_CANNOT_COERCE),
 				errmsg("field \"%s\" is %s, not %s", node->path, SqlTypeName(from),
 					   TypeSql(node->wanted)));
+	if (options.exact)
+		options.truncate = 0;
 	if (!node->toJson)
 	{
 		to = node->wanted->sql;
-		if (options.exact)
-			options.truncate = 0;
 		options.exact |= PolicyForbidsRounding(&shared->policies) &&
 						 !SqlTypeIsString(SqlTypeItem(to)) && !CastIsSafe(CastClassify(from, to));
 	}
 	if (dynamic)
 	{
 		node->method = ReshapeJsonLeaf;
-		node->keepsText = !SqlTypeIsString(to) && !SqlTypeIsNumber(to) && field->format == NULL;
+		node->keepsText = !SqlTypeIsString(to) && !SqlTypeIsNumber(to) && field->format == NIL;
 		options.exact |= shared->policies.types != TYPES_CAST_ALWAYS && !SqlTypeIsString(to);
 	}
 
@@ -511,8 +513,7 @@ ReadObject(const Reshaper *node, const JsonbValue *object, List **pairs)
 		row.values[position] = PointerGetDatum(JsonbValueToJsonb(&member->value));
 		row.nulls[position] = member->value.type == jbvNull;
 	}
-	*pairs = MatchFields(fields, node->members->fields, node->shared->policies.caseSensitive,
-						 node->path);
+	*pairs = MatchFields(fields, node->members->fields, node->shared->policies.names, node->path);
 	return row;
 }
 
@@ -556,12 +557,13 @@ static bool
 KeepsExtra(const Reshaper *node, const Field *extra, bool isnull)
 {
 	Verdict verdict = PolicyForExtra(&node->shared->policies);
+	bool kept = verdict == VERDICT_LEAVE && node->toJson;
 
 	if (verdict == VERDICT_ERROR)
 		Fail(node, extra, ERRCODE_INVALID_PARAMETER_VALUE, "is not requested");
-	if (node->shared->conversion->options.exact && !isnull)
+	if (node->shared->conversion->options.exact && !isnull && !kept)
 		Fail(node, extra, ERRCODE_VALUE_CHANGED, "is not requested, and its value would be lost");
-	return verdict == VERDICT_LEAVE && node->toJson;
+	return kept;
 }
 
 /*
@@ -655,7 +657,7 @@ AttributeFields(const Reshaper *node)
 
 	foreach_ptr(FieldPair, pair,
 				MatchFields(CatalogType(node->wanted->sql)->fields, node->wanted->fields,
-							node->shared->policies.caseSensitive, node->path))
+							node->shared->policies.names, node->path))
 	{
 		Field *field;
 
@@ -714,7 +716,7 @@ CompileStruct(Reshaper *node, const DataType *from)
 
 	state->from = RowTypeOf(node, from);
 	state->pairs =
-		MatchFields(from->fields, state->fields, node->shared->policies.caseSensitive, node->path);
+		MatchFields(from->fields, state->fields, node->shared->policies.names, node->path);
 	foreach_ptr(FieldPair, pair, state->pairs)
 	{
 		if (pair->requested != NULL)
@@ -737,25 +739,28 @@ ReshaperCreate(const Conversion *conversion, Trace *trace)
 	Reshaping *shared = palloc(sizeof(Reshaping));
 
 	/*
-	 * The document is one that we printed.  A type of the reader's must not take a built-in one's
-	 * place, and see the values.
+	 * The document is one that we printed.  A type or function of the reader's must not take a
+	 * built-in one's place, and see the values.
 	 */
 	int level = SessionPinCatalogFirst();
 	Schema *schema = BindDocument(conversion->nested);
 	Field *field = list_length(schema->fields) == 1 ? linitial(schema->fields) : NULL;
+	Reshaper *reshaper;
 
-	SessionUnpin(level);
 	if (field == NULL || !SqlTypeSame(field->type->sql, conversion->to))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("the conversion of \"%s\" does not give %s", conversion->path,
 					   SqlTypeName(conversion->to)),
 				errhint("If a type has been renamed, create the view again."));
+	SettingsAssumeReadingDefaults(&schema->policies);
 	field->nullIf = conversion->options.nullIf;
 	field->format = conversion->options.format;
 	*shared = (Reshaping){conversion, PolicyResolve(schema, false, (char *[]){NULL, NULL, NULL}),
 						  trace, true};
-	return Compile(shared, CatalogType(SqlTypeBase(conversion->from)), field, field->type, false,
-				   conversion->path);
+	reshaper = Compile(shared, CatalogType(SqlTypeBase(conversion->from)), field, field->type,
+					   false, conversion->path);
+	SessionUnpin(level);
+	return reshaper;
 }
 
 /* Does SqlTypeIsPure hold for all its types, and does it evaluate no default? */

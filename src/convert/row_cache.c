@@ -5,7 +5,7 @@
  * The conversions of one row are separate calls, but may need the same work: ten fields come from
  * one TOASTed value, and a value that 'skip' has checked is converted next.  An entry lives in the
  * executor's memory context for that row, and goes when that is reset.  It is found by the bytes
- * of its input, so it can never be another row's.
+ * of its input, and never by their address, which the next row may have too.
  */
 #include "postgres.h"
 
@@ -47,7 +47,9 @@ RowCacheStore(RowCacheEntry **slot, const RowCacheKey *key, NullableDatum result
 	entry->callback = (MemoryContextCallback){Forget, entry};
 	entry->slot = slot;
 	entry->result = result;
-	entry->input = key->byValue ? key->input : (Datum) size;
+	entry->execution = key->execution;
+	entry->value = key->input;
+	entry->inputSize = size;
 	entry->workSize = key->workSize;
 	memcpy(entry->bytes, key->work, key->workSize);
 	if (size > 0)
@@ -63,12 +65,11 @@ RowCacheStore(RowCacheEntry **slot, const RowCacheKey *key, NullableDatum result
 bool
 RowCacheFits(const RowCacheEntry *entry, const RowCacheKey *key)
 {
-	if (entry == NULL || entry->workSize != key->workSize ||
+	if (entry == NULL || entry->execution != key->execution || entry->workSize != key->workSize ||
 		memcmp(entry->bytes, key->work, key->workSize) != 0)
 		return false;
 	if (key->byValue)
-		return entry->input == key->input;
-	return entry->input == (Datum) datumGetSize(key->input, false, key->length) &&
-		   memcmp(entry->bytes + key->workSize, DatumGetPointer(key->input),
-				  (size_t) entry->input) == 0;
+		return entry->value == key->input;
+	return entry->inputSize == datumGetSize(key->input, false, key->length) &&
+		   memcmp(entry->bytes + key->workSize, DatumGetPointer(key->input), entry->inputSize) == 0;
 }

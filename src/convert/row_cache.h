@@ -15,6 +15,7 @@ typedef struct RowCacheKey
 	Datum input; /* not NULL */
 	int16 length;
 	bool byValue;
+	const void *execution; /* of the statement, if settings could change the result; or NULL */
 } RowCacheKey;
 
 typedef struct RowCacheEntry
@@ -22,7 +23,9 @@ typedef struct RowCacheEntry
 	MemoryContextCallback callback;
 	struct RowCacheEntry **slot;
 	NullableDatum result;
-	Datum input; /* itself if it is passed by value, and otherwise its size */
+	const void *execution;
+	Datum value;	  /* the input, if it is passed by value */
+	size_t inputSize; /* otherwise its size */
 	size_t workSize;
 	char bytes[FLEXIBLE_ARRAY_MEMBER]; /* of the work, and then of the input */
 } RowCacheEntry;

@@ -19,6 +19,7 @@
 #include "schema/document_write.h"
 #include "server/errors.h"
 #include "server/json.h"
+#include "server/lookup.h"
 
 /*
  * Has the field a "using" or a "from"?  Those are passed over once the source has the
@@ -60,8 +61,9 @@ SupplyOfUsing(const Scope *source, const Field *requested, const DataType *type)
 				errhint("Cast it to a composite type, or use jsonb_build_object."));
 	supply->value = CatalogField(requested->name, result, exprCollation(expression->node));
 	supply->reads = expression->fields;
-	supply->isVolatile = ExpressionIsVolatile(expression);
 
+	/* A view that is read with its owner's rights was judged when it was created. */
+	supply->isVolatile = !LookupIsRunning() && ExpressionIsVolatile(expression);
 	return supply;
 }
 
@@ -206,9 +208,12 @@ SupplyDescend(Conversion *conversion, const Supply *supply, const Field *request
 	for (int i = 0; i < (int) lengthof(values); i++)
 		JsonAddString(&json, SettingDocumentKey(SETTING_OUTPUT_COLUMN_POLICY + i),
 					  SettingValueName(SETTING_OUTPUT_COLUMN_POLICY + i, values[i]));
+	if (policies->names == NAMES_LOOSE)
+		JsonAddString(&json, SettingDocumentKey(SETTING_NAME_MATCHING),
+					  SettingValueName(SETTING_NAME_MATCHING, MATCHING_LOOSE));
 	JsonEndObject(&json);
 	schema->policiesJson = JsonFinish(&json);
-	schema->caseSensitive = policies->caseSensitive;
+	schema->caseSensitive = policies->names == NAMES_EXACT;
 
 	conversion->nested = DocumentWrite(schema);
 	conversion->nestedIsPure = IsPure(supply->value->type) && IsPure(requested->type);

@@ -27,6 +27,8 @@
 #include "server/json.h"
 #include "server/strings.h"
 #include "types/lattice.h"
+#include "convert/number_text.h"
+#include "types/pattern.h"
 
 typedef Datum (*CastMethod)(ValueCast *cast, Datum value, bool *isnull);
 
@@ -46,6 +48,7 @@ struct ValueCast
 	ServerCast *cast;
 	ServerCast *back; /* the reverse cast, to check that the value has not changed */
 	ValueParser *parser;
+	bool trims; /* blanks of any kind around the text do not count */
 	ValueCast *element;
 	ValueCast *fromText;
 	ValueCast *fromOther; /* like fromText, but never truncates: for JSON that is not a string */
@@ -82,6 +85,11 @@ CastByParsing(ValueCast *cast, Datum value, bool *isnull)
 	else
 		string = TextDatumGetCString(value);
 	*isnull = cast->options.nullIf != NIL && StringsContain(cast->options.nullIf, string);
+	if (cast->trims && !*isnull)
+	{
+		string = NumberTextTrim(string);
+		*isnull = StringsContain(cast->options.nullIf, string);
+	}
 	return *isnull ? (Datum) 0 : ValueParse(cast->parser, string, isnull);
 }
 
@@ -163,14 +171,14 @@ CastFromJson(ValueCast *cast, Datum value, bool *isnull)
 		return ValueCastApply(cast->fromNumber, NumericGetDatum(json->val.numeric), isnull);
 
 	/* The server would read the epoch 1700101010 as the digits of year, month and day. */
-	if (json->type == jbvNumeric && cast->options.format == NULL &&
+	if (json->type == jbvNumeric && cast->options.format == NIL &&
 		(SqlTypeHasDate(cast->to) || cast->to.oid == TIMEOID || cast->to.oid == TIMETZOID))
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_DATETIME_FORMAT),
 			errmsg("the JSON number %s does not say which %s it means", JsonText(json),
 				   SqlTypeName(cast->to)),
 			errhint(
-				"For digits such as 20260105, give the field a \"format\". For an epoch, give it a \"using\" that calls to_timestamp."));
+				"Give the field a \"format\", such as epoch_seconds, epoch_millis or YYYYMMDD."));
 	if (JsonIsArray(json) && cast->element != NULL)
 	{
 		if (cast->options.exact && cast->from.oid == JSONOID &&
@@ -254,7 +262,9 @@ PrepareFromJson(ValueCast *cast)
 		cast->fromNumber = ValueCastCreate(SqlTypeOf(NUMERICOID), cast->to, &numberOptions);
 }
 
-/* Prepare a cast from or to a string type.  It goes by way of text. */
+/*
+ * Prepare a cast from or to a string type, or from a number by a format.  It goes by way of text.
+ */
 static void
 PrepareWithString(ValueCast *cast)
 {
@@ -265,6 +275,9 @@ PrepareWithString(ValueCast *cast)
 	if (!SqlTypeIsString(cast->to))
 	{
 		cast->method = CastByParsing;
+		cast->trims =
+			cast->options.numbers != NUMBERS_PLAIN &&
+			(PatternCanRead(cast->to) || cast->to.oid == BOOLOID || cast->to.oid == UUIDOID);
 		cast->parser = ValueParserCreate(cast->to, &cast->options);
 		return;
 	}
@@ -317,7 +330,8 @@ ValueCastCreate(SqlType from, SqlType to, const ValueOptions *options)
 
 	if (SqlTypeIsJson(from) && !SqlTypeIsJson(to))
 		PrepareFromJson(cast);
-	else if (SqlTypeIsString(from) || SqlTypeIsString(to))
+	else if (SqlTypeIsString(from) || SqlTypeIsString(to) ||
+			 (options->format != NIL && SqlTypeIsNumber(from) && !SqlTypeIsNumber(to)))
 		PrepareWithString(cast);
 	else if (OidIsValid(SqlTypeElement(cast->from).oid) && OidIsValid(SqlTypeElement(cast->to).oid))
 	{

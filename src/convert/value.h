@@ -10,6 +10,16 @@
 #include "settings.h"
 #include "types/sqltype.h"
 
+/*
+ * How text without a format is read.  The last two also take what people write; see number_text.c.
+ */
+typedef enum NumberStyle
+{
+	NUMBERS_PLAIN,
+	NUMBERS_POINT,
+	NUMBERS_COMMA
+} NumberStyle;
+
 typedef struct ValueOptions
 {
 	bool exact;	  /* refuse a value that would be cut or rounded */
@@ -17,8 +27,9 @@ typedef struct ValueOptions
 	int truncate; /* cut strings to this many characters, unless 0 */
 	int pad;	  /* pad strings to this many characters */
 	List *nullIf; /* the strings that mean NULL */
-	char *format;
+	List *format; /* the patterns, in the order in which they are tried */
 	DateOrderPolicy dateOrder;
+	NumberStyle numbers;
 	bool verbatim;	  /* with exact: refuse text that would print back otherwise, such as 007 */
 	bool canonical;	  /* with verbatim: that holds for a uuid too */
 	const char *path; /* the column to name in a warning; NULL for no warnings */

@@ -60,7 +60,7 @@ Classify(const FieldDiff *diff)
 	/* The server knows no cast to a composite type that does not exist yet. */
 	if (TypeIsUncreated(to))
 		return SqlTypeIsJson(from) || SqlTypeIsString(from) ? CAST_LOSSY : CAST_IMPOSSIBLE;
-	return CastClassify(from, to->sql);
+	return CastClassifyFormatted(from, to->sql, diff->requested->format != NIL);
 }
 
 /*
@@ -68,7 +68,7 @@ Classify(const FieldDiff *diff)
  * NULL, the result has only the fields and the path.
  */
 FieldDiff *
-DiffField(Field *actual, Field *requested, bool caseSensitive, char *path)
+DiffField(Field *actual, Field *requested, NameRule rule, char *path)
 {
 	FieldDiff *diff = palloc0(sizeof(FieldDiff));
 
@@ -83,22 +83,21 @@ DiffField(Field *actual, Field *requested, bool caseSensitive, char *path)
 	if (diff->descends)
 		diff->members =
 			DiffFields(TypeInnermost(actual->type)->fields, TypeInnermost(requested->type)->fields,
-					   caseSensitive, DiffMemberPath(requested->type, path));
+					   rule, DiffMemberPath(requested->type, path));
 	diff->cast = Classify(diff);
 	return diff;
 }
 
 /* Pair and compare two lists: FieldDiffs in the order of MatchFields.  The top path is NULL. */
 List *
-DiffFields(List *actual, List *requested, bool caseSensitive, const char *path)
+DiffFields(List *actual, List *requested, NameRule rule, const char *path)
 {
 	List *diffs = NIL;
 
-	foreach_ptr(FieldPair, pair, MatchFields(actual, requested, caseSensitive, path))
+	foreach_ptr(FieldPair, pair, MatchFields(actual, requested, rule, path))
 	{
 		char *name = (pair->requested != NULL ? pair->requested : pair->actual)->name;
-		FieldDiff *diff =
-			DiffField(pair->actual, pair->requested, caseSensitive, PathAppend(path, name));
+		FieldDiff *diff = DiffField(pair->actual, pair->requested, rule, PathAppend(path, name));
 
 		diff->renamed = pair->renamed;
 		diffs = lappend(diffs, diff);

@@ -8,7 +8,7 @@
 #ifndef RECONCILE_FIELD_DIFF_H
 #define RECONCILE_FIELD_DIFF_H
 
-#include "schema/schema.h"
+#include "schema/names.h"
 #include "types/lattice.h"
 
 /* How a field differs. actual is NULL for a missing field, and requested for an extra one. */
@@ -24,7 +24,7 @@ typedef struct FieldDiff
 } FieldDiff;
 
 extern char *DiffMemberPath(const DataType *type, const char *path);
-extern FieldDiff *DiffField(Field *actual, Field *requested, bool caseSensitive, char *path);
-extern List *DiffFields(List *actual, List *requested, bool caseSensitive, const char *path);
+extern FieldDiff *DiffField(Field *actual, Field *requested, NameRule rule, char *path);
+extern List *DiffFields(List *actual, List *requested, NameRule rule, const char *path);
 
 #endif /* RECONCILE_FIELD_DIFF_H */

@@ -1,7 +1,7 @@
 /*
  * match.c
  *		The one way that requested fields are paired with actual ones: by exact
- *		name, then without regard to case, then by former name.
+ *		name, then without regard to case, then by former name, and last loosely.
  *
  * Only names are read, so the fields need not be bound, and no catalog is consulted.  The pairs
  * point to the caller's Fields.
@@ -39,13 +39,13 @@ Claim(Matcher *matcher, FieldPair *pair, Field *actual)
 	*ClaimOf(matcher, actual) = pair;
 }
 
-/* Return the free actual field that a name can mean, or NULL.  Several are an error. */
+/* Return the one free field among those that a name can mean, or NULL.  Several are an error. */
 static Field *
-FindUnclaimed(Matcher *matcher, const char *name)
+FindUnclaimed(Matcher *matcher, const char *name, List *candidates)
 {
 	List *unclaimed = NIL;
 
-	foreach_ptr(Field, candidate, FieldIndexCandidates(matcher->actual, name))
+	foreach_ptr(Field, candidate, candidates)
 		if (*ClaimOf(matcher, candidate) == NULL)
 			unclaimed = lappend(unclaimed, candidate);
 	if (list_length(unclaimed) > 1)
@@ -93,14 +93,49 @@ MatchFormerName(Matcher *matcher, FieldPair *pair, const char *former)
 }
 
 /*
+ * Pair what is left by loose names, or by loose former names.  It is an error if two requested
+ * fields are as close to one actual field.
+ */
+static void
+MatchLoosely(Matcher *matcher, List *pairs, bool former)
+{
+	List *claimants = NIL;
+
+	foreach_ptr(FieldPair, pair, pairs)
+		foreach_ptr(char, name,
+					former ? pair->requested->renamedFrom : list_make1(pair->requested->name))
+		{
+			Field *found =
+				pair->actual == NULL
+					? FindUnclaimed(matcher, name, FieldIndexLookalikes(matcher->actual, name))
+					: NULL;
+
+			if (found == NULL)
+				continue;
+			pair->actual = found;
+			pair->renamed = former;
+			claimants = lappend(claimants, pair);
+		}
+	foreach_ptr(FieldPair, pair, claimants)
+	{
+		const FieldPair *rival = *ClaimOf(matcher, pair->actual);
+
+		if (rival != NULL)
+			FieldsAmbiguous(PathAppend(matcher->path, pair->actual->name),
+							list_make2(rival->requested, pair->requested));
+		Claim(matcher, pair, pair->actual);
+	}
+}
+
+/*
  * Return FieldPairs: the requested fields in their order, then the unmatched
  * actual ones in theirs.  Neither list may hold a name twice.  The path, NULL
  * at the top, is for errors.
  */
 List *
-MatchFields(List *actual, List *requested, bool caseSensitive, const char *path)
+MatchFields(List *actual, List *requested, NameRule rule, const char *path)
 {
-	Matcher matcher = {FieldIndexCreate(actual, caseSensitive), NULL,
+	Matcher matcher = {FieldIndexCreate(actual, rule == NAMES_EXACT), NULL,
 					   palloc0(list_length(actual) * sizeof(FieldPair *)), path};
 	FieldPair *next = palloc0((list_length(actual) + list_length(requested)) * sizeof(FieldPair));
 	List *pairs = NIL;
@@ -116,16 +151,23 @@ MatchFields(List *actual, List *requested, bool caseSensitive, const char *path)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (pair->actual == NULL)
-			Claim(&matcher, pair, FindUnclaimed(&matcher, pair->requested->name));
+			Claim(&matcher, pair,
+				  FindUnclaimed(&matcher, pair->requested->name,
+								FieldIndexCandidates(matcher.actual, pair->requested->name)));
 	}
 	foreach_ptr(FieldPair, pair, pairs)
 	{
 		foreach_ptr(char, former, pair->requested->renamedFrom)
 		{
 			if (matcher.requested == NULL)
-				matcher.requested = FieldIndexCreate(requested, caseSensitive);
+				matcher.requested = FieldIndexCreate(requested, rule == NAMES_EXACT);
 			MatchFormerName(&matcher, pair, former);
 		}
+	}
+	if (rule == NAMES_LOOSE)
+	{
+		MatchLoosely(&matcher, pairs, false);
+		MatchLoosely(&matcher, pairs, true);
 	}
 	foreach_ptr(Field, field, actual)
 	{

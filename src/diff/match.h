@@ -5,7 +5,7 @@
 #ifndef RECONCILE_MATCH_H
 #define RECONCILE_MATCH_H
 
-#include "schema/schema.h"
+#include "schema/names.h"
 
 /* Two fields that belong together. actual is NULL for a missing one, requested for an extra. */
 typedef struct FieldPair
@@ -16,6 +16,6 @@ typedef struct FieldPair
 	bool renamed; /* does the requested field's renamedFrom name the actual one? */
 } FieldPair;
 
-extern List *MatchFields(List *actual, List *requested, bool caseSensitive, const char *path);
+extern List *MatchFields(List *actual, List *requested, NameRule rule, const char *path);
 
 #endif /* RECONCILE_MATCH_H */

@@ -311,6 +311,21 @@ SubstituteName(const char *key, StringMap *taken)
 }
 
 /*
+ * A name for a key that need not be one: the key itself if it can be, and is not among the taken
+ * names, which are folded.  The name is added to those.
+ */
+char *
+InferFreeName(const char *key, StringMap *taken)
+{
+	char *name = pstrdup(key);
+
+	if (!FitsName(key) || SystemAttributeByName(key) != NULL ||
+		StringMapAdd(taken, NameFold(key), name) != NULL)
+		return SubstituteName(key, taken);
+	return name;
+}
+
+/*
  * Give each column its "from", and another name if its key cannot be a column's name.  A key
  * that is named like the source column is renamed too, or the source column itself would be
  * taken for that field.

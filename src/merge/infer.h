@@ -6,6 +6,7 @@
 #define RECONCILE_INFER_H
 
 #include "schema/schema.h"
+#include "server/strings.h"
 
 typedef struct Inference Inference;
 
@@ -14,5 +15,6 @@ extern void InferAdd(Inference *inference, const char *sourceColumn, Jsonb *valu
 extern Schema *InferSchema(const Inference *inference);
 extern bool InferMadeDocument(const Schema *schema);
 extern char *InferNumberedName(const Field *field, int number);
+extern char *InferFreeName(const char *key, StringMap *taken);
 
 #endif /* RECONCILE_INFER_H */

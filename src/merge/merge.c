@@ -108,14 +108,14 @@ RefitKeys(Field *field, const Field *base, const Field *incoming, const PathStep
 	SqlType to;
 	bool otherCategory;
 
-	if (field->collation == NULL && field->format == NULL && field->defaultSql == NULL)
+	if (field->collation == NULL && field->format == NIL && field->defaultSql == NULL)
 		return;
 	from = ValueType(base->type, step);
 	to = ValueType(field->type, step);
 	otherCategory = TypeCategory(from.oid) != TypeCategory(to.oid);
 	if (!type_is_collatable(to.oid))
 		field->collation = NULL;
-	if (field->format != NULL && (otherCategory || !MergeWidens(from, to)))
+	if (field->format != NIL && (otherCategory || !MergeWidens(from, to)))
 		field->format = incoming->format;
 	if (field->defaultSql != NULL && otherCategory && !MergeWidens(from, to))
 		field->defaultSql = incoming->defaultSql;
@@ -176,7 +176,7 @@ Match(const Merger *merger, List *actual, List *requested, const PathStep *step)
 	List *pairs = NIL;
 
 	AT_PLACE(step != NULL ? MergePlace(step) : "cannot merge the fields", NULL,
-			 pairs = MatchFields(actual, requested, merger->caseSensitive, NULL));
+			 pairs = MatchFields(actual, requested, NameRuleOf(merger->caseSensitive), NULL));
 	return pairs;
 }
 

@@ -19,6 +19,7 @@ MigrationOptionsResolve(const Schema *requested, const char *policy, const char 
 		.strategy = SettingResolve(SETTING_MIGRATION_STRATEGY, strategy, &requested->policies),
 		.lockTimeout = SettingResolve(SETTING_LOCK_TIMEOUT, NULL, &requested->policies),
 		.dateOrder = SettingResolve(SETTING_DATE_ORDER, NULL, &requested->policies),
+		.numbers = PolicyNumberStyle(&requested->policies),
 		.allowRewrite = true,
 	};
 
@@ -38,4 +39,7 @@ MigrationOptionsOverride(MigrationOptions *options, const Policies *own, const c
 		options->strategy = own->values[SETTING_MIGRATION_STRATEGY];
 	if (own->given[SETTING_DATE_ORDER])
 		options->dateOrder = own->values[SETTING_DATE_ORDER];
+	if (own->given[SETTING_DECIMAL_MARK] ||
+		(own->given[SETTING_LOSSY_VALUES] && options->numbers != NUMBERS_COMMA))
+		options->numbers = PolicyNumberStyle(own);
 }

@@ -5,13 +5,14 @@
 #ifndef RECONCILE_OPTIONS_H
 #define RECONCILE_OPTIONS_H
 
-#include "schema/schema.h"
+#include "convert/policy.h"
 
 typedef struct MigrationOptions
 {
 	MigrationPolicy policy;
 	MigrationStrategy strategy;
 	DateOrderPolicy dateOrder;
+	NumberStyle numbers;
 	int lockTimeout; /* in milliseconds; zero is forever */
 	bool allowLossy; /* a conversion may cut or round values */
 	bool allowDrop;

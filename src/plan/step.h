@@ -214,6 +214,7 @@ typedef struct Step
 	StepKind kind;
 	Target target;
 	const char *reason; /* shown to the user; NULL if another step of its batch says it */
+	List *reasons;		/* the parts of that, if it has several */
 
 	/* Its place in the plan. */
 	Phase phase;

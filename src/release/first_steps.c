@@ -108,11 +108,11 @@ RenameColumns(Release *release, ReleaseItem *item)
 
 	foreach_ptr(Field, field, parts->fields)
 		renames |= field->renamedFrom != NIL;
-	foreach_ptr(
-		FieldPair, pair,
-		renames && OidIsValid(relid)
-			? MatchFields(CatalogColumns(relid)->fields, parts->fields, parts->caseSensitive, NULL)
-			: NIL)
+	foreach_ptr(FieldPair, pair,
+				renames && OidIsValid(relid)
+					? MatchFields(CatalogColumns(relid)->fields, parts->fields,
+								  NameRuleOf(parts->caseSensitive), NULL)
+					: NIL)
 	{
 		const char *former;
 

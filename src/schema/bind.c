@@ -26,8 +26,7 @@
 #include "server/strings.h"
 #include "types/collation.h"
 #include "types/pattern.h"
-#include "types/pattern_number.h"
-#include "types/pattern_time.h"
+#include "types/text_format.h"
 
 #define TYPE_HINT \
 	"Use a PostgreSQL type such as bigint, text or numeric(12,2), with its schema if that is not in the search_path."
@@ -158,9 +157,9 @@ CheckFormat(const Field *field, const char *path)
 	if (!PatternCanRead(type))
 		Refuse(path, psprintf("has a format, which type %s does not take", TypeSql(field->type)),
 			   "A format is for dates, times, timestamps and numbers.");
-	AT_PLACE(psprintf("invalid \"format\" of \"%s\"", path), NULL,
-			 SqlTypeIsNumber(type) ? (void) NumberPatternCreate(field->format)
-								   : (void) TimePatternCreate(field->format));
+	foreach_ptr(char, format, field->format)
+		AT_PLACE(psprintf("invalid \"format\" of \"%s\"", path), NULL,
+				 TextFormatCreate(format, type));
 }
 
 /* Refuse keys that contradict each other, the type or the container. */
@@ -200,7 +199,12 @@ CheckKeys(const Field *field, const char *path, Container container)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("field \"%s\" is virtual, which needs PostgreSQL 18", path),
 				errhint("Remove \"virtual\" to store the column."));
-	if (field->format != NULL)
+	if (field->rescue &&
+		(container != IN_TABLE || field->type->kind != TYPE_PRIMITIVE ||
+		 field->type->sql.oid != JSONBOID || recipes + generated > 0 || field->renamedFrom != NIL))
+		Refuse(path, "has \"rescue\", so it must be a jsonb column with no other source",
+			   "Give it the type jsonb, and no using, compute, from, renamedFrom or generated.");
+	if (field->format != NIL)
 		CheckFormat(field, path);
 }
 
@@ -305,11 +309,41 @@ BindPrimaryKey(Schema *schema)
 	}
 }
 
+static void
+CheckOneRescue(const Schema *schema)
+{
+	foreach_ptr(Field, field, schema->fields)
+		if (field->rescue && field != SchemaRescue(schema))
+			Refuse(field->name, "is the second with \"rescue\"", "Keep it on one field.");
+}
+
+/*
+ * Add a document's own "nullIf" to the fields that hold neither strings nor any JSON, at every
+ * level.
+ */
+void
+BindNullIf(List *fields, List *nullIf)
+{
+	foreach_ptr(Field, field, nullIf != NIL ? fields : NIL)
+	{
+		const DataType *type = field->type;
+
+		while (type->element != NULL)
+			type = type->element;
+		if (type->kind == TYPE_STRUCT)
+			BindNullIf(type->fields, nullIf);
+		else if (!SqlTypeIsString(type->sql) && !SqlTypeIsJson(type->sql))
+			field->nullIf = list_concat_copy(field->nullIf, nullIf);
+	}
+}
+
 /* Bind a tree from DocumentRead, in place. */
 void
 BindSchema(Schema *schema)
 {
 	BindFields(schema->fields, NULL, IN_TABLE, &(Binder){schema->caseSensitive, 0});
+	BindNullIf(schema->fields, schema->nullIf);
+	CheckOneRescue(schema);
 	CheckObjectNames(schema);
 	BindPrimaryKey(schema);
 }

@@ -40,12 +40,14 @@ enum
 	TABLE_NAME,
 	TABLE_PARTITIONS,
 	TABLE_SCHEMA,
+	TABLE_NULL_IF,
 	TABLE_FITTINGS /* the first of the FittingKeys */
 };
-static const char *const tableKeys[] = {
-	"fields",		  "columns",  "primaryKey",	   "indexes",	"constraints", "partitionBy",
-	"description",	  "policies", "caseSensitive", "keepShape", "unmanaged",   "version",
-	"highestFieldId", "name",	  "partitions",	   "$schema",	FITTING_KEYS,  NULL};
+static const char *const tableKeys[] = {"fields",		  "columns",	 "primaryKey",	"indexes",
+										"constraints",	  "partitionBy", "description", "policies",
+										"caseSensitive",  "keepShape",	 "unmanaged",	"version",
+										"highestFieldId", "name",		 "partitions",	"$schema",
+										"nullIf",		  FITTING_KEYS,	 NULL};
 
 #define NUM_TABLE_KEYS (TABLE_FITTINGS + NUM_FITTING_KEYS)
 
@@ -74,14 +76,16 @@ enum
 	FIELD_FROM,
 	FIELD_NULL_IF,
 	FIELD_FORMAT,
+	FIELD_RESCUE,
 	FIELD_ONLY_NULL,
 	FIELD_ID,
 	FIELD_METADATA
 };
 static const char *const fieldKeys[] = {
-	"name",	   "type",	   "nullable", "description", "collation", "default",  "generated",
-	"virtual", "identity", "sequence", "renamedFrom", "using",	   "compute",  "backfill",
-	"from",	   "nullIf",   "format",   "onlyNull",	  "id",		   "metadata", NULL};
+	"name",		 "type",	 "nullable", "description", "collation",   "default",
+	"generated", "virtual",	 "identity", "sequence",	"renamedFrom", "using",
+	"compute",	 "backfill", "from",	 "nullIf",		"format",	   "rescue",
+	"onlyNull",	 "id",		 "metadata", NULL};
 
 /* An index takes all of these keys.  The other kinds take only the first three or four. */
 enum
@@ -296,7 +300,10 @@ ReadFieldKey(Field *field, int key, const Place *at)
 			field->nullIf = ReadScalars(at);
 			break;
 		case FIELD_FORMAT:
-			field->format = PlaceName(at);
+			field->format = JsonIsArray(at->value) ? PlaceNames(at) : list_make1(PlaceName(at));
+			break;
+		case FIELD_RESCUE:
+			field->rescue = PlaceBool(at);
 			break;
 		case FIELD_ONLY_NULL:
 			field->onlyNull = PlaceBool(at);
@@ -524,6 +531,9 @@ ReadTableKey(Schema *schema, int key, const Place *at)
 			foreach_ptr(JsonMember, member, PlaceArray(at))
 				schema->partitions =
 					lappend(schema->partitions, ReadPartition(&MEMBER_PLACE(at, member)));
+			break;
+		case TABLE_NULL_IF:
+			schema->nullIf = ReadScalars(at);
 			break;
 		case TABLE_SCHEMA:
 			/* It tells an editor where to find the JSON Schema of documents. */

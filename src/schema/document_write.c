@@ -35,6 +35,15 @@ WriteOptionalStrings(JsonBuilder *json, const char *key, List *values)
 }
 
 static void
+WriteOneOrMore(JsonBuilder *json, const char *key, List *values)
+{
+	if (list_length(values) == 1)
+		JsonAddString(json, key, linitial(values));
+	else
+		WriteOptionalStrings(json, key, values);
+}
+
+static void
 WriteOptionalId(JsonBuilder *json, const char *key, int id)
 {
 	if (id != NO_ID)
@@ -142,16 +151,15 @@ WriteField(JsonBuilder *json, const Field *field)
 		JsonAddString(json, "identity",
 					  field->identity == ATTRIBUTE_IDENTITY_ALWAYS ? "always" : "by default");
 	WriteSequence(json, field->sequence);
-	if (list_length(field->renamedFrom) == 1)
-		JsonAddString(json, "renamedFrom", linitial(field->renamedFrom));
-	else
-		WriteOptionalStrings(json, "renamedFrom", field->renamedFrom);
+	WriteOneOrMore(json, "renamedFrom", field->renamedFrom);
 	WriteOptionalString(json, "using", field->usingSql);
 	WriteOptionalString(json, "compute", field->computeSql);
 	WriteOptionalString(json, "backfill", field->backfillSql);
 	WriteOptionalStrings(json, "from", field->from);
 	WriteOptionalStrings(json, "nullIf", field->nullIf);
-	WriteOptionalString(json, "format", field->format);
+	WriteOneOrMore(json, "format", field->format);
+	if (field->rescue)
+		JsonAddBool(json, "rescue", true);
 	if (field->onlyNull)
 		JsonAddBool(json, "onlyNull", true);
 	WriteOptionalId(json, "id", field->id);
@@ -232,6 +240,7 @@ DocumentWriteParts(JsonBuilder *json, const Schema *schema)
 	if (schema->keepShape)
 		JsonAddBool(json, "keepShape", true);
 	WriteOptionalStrings(json, "unmanaged", schema->unmanaged);
+	WriteOptionalStrings(json, "nullIf", schema->nullIf);
 	WriteOptionalId(json, "version", schema->version);
 	WriteOptionalId(json, "highestFieldId", schema->highestFieldId);
 }

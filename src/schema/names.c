@@ -83,25 +83,26 @@ FieldIndexPosition(FieldIndex *index, const Field *field)
 }
 
 /*
- * Build the map of folded names.  It goes into the index's own memory context, because the
- * lookup that first needs it may run in a shorter-lived one.
+ * Build a map from each key of a name to the fields that have it.  It goes into the index's own
+ * memory context, because the lookup that first needs it may run in a shorter-lived one.
  */
-static void
-BuildFolded(FieldIndex *index)
+static StringMap *
+BuildMap(FieldIndex *index, char *(*keyOf)(const char *name))
 {
 	MemoryContext previous = MemoryContextSwitchTo(GetMemoryChunkContext(index));
+	StringMap *map = StringMapCreate(list_length(index->fields));
 
-	index->folded = StringMapCreate(list_length(index->fields));
 	foreach_ptr(Field, field, index->fields)
 	{
 		List **same = palloc0(sizeof(List *));
-		List **existing = StringMapAdd(index->folded, NameFold(field->name), same);
+		List **existing = StringMapAdd(map, keyOf(field->name), same);
 
 		if (existing != NULL)
 			same = existing;
 		*same = lappend(*same, field);
 	}
 	MemoryContextSwitchTo(previous);
+	return map;
 }
 
 /* The field with exactly this name, or else all that differ from it only in case. */
@@ -116,9 +117,38 @@ FieldIndexCandidates(FieldIndex *index, const char *name)
 	if (index->caseSensitive)
 		return NIL;
 	if (index->folded == NULL)
-		BuildFolded(index);
+		index->folded = BuildMap(index, NameFold);
 	same = StringMapGet(index->folded, NameFold(name));
 	return same != NULL ? *same : NIL;
+}
+
+/*
+ * The fields whose names match this one under NAMES_LOOSE.  A name of only punctuation matches
+ * none.
+ */
+List *
+FieldIndexLookalikes(FieldIndex *index, const char *name)
+{
+	const char *loose = NameLoose(name);
+	List **same;
+
+	if (index->loose == NULL)
+		index->loose = BuildMap(index, NameLoose);
+	same = loose[0] != '\0' ? StringMapGet(index->loose, loose) : NULL;
+	return same != NULL ? *same : NIL;
+}
+
+/*
+ * The closest matches of the name under this rule.  The index must be case sensitive just if the
+ * rule is NAMES_EXACT.
+ */
+List *
+FieldIndexMatches(FieldIndex *index, const char *name, NameRule rule)
+{
+	List *candidates = FieldIndexCandidates(index, name);
+
+	return candidates == NIL && rule == NAMES_LOOSE ? FieldIndexLookalikes(index, name)
+													: candidates;
 }
 
 /* Raise the error for a name that matches two or more fields. */

@@ -145,6 +145,16 @@ TypeMakeMap(DataType *key, DataType *value)
 	return type;
 }
 
+/* The field with "rescue", or NULL. */
+Field *
+SchemaRescue(const Schema *schema)
+{
+	foreach_ptr(Field, field, schema->fields)
+		if (field->rescue)
+			return field;
+	return NULL;
+}
+
 TableObject *
 SchemaPrimaryKey(const Schema *schema)
 {

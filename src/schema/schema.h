@@ -105,13 +105,14 @@ typedef struct Field
 	bool virtual;
 	char identity; /* ATTRIBUTE_IDENTITY_ALWAYS, ..._BY_DEFAULT, or zero */
 	SequenceOptions *sequence;
-	List *renamedFrom; /* C strings, as are from and nullIf */
+	List *renamedFrom; /* C strings, as are from, nullIf and format */
 	char *usingSql;
 	char *computeSql;
 	char *backfillSql;
 	List *from;
 	List *nullIf;
-	char *format;
+	List *format;
+	bool rescue;   /* it takes what no other field reads */
 	bool onlyNull; /* no value has been seen, so in a merge its type gives way to any other */
 	int id;
 	Jsonb *metadata;
@@ -243,7 +244,8 @@ typedef struct Schema
 	char *bound;	  /* of a partition */
 	bool caseSensitive;
 	bool keepShape;
-	List *unmanaged;	 /* C strings */
+	List *unmanaged;	 /* C strings, as are nullIf */
+	List *nullIf;		 /* binding adds these to the fields */
 	Jsonb *policiesJson; /* as written */
 	Policies policies;
 	int version;
@@ -284,5 +286,6 @@ extern bool TypeLivesInJson(const DataType *type);
 extern const DataType *TypeInnermost(const DataType *type);
 extern char *TypeSql(const DataType *type);
 extern List *FieldsInTableOrder(List *fields);
+extern Field *SchemaRescue(const Schema *schema);
 
 #endif /* RECONCILE_SCHEMA_H */

@@ -211,6 +211,13 @@ JsonText(const JsonbValue *value)
 	}
 }
 
+/* Parse JSON text. */
+Jsonb *
+JsonOfText(const char *text)
+{
+	return DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(text)));
+}
+
 /* A string as a JSON value of its own; NULL stays NULL. */
 Jsonb *
 JsonOfString(const char *string)

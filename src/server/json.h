@@ -44,5 +44,6 @@ extern char *JsonText(const JsonbValue *value);
 extern Jsonb *JsonOfString(const char *string);
 extern Jsonb *JsonOfBool(bool value);
 extern Jsonb *JsonOfStrings(List *strings);
+extern Jsonb *JsonOfText(const char *text);
 
 #endif /* RECONCILE_JSON_H */

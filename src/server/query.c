@@ -31,13 +31,14 @@
 #include "server/session.h"
 
 static Query *
-Analyze(RawStmt *raw)
+Analyze(RawStmt *raw, QueryEnvironment *environment)
 {
 	ParseState *pstate = make_parsestate(NULL);
 	Query *query;
 
 	/* An empty source text keeps errors from pointing into SQL that the user never saw. */
 	pstate->p_sourcetext = "";
+	pstate->p_queryEnv = environment;
 	query = transformTopLevelStmt(pstate, raw);
 	free_parsestate(pstate);
 	return query;
@@ -51,7 +52,7 @@ AnalyzeSelect(const char *text)
 	Query *query = NULL;
 
 	if (raw != NULL && IsA(raw->stmt, SelectStmt))
-		query = Analyze(raw);
+		query = Analyze(raw, NULL);
 	if (query == NULL || query->commandType != CMD_SELECT || query->hasModifyingCTE)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -70,15 +71,45 @@ QueryAnalyzeUsers(const char *text)
 	return query;
 }
 
-/* Analyze one statement that we printed. */
+/*
+ * A tree walker that puts a copy of the query in place of each subquery named
+ * QUERY_PLACEHOLDER.  The placeholder must have the query's columns and types, so that the Vars
+ * which refer to it stay valid.  An entry is visited after its contents, so the inserted query
+ * is not searched.
+ */
+static bool
+FillPlaceholder(Node *node, void *query)
+{
+	RangeTblEntry *entry = (RangeTblEntry *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, FillPlaceholder, query, QTW_EXAMINE_RTES_AFTER);
+	if (!IsA(node, RangeTblEntry))
+		return expression_tree_walker(node, FillPlaceholder, query);
+	if (entry->rtekind == RTE_SUBQUERY && strcmp(entry->eref->aliasname, QUERY_PLACEHOLDER) == 0)
+		entry->subquery = copyObjectImpl(query);
+	return false;
+}
+
+/* Analyze one statement that we printed, and that reads these inputs. */
+Query *
+QueryAnalyzeOver(const char *sql, QueryInputs inputs)
+{
+	int level = SessionPinCatalogFirst();
+	Query *query = Analyze(linitial(SessionParse(sql, RAW_PARSE_DEFAULT)), inputs.spools);
+
+	SessionUnpin(level);
+	if (inputs.query != NULL)
+		FillPlaceholder((Node *) query, inputs.query);
+	return query;
+}
+
 Query *
 QueryAnalyze(const char *sql)
 {
-	int level = SessionPinCatalogFirst();
-	Query *query = Analyze(linitial(SessionParse(sql, RAW_PARSE_DEFAULT)));
-
-	SessionUnpin(level);
-	return query;
+	return QueryAnalyzeOver(sql, (QueryInputs){0});
 }
 
 /* Print a query, with every * spelled out, so that QueryAnalyze reads it back in this session. */
@@ -119,96 +150,94 @@ QueryRunRewritten(List *queries, const char *sql, Snapshot snapshot, QueryEnviro
 	return completion.nprocessed;
 }
 
-/* Receives the rows of a statement, and keeps the first as text. */
-typedef struct FirstRow
+/* Hands each row of a statement to a callback. */
+typedef struct RowReceiver
 {
 	DestReceiver receiver;
 	MemoryContext context;
-	char **values;
-} FirstRow;
+	QueryRowCallback callback;
+	void *arg;
+} RowReceiver;
 
-/* The executor calls this in its own memory context, so the values are made in the caller's. */
+/* The executor calls this in its own memory context, and the callback runs in the caller's. */
 static bool
-KeepFirstRow(TupleTableSlot *slot, DestReceiver *receiver)
+ReceiveRow(TupleTableSlot *slot, DestReceiver *receiver)
 {
-	FirstRow *first = (FirstRow *) receiver;
-	TupleDesc tupdesc = slot->tts_tupleDescriptor;
-	MemoryContext previous = MemoryContextSwitchTo(first->context);
+	RowReceiver *rows = (RowReceiver *) receiver;
+	MemoryContext previous = MemoryContextSwitchTo(rows->context);
 
-	if (first->values == NULL)
-	{
-		HeapTuple tuple = ExecCopySlotHeapTuple(slot);
-
-		first->values = palloc(tupdesc->natts * sizeof(char *));
-		for (int i = 0; i < tupdesc->natts; i++)
-			first->values[i] = SPI_getvalue(tuple, tupdesc, i + 1);
-	}
+	rows->callback(slot, rows->arg);
 	MemoryContextSwitchTo(previous);
 	return true;
 }
 
-/*
- * A tree walker that puts a copy of the query in place of each subquery named
- * QUERY_PLACEHOLDER.  The placeholder must have the query's columns and types, so that the Vars
- * which refer to it stay valid.  An entry is visited after its contents, so the inserted query
- * is not searched.
- */
-static bool
-FillPlaceholder(Node *node, void *query)
+static uint64
+RunAnalyzed(Query *query, const char *sql, Snapshot snapshot, QueryEnvironment *environment,
+			QueryRowCallback callback, void *arg)
 {
-	RangeTblEntry *entry = (RangeTblEntry *) node;
+	RowReceiver rows = {*None_Receiver, CurrentMemoryContext, callback, arg};
 
-	if (node == NULL)
-		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, FillPlaceholder, query, QTW_EXAMINE_RTES_AFTER);
-	if (!IsA(node, RangeTblEntry))
-		return expression_tree_walker(node, FillPlaceholder, query);
-	if (entry->rtekind == RTE_SUBQUERY && strcmp(entry->eref->aliasname, QUERY_PLACEHOLDER) == 0)
-		entry->subquery = copyObjectImpl(query);
-	return false;
+	rows.receiver.receiveSlot = ReceiveRow;
+	return QueryRunRewritten(QueryRewrite(query), sql, snapshot, environment, &rows.receiver);
+}
+
+/* Keep the first row as text, in a char ** that starts as NULL. */
+static void
+KeepFirstRow(TupleTableSlot *slot, void *arg)
+{
+	char ***values = arg;
+	TupleDesc tupdesc = slot->tts_tupleDescriptor;
+	HeapTuple tuple;
+
+	if (*values != NULL)
+		return;
+	tuple = ExecCopySlotHeapTuple(slot);
+	*values = palloc(tupdesc->natts * sizeof(char *));
+	for (int i = 0; i < tupdesc->natts; i++)
+		(*values)[i] = SPI_getvalue(tuple, tupdesc, i + 1);
 }
 
 /* Run an analyzed SELECT under a snapshot, and return its first row as text, or NULL. */
 char **
 QueryFirstRow(Query *query, Snapshot snapshot)
 {
-	FirstRow first = {*None_Receiver, CurrentMemoryContext, NULL};
+	char **values = NULL;
 
-	first.receiver.receiveSlot = KeepFirstRow;
-	QueryRunRewritten(QueryRewrite(query), "", snapshot, NULL, &first.receiver);
-	return first.values;
+	RunAnalyzed(query, "", snapshot, NULL, KeepFirstRow, &values);
+	return values;
 }
 
 /*
- * Analyze and run a statement, with the analyzed query inner, unless it is NULL, in place of the
- * subquery QUERY_PLACEHOLDER.  It sees the transaction's earlier changes, and later commands see
- * its own.
+ * Analyze and run a statement, call back for each row that it returns, and return how many it
+ * processed.  It sees the transaction's earlier changes, and later commands see its own.
  */
-QueryResult
-QueryRunOver(const char *sql, Query *inner)
+uint64
+QueryEachRow(const char *sql, QueryInputs inputs, QueryRowCallback callback, void *arg)
 {
-	FirstRow first = {*None_Receiver, CurrentMemoryContext, NULL};
-	Query *query;
-	List *queries;
 	uint64 processed;
 
-	first.receiver.receiveSlot = KeepFirstRow;
 	CommandCounterIncrement();
-	query = QueryAnalyze(sql);
-	if (inner != NULL)
-		FillPlaceholder((Node *) query, inner);
-	queries = QueryRewrite(query);
-	processed = QueryRunRewritten(queries, sql, InvalidSnapshot, NULL, &first.receiver);
+	processed = RunAnalyzed(QueryAnalyzeOver(sql, inputs), sql, InvalidSnapshot, inputs.spools,
+							callback, arg);
 	CommandCounterIncrement();
-	return (QueryResult){processed, first.values};
+	return processed;
+}
+
+/* The same for a statement of which only the first row matters. */
+QueryResult
+QueryRunOver(const char *sql, QueryInputs inputs)
+{
+	QueryResult result = {0};
+
+	result.processed = QueryEachRow(sql, inputs, KeepFirstRow, &result.values);
+	return result;
 }
 
 /* Run one SELECT, INSERT, UPDATE or DELETE as a volatile function would. */
 QueryResult
 QueryRun(const char *sql)
 {
-	return QueryRunOver(sql, NULL);
+	return QueryRunOver(sql, (QueryInputs){0});
 }
 
 /*

@@ -12,6 +12,15 @@
 /* The alias of the subquery that QueryRunOver replaces. */
 #define QUERY_PLACEHOLDER "reconcile query"
 
+/* What a statement reads beside relations.  Either may be NULL. */
+typedef struct QueryInputs
+{
+	Query *query;			  /* it takes the place of the subquery QUERY_PLACEHOLDER */
+	QueryEnvironment *spools; /* see spool.c */
+} QueryInputs;
+
+typedef void (*QueryRowCallback)(TupleTableSlot *slot, void *arg);
+
 /* What a statement processed, and its first row as text. */
 typedef struct QueryResult
 {
@@ -25,7 +34,7 @@ extern char *QueryPrint(Query *query);
 extern uint64 QueryRunRewritten(List *queries, const char *sql, Snapshot snapshot,
 								QueryEnvironment *environment, DestReceiver *destination);
 extern char **QueryFirstRow(Query *query, Snapshot snapshot);
-extern QueryResult QueryRunOver(const char *sql, Query *inner);
+extern QueryResult QueryRunOver(const char *sql, QueryInputs inputs);
 extern QueryResult QueryRun(const char *sql);
 extern void QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result);
 extern uint64 QueryRunAt(const char *sql, Snapshot snapshot);
@@ -35,5 +44,8 @@ extern void QueryRunUtility(Node *statement, const char *sql, ProcessUtilityCont
 extern void QueryRunUnnoticed(const char *sql);
 extern void QueryRunAtTopLevel(const char *sql);
 extern void QueryCommit(void);
+extern Query *QueryAnalyzeOver(const char *sql, QueryInputs inputs);
+extern uint64 QueryEachRow(const char *sql, QueryInputs inputs, QueryRowCallback callback,
+						   void *arg);
 
 #endif /* RECONCILE_QUERY_H */

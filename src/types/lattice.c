@@ -216,6 +216,19 @@ CastClassify(SqlType from, SqlType to)
 	return kind;
 }
 
+/*
+ * The same for a field that may have a "format".  By that, a number can be read as a date or time.
+ */
+CastKind
+CastClassifyFormatted(SqlType from, SqlType to, bool formatted)
+{
+	bool alike = OidIsValid(SqlTypeElement(from).oid) == OidIsValid(SqlTypeElement(to).oid);
+
+	return Min(CastClassify(from, to), formatted && alike && SqlTypeIsNumber(SqlTypeItem(from))
+										   ? CAST_LOSSY
+										   : CAST_IMPOSSIBLE);
+}
+
 /* The kind as reconcile.cast_kind returns it. */
 const char *
 CastKindName(CastKind kind)

@@ -27,5 +27,6 @@ extern bool CastIsUsers(Oid from, Oid to);
 extern bool CastIsFlag(SqlType from, SqlType to);
 extern CastKind CastClassify(SqlType from, SqlType to);
 extern const char *CastKindName(CastKind kind);
+extern CastKind CastClassifyFormatted(SqlType from, SqlType to, bool formatted);
 
 #endif /* RECONCILE_LATTICE_H */

@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "parser/scansup.h"
 #include "utils/formatting.h"
 
 #include "types/pattern.h"
@@ -49,4 +50,27 @@ PatternRefuse(const char *format, const char *hint)
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("values cannot be read reliably by the pattern \"%s\"", format),
 			errhint("%s", hint));
+}
+
+/* Is the Unicode code point a blank, a no-break or thin one, or a byte order mark? */
+bool
+PatternIsBlank(pg_wchar code)
+{
+	return (code < 0x80 && scanner_isspace((char) code)) || code == 0xA0 || code == 0x2009 ||
+		   code == 0x202F || code == 0xFEFF;
+}
+
+bool
+PatternIsCurrency(pg_wchar code)
+{
+	return code == '$' || code == 0xA3 || code == 0xA5 || (code >= 0x20A0 && code <= 0x20CF);
+}
+
+/* The character at p, as a Unicode code point; zero at the end, and for an unknown one. */
+pg_wchar
+PatternCodeAt(const char *p)
+{
+	if (!IS_HIGHBIT_SET(*p))
+		return (unsigned char) *p;
+	return GetDatabaseEncoding() == PG_UTF8 ? utf8_to_unicode((const unsigned char *) p) : 0;
 }

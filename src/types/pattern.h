@@ -10,6 +10,7 @@
 #define RECONCILE_PATTERN_H
 
 #include "datatype/timestamp.h"
+#include "mb/pg_wchar.h"
 
 #include "compat.h"
 #include "types/sqltype.h"
@@ -17,5 +18,8 @@
 extern bool PatternCanRead(SqlType type);
 extern char *PatternKeywords(const char *format);
 NORETURN extern void PatternRefuse(const char *format, const char *hint);
+extern bool PatternIsBlank(pg_wchar code);
+extern bool PatternIsCurrency(pg_wchar code);
+extern pg_wchar PatternCodeAt(const char *p);
 
 #endif /* RECONCILE_PATTERN_H */

@@ -61,14 +61,8 @@ PrintOne(const NumberPattern *pattern)
 static bool
 IsFiller(const NumberPattern *pattern, const char *p)
 {
-	pg_wchar code = (unsigned char) *p;
-
-	if (IS_HIGHBIT_SET(*p))
-		code = GetDatabaseEncoding() == PG_UTF8 ? utf8_to_unicode((const unsigned char *) p) : 0;
-	if (scanner_isspace(*p) || code == 0xA0 || code == 0x202F)
-		return true;
-	return pattern->currency &&
-		   (code == '$' || code == 0xA3 || code == 0xA5 || (code >= 0x20A0 && code <= 0x20CF));
+	return PatternIsBlank(PatternCodeAt(p)) ||
+		   (pattern->currency && PatternIsCurrency(PatternCodeAt(p)));
 }
 
 static void

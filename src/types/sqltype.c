@@ -12,6 +12,7 @@
 #include "access/transam.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_operator.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -197,6 +198,12 @@ SqlTypeEquality(SqlType type, const char *left, const char *right)
 	initStringInfo(&sql);
 	generate_operator_clause(&sql, left, type.oid, operator, right, type.oid);
 	return sql.data;
+}
+
+SqlType
+SqlTypeOfExpression(const Node *expression)
+{
+	return (SqlType){exprType(expression), exprTypmod(expression)};
 }
 
 /* The type under any domains. */

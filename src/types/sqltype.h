@@ -6,6 +6,7 @@
 #define RECONCILE_SQLTYPE_H
 
 #include "catalog/pg_type.h"
+#include "nodes/nodes.h"
 
 /* A type with its modifier, such as the 10 of varchar(10).  A typmod of -1 means none. */
 typedef struct SqlType
@@ -46,5 +47,6 @@ extern bool SqlTypeNumericDigits(SqlType type, int *precision, int *scale);
 extern char *SqlTypePrint(Oid type, Datum value);
 extern bool SqlTypeIsPure(SqlType type);
 extern bool SqlTypeExactDigits(SqlType type, int *whole, int *scale);
+extern SqlType SqlTypeOfExpression(const Node *expression);
 
 #endif /* RECONCILE_SQLTYPE_H */

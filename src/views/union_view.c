@@ -14,7 +14,6 @@
 #include "conform/select.h"
 #include "schema/catalog.h"
 #include "schema/catalog_columns.h"
-#include "schema/document_read.h"
 #include "schema/document_write.h"
 #include "schema/names.h"
 #include "schema/schema.h"
@@ -34,6 +33,21 @@ typedef struct MergedColumn
 	List *fields;
 } MergedColumn;
 
+static List *
+ColumnsOf(const char *source)
+{
+	const NamedRelation *relation = RowSourceOfRelation(source)->relation;
+	List *fields = CatalogSchema(relation->relid)->fields;
+	List *duplicates = FieldsDuplicates(fields, false);
+
+	if (duplicates != NIL)
+		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+				errmsg("%s has columns whose names differ only in case: %s", relation->sql,
+					   StringsJoin(duplicates, ", ")),
+				errhint("Pass a request with \"caseSensitive\": true."));
+	return fields;
+}
+
 /* The sources' columns by their names in any case, in the order in which they first appear. */
 static List *
 GatherColumns(List *sources)
@@ -42,8 +56,7 @@ GatherColumns(List *sources)
 	List *columns = NIL;
 
 	foreach_ptr(char, source, sources)
-		foreach_ptr(Field, field,
-					CatalogSchema(RowSourceOfRelation(source)->relation->relid)->fields)
+		foreach_ptr(Field, field, ColumnsOf(source))
 		{
 			MergedColumn *column = StringMapGet(byName, NameFold(field->name));
 
@@ -91,36 +104,29 @@ MergedType(const MergedColumn *column)
 	return SqlTypeOf(TEXTOID);
 }
 
+/*
+ * The merged shape holds all values today.  If a source is widened later, the view must not cut
+ * them.
+ */
 static Jsonb *
 MergedDocument(List *sources)
 {
-	List *fields = NIL;
+	Schema *schema = SchemaMake(NIL);
+	JsonBuilder policies = {0};
 
 	foreach_ptr(MergedColumn, column, GatherColumns(sources))
 	{
 		Field *field = FieldMake(column->first->name, CatalogType(SqlTypeBase(MergedType(column))));
 
 		field->description = column->description;
-		fields = lappend(fields, field);
+		schema->fields = lappend(schema->fields, field);
 	}
-	return DocumentWrite(SchemaMake(fields));
-}
-
-/* Every branch must have the requested shape, so the session's policies do not apply. */
-static ConformCall
-BranchCall(char *source, Jsonb *requested)
-{
-	Policies policies = DocumentRead(requested)->policies;
-	ConformCall call = {CALL_CONFORM, source, requested};
-
-	for (int i = 0; i < (int) lengthof(call.arguments.policies); i++)
-	{
-		Setting setting = SETTING_OUTPUT_COLUMN_POLICY + i;
-
-		SettingsAssumeDefault(&policies, setting);
-		call.arguments.policies[i] = pstrdup(SettingValueName(setting, policies.values[setting]));
-	}
-	return call;
+	JsonBeginObject(&policies, NULL);
+	JsonAddString(&policies, SettingDocumentKey(SETTING_LOSSY_VALUES),
+				  SettingValueName(SETTING_LOSSY_VALUES, LOSSY_REJECT));
+	JsonEndObject(&policies);
+	schema->policiesJson = JsonFinish(&policies);
+	return DocumentWrite(schema);
 }
 
 /* A collation that the request does not state would differ from branch to branch. */
@@ -173,7 +179,9 @@ UnionViewCreate(const char *name, List *sources, Jsonb *requested, const char *s
 		requested = MergedDocument(sources);
 	foreach_ptr(char, source, sources)
 	{
-		ConformCall call = BranchCall(source, requested);
+		/* Every branch must have the requested shape, so the session's policies do not apply. */
+		ConformCall call = {CALL_CONFORM, source, requested,
+							RowArgumentsOfDocument(requested, ON_ERROR_FAIL)};
 		Projection *projection = ConformCallProject(&call);
 		const NamedRelation *relation = projection->source->relation;
 

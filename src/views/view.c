@@ -23,6 +23,9 @@
 #include "schema/document_write.h"
 #include "server/json.h"
 #include "views/view.h"
+#include "conform/late_views.h"
+#include "migrate/objects/late_readers.h"
+#include "schema/catalog_columns.h"
 
 /*
  * Replace a "using" by the server's print of it, and keep the written text in the field's
@@ -65,6 +68,29 @@ QualifyExpressions(List *fields, const Scope *scope)
 }
 
 /*
+ * The reading policies that the view must keep, as a document's "policies"; NULL if there are none.
+ */
+static Jsonb *
+StoredPolicies(const Schema *requested)
+{
+	Policies stated = PolicyStated(requested);
+	JsonBuilder json = {0};
+	Jsonb *policies;
+
+	JsonBeginObject(&json, NULL);
+	for (Setting setting = FIRST_READING_POLICY; setting <= LAST_READING_POLICY; setting++)
+	{
+		int value = SettingResolve(setting, NULL, &stated);
+
+		if (SettingIsWorthStoring(setting, value))
+			JsonAddString(&json, SettingDocumentKey(setting), SettingValueName(setting, value));
+	}
+	JsonEndObject(&json);
+	policies = JsonFinish(&json);
+	return JB_ROOT_COUNT(policies) > 0 ? policies : NULL;
+}
+
+/*
  * The query of a late-binding view.  The source's name and the document go in as quoted
  * literals; the policies' names are our own constants.
  */
@@ -81,20 +107,11 @@ ViewLateSelect(const ConformCall *call, const Projection *projection)
 		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
 				errmsg("a late-binding view of %s would have no columns", source->sql),
 				errhint("Request at least one field."));
-	stored->caseSensitive = policies->caseSensitive;
+	stored->caseSensitive = requested->caseSensitive;
 	stored->keepShape = true;
-	if (policies->dateOrder != DATES_SESSION)
-	{
-		JsonBuilder json = {0};
-
-		JsonBeginObject(&json, NULL);
-		JsonAddString(&json, SettingDocumentKey(SETTING_DATE_ORDER),
-					  SettingValueName(SETTING_DATE_ORDER, policies->dateOrder));
-		JsonEndObject(&json);
-		stored->policiesJson = JsonFinish(&json);
-	}
+	stored->policiesJson = StoredPolicies(requested);
 	QualifyExpressions(stored->fields,
-					   ScopeCreate(source->relation, source->fields, policies->caseSensitive));
+					   ScopeCreate(source->relation, source->fields, requested->caseSensitive));
 	arguments = psprintf("%s::text, %s::jsonb, '%s'::text, '%s'::text, '%s'::text, '%s'::text",
 						 quote_literal_cstr(source->sql),
 						 quote_literal_cstr(JsonText(JsonRoot(DocumentWrite(stored)))),
@@ -148,6 +165,11 @@ PlanView(void *arg)
 	request->view = RelationFindOwned(request->name, AccessShareLock);
 	ViewPlan(plan, request->view, request->fields, request->select);
 	PlanDescriptions(plan, request);
+	if (OidIsValid(request->view->relid))
+		LateReadersWarn(plan, LateViewsAll(),
+						(TableChange){request->view, request->view->sql,
+									  CatalogColumns(request->view->relid)->fields,
+									  request->fields});
 	PlanOrder(plan);
 	return plan;
 }

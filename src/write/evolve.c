@@ -25,12 +25,13 @@
 #include "server/errors.h"
 #include "types/common.h"
 #include "write/evolve.h"
+#include "plan/batch.h"
 
 typedef struct Evolution
 {
 	const NamedRelation *target;
 	List *needs; /* the source's columns */
-	bool caseSensitive;
+	NameRule names;
 	List *fields; /* the result: what to ask of the migration */
 } Evolution;
 
@@ -183,7 +184,7 @@ FindEvolution(void *arg)
 	Evolution *evolution = arg;
 	Oid relid = evolution->target->relid;
 	Schema *table = OidIsValid(relid) ? CatalogSchema(relid) : SchemaMake(NIL);
-	List *diffs = DiffFields(table->fields, evolution->needs, evolution->caseSensitive, NULL);
+	List *diffs = DiffFields(table->fields, evolution->needs, evolution->names, NULL);
 	StringMap *unfed = StringMapCreate(0);
 
 	foreach_ptr(FieldDiff, diff, diffs)
@@ -199,7 +200,24 @@ FindEvolution(void *arg)
 	return false;
 }
 
-static void
+/* Run the migration, and return what it has done, as C strings. */
+static List *
+Migrate(const NamedRelation *target, Schema *schema, const MigrationOptions *options)
+{
+	MigrationRequest migration = {target->sql, schema, *options};
+	List *changes = NIL;
+
+	MigrationApply(&migration);
+	foreach_ptr(Step, step, BatchesSteps(migration.batches))
+		foreach_ptr(char, reason,
+					step->reasons != NIL ? step->reasons
+										 : list_make1(unconstify(char *, step->reason)))
+			if (reason != NULL && !StringsContain(changes, reason))
+				changes = lappend(changes, reason);
+	return changes;
+}
+
+static List *
 Evolve(Evolution *evolution, const MigrationOptions *options)
 {
 	ErrorData *error = ErrorCatch(FindEvolution, evolution);
@@ -208,9 +226,9 @@ Evolve(Evolution *evolution, const MigrationOptions *options)
 	if (error != NULL)
 		ReThrowError(error);
 	if (evolution->fields == NIL && OidIsValid(evolution->target->relid))
-		return;
-	schema->caseSensitive = evolution->caseSensitive;
-	MigrationApply(&(MigrationRequest){evolution->target->sql, schema, *options});
+		return NIL;
+	schema->caseSensitive = evolution->names == NAMES_EXACT;
+	return Migrate(evolution->target, schema, options);
 }
 
 /*
@@ -239,24 +257,22 @@ ForgetInferredNotNull(Schema *requested, const NamedRelation *target)
 /*
  * Create the target if it is missing, or else evolve it.  A missing target is created from
  * the request's document if there is one.  Otherwise "needs" lists the Fields that the
- * target must hold.
+ * target must hold.  Return what was done, as C strings.
  */
-void
+List *
 WriteCreateOrEvolve(const WriteRequest *request, Schema *requested, const NamedRelation *target,
 					List *needs)
 {
 	MigrationOptions options = MigrationOptionsResolve(requested, "RELAXED", "ALTER");
+	NameRule names = FieldsDuplicates(needs, false) != NIL
+						 ? NAMES_EXACT
+						 : PolicyResolve(requested, false, request->arguments.policies).names;
 
 	if (OidIsValid(target->relid) || request->requested == NULL)
-	{
-		Evolve(&(Evolution){target, needs,
-							requested->caseSensitive || FieldsDuplicates(needs, false) != NIL},
-			   &options);
-		return;
-	}
+		return Evolve(&(Evolution){target, needs, names}, &options);
 	if (request->evolve && InferMadeDocument(requested))
 		ForgetInferredNotNull(requested, target);
-	MigrationApply(&(MigrationRequest){target->sql, requested, options});
+	return Migrate(target, requested, &options);
 }
 
 /*

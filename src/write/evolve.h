@@ -7,8 +7,8 @@
 
 #include "write/request.h"
 
-extern void WriteCreateOrEvolve(const WriteRequest *request, Schema *requested,
-								const NamedRelation *target, List *needs);
+extern List *WriteCreateOrEvolve(const WriteRequest *request, Schema *requested,
+								 const NamedRelation *target, List *needs);
 extern void WriteGuardEvolved(Conversion *conversion, bool fromJson, bool inferred);
 
 #endif /* RECONCILE_EVOLVE_H */

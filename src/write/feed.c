@@ -10,8 +10,8 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/rls.h"
 
 #include "compat.h"
 #include "conform/select.h"
@@ -21,44 +21,48 @@
 #include "write/feed.h"
 
 /*
- * A SELECT of all the projection's rows.  The condition, which may be NULL, does not filter
- * them: it becomes the column ROW_IS_GOOD, so that the write can count the rows that it
- * skips.  With a condition, this changes the projection's conversions.
+ * A SELECT of the projection's columns, and of the extra ones, which are SQL.  If rows are
+ * skipped, this changes the projection's conversions, so their condition and problems must have
+ * been printed.
  */
 char *
-FeedRowsSql(const Projection *projection, const char *condition)
+FeedRowsSql(const Projection *projection, List *extras, bool skips)
 {
-	char *list;
-
 	/*
-	 * The values of a row that is to be skipped are computed too, and a domain's constraint
+	 * The values of a row that is to be skipped may be computed too, and a domain's constraint
 	 * must not fail on them.  So convert to the base types.  The condition has been printed
 	 * with the domains, and the INSERT checks those of the target again.
 	 */
-	foreach_ptr(OutputColumn, column, condition != NULL ? projection->columns : NIL)
+	foreach_ptr(OutputColumn, column, skips ? projection->columns : NIL)
 	{
-		if (column->conversion == NULL)
+		if (column->conversion == NULL || get_typtype(column->conversion->to.oid) != TYPTYPE_DOMAIN)
 			continue;
 		column->conversion->to = SqlTypeBase(column->conversion->to);
 		column->conversion->toSql = SqlTypeName(column->conversion->to);
 	}
-	list = SelectList(projection);
-	if (condition != NULL)
-		list = psprintf("%s%s(%s) AS " ROW_IS_GOOD, list, list[0] != '\0' ? ", " : "", condition);
-	return psprintf("SELECT %s FROM %s", list, projection->source->sql);
+	if (projection->columns != NIL)
+		extras = lcons(SelectList(projection), extras);
+	return psprintf("SELECT %s FROM %s", StringsJoin(extras, ", "), projection->source->sql);
+}
+
+/* SQL for the first of these ProblemParts that is not NULL. */
+char *
+FeedFirstProblem(List *problems)
+{
+	return psprintf("COALESCE(%s)", StringsJoin(lappend(problems, "NULL::text[]"), ", "));
 }
 
 /* Does the field take its value from JSON, by a path or as a whole column? */
 static bool
-ReadsJson(FieldIndex *source, const Field *field)
+ReadsJson(FieldIndex *source, const Field *field, NameRule rule)
 {
-	List *columns = FieldIndexCandidates(source, field->name);
+	List *columns = FieldIndexMatches(source, field->name, rule);
 
 	if (field->from != NIL || field->usingSql != NULL || field->computeSql != NULL)
 		return field->from != NIL;
 	foreach_ptr(char, former, field->renamedFrom)
 		if (columns == NIL)
-			columns = FieldIndexCandidates(source, former);
+			columns = FieldIndexMatches(source, former, rule);
 	return columns != NIL && SqlTypeIsJson(((Field *) linitial(columns))->type->sql);
 }
 
@@ -77,12 +81,12 @@ KeepJsonValues(const Feed *feed, Schema *requested, const Schema *table, bool ev
 
 	foreach_ptr(Field, field, requested->fields)
 	{
-		List *columns = FieldIndexCandidates(target, field->name);
+		List *columns = FieldIndexMatches(target, field->name, feed->policies.names);
 		const DataType *stored = columns != NIL ? ((Field *) linitial(columns))->type : NULL;
 		bool keeps;
 
-		if (stored == NULL || !ReadsJson(source, field) || field->format != NULL ||
-			field->defaultSql != NULL)
+		if (stored == NULL || !ReadsJson(source, field, feed->policies.names) ||
+			field->format != NIL || field->defaultSql != NULL)
 			continue;
 		if (SqlTypeIsJson(stored->sql))
 			keeps = !SqlTypeIsJson(field->type->sql) || (feed->inferred && evolves);
@@ -114,16 +118,41 @@ NeedOf(const Field *column, const Field *requested)
 }
 
 /*
+ * The columns that tell write.c which rows have failed the request.  It filters them, together
+ * with those that fail the target.
+ */
+static List *
+Verdicts(const Projection *projection, const LoadRules *load)
+{
+	const char *condition = SelectCondition(projection);
+	List *problems;
+
+	if (load == NULL)
+		return condition != NULL ? list_make1(psprintf("(%s) AS " ROW_IS_GOOD, condition)) : NIL;
+	problems = SelectProblems(projection);
+	if (load->problem != NULL)
+		problems = lappend(
+			problems, psprintf("CASE WHEN NOT (%s) THEN %s END", load->condition, load->problem));
+	return list_make3(psprintf("(%s AND %s) AS " ROW_IS_GOOD,
+							   condition != NULL ? condition : "true",
+							   load->condition != NULL ? load->condition : "true"),
+					  psprintf("%s AS " ROW_PROBLEM, FeedFirstProblem(problems)),
+					  psprintf("COALESCE(%s.*) AS " ROW_SOURCE,
+							   quote_identifier(projection->source->relation->name)));
+}
+
+/*
  * Replace the feed's source by a subquery that conforms it to the request.  A requested
  * column that the source lacks is left out, and so gets the target's default, unless the
  * request gives it a default of its own.
  */
 static void
-ApplyRequest(Feed *feed, const Schema *requested, OnError onError)
+ApplyRequest(Feed *feed, const Schema *requested, const WriteRequest *request)
 {
-	Projection *projection = ProjectionBuild(feed->source, requested, feed->policies, onError);
+	Projection *projection =
+		ProjectionBuild(feed->source, requested, feed->policies, request->arguments.onError);
 	List *columns = NIL;
-	char *condition;
+	List *verdicts;
 
 	foreach_ptr(OutputColumn, column, projection->columns)
 	{
@@ -133,35 +162,42 @@ ApplyRequest(Feed *feed, const Schema *requested, OnError onError)
 			feed->defaulted = lappend(feed->defaulted, column->field->name);
 		else if (SqlTypeIsJson(column->supply->value->type->sql))
 			feed->fromJson = lappend(feed->fromJson, column->field->name);
-		feed->readsOnlyTable &=
-			column->supply != NULL &&
-			(column->requested == NULL ||
-			 (column->requested->usingSql == NULL && column->requested->computeSql == NULL));
+		if (request->load != NULL && column->conversion != NULL)
+			column->conversion->options.verbatim =
+				column->conversion->options.exact &&
+				StringsContain(request->load->inferred, column->field->name);
 		if (column->requested != NULL && FieldIsComputed(column->requested))
 			feed->computed = lappend(feed->computed, unconstify(Field *, column->requested));
 		feed->needs = lappend(feed->needs, NeedOf(column->field, column->requested));
 		columns = lappend(columns, column);
 	}
 	projection->columns = columns;
-	condition = SelectCondition(projection);
+	verdicts = Verdicts(projection, request->load);
 
-	feed->filters = condition != NULL;
+	feed->filters = verdicts != NIL;
 	feed->discarded = projection->removed;
 	feed->warnings = projection->warnings;
 	feed->source = palloc0(sizeof(RowSource));
-	feed->source->sql = psprintf("(%s) requested", FeedRowsSql(projection, condition));
+	feed->source->sql =
+		psprintf("(%s) requested", FeedRowsSql(projection, verdicts, feed->filters));
 	feed->source->fields = ProjectionFields(projection);
 }
 
-/* Does reading the relation involve no view, no foreign table and no row policy? */
-static bool
-IsPlainTable(Oid relid)
+/*
+ * The source behind OFFSET 0, if it could be a join.  The planner would push the count of skipped
+ * rows into that, where it meets rows that the source leaves out.
+ */
+static RowSource *
+Fenced(RowSource *origin)
 {
-	foreach_oid(member, RelationFamily(relid))
-		if (get_rel_relkind(member) == RELKIND_VIEW ||
-			get_rel_relkind(member) == RELKIND_FOREIGN_TABLE)
-			return false;
-	return check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
+	RowSource *fenced = palloc(sizeof(RowSource));
+
+	*fenced = *origin;
+	if (origin->relation == NULL || get_rel_relkind(origin->relation->relid) == RELKIND_VIEW)
+		fenced->sql = psprintf("(SELECT * FROM %s OFFSET 0) %s", origin->sql,
+							   origin->relation != NULL ? quote_identifier(origin->relation->name)
+														: "source");
+	return fenced;
 }
 
 /*
@@ -202,8 +238,13 @@ UseNumberedColumns(Schema *requested, Oid target)
 Schema *
 FeedRequested(const WriteRequest *request)
 {
-	return request->requested != NULL ? BindRequest(request->target, request->requested)
-									  : SchemaMake(NIL);
+	Schema *requested = request->requested != NULL
+							? BindRequest(request->target, request->requested)
+							: SchemaMake(NIL);
+
+	if (request->policies != NULL)
+		requested->policies = *request->policies;
+	return requested;
 }
 
 /* The relation or query that the request names. */
@@ -226,11 +267,9 @@ FeedOpen(const Write *write, RowSource *origin)
 	Feed feed = {.settings = requested->policies,
 				 .policies = PolicyResolve(requested, false, request->arguments.policies)};
 
-	feed.policies.dateOrder = write->dateOrder;
-	feed.source = origin;
+	feed.source = request->arguments.onError == ON_ERROR_SKIP ? Fenced(origin) : origin;
 	feed.query = origin->query;
-	feed.readsOnlyTable = !request->isQuery && IsPlainTable(feed.source->relation->relid);
-	feed.relid = request->isQuery ? InvalidOid : feed.source->relation->relid;
+	feed.nullIf = requested->nullIf;
 	if (request->requested == NULL)
 	{
 		foreach_ptr(Field, column, feed.source->fields)
@@ -241,6 +280,6 @@ FeedOpen(const Write *write, RowSource *origin)
 	UseNumberedColumns(requested, write->target->relid);
 	if (write->table != NULL)
 		KeepJsonValues(&feed, requested, write->table, request->evolve);
-	ApplyRequest(&feed, requested, request->arguments.onError);
+	ApplyRequest(&feed, requested, request);
 	return feed;
 }

@@ -6,6 +6,23 @@
 #define RECONCILE_REQUEST_H
 
 #include "conform/conform_call.h"
+#include "write/tally.h"
+
+/* What a load asks of its write, beyond the arguments of write(). */
+typedef struct LoadRules
+{
+	Rejects *rejects; /* the rows that cannot be written go here */
+	const char
+		*latestBy;	/* of several rows with one key, the greatest in this column wins; or NULL */
+	List *inferred; /* names of the requested fields whose type the user has not stated */
+
+	/*
+	 * SQL over the source: what a row must also satisfy, and the ProblemParts if it does not; or
+	 * NULL.
+	 */
+	const char *condition;
+	const char *problem;
+} LoadRules;
 
 typedef struct WriteRequest
 {
@@ -18,7 +35,8 @@ typedef struct WriteRequest
 	bool evolve;
 	bool governs; /* set by build: the document is the target's contract */
 	RowArguments arguments;
-	const char *dateOrder; /* NULL leaves it to the document and the setting */
+	const Policies *policies; /* in place of the document's; or NULL */
+	const LoadRules *load;	  /* NULL unless it is a load, which has a request and skips rows */
 } WriteRequest;
 
 typedef struct WriteResult
@@ -26,6 +44,12 @@ typedef struct WriteResult
 	int64 written;
 	int64 deleted;
 	int64 skipped;
+
+	/* The rest is for a load. */
+	bool ignored;  /* the target had rows, and the mode is IGNORE_IF_EXISTS */
+	int64 seen;	   /* how many rows the source gave */
+	List *changes; /* what was done to the target, as C strings */
+	List *columns; /* the names of those that were written */
 } WriteResult;
 
 /* What the parts of one write share. */
@@ -35,19 +59,17 @@ typedef struct Write
 	const NamedRelation *target;
 	Schema *table; /* the target's schema; NULL until the target is locked */
 	DateOrderPolicy dateOrder;
-	List *partition;	 /* PartitionValues */
-	char *rows;			 /* a SELECT of the columns below and, when skipping, ROW_IS_GOOD */
-	Query *query;		 /* the user's, for which those rows have a placeholder; or NULL */
-	bool skips;			 /* "rows" has the column ROW_IS_GOOD */
-	bool readsOnlyTable; /* the source is a plain table, read through no expression */
-	bool disjoint;		 /* an overwrite may delete first, in a statement of its own */
-	List *columns;		 /* names of the target's columns that the rows give */
-	List *insertOnly;	 /* those among them that an update leaves alone */
-	bool hasTriggers;	 /* the target or a child has some; set only for the mode UPDATE */
-	bool fillsColumns;	 /* the source does not give every column of a new row */
+	List *partition;	/* PartitionValues */
+	char *rows;			/* a SELECT of the columns below and, in a load, ROW_SOURCE */
+	QueryInputs inputs; /* of that SELECT */
+	List *columns;		/* names of the target's columns that the rows give */
+	List *insertOnly;	/* those among them that an update leaves alone */
+	const char *latest; /* the one among them that latestBy names */
+	bool hasTriggers;	/* the target or a child has some; set only for the mode UPDATE */
+	bool fillsColumns;	/* the source does not give every column of a new row */
 } Write;
 
-/* The name of a boolean column that is false for the rows that on_error => 'skip' leaves out. */
-#define ROW_IS_GOOD "\"reconcile good\""
+/* The name of a column with the source's whole row. */
+#define ROW_SOURCE "\"reconcile source\""
 
 #endif /* RECONCILE_REQUEST_H */

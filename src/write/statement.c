@@ -20,6 +20,7 @@
 #include "server/query.h"
 #include "write/partition.h"
 #include "write/statement.h"
+#include "write/reads.h"
 
 #define ROW_IS_UPDATED "\"reconcile updated\""
 
@@ -66,29 +67,30 @@ CheckedRows(const Write *write)
 	if (write->partition == NIL)
 		return psprintf("(%s)", write->rows);
 	return psprintf("(SELECT * FROM (%s OFFSET 0) source WHERE %s)", write->rows,
-					PartitionCheck(write, "source", write->skips ? "NOT " ROW_IS_GOOD : "false"));
+					PartitionCheck(write, "source", "false"));
 }
 
 /*
  * The names of the primary key's columns.  Fail if there is no key, or the source lacks
  * part of it.
  */
-static List *
-UpsertKey(const Write *write)
+List *
+WriteKey(const Write *write)
 {
 	TableObject *key = SchemaPrimaryKey(write->table);
+	const char *user = write->request->mode == MODE_UPDATE ? "the mode UPDATE" : "latest_by";
 
 	if (key == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the mode UPDATE needs a primary key, and %s has none", write->target->sql),
-				errhint("Add one, or use the mode APPEND or OVERWRITE."));
+				errmsg("%s needs a primary key, and %s has none", user, write->target->sql),
+				errhint("Add one, or use the mode APPEND or OVERWRITE%s.",
+						write->latest != NULL ? " without latest_by" : ""));
 	foreach_ptr(char, name, key->columns)
 		if (!StringsContain(write->columns, name))
-			ereport(
-				ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-				errmsg("the mode UPDATE needs the key column \"%s\" of %s, which the source lacks",
-					   name, write->target->sql),
-				errhint("Add it to the source, or use the mode APPEND."));
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("%s needs the key column \"%s\" of %s, which the source lacks", user,
+						   name, write->target->sql),
+					errhint("Add it to the source, or use the mode APPEND."));
 	return key->columns;
 }
 
@@ -99,7 +101,7 @@ Assignments(const Write *write, const char *alias)
 	List *assignments = NIL;
 
 	foreach_ptr(char, name, write->columns)
-		if (!StringsContain(UpsertKey(write), name) && !StringsContain(write->insertOnly, name))
+		if (!StringsContain(WriteKey(write), name) && !StringsContain(write->insertOnly, name))
 			assignments = lappend(assignments, psprintf("%s = %s.%s", quote_identifier(name), alias,
 														quote_identifier(name)));
 	return StringsJoin(assignments, ", ");
@@ -111,11 +113,25 @@ SameKey(const Write *write)
 	List *matches = NIL;
 
 	foreach_ptr(Field, field, write->table->fields)
-		if (StringsContain(UpsertKey(write), field->name))
+		if (StringsContain(WriteKey(write), field->name))
 			matches = lappend(matches, SqlTypeEquality(field->type->sql,
 													   psprintf("target.%s", FieldSql(field)),
 													   psprintf("source.%s", FieldSql(field))));
 	return StringsJoin(matches, " AND ");
+}
+
+/*
+ * A condition, to follow another, that keeps a row of "alias" from replacing a later one of the
+ * target.
+ */
+static const char *
+UnlessOlder(const Write *write, const char *alias)
+{
+	const char *column = write->latest != NULL ? quote_identifier(write->latest) : NULL;
+
+	return column == NULL ? ""
+						  : psprintf(" AND (target.%s IS NULL OR target.%s <= %s.%s)", column,
+									 column, alias, column);
 }
 
 static char *
@@ -132,10 +148,11 @@ InsertSql(const Statement *statement)
 	if (write->request->mode != MODE_UPDATE)
 		return sql;
 	assignments = Assignments(write, "excluded");
-	return psprintf("%s ON CONFLICT (%s) DO %s", sql, StringsQuoteNames(UpsertKey(write)),
+	return psprintf("%s ON CONFLICT (%s) DO %s", sql, StringsQuoteNames(WriteKey(write)),
 					assignments[0] == '\0' ? "NOTHING"
-										   : psprintf("UPDATE SET %s WHERE %s", assignments,
-													  PartitionCheck(write, "target", "false")));
+										   : psprintf("UPDATE SET %s WHERE %s%s", assignments,
+													  PartitionCheck(write, "target", "false"),
+													  UnlessOlder(write, "excluded")));
 }
 
 /*
@@ -147,7 +164,6 @@ static void
 AddUpdate(Statement *statement)
 {
 	const Write *write = statement->write;
-	const char *good = linitial(statement->conditions);
 	char *table = RelationOwnRows(write->target->relid);
 	char *assignments = Assignments(write, "source");
 	char *same = SameKey(write);
@@ -160,7 +176,7 @@ AddUpdate(Statement *statement)
 					psprintf("NOT EXISTS (SELECT FROM %s target WHERE %s)", table, same));
 		return;
 	}
-	foreach_ptr(char, name, UpsertKey(write))
+	foreach_ptr(char, name, WriteKey(write))
 		key = lappend(key, psprintf("source.%s", quote_identifier(name)));
 
 	/*
@@ -170,11 +186,11 @@ AddUpdate(Statement *statement)
 	statement->parts = lappend(
 		statement->parts,
 		psprintf(
-			"updated AS (UPDATE %s target SET %s FROM feed source WHERE %s AND %s AND %s RETURNING %s, true AS " ROW_IS_UPDATED
+			"updated AS (UPDATE %s target SET %s FROM feed source WHERE %s AND %s%s RETURNING %s, true AS " ROW_IS_UPDATED
 			")",
-			table, assignments, good, same,
-			PartitionCheck(write, "target", psprintf("(%s AND %s) IS NOT TRUE", good, same)),
-			StringsJoin(key, ", ")));
+			table, assignments, same,
+			PartitionCheck(write, "target", psprintf("(%s) IS NOT TRUE", same)),
+			UnlessOlder(write, "source"), StringsJoin(key, ", ")));
 
 	/*
 	 * Find the source rows that updated nothing.  Neither CTE has an index or a known size, so
@@ -188,18 +204,17 @@ AddUpdate(Statement *statement)
 	statement->conditions = lappend(statement->conditions, ROW_IS_UPDATED " IS NULL");
 
 	/*
-	 * A row whose update a trigger suppressed is not in "updated", but it exists and must not
-	 * be inserted.  A row that another transaction has just deleted is not there either, and
-	 * must be inserted.  Our snapshot still sees both, so only locking the row tells them
+	 * A row whose update a trigger or latest_by suppressed is not in "updated", but it exists and
+	 * must not be inserted.  A row that another transaction has just deleted is not there either,
+	 * and must be inserted.  Our snapshot still sees both, so only locking the row tells them
 	 * apart.
 	 */
-	if (write->hasTriggers)
+	if (write->hasTriggers || write->latest != NULL)
 		statement->conditions = lappend(
 			statement->conditions,
 			psprintf("NOT EXISTS (SELECT FROM %s target WHERE %s FOR NO KEY UPDATE)", table, same));
 	statement->updated = "(SELECT count(*) FROM updated)";
-	statement->matched =
-		psprintf("(SELECT count(*) FROM joined WHERE %s AND " ROW_IS_UPDATED ")", good);
+	statement->matched = "(SELECT count(*) FROM joined WHERE " ROW_IS_UPDATED ")";
 }
 
 /*
@@ -221,69 +236,67 @@ AddDelete(Statement *statement, bool afterFeed)
 	statement->conditions = lappend(statement->conditions, psprintf("%s >= 0", statement->deleted));
 }
 
-/*
- * Write with a plain INSERT, after a plain DELETE for an overwrite.  This is faster than
- * CTEs, because a plain statement counts its rows without RETURNING.
- */
-static WriteResult
-RunPlainly(const Statement *statement)
+/* Delete the rows that an overwrite replaces, in a statement of its own, and return how many. */
+int64
+WriteDelete(const Write *write)
 {
-	const Write *write = statement->write;
-	WriteResult result = {0};
-
-	if (write->request->mode == MODE_OVERWRITE)
-		result.deleted =
-			(int64) QueryRun(
-				psprintf("DELETE FROM %s", WriteTargetRows(write->target, write->partition)))
-				.processed;
-	result.written = (int64) QueryRunOver(InsertSql(statement), write->query).processed;
-	return result;
+	return (int64) QueryRun(
+			   psprintf("DELETE FROM %s", WriteTargetRows(write->target, write->partition)))
+		.processed;
 }
 
-/* Write the rows in the request's mode, and return the counts. */
-WriteResult
-WriteRun(const Write *write)
+/*
+ * Write in one statement with CTEs.  A plain one is faster, because it counts its rows without
+ * RETURNING.
+ */
+static WriteResult
+RunTogether(Statement *statement, Tally *tally, bool updatesFirst, bool materializes)
 {
-	Statement statement = {
-		write, NIL, CheckedRows(write), list_make1(write->skips ? ROW_IS_GOOD : "true"), "0",
-		"0",   "0"};
-	bool overwrites = write->request->mode == MODE_OVERWRITE;
-	bool updatesFirst = write->request->mode == MODE_UPDATE && write->fillsColumns;
-	bool materializes = write->skips || updatesFirst || !write->readsOnlyTable;
+	const Write *write = statement->write;
 	QueryResult result;
 
-	Assert(write->columns != NIL);
-	if (!updatesFirst && !write->skips && (!overwrites || write->disjoint))
-		return RunPlainly(&statement);
-
-	/*
-	 * The feed is materialized if the statement reads it more than once, or if it is not a
-	 * plain table: a volatile function or a remote server would see the deletion.
-	 */
-	statement.parts = list_make1(
-		psprintf("feed AS %sMATERIALIZED %s", materializes ? "" : "NOT ", statement.rows));
-	statement.rows = "feed";
-	if (overwrites)
-		AddDelete(&statement, materializes);
+	statement->parts = list_make1(
+		psprintf("feed AS %sMATERIALIZED %s", materializes ? "" : "NOT ", statement->rows));
+	statement->rows = "feed";
 	if (updatesFirst)
-		AddUpdate(&statement);
-	result = QueryRunOver(
+		AddUpdate(statement);
+	else
+		AddDelete(statement, materializes);
+	result = TallyRun(
+		tally,
 		psprintf(
-			"WITH %s, inserted AS (%s RETURNING 1) SELECT %s + (SELECT count(*) FROM inserted), %s, %s, %s > %s",
-			StringsJoin(statement.parts, ", "), InsertSql(&statement), statement.updated,
-			statement.deleted,
-			write->skips ? "(SELECT count(*) FROM feed WHERE NOT " ROW_IS_GOOD ")" : "0",
-			statement.matched, statement.updated),
-		write->query);
+			"WITH %s, inserted AS (%s RETURNING 1) SELECT %s + (SELECT count(*) FROM inserted), %s, %s > %s",
+			StringsJoin(statement->parts, ", "), InsertSql(statement), statement->updated,
+			statement->deleted, statement->matched, statement->updated),
+		write->inputs, NULL);
 
-	/*
-	 * The columns are: written, deleted, skipped, and whether more rows matched than were
-	 * updated.
-	 */
-	if (result.values[3][0] == 't')
+	/* The columns are: written, deleted, and whether more rows matched than were updated. */
+	if (result.values[2][0] == 't')
 		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
 				errmsg("the source has several rows for one row of %s", write->target->sql),
 				errhint("Keep one row for each key, for example with DISTINCT ON."));
-	return (WriteResult){pg_strtoint64(result.values[0]), pg_strtoint64(result.values[1]),
-						 pg_strtoint64(result.values[2])};
+	return (WriteResult){pg_strtoint64(result.values[0]), pg_strtoint64(result.values[1])};
+}
+
+/*
+ * Write the rows in the request's mode, and return how many were written and deleted.  The tally
+ * gets the other counts.
+ */
+WriteResult
+WriteRun(const Write *write, Tally *tally)
+{
+	Statement statement = {write, NIL, CheckedRows(write), list_make1("true"), "0", "0", "0"};
+	bool overwrites = write->request->mode == MODE_OVERWRITE;
+	bool updatesFirst = write->request->mode == MODE_UPDATE && write->fillsColumns;
+	Deletion deletion = overwrites ? ReadsAllow(write) : DELETE_FIRST;
+	WriteResult result = {0};
+
+	Assert(write->columns != NIL);
+	if (updatesFirst || deletion != DELETE_FIRST)
+		return RunTogether(&statement, tally, updatesFirst,
+						   updatesFirst || deletion == DELETE_AFTER_READING);
+	if (overwrites)
+		result.deleted = WriteDelete(write);
+	result.written = (int64) TallyRun(tally, InsertSql(&statement), write->inputs, NULL).processed;
+	return result;
 }

@@ -33,23 +33,8 @@
 #include "write/statement.h"
 #include "write/target.h"
 #include "write/write.h"
-
-/*
- * Can the target's rows be deleted in a statement of their own, before the source is read?
- * Not if the two share a table, nor if the target has rules or triggers.  A foreign key
- * counts as a trigger, and would be checked before the new rows are in.
- */
-static bool
-AreDisjoint(Oid source, Oid target)
-{
-	List *sources = RelationFamily(source);
-
-	foreach_oid(member, RelationFamily(target))
-		if (list_member_oid(sources, member) || CatalogsClass(member)->relhastriggers ||
-			CatalogsClass(member)->relhasrules)
-			return false;
-	return true;
-}
+#include "schema/bind.h"
+#include "write/sift.h"
 
 /*
  * The target's columns, as the schema to conform the feed to.  A column that only the
@@ -60,12 +45,13 @@ AreDisjoint(Oid source, Oid target)
 static Schema *
 WritableColumns(const Write *write, const Feed *feed, List **constants)
 {
-	FieldIndex *offered = FieldIndexCreate(feed->source->fields, feed->policies.caseSensitive);
+	FieldIndex *offered =
+		FieldIndexCreate(feed->source->fields, feed->policies.names == NAMES_EXACT);
 	Schema *schema = SchemaMake(NIL);
 
 	foreach_ptr(Field, column, write->table->fields)
 	{
-		bool given = FieldIndexCandidates(offered, column->name) != NIL;
+		bool given = FieldIndexMatches(offered, column->name, feed->policies.names) != NIL;
 		Field *field =
 			CatalogField(column->name, column->type->sql, get_typcollation(column->type->sql.oid));
 		bool constant = false;
@@ -80,6 +66,7 @@ WritableColumns(const Write *write, const Feed *feed, List **constants)
 		if (!constant && (column->generatedSql == NULL || given))
 			schema->fields = lappend(schema->fields, field);
 	}
+	BindNullIf(schema->fields, feed->nullIf);
 	return schema;
 }
 
@@ -110,9 +97,61 @@ Assign(OutputColumn *column)
 	column->field = CatalogField(target->name, target->type->sql, target->collationOid);
 }
 
+/*
+ * The SELECT of the rows that are to be written.  It counts those that it skips, unless the
+ * extension's SQL is still that of 0.1.0, which has no function for that.  Then they are counted
+ * here, in a pass of their own.
+ */
+static char *
+GoodRowsSql(const Write *write, const Feed *feed, const Projection *projection, Tally *tally)
+{
+	const char *condition = SelectCondition(projection);
+	const char *problem = tally->rejects != NULL
+							  ? FeedFirstProblem(lcons(ROW_PROBLEM, SelectProblems(projection)))
+							  : NULL;
+	char *rows;
+
+	if (feed->filters)
+		condition = condition != NULL ? psprintf(ROW_IS_GOOD " AND %s", condition) : ROW_IS_GOOD;
+	rows =
+		FeedRowsSql(projection, problem != NULL ? list_make1(ROW_SOURCE) : NIL, condition != NULL);
+	if (condition == NULL)
+		return rows;
+	if (problem != NULL)
+		return psprintf(
+			"%s WHERE CASE WHEN reconcile.admit(%s) THEN true ELSE reconcile.set_aside(" ROW_SOURCE
+			", %s) END",
+			rows, condition, problem);
+	if (CatalogsOwnFunctions("admit") != NIL)
+		return psprintf("%s WHERE reconcile.admit(%s)", rows, condition);
+	tally->skipped = (int64) QueryRunOver(psprintf("SELECT FROM %s WHERE NOT (%s)",
+												   projection->source->sql, condition),
+										  write->inputs)
+						 .processed;
+	return psprintf("%s WHERE %s", rows, condition);
+}
+
+/* The written column that latest_by names. */
+static const char *
+FindLatest(const Write *write, const Projection *projection, NameRule rule)
+{
+	const char *name = write->request->load->latestBy;
+	List *matches = FieldIndexMatches(
+		FieldIndexCreate(ProjectionFields(projection), rule == NAMES_EXACT), name, rule);
+
+	if (list_length(matches) > 1)
+		FieldsAmbiguous(name, matches);
+	if (matches == NIL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("latest_by names \"%s\", which is not a column that the load writes to %s",
+					   name, write->target->sql),
+				errhint("Name one of %s.", StringsQuoteNames(write->columns)));
+	return ((Field *) linitial(matches))->name;
+}
+
 /* Conform the feed to the target, and keep the columns that the INSERT names. */
 static void
-PrepareRows(Write *write, const Feed *feed)
+PrepareRows(Write *write, const Feed *feed, Tally *tally)
 {
 	List *constants = NIL;
 	Schema *writable = WritableColumns(write, feed, &constants);
@@ -122,7 +161,6 @@ PrepareRows(Write *write, const Feed *feed)
 	List *discarded = list_concat_copy(feed->discarded, projection->removed);
 	List *columns = NIL;
 	List *filled = NIL;
-	char *condition;
 
 	foreach_ptr(OutputColumn, column, projection->columns)
 	{
@@ -137,7 +175,7 @@ PrepareRows(Write *write, const Feed *feed)
 			continue;
 		}
 		Assign(column);
-		if (write->request->evolve)
+		if (write->request->evolve && !feed->policies.exact)
 			WriteGuardEvolved(column->conversion,
 							  StringsContain(feed->fromJson, column->supply->value->name),
 							  feed->inferred);
@@ -177,15 +215,9 @@ PrepareRows(Write *write, const Feed *feed)
 	Notify(write, "fills these columns of new rows with their defaults", filled);
 
 	write->fillsColumns = filled != NIL;
-
-	condition = SelectCondition(projection);
-	if (feed->filters)
-		condition = condition != NULL ? psprintf(ROW_IS_GOOD " AND %s", condition) : ROW_IS_GOOD;
-	write->skips = condition != NULL;
-	write->readsOnlyTable = feed->readsOnlyTable;
-	write->disjoint = feed->readsOnlyTable && write->request->mode == MODE_OVERWRITE &&
-					  AreDisjoint(feed->relid, write->target->relid);
-	write->rows = FeedRowsSql(projection, condition);
+	if (write->request->load != NULL && write->request->load->latestBy != NULL)
+		write->latest = FindLatest(write, projection, feed->policies.names);
+	write->rows = GoodRowsSql(write, feed, projection, tally);
 }
 
 /*
@@ -242,13 +274,15 @@ static void
 MarkExpressions(const Write *write, const Feed *feed)
 {
 	Oid relid = write->target->relid;
-	FieldIndex *columns = FieldIndexCreate(write->table->fields, feed->policies.caseSensitive);
+	FieldIndex *columns =
+		FieldIndexCreate(write->table->fields, feed->policies.names == NAMES_EXACT);
 
 	if (!AppliedCanBeKept() || !object_ownercheck(RelationRelationId, relid, GetUserId()))
 		return;
 	foreach_ptr(Field, field, feed->computed)
 	{
-		const Field *column = FieldIndexFind(columns, field->name);
+		List *matches = FieldIndexMatches(columns, field->name, feed->policies.names);
+		const Field *column = list_length(matches) == 1 ? linitial(matches) : NULL;
 
 		if (column != NULL && (write->request->governs ? !AppliedTo(relid, column->name, field)
 													   : AppliedLast(relid, column->name) == NULL))
@@ -263,12 +297,13 @@ WriteRows(const WriteRequest *request)
 	NamedRelation *found = RelationFindOrLockName(request->target);
 	bool exists = OidIsValid(found->relid);
 	Write write = {.request = request, .target = found};
-	WriteResult result = {0};
+	Tally tally = {.rejects = request->load != NULL ? request->load->rejects : NULL};
+	WriteResult result = {.ignored = true};
 	RowSource *origin = NULL;
+	List *changes = NIL;
 	Feed feed;
 
-	write.dateOrder =
-		SettingResolve(SETTING_DATE_ORDER, request->dateOrder, &FeedRequested(request)->policies);
+	write.dateOrder = SettingResolve(SETTING_DATE_ORDER, NULL, &FeedRequested(request)->policies);
 
 	/* A target that will be ignored does not evolve. */
 	if (exists && request->evolve && request->mode >= MODE_IGNORE_IF_EXISTS)
@@ -284,9 +319,9 @@ WriteRows(const WriteRequest *request)
 		origin = FeedOrigin(request);
 		if (exists)
 			RowSourceRemember(origin);
-		WriteCreateOrEvolve(request, FeedRequested(request), found,
-							exists || request->requested == NULL ? FeedOpen(&write, origin).needs
-																 : NIL);
+		changes = WriteCreateOrEvolve(
+			request, FeedRequested(request), found,
+			exists || request->requested == NULL ? FeedOpen(&write, origin).needs : NIL);
 	}
 
 	/*
@@ -297,12 +332,16 @@ WriteRows(const WriteRequest *request)
 	feed = FeedOpen(&write, origin == NULL ? FeedOrigin(request)
 							: exists	   ? RowSourceAgain(origin)
 										   : origin);
-	write.query = feed.query;
+	write.inputs.query = feed.query;
 	if (TargetIsTaken(&write))
 		return result;
 
-	PrepareRows(&write, &feed);
-	result = WriteRun(&write);
+	PrepareRows(&write, &feed, &tally);
+	result = request->load != NULL ? SiftWrite(&write, &tally) : WriteRun(&write, &tally);
+	result.skipped = tally.skipped;
+	result.seen = tally.seen;
+	result.changes = changes;
+	result.columns = write.columns;
 	if (result.written > 0)
 		MarkExpressions(&write, &feed);
 	if (result.written + result.deleted > 0 &&

@@ -1,6 +1,6 @@
 /*
  * write_functions.c
- *		write and write_query.
+ *		write and write_query, and the functions that their statements call.
  *
  * These only unpack their arguments; write.c checks the rights and takes the locks.
  */
@@ -17,6 +17,8 @@
 PG_FUNCTION_INFO_V1(reconcile_write);
 PG_FUNCTION_INFO_V1(reconcile_write_query);
 PG_FUNCTION_INFO_V1(reconcile_outside_partition);
+PG_FUNCTION_INFO_V1(reconcile_admit);
+PG_FUNCTION_INFO_V1(reconcile_set_aside);
 
 static Datum
 WriteAndReport(FunctionCallInfo fcinfo, bool isQuery)
@@ -68,4 +70,24 @@ reconcile_outside_partition(PG_FUNCTION_ARGS)
 	ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
 			errmsg("a row with %s is outside the partition %s of %s", value, partition, target),
 			errhint("Filter the source, or write without \"partition\"."));
+}
+
+/* Count a row, and return whether it is to be written; see tally.c. */
+Datum
+reconcile_admit(PG_FUNCTION_ARGS)
+{
+	bool good = !PG_ARGISNULL(0) && PG_GETARG_BOOL(0);
+
+	TallyCount(good);
+	PG_RETURN_BOOL(good);
+}
+
+/* Keep a row that a load rejects, with its ProblemParts, and return false. */
+Datum
+reconcile_set_aside(PG_FUNCTION_ARGS)
+{
+	CallRequire(fcinfo, 0, "source_row");
+	CallRequire(fcinfo, 1, "problem");
+	RejectsAdd(TallyRejects(), PG_GETARG_DATUM(0), PG_GETARG_DATUM(1));
+	PG_RETURN_BOOL(false);
 }

@@ -46,11 +46,13 @@ COMPARISONS = {
         statements={
             "INSERT ... SELECT": INSERT, "write": WRITE % ("APPEND", "error")}),
     "OVERWRITE": Comparison(
-        target="orders", filled=True, sizes=SIZES[:1],
+        target="orders", filled=True, sizes=SIZES,
         statements={
             "DELETE, INSERT ... SELECT": f"DELETE FROM {{1}}; {INSERT}",
             "write": WRITE % ("OVERWRITE", "error"),
-            "write, on_error => 'skip'": WRITE % ("OVERWRITE", "skip")}),
+            "write, on_error => 'skip'": WRITE % ("OVERWRITE", "skip"),
+            "write_query":
+                "SELECT * FROM reconcile.write_query('{1}', 'TABLE feed_{0}', 'OVERWRITE')"}),
     "UPDATE": Comparison(
         target="keyed", filled=True, sizes=SIZES[:1],
         statements={

@@ -195,3 +195,59 @@ def test_parsed_reads_only_what_no_setting_changes(conn):
         """).fetchone() == (7, None, "1.24")
     with pytest.raises(psycopg.errors.FeatureNotSupported, match="cannot give type date"):
         conn.execute("SELECT reconcile.parsed('1/2/2020', NULL::date)")
+
+
+def test_casts_of_the_users_own_keep_their_meaning(conn):
+    conn.execute("""
+        CREATE TABLE t (id int, small smallint, ratio real, word text);
+        INSERT INTO t VALUES (0, 0, 0, '1'), (9, -1, '-0', '-1'), (10, 1, 1, '2');
+        CREATE INDEX ON t (reconcile.parsed(word, id)); CREATE INDEX ON t (reconcile.parsed(word,
+            NULL::int));
+        CREATE VIEW by_hand AS SELECT id::text, small::int, ratio::text, word::int FROM t""")
+    conn.execute("SELECT reconcile.create_view('v', 't', %s)", [json.dumps([
+        field("id", "text"), field("small"), field("ratio", "text", compute="ratio::text"),
+        field("word")])])
+    for query in ["SELECT a.id, b.id FROM @ a JOIN @ b USING (ratio) ORDER BY 1, 2",
+                  "SELECT a.id, b.id FROM @ a, @ b WHERE a.id::bpchar < b.id::bpchar ORDER BY 1, 2",
+                  "SELECT id FROM @ ORDER BY small::oid", "SELECT id FROM @ ORDER BY word::oid",
+                  "SELECT id FROM @ WHERE word = 1"]:
+        assert conn.execute(query.replace("@", "v")).fetchall() == conn.execute(
+            query.replace("@", "by_hand")).fetchall(), query
+    assert "::bigint" in plan(conn, "SELECT FROM t, v WHERE t.id::bigint = 5")
+
+
+def test_a_predicate_or_partition_key_with_the_cast_still_serves(conn):
+    conn.execute("""
+        CREATE TABLE t AS SELECT i AS id, i AS n FROM generate_series(1, 5000) i;
+        CREATE INDEX partial ON t (n) WHERE id::bigint > 4990;
+        CREATE TABLE wide (id bigint); CREATE TABLE split (id int) PARTITION BY LIST ((id::text));
+        CREATE TABLE one PARTITION OF split FOR VALUES IN ('1'); CREATE TABLE rest PARTITION
+            OF split DEFAULT;
+        SELECT reconcile.create_union_view('u', '{t, wide}'),
+               reconcile.create_view('v', 'split', '[{"name": "id", "type": "text"}]')""")
+    conn.execute("VACUUM ANALYZE t")
+    assert "partial" in plan(conn, "SELECT count(n) FROM u WHERE id > 4990")
+    assert "rest" not in plan(conn, "SELECT * FROM v WHERE id = '1'")
+
+
+def test_a_join_on_text_looks_up_from_the_side_that_is_filtered(conn):
+    create(conn, 5000)
+    conn.execute("""CREATE TABLE other AS SELECT i::text AS s, i AS n FROM generate_series(1,
+                    4000) i;
+                    CREATE INDEX ON other (s); CREATE INDEX ON other (n); ANALYZE other""")
+    for condition in "n = 7", "wide = 7":
+        assert "Seq Scan" not in plan(conn,
+                                      f"SELECT id FROM v JOIN other ON s = label WHERE {condition}")
+
+
+def test_a_branch_of_a_union_runs_no_leaky_condition_before_its_row_policy(db, conn):
+    reader = db.create_role("reader")
+    conn.execute("""
+        CREATE TABLE t (id int, n numeric, ok boolean); CREATE INDEX ON t (id); CREATE INDEX
+            ON t (n);
+        ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (ok); CREATE
+            TABLE wide (id bigint);
+        SELECT reconcile.create_union_view('u', '{t, wide}'); GRANT SELECT ON t, wide, u
+            TO reader""")
+    reader.execute("SET enable_seqscan = off")
+    assert "Index Cond: (n" not in plan(reader, "SELECT * FROM u WHERE id = 5 OR n = 7")

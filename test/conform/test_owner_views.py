@@ -6,7 +6,7 @@ import psycopg
 import pytest
 from psycopg.errors import FeatureNotSupported, InsufficientPrivilege
 
-from harness.documents import field
+from harness.documents import field, struct
 from harness.queries import column, messages, value
 
 DOCUMENT = json.dumps({"policies": {"viewRights": "OWNER"}, "fields": [
@@ -106,3 +106,33 @@ def test_it_follows_its_source_and_survives_a_restore(db, conn, reading, new_dat
     restored.psql(db.pg_dump())
     for connection in reading, restored.connect(reading.info.user):
         assert outcome(connection, "TABLE late") == [(1, "SHOWN"), (2, "HIDDEN")]
+
+
+def test_no_function_runs_as_the_owner_for_a_read_or_a_plan(db, conn, reading):
+    reading.execute("""
+        CREATE FUNCTION who() RETURNS int IMMUTABLE LANGUAGE plpgsql
+            AS $$BEGIN RAISE NOTICE '%', current_user; RETURN 1; END$$;
+        CREATE DOMAIN checked AS int CHECK (VALUE > who() - 9);
+        CREATE TABLE own AS SELECT 1 AS id""")
+    for name, keys in ("folds", {"compute": "id + who()"}), ("fills", {"default": "who()"}), (
+            "parses", {"compute": "cardinality('{1}'::checked[])"}):
+        conn.execute("SELECT reconcile.create_view(%s, 'own', %s)", [name, json.dumps(
+            {"policies": {"viewRights": "OWNER"}, "fields": [field("id"), field("n", **keys)]})])
+        conn.execute(f"GRANT SELECT ON {name} TO reader")
+    with messages(reading, "NOTICE") as seen:
+        assert [outcome(reading, f"TABLE {name}") for name in ("folds", "fills", "parses")] == [
+            [(1, 2)], [(1, 1)], "42501"]
+        reading.execute("""SELECT reconcile.plan('own', '[{"name": "id", "type": "bigint"}]')""")
+    assert {text.split()[0] for text in seen} == {"reader"}
+
+
+def test_a_nested_default_ignores_the_readers_path_and_the_view_can_be_locked(conn, reading):
+    conn.execute("SET reconcile.view_rights = OWNER")
+    conn.execute("SELECT reconcile.create_view('nested', 'raw.t', %s)", [json.dumps([field(
+        "s", struct(field("a", "text", default="chr(65)")), compute="'{}'::jsonb")])])
+    conn.execute("GRANT SELECT ON nested TO reader")
+    reading.execute("""CREATE FUNCTION mine.chr(int) RETURNS text RETURN 'mine';
+                       SET search_path = mine, pg_catalog, public""")
+    with reading.transaction():
+        reading.execute("LOCK late IN ACCESS SHARE MODE")
+        assert value(reading, "TABLE nested") == {"a": "A"}

@@ -175,3 +175,12 @@ def test_null_if_comes_before_a_direct_reader(conn, case):
                        for name, kind in [("n", "int"), ("d", "date"), ("b", "boolean")]])
     assert conn.execute("SELECT n, d, b FROM v WHERE num_nonnulls(n, d, b) > 0"
                         ).fetchall() == [(-10, None, None)]
+
+
+def test_skip_does_not_take_the_value_of_another_statement(conn):
+    conn.execute("CREATE TABLE t AS SELECT 1 AS id, timestamp '1970-01-01 09:00' AS a")
+    create_view(conn, [field("a", "timestamptz")], "skip")
+    with conn.transaction():
+        conn.execute("SET TimeZone = UTC; DECLARE c CURSOR FOR TABLE v; FETCH c")
+        conn.execute("SET TimeZone = 'Asia/Tokyo'")
+        assert value(conn, "SELECT extract(epoch FROM a) FROM v") == 0

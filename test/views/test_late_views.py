@@ -67,3 +67,37 @@ def test_a_view_that_knows_both_names_is_not_harmed(conn):
     with messages(conn, "WARNING") as warnings:
         conn.execute("SELECT * FROM reconcile.migrate('t', %s)", [json.dumps(renamed)])
     assert warnings == []
+
+
+# The view's source and its one field, the table's columns afterwards, and the warning's words.
+SUBTLE = {
+    "a string grows": ("s", field("word", "varchar(3)"), [field("word", "text")], "from text"),
+    "a parsed string grows": ("s", field("word"), [field("word", "text")], None),
+    "a child loses a column": ("child", field("word", "text"), [field("n")], "would be NULL"),
+    "a column takes over": ("s", field("n", using="length(word)"),
+                            [field("word", "text"), field("n")],
+                            "no longer be computed"),
+    "the migration computes it": ("s", field("n", using="length(word)"),
+                                  [field("word", "text"), field("n", using="length(word)")], None),
+    "a new column may not parse": ("s", field("n"), [field("word", "text"), field("n", "text")],
+                                   "from text")}
+
+
+def test_subtle_harms_are_named_too(conn):
+    conn.execute("CREATE TABLE s (word varchar(3)); CREATE TABLE child (own int) INHERITS (s)")
+
+    def check(case):
+        source, wanted, fields, harm = case
+        conn.execute("SELECT reconcile.create_view('v', %s, %s)", [source, json.dumps([wanted])])
+        with messages(conn, "WARNING") as warnings:
+            conn.execute("SELECT * FROM reconcile.plan('s', %s, 'STRICT')", [json.dumps(fields)])
+        assert [harm in text for text in warnings] == [True] if harm else warnings == [], warnings
+
+    for_each(SUBTLE, check)
+
+
+def test_replacing_a_view_warns_of_those_above_it(conn):
+    conn.execute("SELECT reconcile.create_view('above', 'v', %s)", [json.dumps([TOTAL])])
+    with messages(conn, "WARNING") as warnings:
+        conn.execute("SELECT reconcile.create_view('v', 't', %s)", [json.dumps([ID])])
+    assert len(warnings) == 1 and "public.above" in warnings[0]

@@ -80,3 +80,13 @@ def test_descriptions_become_comments(conn, call):
             "it's all", "the key", None)
     assert comments([field("id"), field("note", "text", description="free")]) == (
         "it's all", "the key", "free")
+
+
+def test_a_merged_shape_never_cuts_or_drops(conn):
+    conn.execute("SELECT reconcile.create_union_view('v', '{feb}')")
+    conn.execute("ALTER TABLE feb ALTER note TYPE text; UPDATE feb SET note = 'longer'")
+    with pytest.raises(psycopg.errors.StringDataRightTruncation):
+        conn.execute("TABLE v")
+    conn.execute("ALTER TABLE feb ADD id text")
+    with pytest.raises(psycopg.errors.AmbiguousColumn):
+        conn.execute("SELECT reconcile.create_union_view('v', '{jan, feb}')")

@@ -11,6 +11,7 @@
 
 #include "compat.h"
 #include "migrate/objects/late_readers.h"
+#include "schema/catalog_columns.h"
 
 /* Does the comparison give the table other columns? */
 bool
@@ -24,35 +25,47 @@ LateReadersAreAffected(const Comparison *comparison)
 	return false;
 }
 
-/*
- * Add a warning for each of these LateViews that the change harms.  A partition has its table's
- * columns.
- */
+static void
+WarnOf(MigrationPlan *plan, List *views, const TableChange *change)
+{
+	foreach_ptr(LateView, view, views)
+	{
+		char *harm = LateViewHarm(view, change);
+
+		if (harm != NULL && get_rel_name(view->view) != NULL)
+			PlanNotice(
+				plan, WARNING,
+				psprintf("the late-binding view %s reads %s: %s", RelationSql(view->view),
+						 change->name, harm),
+				"Create the view again for the new table, or give its field \"renamedFrom\" first. reconcile.late_views lists such views.");
+	}
+}
+
+/* The same change, as it reaches a partition or a child, which keeps any columns of its own. */
+static TableChange
+ChangeOfMember(const TableChange *change, Oid member)
+{
+	FieldIndex *inherited = FieldIndexCreate(CatalogColumns(change->table->relid)->fields, true);
+	List *own = NIL;
+
+	foreach_ptr(Field, field, CatalogColumns(member)->fields)
+		if (FieldIndexExact(inherited, field->name) == NULL)
+			own = lappend(own, field);
+	return (TableChange){change->table, RelationSql(member), list_concat_copy(change->before, own),
+						 list_concat_copy(change->after, own)};
+}
+
+/* Add a warning for each of these LateViews that the change harms. */
 void
 LateReadersWarn(MigrationPlan *plan, List *views, TableChange change)
 {
-	Oid relid = change.table->relid;
-	List *names = list_make1(pstrdup(change.name));
-
-	foreach_oid(member, views != NIL && get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE &&
-								change.after != NIL
-							? list_copy_tail(RelationFamily(relid), 1)
-							: NIL)
-		names = lappend(names, RelationSql(member));
-	foreach_ptr(char, name, names)
+	WarnOf(plan, views, &change);
+	if (views == NIL || change.after == NIL)
+		return;
+	foreach_oid(member, list_copy_tail(RelationFamily(change.table->relid), 1))
 	{
-		change.name = name;
-		foreach_ptr(LateView, view, views)
-		{
-			char *harm = LateViewHarm(view, &change);
+		TableChange passedOn = ChangeOfMember(&change, member);
 
-			if (harm != NULL)
-				PlanNotice(
-					plan, WARNING,
-					psprintf("the late-binding view %s reads %s: %s", RelationSql(view->view), name,
-							 harm),
-					"Create the view again for the new table, or give its field \"renamedFrom\" first. reconcile.late_views lists such views.");
-		}
-		change.goes = false;
+		WarnOf(plan, views, &passedOn);
 	}
 }

@@ -243,6 +243,7 @@ AddStep(const AlterTable *statement)
 							 StepMake(STEP_ALTER, AlterationTarget(alteration),
 									  StringsJoin(statement->reasons, "; "), statement->commands));
 
+	step->reasons = statement->reasons;
 	if (statement->rewrite || statement->scan)
 		AlterationScans(alteration, step);
 	step->rewrite = statement->rewrite && alteration->hasRows;

@@ -53,7 +53,7 @@ BlockersObstacle(const Alteration *alteration, const char **hint)
 			alteration->comparison->actual->relkind == RELKIND_FOREIGN_TABLE)
 			continue;
 		if (DiffField(work->supply->value, change->final,
-					  alteration->comparison->requested->caseSensitive, change->path)
+					  NameRuleOf(alteration->comparison->requested->caseSensitive), change->path)
 				->cast == CAST_IMPOSSIBLE)
 		{
 			*hint = "Give the field a \"using\" expression that converts it.";

@@ -38,6 +38,7 @@ ConversionOf(const Alteration *alteration, const ColumnChange *change, const Sup
 	conversion->options.exact = !consent;
 	conversion->options.cut = consent;
 	conversion->options.dateOrder = alteration->options->dateOrder;
+	conversion->options.numbers = alteration->options->numbers;
 
 	/* A "nullIf" does not apply if the type stays, as when only the collation changes. */
 	if (!computed && change->cast == CAST_IDENTICAL)
@@ -47,7 +48,7 @@ ConversionOf(const Alteration *alteration, const ColumnChange *change, const Sup
 		!SqlTypeSame(from->sql, type->sql) && !SqlTypeIsString(from->sql))
 	{
 		RowPolicies policies = {COLUMNS_ADD_REMOVE, TYPES_CAST_ALWAYS, CHARS_IGNORE,
-								alteration->comparison->requested->caseSensitive};
+								NameRuleOf(alteration->comparison->requested->caseSensitive)};
 
 		SupplyDescend(conversion, supply, change->requested, &policies);
 	}
@@ -69,7 +70,9 @@ ColumnConvertDefault(const Alteration *alteration, const ColumnWork *work, const
 	const ColumnChange *change = work->change;
 	SqlType from = change->actual->type->sql;
 	SqlType to = SqlTypeBase(change->final->type->sql);
-	ValueOptions options = {.exact = true, .dateOrder = alteration->options->dateOrder};
+	ValueOptions options = {.exact = true,
+							.dateOrder = alteration->options->dateOrder,
+							.numbers = alteration->options->numbers};
 	bool assignable = can_coerce_type(1, &from.oid, &to.oid, COERCION_ASSIGNMENT);
 	bool isnull = false;
 	Const *literal;
