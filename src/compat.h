@@ -31,6 +31,7 @@
 #define JSON_ACTION_DONE return JSON_SUCCESS
 
 #define PartitionSpecStrategy(spec) ((char) (spec)->strategy)
+#define ColumnDefHasStorage(column) ((column)->storage_name != NULL)
 
 /*
  * The columns that a query reads of a range table entry, offset by
@@ -60,6 +61,8 @@
 
 #define JSON_ACTION_RESULT void
 #define JSON_ACTION_DONE return
+
+#define ColumnDefHasStorage(column) false
 
 /* Before 16, the parser leaves the strategy as the user wrote it.  An unknown word gives zero. */
 #define PartitionSpecStrategy(spec)                                             \
