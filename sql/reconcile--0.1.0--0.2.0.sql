@@ -82,6 +82,14 @@ COMMENT ON VIEW history IS 'the changes of status, and the further drifts, that 
 COMMENT ON FUNCTION export_schema(jsonb, text) IS
 	'a schema document as spark, delta, paimon, iceberg, flowman, avro or json_schema text';
 
+COMMENT ON FUNCTION import_schema(text, text) IS
+	'the schema document of a schema file in JSON, YAML or SQL';
+
+CREATE FUNCTION import_schema(source text, format text, name text) RETURNS jsonb
+	AS 'MODULE_PATHNAME', 'reconcile_import_schema' LANGUAGE C STABLE PARALLEL UNSAFE;
+COMMENT ON FUNCTION import_schema(text, text, text) IS
+	'the schema document of one table in a Flowman, dbt or SQL file that has several';
+
 -- Blueprints: the schema of a whole application.
 
 CREATE FUNCTION blueprint_of(schemas text[] = NULL, relative boolean = false)

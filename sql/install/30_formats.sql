@@ -4,7 +4,12 @@
 CREATE FUNCTION import_schema(source text, format text DEFAULT NULL) RETURNS jsonb
 	AS 'MODULE_PATHNAME', 'reconcile_import_schema' LANGUAGE C STABLE PARALLEL UNSAFE;
 COMMENT ON FUNCTION import_schema(text, text) IS
-	'the schema document of a Spark, Delta, Paimon, Iceberg, Flowman, Avro or JSON Schema file';
+	'the schema document of a schema file in JSON, YAML or SQL';
+
+CREATE FUNCTION import_schema(source text, format text, name text) RETURNS jsonb
+	AS 'MODULE_PATHNAME', 'reconcile_import_schema' LANGUAGE C STABLE PARALLEL UNSAFE;
+COMMENT ON FUNCTION import_schema(text, text, text) IS
+	'the schema document of one table in a Flowman, dbt or SQL file that has several';
 
 CREATE FUNCTION import_schema(source json, format text DEFAULT NULL) RETURNS jsonb
 	AS 'MODULE_PATHNAME', 'reconcile_import_schema' LANGUAGE C STABLE PARALLEL UNSAFE;
