@@ -21,6 +21,7 @@ ISOLATION_OPTS = --load-extension=$(EXTENSION) --inputdir=$(top)test
 
 override PG_CPPFLAGS += -I$(top)src
 override PG_CFLAGS += -MMD -MP
+SHLIB_LINK += -lyaml
 
 # No bitcode: the entry points only call unexported functions, so the JIT has nothing to inline.
 override with_llvm = no
