@@ -146,4 +146,97 @@ FOREIGN = {
             "list": {"type": "array", "items": {"$ref": "#/$defs/node"}},
             "map": {"allOf": [{"type": "object", "additionalProperties": {"const": True}}]}},
         "$defs": {"node": {"type": "object", "properties": {"up": {"$ref": "#"}}}}}],
+    "bigquery": [{
+        "kind": "bigquery#table", "type": "TABLE", "description": "Orders",
+        "tableConstraints": {"primaryKey": {"columns": ["id"]}}, "schema": {"fields": [
+            field("id", "INT64", mode="REQUIRED", defaultValueExpression="1"),
+            field("s", "STRING", maxLength="3", defaultValueExpression="'x'", collation="und:ci"),
+            field("n", "NUMERIC", precision="5", scale="2", policyTags={"names": ["a"]}),
+            field("r", "RANGE", rangeElementType={"type": "DATE"}),
+            field("l", "RECORD", mode="REPEATED", fields=[
+                field("at", "TIMESTAMP", defaultValueExpression="CURRENT_TIMESTAMP()")])]}}],
+    "dbt": [{"version": 2, "models": [{
+        "name": "orders", "description": "Orders", "latest_version": 2,
+        "config": {"indexes": [{"columns": ["id"], "unique": True, "type": "btree"}]},
+        "constraints": [{"type": "check", "expression": "id > 0", "name": "ok"},
+                        {"type": "not_null", "columns": ["n"]}],
+        "versions": [{"v": 1}, {"v": 2, "columns": [
+            {"include": "all", "exclude": ["old"]}, {"name": "n", "data_type": "number(5,2)"}]}],
+        "columns": [
+            {"name": "id", "data_type": "int", "meta": {"a": 1}, "tests": ["unique"],
+             "constraints": [{"type": "primary_key"},
+                             {"type": "foreign_key", "to": "ref('other')", "to_columns": ["id"]}]},
+            {"name": "old"}, {"name": "l", "data_type": "array"},
+            {"name": "l.tags", "data_type": "array<string>", "quote": False}]}]},
+            {"sources": [{"name": "shop", "tables": [{"name": "t", "columns": [{"name": "a"}]}]}]}],
 }
+
+EXPORTED = [format for format in FOREIGN if format not in ("bigquery", "dbt")]
+
+BLUEPRINT = {"schemas": ["public"], "complete": {"grants": False},
+             "types": [{"name": "state", "labels": ["on", "007"], "renamedLabels": {"on": "no"}}],
+             "tables": [{"name": "orders", **DOCUMENTS[0]}, {"name": "copy", **DOCUMENTS[0]}],
+             "views": [{"name": "v", "query": "SELECT 1", "materialized": True}]}
+
+YAML_FILES = ["""%YAML 1.1
+---
+relations:
+  orders:
+    kind: jdbcTable  # A comment.
+    primaryKey: id
+    schema: &schema
+      kind: inline
+      fields:
+        - &id {name: id, type: long, nullable: no, default: !!int 7}
+        - <<: [*id, {size: 1}]
+          name: "n\\u00e9"
+          description: >-
+            Folded
+            text
+        - {name: 'on', type: &list {kind: array, elementType: &text string}, default: [a, ~]}
+        - {name: 007, type: {kind: map, keyType: *text, valueType: *list}}
+...
+""", """fields:
+- &a
+  name: a
+  type: text
+  default: '007'
+  nullIf: [NA, 1e3]
+  metadata: &m {x: [1, {y: null}]}
+- {<<: *a, name: b, metadata: [*m, *m], description: ~}
+"""]
+
+ODD_YAML = [
+    *"[]{},:-?#&*!|>'\"%@`~\t\n\r\x01\x85\ufeff", "\n---\n", "\n...\n", ": ", "- ", "? ", "<<: ",
+    "*id", "*a", "*schema", "&id ", "&a ", "!!str ", "!!map ", "!!null ", "!x ", "!%ff ", '"\\0"',
+    '"\\xff"', "null", "no", "1e999999", "|+\n", "\n  ", "{{ x }}",
+]
+
+SCRIPT = [
+    "\\restrict 1a\n", "SET standard_conforming_strings = on;",
+    """CREATE UNLOGGED TABLE s.t (
+        id int CONSTRAINT k PRIMARY KEY DEFERRABLE, n bigint NOT NULL, i smallint, e serial,
+        a varchar(3) DEFAULT 'x' COLLATE "C" UNIQUE NULLS NOT DISTINCT CHECK (a > ''),
+        m public.mood[] DEFAULT ARRAY['ok', 'sad']::mood[], g int GENERATED ALWAYS AS (id) STORED,
+        o bigint REFERENCES other (id) ON DELETE SET NULL INITIALLY DEFERRED,
+        CONSTRAINT x EXCLUDE (id WITH =)) WITH (fillfactor = 50, toast.autovacuum_enabled);""",
+    "CREATE SEQUENCE s.q AS integer START 5 NO MINVALUE CYCLE;",
+    "ALTER SEQUENCE s.q OWNED BY s.t.n;",
+    "ALTER TABLE ONLY s.t ALTER n SET DEFAULT nextval('s.q'::regclass), OWNER TO mutator;",
+    "ALTER TABLE s.t ALTER i ADD GENERATED ALWAYS AS IDENTITY (SEQUENCE NAME s.r CACHE 2);",
+    "ALTER TABLE t ADD COLUMN IF NOT EXISTS z int, ADD CHECK (id > 0) NOT VALID;",
+    "COPY s.t (id) FROM stdin;\n1'\n\\.\n",
+    "CREATE UNIQUE INDEX ix ON s.t (lower(a)) WHERE id > 0;",
+    "CREATE TRIGGER tr BEFORE UPDATE ON s.t FOR EACH ROW EXECUTE FUNCTION f();",
+    "CREATE POLICY p ON s.t USING (true);",
+    "ALTER TABLE s.t ENABLE ROW LEVEL SECURITY, DISABLE TRIGGER tr, REPLICA IDENTITY FULL;",
+    "COMMENT ON COLUMN s.t.id IS 'Key';", "COMMENT ON CONSTRAINT k ON s.t IS NULL;",
+    "COMMENT ON SEQUENCE s.q IS '';", "COMMENT ON INDEX ix IS 'a';",
+    "GRANT SELECT (id), INSERT ON s.t, s.q TO PUBLIC;", "DROP INDEX IF EXISTS s.gone",
+]
+
+ODD_SQL = [
+    *ODD_TOKENS, "\\x", "\n\\.\n", "E'\\0'", 'U&"\\0061"', " UESCAPE '!'", "ONLY ", " DEFERRABLE",
+    " CONSTRAINT c ", " LIKE t", " NONE", " RESTART", " AS text", " SETOF ",
+    " PARTITION BY LIST (a)",
+]

@@ -12,6 +12,7 @@ from collections import Counter
 
 import psycopg
 import pytest
+import yaml
 
 import mutation_seeds as seeds
 from harness.documents import field
@@ -57,10 +58,10 @@ def slots(tree):
         yield from slots(tree[key])
 
 
-def spoil_text(rng, text, donors=()):
+def spoil_text(rng, text, donors=(), odd_tokens=seeds.ODD_TOKENS):
     tokens = re.findall(r"\w+|\W", text) or [""]
     at = rng.randrange(len(tokens))
-    odd = rng.choice(seeds.ODD_TOKENS)
+    odd = rng.choice(odd_tokens)
     tokens[at] = rng.choice(["", odd, odd + tokens[at], tokens[at] + odd, tokens[at] * 2,
                              rng.choice(tokens), rng.choice([odd, *donors])])
     return "".join(tokens[:at] if rng.random() < 0.05 else tokens)
@@ -132,7 +133,7 @@ class Trial:
         for call in rng.sample(DOCUMENT_CALLS, count):
             self.call(call, input=json.dumps(document),
                       other=json.dumps(rng.choice(seeds.DOCUMENTS)),
-                      format=rng.choice(list(seeds.FOREIGN)),
+                      format=rng.choice(seeds.EXPORTED),
                       policy=rng.choice(["STRICT", "RELAXED"]),
                       on_error=rng.choice(["error", "null", "skip"]))
 
@@ -242,6 +243,40 @@ def test_importers(trial, format):
                    format=rng.choice(list(seeds.FOREIGN)))
         trial.call("import_schema(%(text)s)", text=spoil_text(rng, text))
         if document := trial.call("import_schema(%(text)s, %(format)s)", text=text, format=format):
+            trial.call_with_document(rng, json.loads(document), 3)
+    trial.check()
+
+
+def test_yaml(trial):
+    """A YAML dump has aliases wherever its tree holds one list or dict twice."""
+    trees = [*seeds.DOCUMENTS, seeds.BLUEPRINT, *(files[0] for files in seeds.FOREIGN.values())]
+    for text in seeds.YAML_FILES + [yaml.safe_dump(tree) for tree in trees]:
+        assert trial.call("import_schema(%(text)s)", text=text), text
+    for rng in rounds():
+        tree = spoil_tree(rng, rng.choice(trees), trees)
+        text = "---\n" + yaml.safe_dump(tree, default_flow_style=rng.choice([False, None, True]))
+        trial.call("import_schema(%(text)s)", text=text)
+        trial.call("import_schema(%(text)s, %(format)s)", text=text,
+                   format=rng.choice([*seeds.FOREIGN, "sql", "document", "blueprint"]))
+        for text in text, *seeds.YAML_FILES:
+            for _ in range(rng.choice([1, 1, 3])):
+                text = spoil_text(rng, text, odd_tokens=seeds.ODD_YAML)
+            trial.call("import_schema(%(text)s, NULL, %(name)s)", text=text,
+                       name=rng.choice([None, None, None, "orders", "orders_v1"]))
+    trial.check()
+
+
+def test_sql_scripts(trial):
+    assert trial.call("import_schema(%(text)s)", text="".join(seeds.SCRIPT))
+    for rng in rounds():
+        for _ in range(4):
+            statements = [sql for sql in seeds.SCRIPT if "TABLE s.t (" in sql or rng.random() < 0.7]
+            at = rng.randrange(len(statements))
+            statements[at] = spoil_text(rng, statements[at], odd_tokens=seeds.ODD_SQL)
+            if rng.random() < 0.3:
+                statements.insert(at, rng.choice(seeds.SCRIPT))
+            document = trial.call("import_schema(%(text)s, 'sql')", text="".join(statements))
+        if document:
             trial.call_with_document(rng, json.loads(document), 3)
     trial.check()
 

@@ -178,6 +178,8 @@ ImportScalar(SqlType type, const Tree *value)
 {
 	if (type.oid == JSONBOID)
 		return ReadScalar(type, TreePrint(value));
+	if (value->plain != NULL)
+		return ReadScalar(type, value->plain);
 	return value->text != NULL ? ReadScalar(type, value->text) : NULL;
 }
 
@@ -256,7 +258,7 @@ DefaultLose(Walk *walk)
 
 /*
  * Count the effort of converting a value and all that it holds.  Converting a scalar costs far
- * more than looking at it, hence the 256.  TreeParse has limited the depth.
+ * more than looking at it, hence the 256.  The parser has limited the depth.
  */
 void
 DefaultSpend(Walk *walk, const Tree *value)

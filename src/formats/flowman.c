@@ -1,6 +1,6 @@
 /*
  * flowman.c
- *		Flowman's inline schemas as JSON, on their own or in their relation.
+ *		Flowman's inline schemas, on their own or in their relation.
  *
  * The source is untrusted and has no references, so the reader recurses only through WalkEnter,
  * which limits the depth.  For what else a reader and a writer may assume, see import.c and
@@ -144,6 +144,8 @@ ReadField(Walk *walk, Tree *source, Field *field)
 {
 	Tree *value = TreeGet(source, "default");
 
+	if (TreeSpellsNull(source, "default"))
+		WalkNote(walk, NOTE_SPELLED_NULL);
 	ImportType(walk, WithType(source), field, ReadType, ReadFlag(walk, source, "nullable"));
 	field->description = ImportDescription(walk, source, "description");
 	if (value != NULL && DefaultTypeOid(field->type) == BYTEAOID)
@@ -155,7 +157,7 @@ ReadField(Walk *walk, Tree *source, Field *field)
 	ImportMetadata(walk, field, source, IsMetadata);
 }
 
-/* Return the one relation of a project's file that has a schema.  None or several is an error. */
+/* Return the relation of a project's file that the caller has named, or the one with a schema. */
 static Tree *
 ChooseRelation(Walk *walk, Tree *relations)
 {
@@ -166,10 +168,32 @@ ChooseRelation(Walk *walk, Tree *relations)
 			names = lappend(names, relation->key);
 	if (names == NIL)
 		WalkError(walk, "no relation has a schema", "Pass a schema of kind inline.");
-	if (list_length(names) > 1)
+	if (list_length(names) > 1 && relations->line == 0 && walk->choice == NULL)
 		WalkError(walk, psprintf("several relations have a schema: %s", StringsJoin(names, ", ")),
 				  "Pass one of them, as in: source::json -> 'relations' -> 'name'.");
-	return TreeGet(relations, linitial(names));
+	return TreeGet(relations,
+				   list_nth(names, ImportChoose(walk, names, "relations with a schema")));
+}
+
+/* In its YAML, Flowman takes a single value where a list belongs.  Make it a list, in place. */
+static void
+WrapSingleValues(Tree *owner)
+{
+	static const char *const keys[] = {"primaryKey", "mergeKey", "indexes", "columns",
+									   "partitions"};
+
+	for (int i = 0; i < (int) lengthof(keys); i++)
+	{
+		Tree *list = TreeGet(owner, keys[i]);
+		Tree *value;
+
+		if (list == NULL || list->line == 0 || list->kind == TREE_ARRAY)
+			continue;
+		value = TreeMake(TREE_NULL, NULL);
+		*value = *list;
+		*list = (Tree){.kind = TREE_ARRAY, .key = value->key, .parent = owner, .line = value->line};
+		TreeAdd(list, NULL, value);
+	}
 }
 
 static void
@@ -179,6 +203,7 @@ ReadRelationKeys(Walk *walk, Tree *relation, Schema *schema)
 	{
 		TableObject *index;
 
+		WrapSingleValues(source);
 		WalkRequire(walk, source, "columns");
 		index = ImportObject(walk, schema, OBJECT_KIND_INDEX, WalkTexts(walk, source, "columns"));
 		index->name = ImportDescription(walk, source, "name");
@@ -236,9 +261,14 @@ Read(Walk *walk, Tree *source)
 	Tree *relations = WalkGet(walk, source, "relations", TREE_OBJECT);
 	Tree *relation = relations != NULL ? ChooseRelation(walk, relations) : source;
 	Tree *inner = TreeGet(relation, "schema") != NULL ? TreeGet(relation, "schema") : relation;
-	List *key = WalkTexts(walk, relation, "primaryKey");
+	List *key;
 	Schema *schema;
 
+	if (relations == NULL && walk->choice != NULL)
+		WalkError(walk, "it has no \"relations\" to choose from", "Leave the name out.");
+	WrapSingleValues(relation);
+	WrapSingleValues(inner);
+	key = WalkTexts(walk, relation, "primaryKey");
 	if (TreeHas(source, "type", "struct"))
 		return SparkFormat.read(walk, source);
 	if (source->kind == TREE_ARRAY)
@@ -246,6 +276,7 @@ Read(Walk *walk, Tree *source)
 		inner = TreeMake(TREE_OBJECT, NULL);
 		TreeAdd(inner, "fields", source);
 	}
+	walk->line = inner->line;
 	if (TreeGet(inner, "kind") != NULL && TreeGet(inner, "fields") == NULL)
 		WalkError(walk, "the schema does not list its fields",
 				  "If it names a file, import that file.");
@@ -310,4 +341,4 @@ Write(Walk *walk, const Schema *schema)
 	return result;
 }
 
-const Format FlowmanFormat = {"flowman", Recognizes, Read, Write};
+const Format FlowmanFormat = {"flowman", Recognizes, Read, Write, .chooses = true};

@@ -9,19 +9,23 @@
 
 #include "formats/format.h"
 
-#define FORMAT_NAMES "spark, delta, paimon, iceberg, flowman, avro or json_schema"
+#define EXPORTED_NAMES "spark, delta, paimon, iceberg, flowman, avro or json_schema"
+#define FORMAT_NAMES \
+	"spark, delta, paimon, iceberg, flowman, avro, json_schema, bigquery, dbt, sql, document or blueprint"
 
 /*
  * The formats, in the order in which detection tries them.  The order matters: an Iceberg
  * schema would also pass for Spark's, and a Flowman relation with "properties" for a JSON
  * Schema.  Delta is absent because Spark's reader recognizes and reads it too.
  */
-static const Format *const formats[] = {&IcebergFormat, &PaimonFormat,	&AvroFormat,
-										&SparkFormat,	&FlowmanFormat, &JsonSchemaFormat};
+static const Format *const formats[] = {&IcebergFormat,	  &PaimonFormat,  &AvroFormat,
+										&SparkFormat,	  &FlowmanFormat, &JsonSchemaFormat,
+										&BigQueryFormat,  &DbtFormat,	  &SqlFormat,
+										&BlueprintFormat, &DocumentFormat};
 
-/* Find a format by its name, in any case.  An unknown name is an error. */
-const Format *
-FormatNamed(const char *name)
+/* Find a format by its name, in any case.  An unknown name is an error, whose hint has "names". */
+static const Format *
+Find(const char *name, const char *names)
 {
 	if (pg_strcasecmp(name, DeltaFormat.name) == 0)
 		return &DeltaFormat;
@@ -29,7 +33,25 @@ FormatNamed(const char *name)
 		if (pg_strcasecmp(formats[i]->name, name) == 0)
 			return formats[i];
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("unknown schema format \"%s\"", name), errhint("Use " FORMAT_NAMES "."));
+			errmsg("unknown schema format \"%s\"", name), errhint("Use %s.", names));
+}
+
+const Format *
+FormatNamed(const char *name)
+{
+	return Find(name, FORMAT_NAMES);
+}
+
+const Format *
+FormatForExport(const char *name)
+{
+	const Format *format = Find(name, EXPORTED_NAMES);
+
+	if (format->write == NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("schema format \"%s\" can only be imported", format->name),
+				errhint("Use " EXPORTED_NAMES "."));
+	return format;
 }
 
 /* Could the source be one of our own schema documents?  This only chooses the error message. */
@@ -52,7 +74,8 @@ FormatDetect(Tree *source)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("the source looks like a schema document, which needs no import"),
-			errhint("Use it as it is. If these are Flowman's fields, pass format => 'flowman'."));
+			errhint(
+				"Use it as it is. If these are Flowman's or BigQuery's fields, pass format => 'flowman' or 'bigquery'."));
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("could not detect the format of the source"),
 			errhint("Name the format: " FORMAT_NAMES ". For JSON data, use infer_schema."));

@@ -114,6 +114,8 @@ ReadDefaults(Walk *walk, Tree *source, Field *field)
 		WalkNote(walk, "an initial-default that is not also the write-default is left out");
 	if (value == NULL)
 		return;
+	if (oid == BYTEAOID)
+		TreeSettle(value, TREE_STRING);
 	if (oid == BYTEAOID && value->kind == TREE_STRING && TreeIsText(value))
 		DefaultImport(walk, field, TreeString(psprintf("\\x%s", value->text)));
 	else if ((OidIsValid(oid) && oid != BYTEAOID) ||

@@ -10,10 +10,12 @@
 
 #include "access/htup_details.h"
 #include "catalog/heap.h"
+#include "common/string.h"
 #include "utils/builtins.h"
 
 #include "compat.h"
 #include "formats/import.h"
+#include "schema/definition.h"
 #include "schema/document_write.h"
 #include "schema/names.h"
 #include "server/errors.h"
@@ -75,10 +77,13 @@ ImportCheckNames(Walk *walk, List *fields)
 		List *duplicates = FieldsDuplicates(fields, true);
 
 		if (duplicates != NIL)
+		{
+			WalkBlame(walk, linitial(duplicates));
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
 					errmsg("%s: two fields are named \"%s\"", WalkPlace(walk),
 						   (char *) linitial(duplicates)),
 					errhint("Rename or remove one of the two."));
+		}
 		walk->caseSensitive = true;
 	}
 	foreach_ptr(Field, field, fields)
@@ -149,6 +154,8 @@ ImportDescription(Walk *walk, Tree *owner, const char *key)
 {
 	Tree *string = TreeGet(owner, key);
 
+	if (TreeSpellsNull(owner, key))
+		WalkNote(walk, NOTE_SPELLED_NULL);
 	if (string == NULL || WalkText(walk, string)[0] == '\0')
 		return NULL;
 	return WalkKeep(walk, string->text);
@@ -217,11 +224,110 @@ ImportObject(Walk *walk, Schema *schema, ObjectKind kind, List *columns)
 	return object;
 }
 
+/* Add an index or constraint that is given as SQL to the schema, and return it. */
+TableObject *
+ImportDefinition(Walk *walk, Schema *schema, ObjectKind kind, char *definition)
+{
+	TableObject *object = palloc0(sizeof(TableObject));
+
+	object->kind = kind;
+	object->definition = WalkKeep(walk, definition);
+	schema->objects = lappend(schema->objects, object);
+	schema->managesObjects[kind] = true;
+	return object;
+}
+
+/* Raise a syntax error unless the object's definition is exactly one of its kind. */
+void
+ImportCheckDefinition(const TableObject *object)
+{
+	if (object->kind == OBJECT_KIND_INDEX)
+		DefinitionParseAfter("CREATE INDEX ON t", object->definition, T_IndexStmt);
+	else
+		DefinitionRawConstraint(object->definition);
+}
+
+/* Return a text that equal primary or unique keys share, or NULL for another object. */
+static char *
+KeyText(const TableObject *object)
+{
+	Constraint *key;
+
+	if (object->kind == OBJECT_KIND_INDEX)
+		return NULL;
+	key = DefinitionRawConstraint(TableObjectText(object));
+	if (key->contype != CONSTR_PRIMARY && key->contype != CONSTR_UNIQUE)
+		return NULL;
+	return psprintf("%s %s %d %d %d %d", nodeToString(key->keys), nodeToString(key->including),
+					key->nulls_not_distinct, key->deferrable, key->initdeferred,
+					ConstraintIsWithoutOverlaps(key));
+}
+
+/*
+ * Keep one of each set of equal keys, as CREATE TABLE does: the primary key, or else the first.
+ * If that has no name, it takes one from the others.
+ */
+void
+ImportMergeKeys(Walk *walk, Schema *schema)
+{
+	TableObject *primary = SchemaPrimaryKey(schema);
+	StringMap *keys = StringMapCreate(0);
+	List *kept = NIL;
+
+	if (primary != NULL)
+		StringMapAdd(keys, KeyText(primary), primary);
+	foreach_ptr(TableObject, object, schema->objects)
+	{
+		char *text = object != primary ? KeyText(object) : NULL;
+		TableObject *equal = text != NULL ? StringMapAdd(keys, text, object) : NULL;
+
+		WalkSpend(walk, 0);
+		if (equal == NULL)
+			kept = lappend(kept, object);
+		else if (equal->name == NULL)
+			equal->name = object->name;
+	}
+	if (list_length(kept) < list_length(schema->objects))
+		WalkNote(walk, "a unique key that repeats another is left out, as CREATE TABLE does");
+	schema->objects = kept;
+}
+
 void
 ImportNotePartitions(Walk *walk, List *columns)
 {
 	foreach_ptr(char, column, columns)
 		WalkNoteAt(walk, column, NOTE_PARTITIONING);
+}
+
+/*
+ * Of the names of a source's tables, return the position of the one to import: that which the
+ * caller has named, or the only one.  The caller may leave out what comes before a dot, such as
+ * a schema.  "what" is the format's word for them, in the plural.
+ */
+int
+ImportChoose(Walk *walk, List *names, const char *what)
+{
+	char *suffix = walk->choice != NULL ? psprintf(".%s", walk->choice) : NULL;
+	bool exact = suffix != NULL && StringsContain(names, walk->choice);
+	List *matches = NIL;
+	int position = 0;
+
+	foreach_ptr(char, name, names)
+	{
+		if (suffix != NULL &&
+			!(exact ? strcmp(name, walk->choice) == 0 : pg_str_endswith(name, suffix)))
+			continue;
+		matches = lappend(matches, name);
+		position = foreach_current_index(name);
+	}
+	if (list_length(matches) == 1)
+		return position;
+	walk->line = 0;
+	if (matches == NIL)
+		WalkError(walk, psprintf("none of its %s is named \"%s\"", what, walk->choice),
+				  psprintf("Choose one of: %s.", StringsJoin(names, ", ")));
+	WalkError(walk, psprintf("it has several %s: %s", what, StringsJoin(matches, ", ")),
+			  CHOICE_HINT);
 }
 
 /* Return the fields that a key or index names.  An unknown or repeated column is an error. */
@@ -235,10 +341,13 @@ FindColumns(Walk *walk, FieldIndex *index, const TableObject *object)
 		Field *field = FieldIndexFind(index, column);
 
 		if (field == NULL || list_member_ptr(fields, field))
+		{
+			WalkBlame(walk, column);
 			WalkError(walk,
 					  psprintf("the %s names \"%s\"%s", ObjectKindName(object->kind), column,
 							   field == NULL ? ", which is not a field" : " twice"),
 					  NULL);
+		}
 		fields = lappend(fields, field);
 	}
 	return fields;
@@ -283,8 +392,12 @@ FitTable(Walk *walk, Schema *schema)
 	{
 		List *fields = FindColumns(walk, index, object);
 
-		if (object->name != NULL && StringMapAdd(names, object->name, object) != NULL)
+		if (object->kind != OBJECT_KIND_CONSTRAINT && object->name != NULL &&
+			StringMapAdd(names, object->name, object) != NULL)
+		{
+			WalkBlame(walk, object->name);
 			WalkError(walk, psprintf("two indexes are named \"%s\"", object->name), NULL);
+		}
 		object->columns = NIL;
 		foreach_ptr(Field, field, fields)
 		{

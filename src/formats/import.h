@@ -10,6 +10,9 @@
 
 #define NOTE_PARTITIONING "partitioning is left out"
 #define NOTE_COLLATION "a collation is left out"
+#define NOTE_SPELLED_NULL "null or ~ without quotes is read as no value"
+
+#define CHOICE_HINT "Name one, as in: import_schema(source, NULL, 'name')."
 
 /*
  * Reads a type.  A format that keeps nullability in the type, as Avro does, sets *nullable.
@@ -32,7 +35,11 @@ extern void ImportMetadata(Walk *walk, Field *field, Tree *owner,
 						   bool (*chosen)(const Tree *member));
 extern void ImportId(Walk *walk, Field *field, const Tree *id);
 extern TableObject *ImportObject(Walk *walk, Schema *schema, ObjectKind kind, List *columns);
+extern TableObject *ImportDefinition(Walk *walk, Schema *schema, ObjectKind kind, char *definition);
+extern void ImportCheckDefinition(const TableObject *object);
+extern void ImportMergeKeys(Walk *walk, Schema *schema);
 extern void ImportNotePartitions(Walk *walk, List *columns);
+extern int ImportChoose(Walk *walk, List *names, const char *what);
 extern Jsonb *ImportFinish(Walk *walk, Schema *schema);
 
 #endif /* RECONCILE_IMPORT_H */

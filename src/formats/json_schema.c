@@ -135,7 +135,10 @@ static Tree *WriteType(const DataType *type, bool nullable);
 static bool
 Recognizes(Tree *source)
 {
-	return TreeGet(source, "$schema") != NULL || TreeGet(source, "properties") != NULL ||
+	/* Our own documents and blueprints may have "$schema" too, for an editor. */
+	bool ours = DocumentFormat.recognizes(source) || BlueprintFormat.recognizes(source);
+
+	return (TreeGet(source, "$schema") != NULL && !ours) || TreeGet(source, "properties") != NULL ||
 		   TreeGet(source, "$ref") != NULL || TreeGet(source, "allOf") != NULL ||
 		   TreeGet(source, "extends") != NULL || TreeHas(source, "type", "object");
 }

@@ -157,9 +157,29 @@ MakeSpelled(Walk *walk, const Spelling *spelling, const char *modifier)
 	return MakeTemporal(walk, spelling->oid, numbers[0]);
 }
 
-/* Read a type's name, in any case, by a format's table.  An unknown name is an error. */
+/*
+ * Make the type that a parsed SQL name stands for, or return NULL if pg_catalog has none of that
+ * name.  A modifier that the type does not take is an error.
+ */
 DataType *
-PrimitiveRead(Walk *walk, const Spelling *spellings, const char *text)
+PrimitiveBuiltin(const TypeName *name)
+{
+	TypeName qualified = *name;
+	SqlType type;
+
+	if (list_length(name->names) == 1)
+		qualified.names = list_make2(makeString("pg_catalog"), linitial(name->names));
+	if (list_length(qualified.names) != 2 ||
+		strcmp(strVal(linitial(qualified.names)), "pg_catalog") != 0 ||
+		!OidIsValid(LookupTypeNameOid(NULL, &qualified, true)))
+		return NULL;
+	typenameTypeIdAndMod(NULL, &qualified, &type.oid, &type.typmod);
+	return TypeMakePrimitive(SqlTypeName(type));
+}
+
+/* Read a type's name, in any case, by a format's table.  An unknown name gives NULL. */
+DataType *
+PrimitiveFind(Walk *walk, const Spelling *spellings, const char *text)
 {
 	char *modifier;
 	char *name = SplitName(text, &modifier);
@@ -168,6 +188,15 @@ PrimitiveRead(Walk *walk, const Spelling *spellings, const char *text)
 	for (; spellings->name != NULL && type == NULL; spellings++)
 		if (pg_strcasecmp(spellings->name, name) == 0)
 			type = MakeSpelled(walk, spellings, modifier);
+	return type;
+}
+
+/* Like PrimitiveFind, but an unknown name is an error. */
+DataType *
+PrimitiveRead(Walk *walk, const Spelling *spellings, const char *text)
+{
+	DataType *type = PrimitiveFind(walk, spellings, text);
+
 	if (type == NULL)
 		WalkError(walk, psprintf("unknown type \"%s\"", text), NULL);
 	return type;

@@ -8,6 +8,8 @@
 #ifndef RECONCILE_PRIMITIVE_H
 #define RECONCILE_PRIMITIVE_H
 
+#include "nodes/parsenodes.h"
+
 #include "formats/walk.h"
 #include "schema/schema.h"
 
@@ -46,6 +48,8 @@ extern DataType *PrimitiveMake(Oid oid);
 extern DataType *PrimitiveNull(Walk *walk);
 extern DataType *PrimitiveString(Walk *walk, Oid oid, int64 length);
 extern DataType *PrimitiveDecimal(Walk *walk, int64 precision, int64 scale);
+extern DataType *PrimitiveBuiltin(const TypeName *name);
+extern DataType *PrimitiveFind(Walk *walk, const Spelling *spellings, const char *text);
 extern DataType *PrimitiveRead(Walk *walk, const Spelling *spellings, const char *text);
 
 extern const Spelling *PrimitiveSpelling(const Spelling *spellings, SqlType type);

@@ -1,10 +1,10 @@
 /*
  * source.c
- *		From a file's text to the JSON value that holds its schema.
+ *		From a file's text to the Tree that holds its schema.
  *
- * The text is untrusted.  It is one JSON value, or a Delta commit: a run of JSON objects,
- * called actions.  A commit can be far larger than a schema may be, so the limits apply to each
- * action, and only one is parsed into memory at a time.
+ * The text is untrusted.  It is YAML, SQL, one JSON value, or a Delta commit: a run of JSON
+ * objects, called actions.  A commit can be far larger than a schema may be, so the limits apply
+ * to each action, and only one is parsed into memory at a time.
  */
 #include "postgres.h"
 
@@ -24,29 +24,50 @@ SkipSpace(const char *text)
 	return text + strspn(text, JSON_SPACE);
 }
 
-/* Does the text start with a YAML comment, marker, list item or "key:"? */
+/* Is the character one of these?  Unlike for strchr, the end of a text is not. */
+static bool
+IsOneOf(char character, const char *set)
+{
+	return character != '\0' && strchr(set, character) != NULL;
+}
+
+/* After any line comments, does the text start as a script that has a CREATE TABLE might? */
+static bool
+LooksLikeSql(const char *text)
+{
+	static const char *const words[] = {"alter", "begin",  "comment", "create", "do",
+										"drop",	 "select", "set",	  "start"};
+	size_t length;
+
+	while (strncmp(text, "--", 2) == 0)
+		text = SkipSpace(text + strcspn(text, "\r\n"));
+	length = strspn(text, WORD_CHARACTERS);
+	for (int i = 0; i < (int) lengthof(words); i++)
+		if (strlen(words[i]) == length && pg_strncasecmp(text, words[i], length) == 0)
+			return IsOneOf(text[length], JSON_SPACE ";/") && *SkipSpace(text + length) != ':';
+	return text[0] == '\\' || strncmp(text, "/*", 2) == 0;
+}
+
+/*
+ * Does the text start with a YAML comment, directive, marker, list item or "key:"?  One that
+ * starts with a bracket is JSON, so that a mistake in JSON is not read as some other YAML.
+ */
 static bool
 LooksLikeYaml(const char *text)
 {
-	size_t word = strspn(text, WORD_CHARACTERS);
+	const char *end = text + strspn(text, WORD_CHARACTERS "$-.<");
 
-	return text[0] == '#' || strncmp(text, "---", 3) == 0 || strncmp(text, "- ", 2) == 0 ||
-		   strncmp(text, "%YAML", 5) == 0 ||
-		   (word > 0 && text[word] == ':' && strchr(JSON_SPACE, text[word + 1]) != NULL);
-}
-
-static void
-RefuseOtherThanJson(const char *text)
-{
-	if (text[0] == '\0')
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("the source is empty"),
-				errhint("Pass the contents of the schema file."));
-	if (LooksLikeYaml(text))
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-			errmsg("the source is YAML, and only JSON can be imported"),
-			errhint(
-				"Convert it first, as with: yq -o=json file.yml. Of a Flowman project, pass one relation or its schema."));
+	if (IsOneOf(text[0], "#%&!") || strncmp(text, "---", 3) == 0 ||
+		(text[0] == '-' && IsOneOf(text[1], JSON_SPACE)))
+		return true;
+	if (IsOneOf(text[0], "\"'"))
+	{
+		end = text + 1 + strspn(text + 1, WORD_CHARACTERS "$-. ");
+		if (*end++ != text[0])
+			return false;
+	}
+	end += strspn(end, " ");
+	return end > text && end[0] == ':' && (end[1] == '\0' || IsOneOf(end[1], JSON_SPACE));
 }
 
 /*
@@ -136,9 +157,12 @@ ParseCommit(const char *file, const char *first)
 	return ParsePart(file, chosen, ObjectEnd(chosen));
 }
 
-/* Parse the text of a source, and return the JSON value that holds its schema. */
+/*
+ * Parse the text of a source, and return the value that holds its schema.  The format is NULL if
+ * it is yet to be detected.  SQL is left to its reader, as one TREE_VERBATIM node.
+ */
 Tree *
-SourceParse(const char *text)
+SourceParse(const char *text, const Format *format)
 {
 	const char *start;
 	const char *end;
@@ -147,7 +171,13 @@ SourceParse(const char *text)
 	if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
 		text += strlen(BYTE_ORDER_MARK);
 	start = SkipSpace(text);
-	RefuseOtherThanJson(start);
+	if (start[0] == '\0')
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("the source is empty"),
+				errhint("Pass the contents of the schema file."));
+	if (format == &SqlFormat || (format == NULL && LooksLikeSql(start)))
+		return TreeMake(TREE_VERBATIM, text);
+	if (LooksLikeYaml(start))
+		return YamlParse(text);
 	end = ObjectEnd(start);
 	if (*SkipSpace(end) != '\0')
 		return ParseCommit(text, start);
@@ -158,6 +188,6 @@ SourceParse(const char *text)
 	 * text starts with a brace and cannot give a string again, so this recurses only once.
 	 */
 	if (tree->kind == TREE_STRING && TreeIsText(tree) && *SkipSpace(tree->text) == '{')
-		return SourceParse(tree->text);
+		return SourceParse(tree->text, format);
 	return tree;
 }

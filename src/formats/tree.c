@@ -149,13 +149,60 @@ TreeIs(const Tree *tree, TreeKind kind)
 	return tree != NULL && tree->kind == kind;
 }
 
+/* Return "true" or "false" if a plain YAML scalar spells one in YAML 1.1 or 1.2, or else NULL. */
+static char *
+PlainBoolean(const Tree *tree)
+{
+	static const char *const words[] = {"true", "false", "yes", "no", "on", "off"};
+
+	for (int i = 0; tree->plain != NULL && i < (int) lengthof(words); i++)
+		if (pg_strcasecmp(tree->plain, words[i]) == 0)
+			return i % 2 == 0 ? "true" : "false";
+	return NULL;
+}
+
+/*
+ * Make a plain YAML scalar a string or a boolean, if it can be one.  Only its reader knows what
+ * such a scalar is: "no" is false as a flag but a word as a name, and 1.10 is a number as a
+ * bound but four characters as a description.  Any other node, and NULL, stay as they are.
+ */
+void
+TreeSettle(Tree *tree, TreeKind kind)
+{
+	char *text;
+
+	if (tree == NULL || tree->kind == TREE_NULL)
+		return;
+	text = kind == TREE_STRING ? tree->plain : kind == TREE_BOOLEAN ? PlainBoolean(tree) : NULL;
+	if (text == NULL)
+		return;
+	tree->kind = kind;
+	tree->text = text;
+	tree->length = (int) strlen(text);
+}
+
 /* Is the key's value a scalar with this text?  Quotes do not count: "true" matches true. */
 bool
 TreeHas(Tree *object, const char *key, const char *text)
 {
 	Tree *member = TreeGet(object, key);
 
-	return member != NULL && StringsSame(member->text, text);
+	return member != NULL &&
+		   (StringsSame(member->text, text) || StringsSame(PlainBoolean(member), text));
+}
+
+/* Is it YAML's null or ~, which its writer may have meant as text?  The node may be NULL. */
+bool
+TreeIsSpelledNull(const Tree *tree)
+{
+	return TreeIs(tree, TREE_NULL) && tree->plain != NULL && tree->plain[0] != '\0';
+}
+
+/* Like TreeIsSpelledNull, for the value of a key. */
+bool
+TreeSpellsNull(Tree *object, const char *key)
+{
+	return TreeIs(object, TREE_OBJECT) && TreeIsSpelledNull(FindMember(object, key));
 }
 
 /* Is the node a scalar without a zero byte, which PostgreSQL's text cannot hold? */
@@ -177,10 +224,6 @@ TreeInteger(const Tree *tree, int64 *value)
 	*value = strtoll(tree->text, &end, 10);
 	return errno == 0 && end == tree->text + tree->length;
 }
-
-/* A schema within the limits of a document stays below both of these, in any format. */
-#define MAX_JSON_DEPTH (MAX_DOCUMENT_DEPTH * 8)
-#define MAX_JSON_VALUES (MAX_DOCUMENT_FIELDS * 30)
 
 typedef struct TreeParser
 {
@@ -237,9 +280,9 @@ AddValue(TreeParser *parser, TreeKind kind)
 	char *key = parser->open->kind == TREE_OBJECT ? parser->key : NULL;
 
 	CHECK_FOR_INTERRUPTS();
-	if (++parser->count > MAX_JSON_VALUES)
+	if (++parser->count > MAX_TREE_VALUES)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("JSON has more than %d values", MAX_JSON_VALUES),
+				errmsg("JSON has more than %d values", MAX_TREE_VALUES),
 				errhint("Pass only the part that holds the schema."));
 	return TreeAdd(parser->open, key, TreeMake(kind, NULL));
 }
@@ -248,7 +291,7 @@ static void
 Open(TreeParser *parser, TreeKind kind)
 {
 	/* This is deeper than any document too, so SchemaCheckDepth raises its usual error. */
-	if (++parser->depth > MAX_JSON_DEPTH)
+	if (++parser->depth > MAX_TREE_DEPTH)
 		SchemaCheckDepth(parser->depth);
 	parser->open = AddValue(parser, kind);
 }
@@ -385,7 +428,7 @@ TreePrint(const Tree *tree)
 
 /*
  * Does any string in the tree hold a zero byte, which neither text nor jsonb can store?
- * Callers pass parsed values, so TreeParse has limited the depth of the recursion.
+ * Callers pass parsed values, so the parser has limited the depth of the recursion.
  */
 bool
 TreeHoldsZero(const Tree *tree)

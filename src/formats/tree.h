@@ -7,7 +7,12 @@
 
 #include "nodes/pg_list.h"
 
+#include "schema/schema.h"
 #include "server/strings.h"
+
+/* A schema within the limits of a document stays below both of these, in any format. */
+#define MAX_TREE_DEPTH (MAX_DOCUMENT_DEPTH * 8)
+#define MAX_TREE_VALUES (MAX_DOCUMENT_FIELDS * 30)
 
 typedef enum TreeKind
 {
@@ -17,7 +22,7 @@ typedef enum TreeKind
 	TREE_STRING,
 	TREE_ARRAY,
 	TREE_OBJECT,
-	TREE_VERBATIM /* ready-made JSON text, which only a writer makes */
+	TREE_VERBATIM /* unparsed text: a writer's ready-made JSON, or a source in SQL */
 } TreeKind;
 
 typedef struct Tree
@@ -31,6 +36,11 @@ typedef struct Tree
 	StringMap *index; /* of a large object; built when first needed */
 	bool repeated;	  /* has a lookup found this key twice in the parent? */
 	bool expanding;	  /* set by a reader, to notice when a reference leads back here */
+
+	/* These are set only in a tree that comes from YAML. */
+	bool singleQuoted;
+	int line;
+	char *plain; /* a scalar without quotes or a tag, as written; see TreeSettle */
 } Tree;
 
 extern Tree *TreeMake(TreeKind kind, const char *text);
@@ -44,6 +54,9 @@ extern Tree *TreeObject(const char *key, const char *value);
 extern Tree *TreeGet(Tree *object, const char *key);
 extern bool TreeIs(const Tree *tree, TreeKind kind);
 extern bool TreeHas(Tree *object, const char *key, const char *text);
+extern void TreeSettle(Tree *tree, TreeKind kind);
+extern bool TreeIsSpelledNull(const Tree *tree);
+extern bool TreeSpellsNull(Tree *object, const char *key);
 extern bool TreeIsText(const Tree *tree);
 extern bool TreeInteger(const Tree *tree, int64 *value);
 

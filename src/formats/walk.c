@@ -49,6 +49,14 @@ WalkMake(const char *format)
 	return walk;
 }
 
+/* Let errors give this node's line.  A node that a reader has made has none. */
+static void
+PointAt(Walk *walk, const Tree *tree)
+{
+	if (tree != NULL && tree->line > 0)
+		walk->line = tree->line;
+}
+
 /* Step into a field, an element, a key or a value, until WalkLeave.  Too deep is an error. */
 void
 WalkEnter(Walk *walk, const char *step)
@@ -92,6 +100,7 @@ void
 WalkVisit(Walk *walk, const Tree *tree)
 {
 	check_stack_depth();
+	PointAt(walk, tree);
 	walk->effort += EFFORT_PER_VISIT;
 	WalkSpend(walk, tree->length);
 	foreach_ptr(Tree, member, tree->members)
@@ -171,6 +180,13 @@ WalkNoteAt(Walk *walk, const char *step, const char *message)
 	WalkLeave(walk);
 }
 
+/* Note a message about the current line, where the source has no path. */
+void
+WalkNoteLine(Walk *walk, const char *message)
+{
+	WalkNoteAt(walk, psprintf("line %d", walk->line), message);
+}
+
 /* Send one NOTICE for each distinct message.  The pass must be over. */
 void
 WalkReport(const Walk *walk)
@@ -182,13 +198,23 @@ WalkReport(const Walk *walk)
 							   note->omitted > 0 ? psprintf(" and %d more", note->omitted) : ""));
 }
 
-/* Return the start of an error message, which names the format and the current path. */
+/* Let the next error give the line where this string was read last, if that is known. */
+void
+WalkBlame(Walk *walk, const char *text)
+{
+	walk->line = 0;
+	foreach_ptr(Tree, string, walk->strings)
+		if (strcmp(string->text, text) == 0)
+			walk->line = string->line;
+}
+
+/* Return the start of an error message, which names the format, the path and the line. */
 char *
 WalkPlace(const Walk *walk)
 {
-	if (walk->path == NIL)
-		return psprintf("invalid %s schema", walk->format);
-	return psprintf("invalid %s schema at \"%s\"", walk->format, PathText(walk));
+	return psprintf("invalid %s schema%s%s", walk->format,
+					walk->path != NIL ? psprintf(" at \"%s\"", PathText(walk)) : "",
+					walk->line > 0 ? psprintf(" in line %d", walk->line) : "");
 }
 
 /* Raise an error about the current path.  A NULL hint suggests checking the format. */
@@ -204,23 +230,25 @@ WalkError(const Walk *walk, const char *problem, const char *hint)
 
 /* Raise the error for a value of the wrong kind.  An element is named by its array's key. */
 static void
-Expected(const Walk *walk, const Tree *tree, const char *what)
+Expected(Walk *walk, const Tree *tree, const char *what)
 {
 	const char *key = tree->key != NULL || tree->parent == NULL ? tree->key : tree->parent->key;
 
+	PointAt(walk, tree);
 	WalkError(walk,
 			  psprintf("expected %s%s, found %s", what,
 					   key != NULL ? psprintf(" in \"%s\"", key) : "",
 					   tree->kind == TREE_NUMBER ? tree->text : kindNames[tree->kind]),
-			  NULL);
+			  TreeIsSpelledNull(tree) ? NULL_HINT : NULL);
 }
 
 /* Like TreeGet, but a value of another kind is an error. */
 Tree *
-WalkGet(const Walk *walk, Tree *object, const char *key, TreeKind kind)
+WalkGet(Walk *walk, Tree *object, const char *key, TreeKind kind)
 {
 	Tree *member = TreeGet(object, key);
 
+	TreeSettle(member, kind);
 	if (member != NULL && member->kind != kind)
 		Expected(walk, member, kindNames[kind]);
 	return member;
@@ -228,20 +256,22 @@ WalkGet(const Walk *walk, Tree *object, const char *key, TreeKind kind)
 
 /* Like TreeGet, but a missing key or a JSON null is an error.  The object must not be NULL. */
 Tree *
-WalkRequire(const Walk *walk, Tree *object, const char *key)
+WalkRequire(Walk *walk, Tree *object, const char *key)
 {
 	Tree *member = TreeGet(object, key);
 
 	if (object->kind != TREE_OBJECT)
 		Expected(walk, object, psprintf("an object with \"%s\"", key));
+	PointAt(walk, member != NULL ? member : object);
 	if (member == NULL)
-		WalkError(walk, psprintf("key \"%s\" is missing", key), NULL);
+		WalkError(walk, psprintf("key \"%s\" is missing", key),
+				  TreeSpellsNull(object, key) ? NULL_HINT : NULL);
 	return member;
 }
 
 /* Return the elements of the array under a key, or NIL if the key is absent. */
 List *
-WalkArray(const Walk *walk, Tree *object, const char *key)
+WalkArray(Walk *walk, Tree *object, const char *key)
 {
 	Tree *array = WalkGet(walk, object, key, TREE_ARRAY);
 
@@ -250,10 +280,14 @@ WalkArray(const Walk *walk, Tree *object, const char *key)
 
 /* Return a string's text.  Another kind of value, or a zero byte in the string, is an error. */
 char *
-WalkText(const Walk *walk, const Tree *string)
+WalkText(Walk *walk, Tree *string)
 {
+	TreeSettle(string, TREE_STRING);
+	PointAt(walk, string);
 	if (string->kind != TREE_STRING)
 		Expected(walk, string, kindNames[TREE_STRING]);
+	if (string->line > 0)
+		walk->strings = lappend(walk->strings, string);
 	if (!TreeIsText(string))
 		WalkError(walk, psprintf("the string that starts with \"%s\" holds \\u0000", string->text),
 				  "PostgreSQL cannot store that character; remove it.");
@@ -262,7 +296,7 @@ WalkText(const Walk *walk, const Tree *string)
 
 /* Return the array under a key as a list of C strings, or NIL if the key is absent. */
 List *
-WalkTexts(const Walk *walk, Tree *object, const char *key)
+WalkTexts(Walk *walk, Tree *object, const char *key)
 {
 	List *texts = NIL;
 
@@ -273,7 +307,7 @@ WalkTexts(const Walk *walk, Tree *object, const char *key)
 
 /* Return the boolean under a key, or "absent" if there is none. */
 bool
-WalkBool(const Walk *walk, Tree *object, const char *key, bool absent)
+WalkBool(Walk *walk, Tree *object, const char *key, bool absent)
 {
 	Tree *member = WalkGet(walk, object, key, TREE_BOOLEAN);
 
@@ -282,7 +316,7 @@ WalkBool(const Walk *walk, Tree *object, const char *key, bool absent)
 
 /* Read an id or a version.  A NULL node gives NO_ID, and so does -1, which stands for none. */
 int
-WalkId(const Walk *walk, const Tree *number)
+WalkId(Walk *walk, const Tree *number)
 {
 	int64 id = NO_ID;
 

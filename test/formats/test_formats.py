@@ -11,42 +11,18 @@ from typing import Any, NamedTuple
 
 import psycopg
 import pytest
-from psycopg.types.json import Jsonb
 
-from formats.sources import avro, dump, flowman, iceberg, json_schema, load, paimon, spark
+from formats.sources import (avro, create, default_row, dump, flowman, iceberg, json_schema, load,
+                             paimon, refusal, spark, types)
 from harness.cases import each_case
 from harness.queries import messages
 
 FORMATS = ["spark", "delta", "paimon", "iceberg", "flowman", "avro", "json_schema"]
 
 
-def create(conn, document):
-    """Make table t of the document, and return its columns."""
-    conn.execute("DROP TABLE IF EXISTS t")
-    conn.execute("SELECT reconcile.migrate('t', %s)", [Jsonb(document)])
-    return conn.execute("""
-        SELECT attname, format_type(atttypid, atttypmod), NOT attnotnull FROM pg_attribute
-        WHERE attrelid = 't'::regclass AND attnum > 0 ORDER BY attnum""").fetchall()
-
-
-def default_row(conn, document):
-    create(conn, document)
-    return conn.execute("INSERT INTO t DEFAULT VALUES RETURNING to_jsonb(t)").fetchone()[0]
-
-
-def refusal(conn, source, format=None):
-    with pytest.raises(psycopg.Error) as error:
-        load(conn, source, format)
-    return error.value.diag
-
-
 def record(name="r", **types):
     fields = [{"name": field, "type": type} for field, type in types.items()]
     return {"type": "record", "name": name, "fields": fields}
-
-
-def types(document):
-    return {field["name"]: field["type"] for field in document["fields"]}
 
 
 @pytest.fixture
