@@ -129,8 +129,7 @@ ChooseTable(Walk *walk, Tree *file)
 			char *name =
 				psprintf("%s.%s", ReadText(walk, source, "name"), ReadText(walk, table, "name"));
 
-			WalkSpend(walk, strlen(name));
-			names = lappend(names, name);
+			names = lappend(names, WalkKeep(walk, name));
 			models = lappend(models, table);
 		}
 	if (models == NIL && TreeGet(file, "columns") != NULL)

@@ -92,7 +92,7 @@ ReadPrimitive(Walk *walk, const char *text)
 	return type;
 }
 
-/* Read a "data_type".  Of the types in angle brackets, only an array of a primitive is taken apart. */
+/* Read a "data_type".  Of the types with angle brackets, only a flat array is taken apart. */
 DataType *
 DbtReadType(Walk *walk, const char *text)
 {

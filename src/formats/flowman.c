@@ -154,6 +154,7 @@ ReadField(Walk *walk, Tree *source, Field *field)
 		DefaultImport(walk, field, value);
 	if (TreeGet(source, "collation") != NULL || TreeGet(source, "charset") != NULL)
 		WalkNote(walk, "a collation or character set is left out");
+	TreeSettle(TreeGet(source, "format"), TREE_STRING);
 	ImportMetadata(walk, field, source, IsMetadata);
 }
 

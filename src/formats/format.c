@@ -10,13 +10,15 @@
 #include "formats/format.h"
 
 #define EXPORTED_NAMES "spark, delta, paimon, iceberg, flowman, avro or json_schema"
-#define FORMAT_NAMES \
-	"spark, delta, paimon, iceberg, flowman, avro, json_schema, bigquery, dbt, sql, document or blueprint"
+#define FORMAT_NAMES                                                                  \
+	"spark, delta, paimon, iceberg, flowman, avro, json_schema, bigquery, dbt, sql, " \
+	"document or blueprint"
 
 /*
  * The formats, in the order in which detection tries them.  The order matters: an Iceberg
  * schema would also pass for Spark's, and a Flowman relation with "properties" for a JSON
- * Schema.  Delta is absent because Spark's reader recognizes and reads it too.
+ * Schema.  Our own documents come last, since other formats have "fields" and "columns" too.
+ * Delta is absent because Spark's reader recognizes and reads it too.
  */
 static const Format *const formats[] = {&IcebergFormat,	  &PaimonFormat,  &AvroFormat,
 										&SparkFormat,	  &FlowmanFormat, &JsonSchemaFormat,
@@ -71,11 +73,10 @@ FormatDetect(Tree *source)
 		if (formats[i]->recognizes(source))
 			return formats[i];
 	if (LooksLikeDocument(source))
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("the source looks like a schema document, which needs no import"),
-			errhint(
-				"Use it as it is. If these are Flowman's or BigQuery's fields, pass format => 'flowman' or 'bigquery'."));
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the source looks like a schema document, which needs no import"),
+				errhint("Use it as it is. If these are Flowman's or BigQuery's fields, pass "
+						"format => 'flowman' or 'bigquery'."));
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("could not detect the format of the source"),
 			errhint("Name the format: " FORMAT_NAMES ". For JSON data, use infer_schema."));

@@ -92,11 +92,11 @@ RaiseLibraryError(YamlParser *parser)
 	if (library->error == YAML_READER_ERROR)
 		for (size_t i = 0; i < Min(library->problem_offset, parser->length); i++)
 			parser->line += parser->text[i] == '\n';
-	Refuse(
-		library->context == NULL ? library->problem
-								 : psprintf("%s %s from line %d", library->problem,
-											library->context, (int) library->context_mark.line + 1),
-		"Indent with spaces, not tabs, and put quotes around a text that has a colon or starts with a sign.");
+	Refuse(library->context == NULL
+			   ? library->problem
+			   : psprintf("%s %s from line %d", library->problem, library->context,
+						  (int) library->context_mark.line + 1),
+		   "Indent with spaces, and put quotes around a text with a colon or a leading sign.");
 }
 
 static yaml_event_type_t

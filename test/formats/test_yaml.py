@@ -49,9 +49,10 @@ def bomb(levels, leaf="x"):
 
 
 def test_words_stay_as_written_in_flowman(conn):
-    fields = [f"{{name: {w}, default: {w}, description: {w}}}" for w in WORDS]
+    fields = [f"{{name: {w}, default: {w}, description: {w}, format: {w}}}" for w in WORDS]
     document = load(conn, inline(*fields))
     assert [(f["name"], f["description"]) for f in document["fields"]] == [(w, w) for w in WORDS]
+    assert [f["metadata"]["format"] for f in document["fields"]] == WORDS
     assert default_row(conn, document) == {word: word for word in WORDS}
 
 
