@@ -159,6 +159,9 @@ SkipRows(Scan *scan, int after)
 	if (end == NULL)
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("the rows of COPY have no end"),
 				errhint("End them with a line that has only \\. on it."));
+
+	/* Many such statements on one line would each pass over the rows of those before. */
+	WalkSpend(scan->walk, end - script->text - after);
 	Blank(scan, start, (int) (end - script->text));
 
 	/* Tokens on the rest of the statement's own line still count. */
