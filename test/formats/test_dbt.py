@@ -5,7 +5,7 @@ import yaml
 
 from formats.sources import Refused, create, load, load_noting, refusal, types
 from harness.cases import for_each
-from harness.queries import column
+from harness.queries import column, value
 
 TYPES = {
     "int": "integer", "FLOAT": "double precision", "numeric(10, 2)": "numeric(10,2)",
@@ -89,6 +89,14 @@ def test_what_is_left_out(conn):
         "a constraint that needs Jinja is left out: a",
         "data tests are not constraints, and are left out: a",
         "a column without a data_type becomes text, with onlyNull: a", "grants are left out"]
+
+
+def test_a_missing_type_gives_way_in_a_merge(conn):
+    conn.execute("CREATE TABLE t (a date)")
+    merged = value(conn, "SELECT reconcile.merge_schemas(reconcile.import_schema(%s::text),"
+                         " reconcile.schema_of('t'))",
+                   model({"name": "a", "description": "Day"}))
+    assert [(f["type"], f["description"]) for f in merged["fields"]] == [("date", "Day")]
 
 
 def test_nested_columns(conn):

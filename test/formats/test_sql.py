@@ -5,7 +5,7 @@ import re
 from psycopg.types.json import Jsonb
 
 from formats.sources import Refused, load, load_noting, refusal, types
-from harness.cases import each_case, for_each
+from harness.cases import for_each
 from harness.queries import value
 
 AROUND = """
@@ -85,25 +85,25 @@ SCRIPTS = {
 }
 
 
-def definition(db):
-    return re.sub(r"(?m)^(\\(un)?restrict .*|--.*)?\n", "", db.pg_dump("-s", "-n", "public"))
+def statements(dump):
+    return re.sub(r"(?m)^(\\(un)?restrict .*|--.*)?\n", "", dump)
 
 
 def check_script(db, conn, script):
-    conn.execute(AROUND)
+    conn.execute("DROP TABLE IF EXISTS t")
     conn.execute(script)
-    expected = definition(db)
-    for source in script, db.pg_dump("-t", "t", "--clean"):
+    dump = db.pg_dump("-t", "public.*", "--clean")
+    for source in script, dump:
         document = Jsonb(load(conn, source))
         assert value(conn, "SELECT count(*) FROM reconcile.plan('t', %s, 'STRICT')", document) == 0
         conn.execute("DROP TABLE t")
         conn.execute("SELECT reconcile.migrate('t', %s)", [document])
-        assert definition(db) == expected
+        assert statements(db.pg_dump("-t", "public.*", "--clean")) == statements(dump)
 
 
-@each_case(SCRIPTS)
-def test_script_and_dump_make_the_same_table(db, conn, case):
-    check_script(db, conn, case)
+def test_script_and_dump_make_the_same_table(db, conn):
+    conn.execute(AROUND)
+    for_each(SCRIPTS, lambda script: check_script(db, conn, script))
 
 
 def test_clauses_of_18(db, conn):

@@ -211,7 +211,7 @@ def test_other_encodings(db):
 
 def test_cancel_inside_libyaml(conn):
     """libyaml compares each directive with all before it, and reads them all for one event."""
-    conn.execute("SET statement_timeout = 200")
+    conn.execute("SET statement_timeout = 150")
     with pytest.raises(psycopg.errors.QueryCanceled):
         conn.execute("SELECT reconcile.import_schema(string_agg('%TAG !' || n || '! x', E'\\n'))"
                      " FROM generate_series(1, 100000) n")
@@ -219,7 +219,7 @@ def test_cancel_inside_libyaml(conn):
 
 def test_errors_leave_no_memory_behind(conn):
     def resident_kb():
-        conn.execute("""DO $$ BEGIN FOR i IN 1..100 LOOP BEGIN
+        conn.execute("""DO $$ BEGIN FOR i IN 1..40 LOOP BEGIN
             PERFORM reconcile.import_schema('a: !x ' || repeat('y', 200000));
             EXCEPTION WHEN feature_not_supported THEN END; END LOOP; END $$""")
         return int(re.search(r"RssAnon:\s*(\d+)", status.read_text())[1])
@@ -227,9 +227,10 @@ def test_errors_leave_no_memory_behind(conn):
     status = Path(f"/proc/{conn.info.backend_pid}/status")
     if not status.exists():
         pytest.skip("needs /proc")
+    # The first rounds fill what the allocator keeps for reuse.
     resident_kb()
     before = resident_kb()
-    assert resident_kb() - before < 10000
+    assert resident_kb() - before < 4000
 
 
 def test_samples_read_the_same_as_yaml(conn, shared):
