@@ -450,19 +450,20 @@ static void
 FillRescue(Projection *projection, const Scope *scope, OutputColumn *rescue)
 {
 	List *unread = list_copy(projection->source->fields);
-	List *readers = NIL;
+	List *paths = NIL;
 
 	foreach_ptr(OutputColumn, column, projection->columns)
 	{
 		if (column->supply == NULL)
 			continue;
-		if (column->requested->from != NIL &&
-			column->supply->value != linitial(column->supply->reads))
-			readers = lappend(readers, unconstify(Field *, column->requested));
-		else
-			unread = list_difference_ptr(unread, column->supply->reads);
+		paths = list_concat(paths, column->supply->paths);
+
+		/* An expression may take only a part of a JSON column. */
+		foreach_ptr(Field, read, column->supply->reads)
+			if (read == column->supply->value || !SqlTypeIsJson(read->type->sql))
+				unread = list_delete_ptr(unread, read);
 	}
-	rescue->supply = RescueSupply(scope, rescue->requested, unread, readers);
+	rescue->supply = RescueSupply(scope, rescue->requested, unread, paths);
 	rescue->conversion = SupplyConversion(rescue->supply, rescue->supply->value,
 										  rescue->field->type, rescue->field->name);
 }

@@ -157,14 +157,17 @@ reconcile_rescued(PG_FUNCTION_ARGS)
 	FmgrInfo *function = fcinfo->flinfo;
 	Jsonb *result;
 
-	if (function->fn_extra == NULL)
+	if (function->fn_extra == NULL && function->fn_expr != NULL &&
+		IsA(linitial(((FuncExpr *) function->fn_expr)->args), Const))
 	{
 		MemoryContext previous = MemoryContextSwitchTo(function->fn_mcxt);
 
 		function->fn_extra = RescuePrepare(PG_GETARG_JSONB_P(0));
 		MemoryContextSwitchTo(previous);
 	}
-	result = RescueApply(function->fn_extra, PG_GETARG_DATUM(1));
+	result = RescueApply(function->fn_extra != NULL ? function->fn_extra
+													: RescuePrepare(PG_GETARG_JSONB_P(0)),
+						 PG_GETARG_DATUM(1));
 	fcinfo->isnull = result == NULL;
 	return PointerGetDatum(result);
 }

@@ -14,6 +14,7 @@
 #include "utils/date.h"
 #include "utils/datetime.h"
 #include "utils/datum.h"
+#include "utils/formatting.h"
 #include "utils/jsonb.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
@@ -131,6 +132,22 @@ GuardKeptTime(const char *string, Oid type, Datum value)
 		return false;
 	return type != TIMEOID || plainClock ||
 		   DatumGetTimeTzADTP(Reread(timetz_in, string))->zone == 0;
+}
+
+/* Refuse a date that goes by the day of the load, or whose six digits leave its year open. */
+void
+GuardWholeDate(const char *string)
+{
+	static const char *const words[] = {"now", "today", "tomorrow", "yesterday"};
+	const char *lower = asc_tolower(string, strlen(string));
+	bool open = strspn(string, DIGITS) == strlen("YYMMDD");
+
+	for (size_t i = 0; i < lengthof(words); i++)
+		open |= strstr(lower, words[i]) != NULL;
+	if (open)
+		ereport(ERROR, errcode(ERRCODE_INVALID_DATETIME_FORMAT),
+				errmsg("value \"%s\" does not say which date it means", string),
+				errhint("Give the field a \"format\" or a \"compute\"."));
 }
 
 /*

@@ -19,5 +19,6 @@ extern bool GuardKeptKeys(const char *json, Datum jsonb);
 extern bool GuardKeptTime(const char *string, Oid type, Datum value);
 extern bool GuardWithinScale(const char *string, SqlType type);
 extern bool GuardKeptDigits(const char *string, const char *printed);
+extern void GuardWholeDate(const char *string);
 
 #endif /* RECONCILE_GUARD_H */

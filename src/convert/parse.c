@@ -36,6 +36,7 @@ struct ValueParser
 	bool verbatim;
 	NumberStyle numbers;	   /* NUMBERS_PLAIN also where the type is no number */
 	bool keepsZeros;		   /* in those styles, 007 is refused */
+	bool wholeDates;		   /* a date must not leave its year or its day to the server */
 	DateOrderPolicy dateOrder; /* DATES_SESSION also where the type holds no dates */
 	const char *warnPath;	   /* set where a date that could be swapped deserves a warning */
 	Quick quick;
@@ -46,7 +47,7 @@ struct ValueParser
 	List *parts;	  /* ValueCasts from text; for an array, one from text[] */
 	int32 rowOfTexts; /* the modifier of a record type with a text for each part */
 
-	/* These are set only if the field has a "format". */
+	/* These are set only if the field has a "format", and the last one also for money. */
 	List *formats; /* TextFormats */
 	bool onlyEpochs;
 	ValueCast *finish; /* from the pattern's numeric or timestamp to the wanted type */
@@ -54,9 +55,12 @@ struct ValueParser
 
 /* Prepare the casts with which GuardParts checks the parts of an array, range or row. */
 static void
-PrepareParts(ValueParser *parser)
+PrepareParts(ValueParser *parser, const ValueOptions *options)
 {
-	const ValueOptions exact = {.exact = true};
+	bool keepsZeros = options->verbatim && options->numbers != NUMBERS_PLAIN;
+	const ValueOptions exact = {.exact = true,
+								.verbatim = keepsZeros,
+								.numbers = keepsZeros ? NUMBERS_POINT : NUMBERS_PLAIN};
 	SqlType to = parser->to;
 	TupleDesc tupdesc;
 
@@ -124,7 +128,8 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 	Assert(!SqlTypeIsString(to));
 	parser->to = to;
 	parser->exact = options->exact || (to.oid == CHAROID && !options->cut);
-	parser->numbers = SqlTypeIsNumber(to) ? options->numbers : NUMBERS_PLAIN;
+	parser->wholeDates = options->exact && options->numbers != NUMBERS_PLAIN && SqlTypeHasDate(to);
+	parser->numbers = SqlTypeIsNumber(to) || to.oid == MONEYOID ? options->numbers : NUMBERS_PLAIN;
 	parser->keepsZeros = options->verbatim;
 	parser->verbatim =
 		options->verbatim && options->numbers == NUMBERS_PLAIN &&
@@ -135,12 +140,15 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 		parser->dateOrder = options->dateOrder;
 		parser->warnPath = options->dateOrder == DATES_SESSION ? options->path : NULL;
 	}
+	if (to.oid == MONEYOID && parser->numbers != NUMBERS_PLAIN)
+		parser->finish =
+			ValueCastCreate(SqlTypeOf(NUMERICOID), to, &(ValueOptions){.exact = options->exact});
 	if (options->format == NIL)
 		parser->quick = QuickFor(to, options);
 	getTypeInputInfo(to.oid, &function, &parser->inputParameter);
 	fmgr_info(function, &parser->input);
 	if (options->exact)
-		PrepareParts(parser);
+		PrepareParts(parser, options);
 	if (options->format != NIL && !OidIsValid(SqlTypeElement(to).oid))
 	{
 		/*
@@ -367,6 +375,13 @@ ValueParse(ValueParser *parser, char *string, bool *isnull)
 		return ParseByFormat(parser, string, isnull);
 	if (parser->numbers != NUMBERS_PLAIN)
 		string = PlainNumber(parser, string);
+
+	/* The input function of money skips a group separator wherever it stands. */
+	if (parser->numbers != NUMBERS_PLAIN && parser->to.oid == MONEYOID)
+		return ValueCastApply(parser->finish,
+							  OidInputFunctionCall(F_NUMERIC_IN, string, InvalidOid, -1), isnull);
+	if (parser->wholeDates)
+		GuardWholeDate(string);
 	if (parser->dateOrder != DATES_SESSION)
 		return ParseInOrder(parser, string);
 

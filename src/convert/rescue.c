@@ -25,23 +25,23 @@ typedef struct ReadTree
 	StringMap *children; /* by their keys; NULL if there are none */
 } ReadTree;
 
-/* The paths into the column that these fields read by "from". */
+/* Add those of the paths that go into the column. */
 static void
-AddPaths(JsonBuilder *json, const Field *column, List *readers, const Scope *scope)
+AddPaths(JsonBuilder *json, const Field *column, List *paths)
 {
 	JsonBeginArray(json, column->name);
-	foreach_ptr(Field, reader, readers)
-		if (reader->from != NIL && FieldIndexFind(scope->columns, linitial(reader->from)) == column)
-			JsonAddStrings(json, NULL, list_copy_tail(reader->from, 1));
+	foreach_ptr(List, path, paths)
+		if (strcmp(linitial(path), column->name) == 0)
+			JsonAddStrings(json, NULL, list_copy_tail(path, 1));
 	JsonEndArray(json);
 }
 
 /*
- * The value of a field with "rescue": these columns of the scope, without what the readers take
- * from them.
+ * The value of a field with "rescue": these columns of the scope, without the paths that other
+ * Supplies take.
  */
 Supply *
-RescueSupply(const Scope *scope, const Field *rescue, List *columns, List *readers)
+RescueSupply(const Scope *scope, const Field *rescue, List *columns, List *taken)
 {
 	Supply *supply = SupplyOfColumn(CatalogField(rescue->name, SqlTypeOf(JSONBOID), InvalidOid));
 	JsonBuilder json = {0};
@@ -50,7 +50,7 @@ RescueSupply(const Scope *scope, const Field *rescue, List *columns, List *reade
 
 	JsonBeginObject(&json, NULL);
 	foreach_ptr(Field, column, columns)
-		AddPaths(&json, column, readers, scope);
+		AddPaths(&json, column, taken);
 	JsonEndObject(&json);
 	paths = JsonRoot(JsonFinish(&json));
 	foreach_ptr(JsonMember, member, JsonMembers(paths))

@@ -7,7 +7,7 @@
 
 #include "convert/supply.h"
 
-extern Supply *RescueSupply(const Scope *scope, const Field *rescue, List *columns, List *readers);
+extern Supply *RescueSupply(const Scope *scope, const Field *rescue, List *columns, List *taken);
 extern List *RescuePrepare(Jsonb *paths);
 extern Jsonb *RescueApply(List *trees, Datum array);
 

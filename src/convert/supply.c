@@ -11,7 +11,10 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 
 #include "compat.h"
 #include "convert/supply.h"
@@ -42,6 +45,45 @@ SupplyOfColumn(Field *column)
 	return supply;
 }
 
+/* The column's name and the keys, if the node is a column followed by any -> and ->>; or NIL. */
+static List *
+PathOf(Node *node, List *columns)
+{
+	const OpExpr *step = (OpExpr *) node;
+	const Const *key;
+	List *path;
+
+	check_stack_depth();
+	if (IsA(node, Var))
+		return ((Var *) node)->varattno > 0
+				   ? list_make1(((Field *) list_nth(columns, ((Var *) node)->varattno - 1))->name)
+				   : NIL;
+	if (IsA(node, CoerceViaIO) || IsA(node, RelabelType))
+		return PathOf((Node *) (IsA(node, CoerceViaIO) ? ((CoerceViaIO *) node)->arg
+													   : ((RelabelType *) node)->arg),
+					  columns);
+	if (!IsA(node, OpExpr) ||
+		(step->opfuncid != F_JSONB_OBJECT_FIELD && step->opfuncid != F_JSONB_OBJECT_FIELD_TEXT &&
+		 step->opfuncid != F_JSON_OBJECT_FIELD && step->opfuncid != F_JSON_OBJECT_FIELD_TEXT))
+		return NIL;
+	key = lsecond(step->args);
+	path = IsA(key, Const) && !key->constisnull ? PathOf(linitial(step->args), columns) : NIL;
+	return path != NIL ? lappend(path, TextDatumGetCString(key->constvalue)) : NIL;
+}
+
+/* A tree walker that collects the paths of a Supply. */
+static bool
+FindPaths(Node *node, void *arg)
+{
+	Supply *supply = arg;
+	List *path = node != NULL ? PathOf(node, supply->reads) : NIL;
+
+	if (list_length(path) < 2)
+		return expression_tree_walker(node, FindPaths, arg);
+	supply->paths = lappend(supply->paths, path);
+	return false;
+}
+
 /* The value of the field's "compute" or "using". */
 static Supply *
 SupplyOfUsing(const Scope *source, const Field *requested, const DataType *type)
@@ -61,6 +103,7 @@ SupplyOfUsing(const Scope *source, const Field *requested, const DataType *type)
 				errhint("Cast it to a composite type, or use jsonb_build_object."));
 	supply->value = CatalogField(requested->name, result, exprCollation(expression->node));
 	supply->reads = expression->fields;
+	FindPaths(expression->node, supply);
 
 	/* A view that is read with its owner's rights was judged when it was created. */
 	supply->isVolatile = !LookupIsRunning() && ExpressionIsVolatile(expression);
@@ -86,6 +129,7 @@ SupplyOfPath(const Scope *source, const Field *requested, const DataType *type)
 			errmsg("column \"%s\" is %s, not json or jsonb", column->name, TypeSql(column->type)),
 			errhint("Start the path with a json or jsonb column, or use \"using\"."));
 	supply->value = CatalogField(requested->name, result, InvalidOid);
+	supply->paths = list_make1(lcons(column->name, list_copy_tail(requested->from, 1)));
 
 	/*
 	 * Looking into a json value fails if it holds \u0000 anywhere.  The path is left to the

@@ -16,6 +16,7 @@ typedef struct Supply
 	Field *value;	 /* its type and collation */
 	List *reads;	 /* the source's columns that it reads */
 	List *jsonPath;	 /* steps inside the json column that are left to the conversion */
+	List *paths; /* what it is known to take of JSON columns: each is a column's name and keys */
 	bool isVolatile;
 } Supply;
 

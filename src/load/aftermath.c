@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_namespace.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
@@ -15,6 +16,7 @@
 #include "server/query.h"
 #include "compat.h"
 #include "load/aftermath.h"
+#include "server/role.h"
 
 /* The table for the target's rejects, which is created if it is missing. */
 static char *
@@ -24,6 +26,7 @@ RejectsTable(const NamedRelation *target)
 	char *name = psprintf("%s_rejects", target->name);
 	Schema *schema =
 		SchemaMake(list_make1(CatalogField("source_row", SqlTypeOf(JSONBOID), InvalidOid)));
+	Oid owner = RoleOwning(target->relid);
 	NamedRelation *table;
 
 	if (strlen(name) >= NAMEDATALEN)
@@ -43,6 +46,12 @@ RejectsTable(const NamedRelation *target)
 		lappend(schema->fields, CatalogField("loaded_at", SqlTypeOf(TIMESTAMPTZOID), InvalidOid));
 	MigrationApply(&(MigrationRequest){table->sql, schema,
 									   MigrationOptionsResolve(schema, "RELAXED", "ALTER")});
+
+	/* An administrator's load must not leave a table that the target's owner cannot write to. */
+	if (owner != GetUserId() && member_can_set_role(GetUserId(), owner) &&
+		(superuser() ||
+		 object_aclcheck(NamespaceRelationId, target->namespace, owner, ACL_CREATE) == ACLCHECK_OK))
+		QueryRunCommands(psprintf("ALTER TABLE %s OWNER TO %s", table->sql, RoleSql(owner)));
 	return table->sql;
 }
 

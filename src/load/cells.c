@@ -168,6 +168,9 @@ AddWrittenNumber(Cells *cells, const char *string)
 	}
 	else
 		AddNumber(cells, point && comma ? &cells->anyMark : &cells->oneMark[mark], number, string);
+	if (strlen(number->digits) > strlen("123456") && strchr(number->digits, '.') == NULL &&
+		strpbrk(string, ". ") != NULL && string[strspn(string, DIGITS ". ")] == '\0')
+		Count(cells, &cells->codes, string);
 	cells->plus |= number->plus;
 	cells->bareExponent |=
 		number->exponent && number->writtenScale == 0 && strpbrk(number->digits, "+-") == NULL;
@@ -219,8 +222,9 @@ AddClock(Cells *cells, bool clock, bool zoned, const char *string, size_t length
 		dates->scale = *p != '0' ? Max(dates->scale, (int) (p - point)) : dates->scale;
 }
 
+/* Count a date.  Unless it is the whole text, it only shows how the column's dates are spelled. */
 static bool
-AddWrittenDate(Cells *cells, const char *string)
+AddWrittenDate(Cells *cells, const char *string, bool whole)
 {
 	Dates *dates = &cells->dates;
 	Moment byDay = {0};
@@ -245,7 +249,8 @@ AddWrittenDate(Cells *cells, const char *string)
 			  string);
 	dates->needsFormat |= date.monthFirst != NULL || date.named;
 	AddPatterns(cells, &date);
-	AddClock(cells, date.clock, date.zoned, string, strlen(string));
+	if (whole)
+		AddClock(cells, date.clock, date.zoned, string, strlen(string));
 	return true;
 }
 
@@ -344,8 +349,13 @@ AddWritten(Cells *cells, char *string)
 		cells->uuids++;
 	else if (ReadsAs(TIMEOID, string))
 		cells->times++;
-	else if (strpbrk(string, DIGITS) != NULL && !AddWrittenNumber(cells, string))
-		AddWrittenDate(cells, string);
+	else if (strpbrk(string, DIGITS) != NULL && !AddWrittenNumber(cells, string) &&
+			 !AddWrittenDate(cells, string, true))
+	{
+		/* The server reads more times than we do, such as one with a zone's name. */
+		string[strcspn(string, " T")] = '\0';
+		AddWrittenDate(cells, string, false);
+	}
 }
 
 /* Is there a blank of any kind at either end? */

@@ -66,6 +66,7 @@ typedef struct Cells
 	Numbers oneMark[2];
 	Numbers twoWays[2];		/* it has both readings, as 1.234 has */
 	Sightings commaOrGroup; /* those with two readings that have a comma */
+	Sightings codes;		/* those with only groups, as in an IP address or a phone number */
 	bool negative;
 	bool plus;
 	bool bareExponent; /* as in 12E3, which may well be a code */

@@ -2,7 +2,7 @@
  * column_names.c
  *		Naming the new columns of a feed.
  *
- * A name depends only on the source's own, wherever that is possible, so that every batch finds
+ * A name depends only on the source's own, so that every batch finds
  * the same column.
  */
 #include "postgres.h"
@@ -24,11 +24,11 @@ StartsWord(const char *name, const char *p)
 }
 
 /*
- * The name in snake_case, which matches the original loosely.  One without letters or digits is
- * named by its position.
+ * The name in snake_case, which matches the original loosely.  One without letters or digits stays
+ * as it is.
  */
 static char *
-SnakeCase(const char *name, int position)
+SnakeCase(const char *name)
 {
 	StringInfoData snake;
 	bool gap = false;
@@ -47,18 +47,24 @@ SnakeCase(const char *name, int position)
 		appendBinaryStringInfo(&snake, p, pg_mblen(p));
 		gap = false;
 	}
-	return snake.len > 0 ? NameFold(snake.data) : psprintf("column_%d", position);
+	return snake.len == 0
+			   ? pstrdup(name)
+			   : psprintf("%.*s%s", NamePrefix(name) != '\0', name, NameFold(snake.data));
 }
 
 /*
- * The name for a column of the feed, which has these Fields and has it at this position.  If two
- * of them match loosely, each keeps its own spelling.  "taken" has the folded names of the other
- * fields, and gets this one.
+ * The name for a column of the feed, which has these Fields.  If two of them match loosely, each
+ * keeps its own spelling, even if only their case differs.  "taken" has the folded names of the
+ * other fields, and gets this one.
  */
 char *
-ColumnNameOf(const Field *column, int position, FieldIndex *feed, StringMap *taken)
+ColumnNameOf(const Field *column, FieldIndex *feed, StringMap *taken)
 {
-	bool alone = list_length(FieldIndexLookalikes(feed, column->name)) <= 1;
+	const char *rival = StringMapGet(taken, NameFold(column->name));
 
-	return InferFreeName(alone ? SnakeCase(column->name, position) : column->name, taken);
+	if (list_length(FieldIndexLookalikes(feed, column->name)) <= 1)
+		return InferFreeName(SnakeCase(column->name), taken);
+	if (rival != NULL && strcmp(rival, column->name) != 0 && FieldIndexExact(feed, rival) != NULL)
+		taken = StringMapCreate(0);
+	return InferFreeName(column->name, taken);
 }

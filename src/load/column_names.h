@@ -7,6 +7,6 @@
 
 #include "schema/names.h"
 
-extern char *ColumnNameOf(const Field *column, int position, FieldIndex *feed, StringMap *taken);
+extern char *ColumnNameOf(const Field *column, FieldIndex *feed, StringMap *taken);
 
 #endif /* RECONCILE_COLUMN_NAMES_H */

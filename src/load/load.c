@@ -117,7 +117,7 @@ RequireCommonColumn(const LoadRequest *load, const Reading *reading)
 			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("%s has no column in common with %s", load->source, load->target),
 			errhint(
-				"Check the two names, or map the columns with \"renamedFrom\" in \"requested\"."));
+				"Check the two names, or map the columns with \"renamedFrom\" in \"requested\". To load a JSON column as a whole, give it a field there."));
 }
 
 /* Account for every row of the source, and keep the rejected ones. */
@@ -161,7 +161,6 @@ LoadRows(const LoadRequest *load)
 	WriteRequest request = {load->target, source->sql, .mode = load->mode,
 							.partition = load->partition, .evolve = true};
 	Reading reading;
-	LoadRules rules;
 	WriteResult result = {0};
 
 	if (error != NULL)
@@ -169,7 +168,7 @@ LoadRows(const LoadRequest *load)
 	reading = ReadingOf(source, load->requested, &glance.target);
 	if (glance.exists)
 		RequireCommonColumn(load, &reading);
-	else if (reading.rows == 0 && (reading.inferred != NIL || !reading.hasFields))
+	else if (reading.rows == 0 && (reading.rules.inferred != NIL || !reading.hasFields))
 	{
 		ereport(NOTICE, errmsg("%s is not created, since %s has no rows to show the types",
 							   load->target, source->sql));
@@ -181,17 +180,16 @@ LoadRows(const LoadRequest *load)
 				errhint("Load objects: unpack arrays with jsonb_array_elements, in a view."));
 
 	/* max_rejected is a real, and 0.7 must not become a little less. */
-	rules = (LoadRules){
-		RejectsCreate(source->fields,
-					  Max((int64) (load->maxRejected * (1 + FLT_EPSILON) * (double) reading.rows),
-						  load->maxRejected > 0)),
-		load->latestBy, reading.inferred, reading.condition, reading.problem};
+	reading.rules.rejects = RejectsCreate(
+		source->fields, Max((int64) (load->maxRejected * (1 + FLT_EPSILON) * (double) reading.rows),
+							load->maxRejected > 0));
+	reading.rules.latestBy = load->latestBy;
 	request.requested = reading.hasFields ? reading.document : AnyFieldOf(&glance.target);
 	request.arguments = RowArgumentsOfDocument(reading.document, ON_ERROR_SKIP);
-	request.load = &rules;
+	request.load = &reading.rules;
 	result = WriteRows(&request);
 	if (!result.ignored)
-		Finish(load, &reading, rules.rejects, &result);
-	tuplestore_end(rules.rejects->spool->rows);
+		Finish(load, &reading, reading.rules.rejects, &result);
+	tuplestore_end(reading.rules.rejects->spool->rows);
 	return result;
 }

@@ -35,8 +35,9 @@ typedef struct Sweep
 	Converter *toJsonb; /* for a column of type json */
 
 	bool loose;
-	int64 objects;	  /* how many have been read */
-	StringMap *byKey; /* to a KeyGroup */
+	StringMap *renamed; /* from the loose former name of a requested field to its loose name */
+	int64 objects;		/* how many have been read */
+	StringMap *byKey;	/* to a KeyGroup */
 	StringMap *byLooseKey;
 	List *apart;  /* the loose keys whose spellings are columns of their own */
 	bool clashes; /* that list has grown during this scan */
@@ -74,13 +75,23 @@ AddStrings(TupleTableSlot *slot, void *arg)
 	MemoryContextReset(sweep->rowContext);
 }
 
+/* What the spellings of a key have in common. */
+static char *
+LooseKey(const Sweep *sweep, const char *key)
+{
+	char *loose = NameLoose(key);
+	char *current = StringMapGet(sweep->renamed, loose);
+
+	return current != NULL ? current : loose;
+}
+
 /* The group of a key that has not been seen yet. */
 static KeyGroup *
 AddKey(Sweep *sweep, const char *name)
 {
 	MemoryContext previous = MemoryContextSwitchTo(sweep->context);
 	char *key = pstrdup(name);
-	char *looseKey = NameLoose(key);
+	char *looseKey = LooseKey(sweep, key);
 	bool joins = sweep->loose && looseKey[0] != '\0' && !StringsContain(sweep->apart, looseKey);
 	KeyGroup *group = joins ? StringMapGet(sweep->byLooseKey, looseKey) : NULL;
 
@@ -109,10 +120,10 @@ AddObject(Sweep *sweep, const JsonbValue *object)
 
 		if (group == NULL)
 			group = AddKey(sweep, member->key);
-		if (group->lastRow == row && !StringsContain(sweep->apart, NameLoose(member->key)))
+		if (group->lastRow == row && !StringsContain(sweep->apart, LooseKey(sweep, member->key)))
 		{
 			MemoryContextSwitchTo(sweep->context);
-			sweep->apart = lappend(sweep->apart, NameLoose(member->key));
+			sweep->apart = lappend(sweep->apart, LooseKey(sweep, member->key));
 			sweep->clashes = true;
 			MemoryContextSwitchTo(sweep->rowContext);
 		}
@@ -200,11 +211,11 @@ ScanColumns(Sweep *sweep, const RowSource *source)
 }
 
 /*
- * Read the source.  With "unfolds", it has one JSON column, whose keys are the feed's columns;
- * "loose" is for those.
+ * Read the source.  With "unfolds", it has one JSON column, whose keys are the feed's columns.
+ * "loose" and the former names of the requested fields say which keys are one column.
  */
 Profile *
-ProfileSource(const RowSource *source, bool unfolds, bool loose)
+ProfileSource(const RowSource *source, bool unfolds, bool loose, List *requested)
 {
 	Profile *profile = palloc0(sizeof(Profile));
 	Sweep sweep = {
@@ -213,6 +224,10 @@ ProfileSource(const RowSource *source, bool unfolds, bool loose)
 
 	profile->json = unfolds ? linitial(source->fields) : NULL;
 	sweep.loose = loose;
+	sweep.renamed = StringMapCreate(0);
+	foreach_ptr(Field, field, requested)
+		foreach_ptr(char, former, field->renamedFrom)
+			StringMapAdd(sweep.renamed, NameLoose(former), NameLoose(field->name));
 	(unfolds ? ScanJson : ScanColumns)(&sweep, source);
 	MemoryContextDelete(sweep.rowContext);
 	return profile;

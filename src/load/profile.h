@@ -23,6 +23,6 @@ typedef struct Profile
 	Field *json; /* the column whose keys those are, or NULL */
 } Profile;
 
-extern Profile *ProfileSource(const RowSource *source, bool unfolds, bool loose);
+extern Profile *ProfileSource(const RowSource *source, bool unfolds, bool loose, List *requested);
 
 #endif /* RECONCILE_PROFILE_H */

@@ -65,9 +65,19 @@ MayBeNumbers(const Proposal *proposal)
 	const Cells *cells = proposal->cells;
 
 	if (proposal->field->type != NULL)
-		return SqlTypeIsNumber(proposal->field->type->sql) && proposal->field->format == NIL;
+		return (SqlTypeIsNumber(proposal->field->type->sql) ||
+				SqlTypeBase(proposal->field->type->sql).oid == MONEYOID) &&
+			   proposal->field->format == NIL;
 	return cells->count > cells->missing && AllNumbers(cells) &&
 		   (!proposal->fromJson || cells->jsonScalars > 0);
+}
+
+/* Might a new column hold addresses or phone numbers, such as 192.168.100.200 or 555 123 456? */
+static bool
+MayBeCodes(const Proposal *proposal)
+{
+	return proposal->field->type == NULL &&
+		   proposal->cells->codes.count == proposal->cells->count - proposal->cells->missing;
 }
 
 /* Unless the policy is stated, the mark is the one that most of the feed's numbers prove. */
@@ -78,7 +88,7 @@ ProposalChooseMark(List *proposals, Conventions *conventions)
 
 	foreach_ptr(Proposal, proposal, proposals)
 	{
-		if (!MayBeNumbers(proposal))
+		if (!MayBeNumbers(proposal) || MayBeCodes(proposal))
 			continue;
 		conventions->proofs[DECIMAL_POINT] += proposal->cells->oneMark[DECIMAL_POINT].seen.count;
 		conventions->proofs[DECIMAL_COMMA] += proposal->cells->oneMark[DECIMAL_COMMA].seen.count;
@@ -94,9 +104,23 @@ ProposalChooseMark(List *proposals, Conventions *conventions)
 				   witness->field->name, witness->cells->oneMark[DECIMAL_COMMA].seen.example));
 }
 
+/* Could 1.234 be a thousand and more, for all that the field's type and the other columns show? */
+static bool
+MayHaveGroups(const Proposal *proposal, const Conventions *conventions)
+{
+	SqlType type = SqlTypeBase(proposal->field->type->sql);
+	int whole;
+	int scale;
+
+	if (SqlTypeExactDigits(type, &whole, &scale))
+		return SqlTypeIsInteger(type) || (scale < 3 && conventions->proofs[DECIMAL_POINT] == 0);
+	return conventions->proofs[DECIMAL_POINT] == 0;
+}
+
 /*
  * Only a column's own values settle what its 1,234 means.  A 1.234 is read as the server reads it,
- * with a warning, unless the feed also has decimal commas or the column is for integers.
+ * with a warning, unless the feed also has decimal commas, or the column exists and earlier batches
+ * may have had them.
  */
 static Doubt
 NumberDoubt(const Proposal *proposal, const Conventions *conventions)
@@ -111,12 +135,15 @@ NumberDoubt(const Proposal *proposal, const Conventions *conventions)
 	const char *problem =
 		open ? psprintf("\"%s\" could have decimals or a group of digits", twoWays->example) : NULL;
 
+	if (MayBeCodes(proposal) && !conventions->markIsStated)
+		return (Doubt){psprintf("\"%s\" could be a number or a code", cells->codes.example),
+					   "Give the field a type, if it is a number."};
 	if (cells->otherCurrency.count > 0)
 		return (Doubt){psprintf("\"%s\" and \"%s\" are in two currencies",
 								cells->firstCurrency.example, cells->otherCurrency.example),
 					   "Read the amount and the currency into two fields, each by \"compute\"."};
 	if (open && (cells->commaOrGroup.count > 0 || conventions->proofs[DECIMAL_COMMA] > 0 ||
-				 (field->type != NULL && SqlTypeIsInteger(SqlTypeBase(field->type->sql)))))
+				 (field->type != NULL && MayHaveGroups(proposal, conventions))))
 		return (Doubt){problem, MARK_HINT};
 	if (field->type == NULL && other->count > 0)
 		return (Doubt){psprintf("\"%s\" has another decimal mark than the feed's %s",
@@ -164,6 +191,12 @@ DateDoubt(const Proposal *proposal, const Conventions *conventions)
 		return (Doubt){
 			psprintf("\"%s\" could have the day or the month first", dates->twoWays.example),
 			ORDER_HINT};
+	if (dates->twoWays.count > dates->onlyDayFirst.count + dates->onlyMonthFirst.count)
+		ereport(NOTICE,
+				errmsg("column \"%s\" is read with the %s first, since it has \"%s\"",
+					   proposal->field->name, dates->onlyDayFirst.count > 0 ? "day" : "month",
+					   (dates->onlyDayFirst.count > 0 ? dates->onlyDayFirst : dates->onlyMonthFirst)
+						   .example));
 	if (dates->needsFormat)
 		proposal->field->format =
 			dates->onlyMonthFirst.count > 0 ? dates->monthFirst : dates->dayFirst;
@@ -218,6 +251,13 @@ NewType(const Proposal *proposal, const Conventions *conventions, Doubt *doubt)
 	}
 	if (proposal->fromJson && cells->jsonScalars == 0)
 		return cells->uuids == values ? UUIDOID : type;
+	if (2 * Max(numbers.seen.count, cells->dates.count) > values && numbers.seen.count < values)
+		ereport(NOTICE,
+				errmsg("column \"%s\" stays %s, since only %lld of its %lld values are %s",
+					   proposal->field->name, SqlTypeName(SqlTypeOf(type)),
+					   (long long) Max(numbers.seen.count, cells->dates.count), (long long) values,
+					   numbers.seen.count > cells->dates.count ? "numbers" : "dates"),
+				errhint("Give the field a type, to reject the other rows."));
 	if (cells->booleans == values && cells->words == WORDS_NO)
 		*doubt = (Doubt){"it has only the word \"no\"",
 						 "Give the field the type boolean, if that is what it is."};
@@ -268,7 +308,8 @@ Widen(const Proposal *proposal, const Conventions *conventions)
 		return;
 	if (SqlTypeIsNumber(type))
 		type = WiderNumber(type, &numbers, proposal->isKey);
-	else if (SqlTypeCharLength(type) >= 0 && cells->longest > SqlTypeCharLength(type))
+	else if (type.oid == VARCHAROID && SqlTypeCharLength(type) >= 0 &&
+			 cells->longest > SqlTypeCharLength(type))
 		type = SqlTypeOf(TEXTOID);
 	else if (SqlTypeHasDate(type) && type.typmod >= 0 && cells->dates.scale > type.typmod)
 		type.typmod = -1;

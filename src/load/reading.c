@@ -23,6 +23,9 @@
 #include "load/reading.h"
 #include "server/query.h"
 
+/* Loose matching passes over these, although "Discount %" may not be "Discount $". */
+#define SYMBOLS "$%#+&@<>="
+
 /* A column of the feed, and what becomes of it. */
 typedef struct Route
 {
@@ -119,6 +122,94 @@ OpenColumns(const Reader *reader)
 	return open;
 }
 
+/* SQL for the first of these keys that the JSON column has. */
+static char *
+FirstKeySql(const Field *json, List *keys)
+{
+	List *values = NIL;
+
+	foreach_ptr(char, key, keys)
+		values =
+			lappend(values, psprintf("%s::jsonb -> %s", FieldSql(json), quote_literal_cstr(key)));
+	return psprintf("NULLIF(COALESCE(%s), 'null')", StringsJoin(values, ", "));
+}
+
+/* Has the column one of these keys, or else, if "loosely" is set, another spelling of one? */
+static bool
+HasKey(const FeedColumn *column, List *keys, bool loosely)
+{
+	foreach_ptr(char, key, keys)
+		foreach_ptr(char, spelling, column->keys)
+			if (strcmp(key, spelling) == 0 || (loosely && NameLoose(key)[0] != '\0' &&
+											   strcmp(NameLoose(key), NameLoose(spelling)) == 0))
+				return true;
+	return false;
+}
+
+/*
+ * Give a column to a field that reads keys of the JSON by a "from", or by the "compute" that
+ * NameSource writes.  It then reads this batch's spellings too.
+ */
+static void
+RouteKeys(Reader *reader, Field *field, List *keys, bool loosely)
+{
+	foreach_ptr(FeedColumn, column, reader->profile->columns)
+	{
+		Route *route = RouteOf(reader, column->field);
+
+		if (!HasKey(column, keys, loosely))
+			continue;
+		if (route->field != NULL)
+			return;
+		*route = (Route){column, field, true};
+		field->computeSql = NULL;
+		return;
+	}
+	if (!loosely && reader->names == NAMES_LOOSE)
+		RouteKeys(reader, field, keys, true);
+}
+
+/* A user's expression reads only the keys that it names, so fail if one has another spelling. */
+static void
+RequireSpellings(const Reader *reader, const Field *field, List *keys)
+{
+	foreach_ptr(FeedColumn, column, reader->profile->columns)
+		foreach_ptr(char, key,
+					HasKey(column, keys, reader->names == NAMES_LOOSE) ? column->keys : NIL)
+			if (!StringsContain(keys, key) &&
+				list_length(FieldIndexLookalikes(reader->index, key)) <= 1)
+				ereport(
+					ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+					errmsg(
+						"the source has the key \"%s\", and the expression of field \"%s\" reads only another spelling of it",
+						key, field->name),
+					errhint("Read both spellings there, with COALESCE."));
+}
+
+/*
+ * Note what the field's "from" or expression reads.  Return whether the field may also go by name.
+ */
+static bool
+RouteSupply(Reader *reader, Field *field, const Supply *supply)
+{
+	const Field *json = reader->profile->json;
+	List *keys = NIL;
+
+	foreach_ptr(Field, read, json == NULL ? supply->reads : NIL)
+		RouteOf(reader, read)->consumed = true;
+	foreach_ptr(List, path, json != NULL ? supply->paths : NIL)
+		if (list_length(path) == 2)
+			keys = lappend(keys, lsecond(path));
+	if (keys != NIL &&
+		(field->from != NIL || StringsSame(field->computeSql, FirstKeySql(json, keys))))
+	{
+		RouteKeys(reader, field, keys, false);
+		return false;
+	}
+	RequireSpellings(reader, field, keys);
+	return true;
+}
+
 /* Give the request's own fields their columns. */
 static void
 RouteStated(Reader *reader)
@@ -129,19 +220,12 @@ RouteStated(Reader *reader)
 
 	foreach_ptr(Field, field, reader->request->fields)
 	{
-		const Supply *supply =
-			reader->profile->json == NULL && (FieldIsComputed(field) || field->computeSql != NULL)
-				? SupplyIfPossible(scope, field)
-				: NULL;
+		const Supply *supply = FieldIsComputed(field) || field->computeSql != NULL
+								   ? SupplyIfPossible(scope, field)
+								   : NULL;
 
-		foreach_ptr(Field, read, supply != NULL ? supply->reads : NIL)
-			if (FieldIndexExact(reader->index, read->name) != NULL)
-				RouteOf(reader, read)->consumed = true;
-		foreach_ptr(FeedColumn, column,
-					list_length(field->from) == 2 ? reader->profile->columns : NIL)
-			if (StringsContain(column->keys, lsecond(field->from)))
-				*RouteOf(reader, column->field) = (Route){column, field, true};
-		if (field->from == NIL && !field->rescue)
+		if ((supply == NULL || RouteSupply(reader, field, supply)) && field->from == NIL &&
+			!field->rescue)
 			byName = lappend(byName, field);
 	}
 	foreach_ptr(FieldPair, pair, MatchFields(reader->columns, byName, reader->names, NULL))
@@ -171,7 +255,7 @@ RouteOpen(Reader *reader, bool adds)
 		if (pair->requested == NULL)
 			unfed = lappend(unfed, pair->actual);
 		else
-			StringMapAdd(taken, NameFold(pair->requested->name), pair);
+			StringMapAdd(taken, NameFold(pair->requested->name), pair->requested->name);
 	}
 	foreach_ptr(FieldPair, pair, MatchFields(OpenColumns(reader), unfed, reader->names, NULL))
 	{
@@ -179,7 +263,11 @@ RouteOpen(Reader *reader, bool adds)
 			continue;
 		RouteOf(reader, pair->actual)->field =
 			FieldMake(pair->requested->name, CatalogType(pair->requested->type->sql));
-		StringMapAdd(taken, NameFold(pair->requested->name), pair);
+		if (strpbrk(pair->actual->name, SYMBOLS) != NULL &&
+			strcmp(pair->actual->name, pair->requested->name) != 0)
+			ereport(NOTICE, errmsg("column \"%s\" of the source goes to \"%s\"", pair->actual->name,
+								   pair->requested->name));
+		StringMapAdd(taken, NameFold(pair->requested->name), pair->requested->name);
 	}
 
 	/*
@@ -188,8 +276,7 @@ RouteOpen(Reader *reader, bool adds)
 	others = FieldIndexCreate(unfed, true);
 	foreach_ptr(Field, column, OpenColumns(reader))
 	{
-		char *name = ColumnNameOf(column, FieldIndexPosition(reader->index, column) + 1,
-								  reader->index, taken);
+		char *name = ColumnNameOf(column, reader->index, taken);
 		const Field *stored = FieldIndexExact(others, name);
 
 		if (stored != NULL || adds)
@@ -215,7 +302,6 @@ NameSource(const Reader *reader, const Route *route)
 {
 	const Field *json = reader->profile->json;
 	Field *field = route->field;
-	List *values = NIL;
 
 	if (field->usingSql != NULL || field->computeSql != NULL)
 		return;
@@ -228,11 +314,8 @@ NameSource(const Reader *reader, const Route *route)
 	if (list_length(route->column->keys) == 1 &&
 		strcmp(NameLoose(field->name), NameLoose(json->name)) != 0)
 		return;
-	foreach_ptr(char, key, route->column->keys)
-		values =
-			lappend(values, psprintf("%s::jsonb -> %s", FieldSql(json), quote_literal_cstr(key)));
 	field->from = NIL;
-	field->computeSql = psprintf("NULLIF(COALESCE(%s), 'null')", StringsJoin(values, ", "));
+	field->computeSql = FirstKeySql(json, route->column->keys);
 }
 
 /* Has the session's user chosen the mark?  POINT is also the default, which settles nothing. */
@@ -248,7 +331,7 @@ SessionStatesMark(void)
  * Complete each field from its column's values, and return the conventions by which they are read.
  */
 static Conventions
-Propose(const Reader *reader)
+Propose(const Reader *reader, LoadRules *rules)
 {
 	const Policies *policies = &reader->request->policies;
 	Conventions conventions = {SettingResolve(SETTING_DATE_ORDER, NULL, policies),
@@ -274,9 +357,12 @@ Propose(const Reader *reader)
 		*proposal = (Proposal){field, route->column->cells, route->column->keys != NIL,
 							   !route->stated && field->type != NULL && reader->target->mayChange,
 							   StringsContain(reader->target->keys, field->name)};
-		if (proposal->cells != NULL)
-			proposals = lappend(proposals, proposal);
+		if (proposal->cells == NULL)
+			continue;
+		proposals = lappend(proposals, proposal);
+		rules->profiled = lappend(rules->profiled, field->name);
 	}
+	rules->markIsStated = conventions.markIsStated;
 	ProposalChooseMark(proposals, &conventions);
 	foreach_ptr(Proposal, proposal, proposals)
 		ProposalComplete(proposal, &conventions);
@@ -322,13 +408,13 @@ Assemble(const Reader *reader, Reading *reading)
 		NameSource(reader, route);
 		fields = lappend(fields, route->field);
 		if (!route->stated)
-			reading->inferred = lappend(reading->inferred, route->field->name);
+			reading->rules.inferred = lappend(reading->rules.inferred, route->field->name);
 	}
 	foreach_ptr(Field, field, list_concat_copy(fields, request->fields))
 		reading->meetsTarget |= (list_member_ptr(fields, field) || FieldIsComputed(field) ||
 								 field->computeSql != NULL) &&
 								FieldIndexMatches(stored, field->name, reader->names) != NIL;
-	if (reading->inferred != NIL)
+	if (reading->rules.inferred != NIL)
 		request->fields = list_concat_unique_ptr(fields, request->fields);
 	request->caseSensitive |= FieldsNeedCase(request->fields);
 	reading->hasFields = request->fields != NIL;
@@ -336,25 +422,36 @@ Assemble(const Reader *reader, Reading *reading)
 }
 
 /*
- * The condition that nothing is left of an object when its known keys are taken away.  That
- * rejects a row that is no object, and one with a key that has come since the source was profiled.
- * With "strict", only a key that has a field is known.
+ * The condition that nothing is left of an object when its known keys are taken away.  That rejects
+ * a row that is no object, and one with a key that has come since the source was profiled. With
+ * "strict", only a key that has a field is known.  A field with "rescue" takes all that is left.
  */
 static void
 RequireKnownKeys(const Reader *reader, bool strict, Reading *reading)
 {
 	const Field *json = reader->profile->json;
+	bool rescues = SchemaRescue(reader->request) != NULL;
+	const char *condition = "true";
 	List *keys = NIL;
 
 	foreach_ptr(FeedColumn, column, reader->profile->columns)
 		foreach_ptr(char, key,
 					!strict || RouteOf(reader, column->field)->field != NULL ? column->keys : NIL)
 			keys = lappend(keys, quote_literal_cstr(key));
-	reading->condition = psprintf(
-		"CASE WHEN jsonb_typeof(%s::jsonb) = 'object' THEN %s::jsonb - ARRAY[%s]::text[] = '{}' ELSE false END",
-		FieldSql(json), FieldSql(json), StringsJoin(keys, ", "));
-	reading->problem = psprintf(
-		"ARRAY[%s, %s::text, '%s', 'the value is no object, or has a key that no field reads']",
+
+	/* Of a key that json has twice, only one value would be read. */
+	if (SqlTypeBase(json->type->sql).oid == JSONOID)
+		condition =
+			psprintf("(SELECT count(*) = count(DISTINCT key) FROM json_object_keys(%s) key)",
+					 FieldSql(json));
+	if (!rescues)
+		condition = psprintf("%s AND %s::jsonb - ARRAY[%s]::text[] = '{}'", condition,
+							 FieldSql(json), StringsJoin(keys, ", "));
+	reading->rules.condition =
+		psprintf("CASE WHEN jsonb_typeof(%s::jsonb) = 'object' THEN %s ELSE %s END", FieldSql(json),
+				 condition, rescues ? "true" : "false");
+	reading->rules.problem = psprintf(
+		"ARRAY[%s, %s::text, '%s', 'the value is no object, or has a key twice or one that no field reads']",
 		quote_literal_cstr(json->name), FieldSql(json),
 		unpack_sql_state(ERRCODE_INVALID_PARAMETER_VALUE));
 }
@@ -385,9 +482,9 @@ ReadingOf(const RowSource *source, Jsonb *requested, const LoadTarget *target)
 	Verdict extras = request->policies.given[SETTING_OUTPUT_COLUMN_POLICY] && !rescues
 						 ? PolicyForExtra(&policies)
 						 : VERDICT_LEAVE;
-	Reader reader = {
-		source, target, request, policies.names,
-		ProfileSource(source, Unfolds(source, request), policies.names == NAMES_LOOSE)};
+	Reader reader = {source, target, request, policies.names,
+					 ProfileSource(source, Unfolds(source, request), policies.names == NAMES_LOOSE,
+								   request->fields)};
 	Reading reading = {.rows = reader.profile->rows};
 	Conventions conventions;
 
@@ -401,12 +498,14 @@ ReadingOf(const RowSource *source, Jsonb *requested, const LoadTarget *target)
 	RouteStated(&reader);
 	if (extras == VERDICT_LEAVE)
 		RouteOpen(&reader, !rescues);
-	else if (extras == VERDICT_CONFORM)
+	else if (request->fields == NIL)
+		RouteOpen(&reader, target->fields == NIL);
+	if (extras == VERDICT_CONFORM)
 		NotifyOfUnreadKeys(&reader);
-	conventions = Propose(&reader);
+	conventions = Propose(&reader, &reading.rules);
 	request->policiesJson = FinalPolicies(request, &conventions);
 	Assemble(&reader, &reading);
-	if (reader.profile->json != NULL && !rescues)
+	if (reader.profile->json != NULL)
 		RequireKnownKeys(&reader, extras == VERDICT_ERROR, &reading);
 	return reading;
 }

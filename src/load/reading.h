@@ -6,6 +6,7 @@
 #define RECONCILE_READING_H
 
 #include "conform/row_source.h"
+#include "write/request.h"
 
 /* What a Reading needs to know of the table that is loaded.  Zeroed, there is none. */
 typedef struct LoadTarget
@@ -21,11 +22,7 @@ typedef struct Reading
 	int64 rows; /* of the source */
 	bool hasFields;
 	bool meetsTarget; /* the source gives a column that the target has */
-
-	/* As in LoadRules. */
-	List *inferred;
-	const char *condition;
-	const char *problem;
+	LoadRules rules;  /* the caller sets the rejects and latestBy */
 } Reading;
 
 extern Reading ReadingOf(const RowSource *source, Jsonb *requested, const LoadTarget *target);

@@ -26,23 +26,43 @@ NameFold(const char *name)
 	return str_tolower(name, strlen(name), DEFAULT_COLLATION_OID);
 }
 
+/* The punctuation at the start of a name that sets it apart, as in _id and -1; or a zero byte. */
+char
+NamePrefix(const char *name)
+{
+	return (char) (name[0] == '_' ||
+						   ((name[0] == '+' || name[0] == '-') && isdigit((unsigned char) name[1]))
+					   ? name[0]
+					   : '\0');
+}
+
 /*
- * What "Order ID", "orderId" and "order_id" have in common: the name in lower
- * case, without ASCII punctuation and blanks, no-break spaces and byte order marks.
+ * What "Order ID", "orderId" and "order_id" have in common: the name in lower case, without ASCII
+ * punctuation and blanks, no-break spaces and byte order marks.  The NamePrefix stays, and so does
+ * a gap between digits, since Q1.11 is not Q11.1.
  */
 char *
 NameLoose(const char *name)
 {
 	bool utf8 = GetDatabaseEncoding() == PG_UTF8;
 	char *loose = NameFold(name);
-	char *end = loose;
+	char *end = loose + (NamePrefix(name) != '\0');
+	bool gap = false;
 
-	for (const char *p = loose; *p != '\0'; p++)
+	for (const char *p = end; *p != '\0'; p++)
 	{
-		if (utf8 && (strncmp(p, "\xC2\xA0", 2) == 0 || strncmp(p, "\xEF\xBB\xBF", 3) == 0))
-			p += pg_mblen(p) - 1;
-		else if (IS_HIGHBIT_SET(*p) || isalnum((unsigned char) *p))
-			*end++ = *p;
+		bool blank = utf8 && (strncmp(p, "\xC2\xA0", 2) == 0 || strncmp(p, "\xEF\xBB\xBF", 3) == 0);
+
+		if (blank || (!IS_HIGHBIT_SET(*p) && !isalnum((unsigned char) *p)))
+		{
+			p += blank ? pg_mblen(p) - 1 : 0;
+			gap = true;
+			continue;
+		}
+		if (gap && end > loose && isdigit((unsigned char) end[-1]) && isdigit((unsigned char) *p))
+			*end++ = '_';
+		*end++ = *p;
+		gap = false;
 	}
 	*end = '\0';
 	return loose;

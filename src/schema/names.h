@@ -46,5 +46,6 @@ extern bool FieldsNeedCase(List *fields);
 extern void FieldsRefuseDuplicates(List *fields, bool caseSensitive, const char *context);
 extern List *FieldIndexLookalikes(FieldIndex *index, const char *name);
 extern List *FieldIndexMatches(FieldIndex *index, const char *name, NameRule rule);
+extern char NamePrefix(const char *name);
 
 #endif /* RECONCILE_NAMES_H */

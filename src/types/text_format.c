@@ -68,7 +68,7 @@ TextFormatIsSpelled(const char *string)
 	char *end;
 
 	(void) strtod(string, &end);
-	return strpbrk(string, "0123456789") == NULL || end[strspn(end, " ")] != '\0';
+	return strpbrk(string, "0123456789") == NULL || end[strspn(end, " \t\n\r\f\v")] != '\0';
 }
 
 /* An epoch counts from the start of 1970 in UTC or, for a time of day, from midnight. */

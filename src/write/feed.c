@@ -10,6 +10,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -50,6 +52,19 @@ char *
 FeedFirstProblem(List *problems)
 {
 	return psprintf("COALESCE(%s)", StringsJoin(lappend(problems, "NULL::text[]"), ", "));
+}
+
+/*
+ * A load settles what 1,234 means by looking at a column's values.  Where it has not seen them and
+ * the user has stated no decimal mark, let the conversion take only the server's own spelling.
+ * "load" is NULL for another write, and "field" if the value is not the source's own.
+ */
+void
+FeedKeepNumbersPlain(const LoadRules *load, Conversion *conversion, const char *field)
+{
+	if (load != NULL && !load->markIsStated &&
+		(field == NULL || !StringsContain(load->profiled, field)))
+		conversion->options.numbers = NUMBERS_PLAIN;
 }
 
 /* Does the field take its value from JSON, by a path or as a whole column? */
@@ -166,6 +181,8 @@ ApplyRequest(Feed *feed, const Schema *requested, const WriteRequest *request)
 			column->conversion->options.verbatim =
 				column->conversion->options.exact &&
 				StringsContain(request->load->inferred, column->field->name);
+		if (column->conversion != NULL)
+			FeedKeepNumbersPlain(request->load, column->conversion, column->field->name);
 		if (column->requested != NULL && FieldIsComputed(column->requested))
 			feed->computed = lappend(feed->computed, unconstify(Field *, column->requested));
 		feed->needs = lappend(feed->needs, NeedOf(column->field, column->requested));
@@ -183,18 +200,36 @@ ApplyRequest(Feed *feed, const Schema *requested, const WriteRequest *request)
 	feed->source->fields = ProjectionFields(projection);
 }
 
+/* The columns of a view that the user may read, as a SELECT list. */
+static const char *
+ReadableColumns(const RowSource *origin)
+{
+	List *names = NIL;
+
+	if (origin->relation == NULL ||
+		pg_class_aclcheck(origin->relation->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
+		return "*";
+	foreach_ptr(Field, column, origin->fields)
+		if (pg_attribute_aclcheck(origin->relation->relid,
+								  get_attnum(origin->relation->relid, column->name), GetUserId(),
+								  ACL_SELECT) == ACLCHECK_OK)
+			names = lappend(names, column->name);
+	return names != NIL ? StringsQuoteNames(names) : "*";
+}
+
 /*
  * The source behind OFFSET 0, if it could be a join.  The planner would push the count of skipped
  * rows into that, where it meets rows that the source leaves out.
  */
 static RowSource *
-Fenced(RowSource *origin)
+Fenced(RowSource *origin, bool wholeRows)
 {
 	RowSource *fenced = palloc(sizeof(RowSource));
 
 	*fenced = *origin;
 	if (origin->relation == NULL || get_rel_relkind(origin->relation->relid) == RELKIND_VIEW)
-		fenced->sql = psprintf("(SELECT * FROM %s OFFSET 0) %s", origin->sql,
+		fenced->sql = psprintf("(SELECT %s FROM %s OFFSET 0) %s",
+							   wholeRows ? "*" : ReadableColumns(origin), origin->sql,
 							   origin->relation != NULL ? quote_identifier(origin->relation->name)
 														: "source");
 	return fenced;
@@ -267,7 +302,9 @@ FeedOpen(const Write *write, RowSource *origin)
 	Feed feed = {.settings = requested->policies,
 				 .policies = PolicyResolve(requested, false, request->arguments.policies)};
 
-	feed.source = request->arguments.onError == ON_ERROR_SKIP ? Fenced(origin) : origin;
+	feed.source = request->arguments.onError == ON_ERROR_SKIP
+					  ? Fenced(origin, request->load != NULL)
+					  : origin;
 	feed.query = origin->query;
 	feed.nullIf = requested->nullIf;
 	if (request->requested == NULL)

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rewriteHandler.h"
@@ -24,25 +25,31 @@ typedef struct Search
 
 /*
  * Could the function read tables under a snapshot of its own, or out of our sight?  The built-in
- * ones that read tables are not parallel safe.
+ * ones that read tables are not parallel safe.  A user's function may read tables although it is
+ * declared immutable, so that is believed only of one that is written in C.
  */
 static bool
 IsOpaque(Oid function, void *context)
 {
-	if (func_volatile(function) == PROVOLATILE_IMMUTABLE)
-		return false;
+	static const char *const own[] = {"convert",		 "convert_serial",
+									  "convert_problem", "convert_problem_serial",
+									  "admit",			 "set_aside"};
+	bool immutable = func_volatile(function) == PROVOLATILE_IMMUTABLE;
+
 	if (function < FirstNormalObjectId)
-		return func_parallel(function) != PROPARALLEL_SAFE;
-	foreach_ptr(
-		char, name,
-		list_make4("convert", "convert_serial", "convert_problem", "convert_problem_serial"))
-		if (list_member_oid(CatalogsOwnFunctions(name), function))
+		return !immutable && func_parallel(function) != PROPARALLEL_SAFE;
+	for (size_t i = 0; i < lengthof(own); i++)
+		if (list_member_oid(CatalogsOwnFunctions(own[i]), function))
 			return false;
-	return !list_member_oid(
-		list_concat(CatalogsOwnFunctions("admit"), CatalogsOwnFunctions("set_aside")), function);
+	return !immutable ||
+		   ((Form_pg_proc) GETSTRUCT(CatalogsRow(ProcedureRelationId, function)))->prolang !=
+			   ClanguageId;
 }
 
-/* A tree walker that stops at a foreign table, or at an opaque function. */
+/*
+ * A tree walker that stops at a foreign table, at an opaque function, or at a clause that locks
+ * rows.  That clause would pass over the rows that its own statement has deleted.
+ */
 static bool
 FindOpaque(Node *node, void *arg)
 {
@@ -51,7 +58,8 @@ FindOpaque(Node *node, void *arg)
 	if (node == NULL)
 		return false;
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, FindOpaque, arg, QTW_EXAMINE_RTES_BEFORE);
+		return ((Query *) node)->rowMarks != NIL ||
+			   query_tree_walker((Query *) node, FindOpaque, arg, QTW_EXAMINE_RTES_BEFORE);
 	if (!IsA(node, RangeTblEntry))
 		return check_functions_in_node(node, IsOpaque, NULL) ||
 			   expression_tree_walker(node, FindOpaque, arg);

@@ -15,6 +15,9 @@ typedef struct LoadRules
 	const char
 		*latestBy;	/* of several rows with one key, the greatest in this column wins; or NULL */
 	List *inferred; /* names of the requested fields whose type the user has not stated */
+	List
+		*profiled; /* names of those whose values have been looked at, to settle the decimal mark */
+	bool markIsStated;
 
 	/*
 	 * SQL over the source: what a row must also satisfy, and the ProblemParts if it does not; or
@@ -65,6 +68,7 @@ typedef struct Write
 	List *columns;		/* names of the target's columns that the rows give */
 	List *insertOnly;	/* those among them that an update leaves alone */
 	const char *latest; /* the one among them that latestBy names */
+	bool counts;		/* that SELECT counts its rows in the Tally, so it must run just once */
 	bool hasTriggers;	/* the target or a child has some; set only for the mode UPDATE */
 	bool fillsColumns;	/* the source does not give every column of a new row */
 } Write;

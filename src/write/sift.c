@@ -25,6 +25,14 @@
 
 #define ROW_NUMBER "\"reconcile number\""
 
+/* What a sifted row has after the written columns, by position. */
+typedef enum SiftedPart
+{
+	SIFTED_SOURCE = 1,
+	SIFTED_REPEATS, /* a row that comes before it has its key */
+	SIFTED_NUMBER
+} SiftedPart;
+
 typedef struct Attempt
 {
 	const Write *write;
@@ -37,12 +45,13 @@ typedef struct Sieve
 	Write write; /* of one run */
 	WriteRequest request;
 	Rejects *rejects;
-	TupleTableSlot
-		*slot;	  /* a row has the written columns, the source's row, and whether its key repeats */
-	Spool *later; /* for rows whose parent may be still to come; or NULL */
+	TupleTableSlot *slot;
+	Spool *later;  /* for rows whose parent may be still to come; or NULL */
 	int runLength; /* how many rows to try next */
 	int sinceRefusal;
 	int64 written;
+	Bitmapset
+		*refused; /* the numbers of the rejected rows, which give way to the next of their key */
 } Sieve;
 
 static bool
@@ -60,19 +69,11 @@ Try(Attempt *attempt)
 {
 	ErrorData *error = ErrorCatch(RunAttempt, attempt);
 
-	switch (error != NULL ? ERRCODE_TO_CATEGORY(error->sqlerrcode) : 0)
-	{
-		case ERRCODE_SUCCESSFUL_COMPLETION:
-		case ERRCODE_CARDINALITY_VIOLATION:
-		case ERRCODE_DATA_EXCEPTION:
-		case ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION:
-		case ERRCODE_PLPGSQL_ERROR:
-			return error;
-		default:
-			if (error->sqlerrcode != ERRCODE_PROGRAM_LIMIT_EXCEEDED)
-				ReThrowError(error);
-			return error;
-	}
+	if (error != NULL && !ErrorBlamesValue(error, true) &&
+		error->sqlerrcode != ERRCODE_CARDINALITY_VIOLATION &&
+		error->sqlerrcode != ERRCODE_PROGRAM_LIMIT_EXCEEDED)
+		ReThrowError(error);
+	return error;
 }
 
 /* The rows with their positions in the source, as after FROM. */
@@ -83,48 +84,78 @@ Numbered(const char *rows)
 					rows);
 }
 
+/* The order of the rows by their keys.  The row that wins is the first of its key. */
+static char *
+Precedence(const Write *write)
+{
+	const char *key = StringsQuoteNames(WriteKey(write));
+
+	if (write->latest == NULL)
+		return psprintf("%s, source." ROW_NUMBER, key);
+	return psprintf("%s, %s DESC NULLS LAST, source." ROW_NUMBER " DESC", key,
+					quote_identifier(write->latest));
+}
+
 /* Of the rows with one key, keep the latest; of equally late ones, the last. */
 static char *
 LatestRows(const Write *write)
 {
-	const char *key = StringsQuoteNames(WriteKey(write));
-
-	return psprintf("SELECT DISTINCT ON (%s) %s, " ROW_SOURCE
-					" FROM %s ORDER BY %s, %s DESC NULLS LAST, " ROW_NUMBER " DESC",
-					key, StringsQuoteNames(write->columns), Numbered(write->rows), key,
-					quote_identifier(write->latest));
+	return psprintf("SELECT DISTINCT ON (%s) %s, " ROW_SOURCE " FROM %s ORDER BY %s",
+					StringsQuoteNames(WriteKey(write)), StringsQuoteNames(write->columns),
+					Numbered(write->rows), Precedence(write));
 }
 
 /*
- * The rows as the Sieve takes them.  In the mode UPDATE, a second row with one key would replace
- * the first without a trace.
+ * Do rows of the source compete for their key?  Otherwise only a constraint refuses a second one.
  */
+static bool
+GoesByKey(const Write *write)
+{
+	return write->request->mode == MODE_UPDATE || write->latest != NULL;
+}
+
+/* The rows as the Sieve takes them: the written columns, and the SiftedParts. */
 static char *
 RowsToSift(const Write *write)
 {
 	const char *columns = StringsQuoteNames(write->columns);
 
-	if (write->request->mode != MODE_UPDATE)
-		return psprintf("SELECT %s, " ROW_SOURCE ", false AS " ROW_NUMBER " FROM (%s) source",
+	if (!GoesByKey(write))
+		return psprintf("SELECT %s, " ROW_SOURCE
+						", false AS \"reconcile repeats\", 0 AS " ROW_NUMBER " FROM (%s) source",
 						columns, write->rows);
-	return psprintf("SELECT %s, " ROW_SOURCE
-					", row_number() OVER (PARTITION BY %s ORDER BY " ROW_NUMBER
-					") > 1 AS " ROW_NUMBER " FROM %s ORDER BY source." ROW_NUMBER,
-					columns, StringsQuoteNames(WriteKey(write)), Numbered(write->rows));
+	return psprintf(
+		"SELECT %s, " ROW_SOURCE
+		", row_number() OVER (PARTITION BY %s ORDER BY %s) > 1 AS \"reconcile repeats\", " ROW_NUMBER
+		"::integer FROM %s ORDER BY %s",
+		columns, StringsQuoteNames(WriteKey(write)), Precedence(write), Numbered(write->rows),
+		Precedence(write));
+}
+
+/* A part of the row in the slot. */
+static Datum
+PartOf(const Sieve *sieve, SiftedPart part)
+{
+	bool isnull;
+
+	return slot_getattr(sieve->slot, list_length(sieve->write.columns) + (int) part, &isnull);
 }
 
 /* Reject the row in the slot, or keep it for another pass. */
 static void
 Refuse(Sieve *sieve, const ErrorData *error)
 {
-	bool isnull;
+	MemoryContext previous;
 
 	if (sieve->later != NULL && error->sqlerrcode == ERRCODE_FOREIGN_KEY_VIOLATION)
+	{
 		SpoolAddSlot(sieve->slot, sieve->later);
-	else
-		RejectsAddRefused(sieve->rejects,
-						  slot_getattr(sieve->slot, list_length(sieve->write.columns) + 1, &isnull),
-						  error);
+		return;
+	}
+	RejectsAddRefused(sieve->rejects, PartOf(sieve, SIFTED_SOURCE), error);
+	previous = MemoryContextSwitchTo(GetMemoryChunkContext(sieve->slot));
+	sieve->refused = bms_add_member(sieve->refused, DatumGetInt32(PartOf(sieve, SIFTED_NUMBER)));
+	MemoryContextSwitchTo(previous);
 }
 
 /*
@@ -167,25 +198,18 @@ SiftRun(Sieve *sieve, MinimalTuple *rows, int count)
 
 /*
  * Copy the next rows into the current memory context, and return how many.  Those whose key
- * repeats are rejected.
+ * repeats are left to SiftRepeats.
  */
 static int
 ReadChunk(Sieve *sieve, const Spool *spool, MinimalTuple *rows, bool *more)
 {
-	ErrorData repeat = {
-		.sqlerrcode = ERRCODE_CARDINALITY_VIOLATION,
-		.message = pstrdup(
-			"an earlier row of the source has the same key; latest_by says which one wins")};
 	int count = 0;
-	bool isnull;
 
 	while (count < CHUNK_ROWS &&
 		   MemoryContextMemAllocated(CurrentMemoryContext, false) / 1024 <= (Size) work_mem &&
 		   (*more = tuplestore_gettupleslot(spool->rows, true, false, sieve->slot)))
 	{
-		if (DatumGetBool(slot_getattr(sieve->slot, list_length(sieve->write.columns) + 2, &isnull)))
-			Refuse(sieve, &repeat);
-		else
+		if (!DatumGetBool(PartOf(sieve, SIFTED_REPEATS)))
 			rows[count++] = ExecCopySlotMinimalTuple(sieve->slot);
 		ExecClearTuple(sieve->slot);
 	}
@@ -198,7 +222,7 @@ HasFailed(const Sieve *sieve)
 	return RejectsCount(sieve->rejects) > sieve->rejects->limit;
 }
 
-/* Write or refuse each row, and end the spool. */
+/* Write or refuse each row that is the first of its key. */
 static void
 SiftAll(Sieve *sieve, Spool *spool)
 {
@@ -227,7 +251,40 @@ SiftAll(Sieve *sieve, Spool *spool)
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(chunk);
 	MemoryContextDelete(run);
-	tuplestore_end(spool->rows);
+}
+
+/*
+ * Go through the rows that are not the first of their key.  One takes the place of a row that was
+ * rejected.  The others are superseded under latest_by, and are rejected without it, since in the
+ * mode UPDATE they would replace a row without a trace.
+ */
+static void
+SiftRepeats(Sieve *sieve, const Spool *spool)
+{
+	ErrorData repeat = {
+		.sqlerrcode = ERRCODE_CARDINALITY_VIOLATION,
+		.message = pstrdup(
+			"an earlier row of the source has the same key; latest_by says which one wins")};
+	MemoryContext previous = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "reconcile run", ALLOCSET_DEFAULT_SIZES));
+	bool vacant = false;
+
+	tuplestore_rescan(spool->rows);
+	while (!HasFailed(sieve) && tuplestore_gettupleslot(spool->rows, true, false, sieve->slot))
+	{
+		int number = DatumGetInt32(PartOf(sieve, SIFTED_NUMBER));
+		bool repeats = DatumGetBool(PartOf(sieve, SIFTED_REPEATS));
+
+		CHECK_FOR_INTERRUPTS();
+		if (repeats && vacant)
+			SiftRun(sieve, &(MinimalTuple){ExecCopySlotMinimalTuple(sieve->slot)}, 1);
+		else if (repeats && sieve->write.latest == NULL)
+			Refuse(sieve, &repeat);
+		vacant = (vacant || !repeats) && bms_is_member(number, sieve->refused);
+		ExecClearTuple(sieve->slot);
+		MemoryContextReset(CurrentMemoryContext);
+	}
+	MemoryContextDelete(MemoryContextSwitchTo(previous));
 }
 
 static bool
@@ -245,25 +302,31 @@ RefersToItself(const Schema *table)
  * its parent, so passes follow while they help.
  */
 static int64
-Sift(const Write *write, Spool *spool)
+Sift(const Write *write, Spool *all)
 {
 	Sieve sieve = {*write, *write->request, write->request->load->rejects,
-				   MakeSingleTupleTableSlot(spool->columns, &TTSOpsMinimalTuple),
+				   MakeSingleTupleTableSlot(all->columns, &TTSOpsMinimalTuple),
 				   .runLength = CHUNK_ROWS};
 	bool again = RefersToItself(write->table);
 
 	sieve.write.request = &sieve.request;
+	sieve.write.counts = false;
 	sieve.write.rows = pstrdup("SELECT * FROM " SPOOL_TABLE " WHERE reconcile.admit(true)");
 	if (sieve.request.mode == MODE_OVERWRITE)
 		sieve.request.mode = MODE_APPEND;
-	for (; spool != NULL; spool = sieve.later)
+	for (Spool *spool = all; spool != NULL; spool = sieve.later)
 	{
 		int64 before = sieve.written;
 
 		sieve.later = again ? SpoolCreate(spool->columns) : NULL;
 		SiftAll(&sieve, spool);
 		again &= sieve.written > before;
+		if (spool != all)
+			tuplestore_end(spool->rows);
 	}
+	if (GoesByKey(write))
+		SiftRepeats(&sieve, all);
+	tuplestore_end(all->rows);
 	ExecDropSingleTupleTableSlot(sieve.slot);
 	return sieve.written;
 }
@@ -301,14 +364,15 @@ DeleteBeforeSifting(Attempt *attempt, ErrorData *refusal)
  * full.
  */
 WriteResult
-SiftWrite(Write *write, Tally *tally)
+SiftWrite(const Write *write, Tally *tally)
 {
-	Attempt attempt = {write, *tally};
+	Write whole = *write;
+	Attempt attempt = {&whole, *tally};
 	ErrorData *refusal;
 	Spool *spool;
 
 	if (write->latest != NULL)
-		write->rows = LatestRows(write);
+		whole.rows = LatestRows(write);
 	refusal = Try(&attempt);
 	if (refusal == NULL)
 	{

@@ -7,6 +7,6 @@
 
 #include "write/request.h"
 
-extern WriteResult SiftWrite(Write *write, Tally *tally);
+extern WriteResult SiftWrite(const Write *write, Tally *tally);
 
 #endif /* RECONCILE_SIFT_H */

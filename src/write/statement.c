@@ -16,6 +16,7 @@
 #include "utils/builtins.h"
 
 #include "compat.h"
+#include "server/catalogs.h"
 #include "server/json.h"
 #include "server/query.h"
 #include "write/partition.h"
@@ -278,12 +279,8 @@ RunTogether(Statement *statement, Tally *tally, bool updatesFirst, bool material
 	return (WriteResult){pg_strtoint64(result.values[0]), pg_strtoint64(result.values[1])};
 }
 
-/*
- * Write the rows in the request's mode, and return how many were written and deleted.  The tally
- * gets the other counts.
- */
-WriteResult
-WriteRun(const Write *write, Tally *tally)
+static WriteResult
+RunOnce(const Write *write, Tally *tally)
 {
 	Statement statement = {write, NIL, CheckedRows(write), list_make1("true"), "0", "0", "0"};
 	bool overwrites = write->request->mode == MODE_OVERWRITE;
@@ -299,4 +296,39 @@ WriteRun(const Write *write, Tally *tally)
 		result.deleted = WriteDelete(write);
 	result.written = (int64) TallyRun(tally, InsertSql(&statement), write->inputs, NULL).processed;
 	return result;
+}
+
+/*
+ * A rule of the target would run the SELECT again, and so count its rows twice.  Run it once, and
+ * write from a spool.
+ */
+static WriteResult
+RunSpooled(const Write *write, Tally *tally)
+{
+	Spool *spool = SpoolCreate(NULL);
+	Write spooled = *write;
+	WriteResult result;
+
+	TallyRun(tally, write->rows, write->inputs, spool);
+	spooled.counts = false;
+	if (spool->columns != NULL)
+		spooled.inputs = SpoolAsTable(spool);
+	spooled.rows = spool->columns != NULL
+					   ? pstrdup("SELECT * FROM " SPOOL_TABLE)
+					   : psprintf("SELECT * FROM (%s) source LIMIT 0", write->rows);
+	result = RunOnce(&spooled, tally);
+	tuplestore_end(spool->rows);
+	return result;
+}
+
+/*
+ * Write the rows in the request's mode, and return how many were written and deleted.  The tally
+ * gets the other counts.
+ */
+WriteResult
+WriteRun(const Write *write, Tally *tally)
+{
+	return (write->counts && CatalogsClass(write->target->relid)->relhasrules
+				? RunSpooled
+				: RunOnce)(write, tally);
 }

@@ -103,7 +103,7 @@ Assign(OutputColumn *column)
  * here, in a pass of their own.
  */
 static char *
-GoodRowsSql(const Write *write, const Feed *feed, const Projection *projection, Tally *tally)
+GoodRowsSql(Write *write, const Feed *feed, const Projection *projection, Tally *tally)
 {
 	const char *condition = SelectCondition(projection);
 	const char *problem = tally->rejects != NULL
@@ -117,12 +117,13 @@ GoodRowsSql(const Write *write, const Feed *feed, const Projection *projection, 
 		FeedRowsSql(projection, problem != NULL ? list_make1(ROW_SOURCE) : NIL, condition != NULL);
 	if (condition == NULL)
 		return rows;
+	write->counts = CatalogsOwnFunctions("admit") != NIL;
 	if (problem != NULL)
 		return psprintf(
 			"%s WHERE CASE WHEN reconcile.admit(%s) THEN true ELSE reconcile.set_aside(" ROW_SOURCE
 			", %s) END",
 			rows, condition, problem);
-	if (CatalogsOwnFunctions("admit") != NIL)
+	if (write->counts)
 		return psprintf("%s WHERE reconcile.admit(%s)", rows, condition);
 	tally->skipped = (int64) QueryRunOver(psprintf("SELECT FROM %s WHERE NOT (%s)",
 												   projection->source->sql, condition),
@@ -138,6 +139,7 @@ FindLatest(const Write *write, const Projection *projection, NameRule rule)
 	const char *name = write->request->load->latestBy;
 	List *matches = FieldIndexMatches(
 		FieldIndexCreate(ProjectionFields(projection), rule == NAMES_EXACT), name, rule);
+	const Field *column;
 
 	if (list_length(matches) > 1)
 		FieldsAmbiguous(name, matches);
@@ -146,7 +148,16 @@ FindLatest(const Write *write, const Projection *projection, NameRule rule)
 				errmsg("latest_by names \"%s\", which is not a column that the load writes to %s",
 					   name, write->target->sql),
 				errhint("Name one of %s.", StringsQuoteNames(write->columns)));
-	return ((Field *) linitial(matches))->name;
+	column = linitial(matches);
+	if ((SqlTypeIsString(column->type->sql) || SqlTypeIsJson(column->type->sql)) &&
+		StringsContain(write->request->load->inferred, column->name))
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg("latest_by names \"%s\", which is %s, so 9 could count as later than 10", name,
+				   TypeSql(column->type)),
+			errhint(
+				"Give it a field in \"requested\": a number or a timestamp, or text if it sorts well as that."));
+	return column->name;
 }
 
 /* Conform the feed to the target, and keep the columns that the INSERT names. */
@@ -175,6 +186,7 @@ PrepareRows(Write *write, const Feed *feed, Tally *tally)
 			continue;
 		}
 		Assign(column);
+		FeedKeepNumbersPlain(write->request->load, column->conversion, NULL);
 		if (write->request->evolve && !feed->policies.exact)
 			WriteGuardEvolved(column->conversion,
 							  StringsContain(feed->fromJson, column->supply->value->name),

@@ -178,8 +178,8 @@ def test_odd_headers_find_their_columns_again(conn):
     for batch in 1, 2:
         stage(conn, header, [str(n) for n in range(len(header))])
         assert bool(load(conn).changes) == (batch == 1)
-    assert list(shape(conn)) == ["http_server", "user_ids", "größe_m²", "column_4", "xmin_1",
-                                 "select", "2nd", "Name", "name_1"]
+    assert list(shape(conn)) == ["http_server", "user_ids", "größe_m²", "#", "xmin_1",
+                                 "select", "2nd", "Name", "name"]
     assert printed(conn) == ["(0,1,2,3,4,5,6,7,8)"] * 2
 
 
