@@ -53,7 +53,7 @@ ifeq ($(MAJORVERSION) $(PORTNAME),15 linux)
 SHLIB_LINK += -Wl,--version-script=exports.map
 $(shlib): exports.map
 exports.map: $(OBJS)
-	{ echo '{ global: _PG_*; Pg_magic_func; pg_finfo_*;'; \
+	{ echo '{ global: _PG_*; Pg_magic_func; pg_finfo_*; reconcile_*_worker;'; \
 	  nm $^ | sed -n 's/.* T pg_finfo_\(.*\)/\1;/p'; \
 	  echo 'local: *; };'; } > $@
 endif

@@ -62,11 +62,13 @@ static const struct
 	{modes, "UPSERT", MODE_UPDATE},
 };
 
+#define MAX_PARALLELISM 1024
+
 typedef struct SettingInfo
 {
 	const char *name;
 	const char *documentKey;
-	const char *const *values; /* NULL for the booleans and the timeout */
+	const char *const *values; /* NULL for the booleans and the numbers */
 	int initial;
 	const char *description;
 } SettingInfo;
@@ -110,6 +112,8 @@ static const SettingInfo settings[NUM_SETTINGS] = {
 	{"reconcile.use_state_store", "useStateStore", NULL, false,
 	 "Makes build trust its history instead of looking at the rows."},
 	{"reconcile.analyze_table", "analyzeTable", NULL, true, "Analyzes a target after writing it."},
+	{"reconcile.parallelism", "parallelism", NULL, 1,
+	 "How many workers monitor and run_builds use."},
 	{"reconcile.lock_timeout", "lockTimeout", NULL, 5000,
 	 "How long a migration or a check waits for a lock; 0 waits forever."},
 };
@@ -119,7 +123,7 @@ static struct
 {
 	char *text;
 	bool flag;
-	int milliseconds;
+	int number;
 } current[NUM_SETTINGS];
 
 /* Compare, ignoring case and underscores.  b must be in upper case. */
@@ -191,7 +195,7 @@ DEFINE_CHECK_HOOK(CheckVerifyPolicy, verifyPolicies);
 DEFINE_CHECK_HOOK(CheckBuildPolicy, buildPolicies);
 DEFINE_CHECK_HOOK(CheckScheduler, schedulers);
 
-/* In the order of enum Setting.  The booleans and the timeout come last, and need no hook. */
+/* In the order of enum Setting.  The booleans and the numbers come last, and need no hook. */
 static const GucStringCheckHook checkHooks[NUM_SETTINGS] = {
 	CheckMigrationPolicy, CheckStrategy,	CheckColumnPolicy, CheckTypePolicy, CheckCharPolicy,
 	CheckColumnPolicy,	  CheckTypePolicy,	CheckCharPolicy,   CheckDateOrder,	CheckLossyValues,
@@ -228,8 +232,12 @@ SettingsInit(void)
 									   info->values[info->initial], PGC_USERSET, 0, checkHooks[i],
 									   inlined ? AssignConformPolicy : NULL, NULL);
 		else if (i == SETTING_LOCK_TIMEOUT)
-			DefineCustomIntVariable(info->name, info->description, NULL, &current[i].milliseconds,
+			DefineCustomIntVariable(info->name, info->description, NULL, &current[i].number,
 									info->initial, 0, INT_MAX, PGC_USERSET, GUC_UNIT_MS, NULL, NULL,
+									NULL);
+		else if (i == SETTING_PARALLELISM)
+			DefineCustomIntVariable(info->name, info->description, NULL, &current[i].number,
+									info->initial, 1, MAX_PARALLELISM, PGC_USERSET, 0, NULL, NULL,
 									NULL);
 		else
 			DefineCustomBoolVariable(info->name, info->description, NULL, &current[i].flag,
@@ -267,6 +275,12 @@ SettingParse(Setting setting, const char *text, const char *place)
 			return value;
 		hint = "Use a time such as \"5s\" or \"500ms\".";
 	}
+	else if (setting == SETTING_PARALLELISM)
+	{
+		if (parse_int(text, &value, 0, NULL) && value >= 1 && value <= MAX_PARALLELISM)
+			return value;
+		hint = "Use a number from 1 to " CppAsString2(MAX_PARALLELISM) ".";
+	}
 	else
 	{
 		if (parse_bool(text, &flag))
@@ -292,7 +306,7 @@ SettingResolve(Setting setting, const char *argument, const Policies *policies)
 		return policies->values[setting];
 	if (info->values != NULL)
 		return FindValue(info->values, current[setting].text);
-	return setting == SETTING_LOCK_TIMEOUT ? current[setting].milliseconds : current[setting].flag;
+	return setting >= SETTING_PARALLELISM ? current[setting].number : current[setting].flag;
 }
 
 /*
@@ -335,8 +349,8 @@ SettingValueName(Setting setting, int value)
 {
 	if (settings[setting].values != NULL)
 		return settings[setting].values[value];
-	if (setting == SETTING_LOCK_TIMEOUT)
-		return psprintf("%dms", value);
+	if (setting >= SETTING_PARALLELISM)
+		return psprintf("%d%s", value, setting == SETTING_LOCK_TIMEOUT ? "ms" : "");
 	return value ? "true" : "false";
 }
 
@@ -345,4 +359,23 @@ const char *
 SettingDocumentKey(Setting setting)
 {
 	return settings[setting].documentKey;
+}
+
+static const char *const onErrorNames[] = {"error", "null", "skip"};
+
+OnError
+OnErrorParse(const char *text)
+{
+	for (int i = 0; i < (int) lengthof(onErrorNames); i++)
+		if (pg_strcasecmp(text, onErrorNames[i]) == 0)
+			return i;
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("invalid value \"%s\" for on_error", text),
+			errhint("Use one of error, null, skip."));
+}
+
+const char *
+OnErrorName(OnError onError)
+{
+	return onErrorNames[onError];
 }

@@ -31,6 +31,7 @@ typedef enum Setting
 	SETTING_FORCE_DIRTY,
 	SETTING_USE_STATE_STORE,
 	SETTING_ANALYZE_TABLE,
+	SETTING_PARALLELISM,
 	SETTING_LOCK_TIMEOUT
 } Setting;
 
@@ -150,11 +151,19 @@ typedef enum Scheduler
 	SCHEDULER_MANUAL
 } Scheduler;
 
+/* What becomes of a bad value.  This is an argument and a document's key, but no setting. */
+typedef enum OnError
+{
+	ON_ERROR_FAIL,
+	ON_ERROR_NULL,
+	ON_ERROR_SKIP
+} OnError;
+
 /* The values that a document's "policies" gives; zeroed, it gives none. */
 typedef struct Policies
 {
 	bool given[NUM_SETTINGS];
-	int values[NUM_SETTINGS]; /* an enum above, a boolean, or milliseconds */
+	int values[NUM_SETTINGS]; /* an enum above, a boolean, a count, or milliseconds */
 } Policies;
 
 /* These two pace an online rewrite.  They say nothing about a table, so no document gives them. */
@@ -170,5 +179,7 @@ extern const char *SettingValueName(Setting setting, int value);
 extern const char *SettingDocumentKey(Setting setting);
 extern void SettingsAssumeReadingDefaults(Policies *policies);
 extern bool SettingIsWorthStoring(Setting setting, int value);
+extern OnError OnErrorParse(const char *text);
+extern const char *OnErrorName(OnError onError);
 
 #endif /* RECONCILE_SETTINGS_H */

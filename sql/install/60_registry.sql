@@ -1,6 +1,7 @@
 
 -- The registry. Only the extension's code reads and writes these four tables. Relations and roles
--- are stored by name, since OIDs do not survive a dump; each row says whose it is.
+-- are stored by name, since OIDs do not survive a dump; each row says whose it is. A blueprint's
+-- contract has an empty schema_name.
 
 CREATE TABLE contract_versions (
 	schema_name name NOT NULL,
@@ -29,6 +30,7 @@ CREATE TABLE contract_states (
 	since timestamptz,
 	checked_at timestamptz,
 	differences jsonb,
+	scope jsonb, -- of a blueprint; see src/contract/coverage.c
 	PRIMARY KEY (schema_name, table_name)
 ) WITH (fillfactor = 50);
 COMMENT ON TABLE contract_states IS 'internal: the current version and status of each contract';
@@ -64,7 +66,8 @@ COMMENT ON FUNCTION acts_for(name, name) IS
 	'internal: whether a role has the rights of a contract''s owner, who may no longer exist';
 
 CREATE VIEW contracts WITH (security_barrier) AS
-	SELECT pg_catalog.format('%I.%I', schema_name, table_name) AS relation,
+	SELECT CASE schema_name WHEN ''::name THEN table_name::text
+			ELSE pg_catalog.format('%I.%I', schema_name, table_name) END AS relation,
 		version, owner, requested,
 		pg_catalog.quote_ident(source_schema::text) || '.'::text
 			|| pg_catalog.quote_ident(source_name::text) AS source,
@@ -75,14 +78,16 @@ CREATE VIEW contracts WITH (security_barrier) AS
 COMMENT ON VIEW contracts IS 'the current contracts';
 
 CREATE VIEW status WITH (security_barrier) AS
-	SELECT pg_catalog.format('%I.%I', schema_name, table_name) AS relation,
+	SELECT CASE schema_name WHEN ''::name THEN table_name::text
+			ELSE pg_catalog.format('%I.%I', schema_name, table_name) END AS relation,
 		status, since, checked_at, differences
 	FROM contract_states
 	WHERE status IS NOT NULL AND acts_for(CURRENT_USER, owner);
 COMMENT ON VIEW status IS 'what monitor last found for each contract';
 
 CREATE VIEW history WITH (security_barrier) AS
-	SELECT pg_catalog.format('%I.%I', schema_name, table_name) AS relation,
+	SELECT CASE schema_name WHEN ''::name THEN table_name::text
+			ELSE pg_catalog.format('%I.%I', schema_name, table_name) END AS relation,
 		status, previous, changed_at, version, differences
 	FROM contract_changes
 	WHERE acts_for(CURRENT_USER, owner);
@@ -119,6 +124,12 @@ BEGIN
 	WHEN 'build' THEN
 		INSERT INTO reconcile.contract_builds
 			SELECT * FROM jsonb_populate_record(NULL::reconcile.contract_builds, NEW.entry);
+	WHEN 'ddl' THEN
+		INSERT INTO reconcile.contract_ddl
+			SELECT * FROM jsonb_populate_record(NULL::reconcile.contract_ddl, NEW.entry);
+	WHEN 'run' THEN
+		INSERT INTO reconcile.contract_runs
+			SELECT * FROM jsonb_populate_record(NULL::reconcile.contract_runs, NEW.entry);
 	WHEN 'deployment' THEN
 		INSERT INTO reconcile.deployment_log
 			SELECT * FROM jsonb_populate_record(NULL::reconcile.deployment_log, NEW.entry);

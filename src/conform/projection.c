@@ -286,25 +286,6 @@ NoteNearNames(Projection *projection, List *diffs)
 	}
 }
 
-static const char *const onErrorNames[] = {"error", "null", "skip"};
-
-OnError
-OnErrorParse(const char *text)
-{
-	for (int i = 0; i < (int) lengthof(onErrorNames); i++)
-		if (pg_strcasecmp(text, onErrorNames[i]) == 0)
-			return i;
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("invalid value \"%s\" for on_error", text),
-			errhint("Use one of error, null, skip."));
-}
-
-const char *
-OnErrorName(OnError onError)
-{
-	return onErrorNames[onError];
-}
-
 /* Append a column.  A collation that the request states beats the one that is passed. */
 static OutputColumn *
 AddColumn(Projection *projection, const Field *requested, const char *name, SqlType type,

@@ -10,13 +10,6 @@
 #include "conform/row_source.h"
 #include "convert/supply.h"
 
-typedef enum OnError
-{
-	ON_ERROR_FAIL,
-	ON_ERROR_NULL,
-	ON_ERROR_SKIP
-} OnError;
-
 /* In a late-binding view's document, this key of "metadata" holds a "using" as it was written. */
 #define WRITTEN_USING "writtenUsing"
 
@@ -43,8 +36,6 @@ typedef struct Projection
 } Projection;
 
 extern void ProjectionWarn(List *warnings);
-extern OnError OnErrorParse(const char *text);
-extern const char *OnErrorName(OnError onError);
 extern Projection *ProjectionBuild(const RowSource *source, const Schema *requested,
 								   RowPolicies policies, OnError onError);
 extern List *ProjectionFields(const Projection *projection);

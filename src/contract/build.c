@@ -12,9 +12,11 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xact.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "utils/rel.h"
+#include "utils/timestamp.h"
 
 #include "compat.h"
 #include "contract/build.h"
@@ -23,6 +25,7 @@
 #include "contract/contract.h"
 #include "contract/dirty.h"
 #include "contract/schedule.h"
+#include "run/registry.h"
 #include "server/query.h"
 #include "server/relation.h"
 #include "server/strings.h"
@@ -43,8 +46,8 @@ CompareNames(const ListCell *a, const ListCell *b)
  * take turns, so that only one finds it empty.  Every build locks the names in sorted
  * order, so two builds do not deadlock over them.
  */
-static void
-LockTargets(List *items)
+void
+BuildLockTargets(List *items)
 {
 	List *sorted = list_copy(items);
 
@@ -109,8 +112,11 @@ WriteTarget(void *arg)
 							.mode = SettingResolve(SETTING_OUTPUT_MODE, NULL, &item->policies),
 							.partition = contract->partition,
 							.requested = contract->requested,
+							.filter = item->filter,
+							.arguments.onError = ContractSchema(contract)->terms.onError,
 							.governs = true,
 							.policies = &item->policies};
+	WriteResult result;
 
 	/*
 	 * Lock the table, and then check that the contract's owner still owns it, which the lock
@@ -119,15 +125,19 @@ WriteTarget(void *arg)
 	 */
 	WriteLockTarget(&request);
 	ContractRelation(contract, NoLock);
-	item->written = WriteRows(&request).written;
-
+	result = WriteRows(&request);
+	item->written = result.written;
+	if (result.skipped > 0)
+		item->reasons =
+			lappend(item->reasons, psprintf("%lld %s skipped", (long long) result.skipped,
+											result.skipped == 1 ? "row was" : "rows were"));
 	item->action = "written";
 	return true;
 }
 
-/* Return a BuildItem for each of the contracts, in the order in which they were built. */
+/* A BuildItem for each of the contracts, once. */
 List *
-BuildContracts(List *contracts, bool allowDrop)
+BuildItems(List *contracts, bool allowDrop)
 {
 	StringMap *seen = StringMapCreate(list_length(contracts));
 	List *items = NIL;
@@ -136,26 +146,78 @@ BuildContracts(List *contracts, bool allowDrop)
 	{
 		BuildItem *item = palloc(sizeof(BuildItem));
 
-		*item = (BuildItem){.contract = contract, .allowDrop = allowDrop, .action = "skipped"};
+		*item = (BuildItem){.contract = contract,
+							.allowDrop = allowDrop,
+							.startedAt = GetCurrentTimestamp(),
+							.action = "skipped"};
 		if (StringMapAdd(seen, contract->name.sql, item) == NULL)
 			items = lappend(items, item);
 	}
-	LockTargets(items);
-	BuildMigrate(items);
+	return items;
+}
 
-	items = Schedule(items);
-	foreach_ptr(BuildItem, item, items)
+/*
+ * Add what has been done to the view "builds".  A contract that only needed no migration is left
+ * out.
+ */
+void
+BuildLog(const BuildItem *item)
+{
+	const Contract *contract = item->contract;
+
+	if ((contract->source.sql == NULL && strcmp(item->action, "skipped") == 0) || XactReadOnly ||
+		!RegistryIsCurrent())
+		return;
+	RegistryRun(
+		"INSERT INTO reconcile.contract_runs "
+		"SELECT $2, $3, $4, nullif($5::jsonb, '{}'), $6, $7, $8::bigint, "
+		"timestamptz '2000-01-01 UTC' + ($9 || ' us')::interval, clock_timestamp() "
+		"FROM reconcile.contract_states WHERE (schema_name, table_name) = ($2::name, $3::name) "
+		"FOR KEY SHARE ON CONFLICT DO NOTHING",
+		REGISTRY_ARGUMENTS(
+			contract->name.schema, contract->name.table, contract->owner,
+			RegistryJson(item->partition != NULL ? item->partition : contract->partition),
+			item->action, StringsJoin(item->reasons, "; "),
+			item->dirty ? psprintf(INT64_FORMAT, item->written) : NULL,
+			psprintf(INT64_FORMAT, item->startedAt)));
+}
+
+/*
+ * Finish an item that has been migrated: write it if it is a dirty target, and log it.
+ * "dirtyDependency" is the name of a target that its source reads and that was dirty, or NULL.
+ */
+void
+BuildFinish(BuildItem *item, const char *dirtyDependency)
+{
+	if (item->contract->source.sql != NULL)
 	{
-		CHECK_FOR_INTERRUPTS();
-		if (item->contract->source.sql != NULL)
-			DirtyDecide(item);
-		else if (item->reasons == NIL)
-			item->reasons = list_make1("it needs no migration");
-		if (!item->dirty)
-			continue;
+		item->startedAt = GetCurrentTimestamp();
+		DirtyDecide(item, dirtyDependency);
+	}
+	else if (item->reasons == NIL)
+		item->reasons = list_make1("it needs no migration");
+	if (item->dirty)
+	{
 		MakeTriggersImmediate(item->contract);
 		ContractRunOrFail(item->contract, WriteTarget, item);
 		DirtyRecordWrite(item);
+	}
+	BuildLog(item);
+}
+
+/* Return a BuildItem for each of the contracts, in the order in which they were built. */
+List *
+BuildContracts(List *contracts, bool allowDrop)
+{
+	List *items = BuildItems(contracts, allowDrop);
+
+	BuildLockTargets(items);
+	BuildMigrate(items);
+	items = Schedule(items, false);
+	foreach_ptr(BuildItem, item, items)
+	{
+		CHECK_FOR_INTERRUPTS();
+		BuildFinish(item, DirtyDependency(item));
 	}
 	return items;
 }

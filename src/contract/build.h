@@ -5,6 +5,12 @@
 #ifndef RECONCILE_BUILD_H
 #define RECONCILE_BUILD_H
 
+#include "contract/build_item.h"
+
 extern List *BuildContracts(List *contracts, bool allowDrop);
+extern void BuildLockTargets(List *items);
+extern List *BuildItems(List *contracts, bool allowDrop);
+extern void BuildLog(const BuildItem *item);
+extern void BuildFinish(BuildItem *item, const char *dirtyDependency);
 
 #endif /* RECONCILE_BUILD_H */

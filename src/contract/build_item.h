@@ -5,6 +5,8 @@
 #ifndef RECONCILE_BUILD_ITEM_H
 #define RECONCILE_BUILD_ITEM_H
 
+#include "datatype/timestamp.h"
+
 #include "contract/contract.h"
 
 /* One contract in a build. */
@@ -12,6 +14,7 @@ typedef struct BuildItem
 {
 	const Contract *contract;
 	bool allowDrop;
+	Jsonb *filter;		/* what run_builds has set of the contract's partition; or NULL */
 	Policies policies;	/* of the contract */
 	List *dependencies; /* the BuildItems of other targets that its source reads */
 
@@ -23,6 +26,7 @@ typedef struct BuildItem
 	bool leftMissing;	 /* it is missing, and cannot be created */
 
 	/* What has been done. */
+	TimestampTz startedAt;
 	const char *action;
 	List *reasons;
 	Jsonb *partition; /* the value of the contract's partition, in this build */
@@ -32,6 +36,13 @@ typedef struct BuildItem
 	/* While the writes are put in order. */
 	bool visiting;
 	bool ordered;
+
+	/* Only run_builds uses these. */
+	List *follows; /* the earlier targets that must not be written at the same time */
+	bool started;
+	bool finished;
+	ErrorData *error;
+	const struct BuildItem *culprit; /* it, or one that it reads, if that has failed */
 } BuildItem;
 
 #endif /* RECONCILE_BUILD_ITEM_H */

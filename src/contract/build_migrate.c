@@ -9,6 +9,8 @@
  * The trial repeats its attempt until it has all the locks, and rolls back each one that
  * does not.  The BuildItems are in the caller's memory, which those rollbacks leave alone.
  * Results are reported only after the last attempt.
+ *
+ * A blueprint's contract is deployed before all that, as migrate_all does it.
  */
 #include "postgres.h"
 
@@ -23,6 +25,7 @@
 #include "migrate/options.h"
 #include "plan/batch.h"
 #include "plan/plan.h"
+#include "release/deploy.h"
 #include "release/item.h"
 #include "release/release.h"
 #include "release/resolve.h"
@@ -259,12 +262,41 @@ Groups(List *items)
 	return groups;
 }
 
+static bool
+Deploy(void *arg)
+{
+	BuildItem *item = arg;
+	ReleaseRequest request = {ContractBlueprint(item->contract)};
+	List *batches;
+
+	request.options = MigrationOptionsResolve(request.blueprint->shared, NULL, NULL);
+	request.options.allowDrop = item->allowDrop;
+	batches = DeployAtOnce(&request)->batches;
+	if (batches == NIL && request.options.strategy == STRATEGY_NEVER)
+		item->reasons = list_make1("the strategy is NEVER");
+	if (batches == NIL)
+		return false;
+	item->action = "migrated";
+	item->reasons = list_make1(psprintf("a deployment of %d %s", list_length(batches),
+										list_length(batches) == 1 ? "step" : "steps"));
+	return true;
+}
+
 /* Migrate the relations of the BuildItems, and set each item's policies, action and reasons. */
 void
 BuildMigrate(List *items)
 {
-	List *groups = Groups(items);
+	List *tables = NIL;
+	List *groups;
 
+	foreach_ptr(BuildItem, item, items)
+	{
+		if (ContractIsBlueprint(item->contract))
+			ContractRunOrFail(item->contract, Deploy, item);
+		else
+			tables = lappend(tables, item);
+	}
+	groups = Groups(tables);
 	LockTrialRun(MigrateAll, groups);
 	foreach_ptr(Group, group, groups)
 	{
@@ -288,7 +320,7 @@ PlanWithOthers(void *arg)
 
 		item->contract = other;
 		if (strcmp(other->name.sql, draft->name.sql) != 0 && other->creatable &&
-			Fits(&group, item, OptionsOf(item)))
+			!ContractIsBlueprint(other) && Fits(&group, item, OptionsOf(item)))
 			group.items = lappend(group.items, item);
 	}
 	group.options.preview = true;

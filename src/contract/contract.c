@@ -12,12 +12,14 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "contract/contract.h"
 #include "schema/document_read.h"
 #include "server/json.h"
 #include "server/role.h"
+#include "server/strings.h"
 
 /* The settings that a contract stores.  The others say how a call runs, not what it means. */
 static const Setting frozenSettings[] = {
@@ -30,7 +32,41 @@ ContractName
 ContractNameMake(const char *schema, const char *table)
 {
 	return (ContractName){pstrdup(schema), pstrdup(table),
-						  quote_qualified_identifier(schema, table)};
+						  schema[0] != '\0' ? quote_qualified_identifier(schema, table)
+											: pstrdup(table)};
+}
+
+/* These two pass a name to a worker, under a key of its request. */
+void
+ContractNameWrite(JsonBuilder *json, const char *key, const ContractName *name)
+{
+	JsonAddStrings(json, key, list_make2(name->schema, name->table));
+}
+
+ContractName
+ContractNameRead(Jsonb *request, const char *key)
+{
+	List *parts = JsonStrings(JsonGet(JsonRoot(request), key));
+
+	return ContractNameMake(linitial(parts), lsecond(parts));
+}
+
+bool
+ContractIsBlueprint(const Contract *contract)
+{
+	return contract->name.schema[0] == '\0';
+}
+
+/* The session's search_path with the schemas spelled out, so that "$user" keeps its meaning. */
+char *
+ContractFreezeSearchPath(void)
+{
+	List *names = NIL;
+
+	foreach_oid(namespace, fetch_search_path(false))
+		if (!isAnyTempNamespace(namespace) && get_namespace_name(namespace) != NULL)
+			names = lappend(names, get_namespace_name(namespace));
+	return names != NIL ? StringsQuoteNames(names) : pstrdup("pg_catalog");
 }
 
 /* The frozen settings as a JSON object: each from these policies, or else from the session. */
@@ -52,15 +88,9 @@ ContractFreezePolicies(const Policies *policies)
 	return JsonFinish(&json);
 }
 
-/*
- * The contract's document, read but not bound, with the frozen policies in force.  The
- * frozen verify policy is applied only to a build target.  So the result has a verify
- * policy only if emptiness counts: for a target, or where the document itself names one.
- */
-Schema *
-ContractSchema(const Contract *contract)
+static void
+ApplyFrozen(const Contract *contract, Schema *schema)
 {
-	Schema *schema = DocumentRead(contract->requested);
 	JsonbValue *frozen = JsonRoot(contract->policies);
 
 	for (size_t i = 0; i < lengthof(frozenSettings); i++)
@@ -75,7 +105,41 @@ ContractSchema(const Contract *contract)
 		schema->policies.values[setting] = SettingParse(setting, JsonText(value), key);
 	}
 	SettingsAssumeReadingDefaults(&schema->policies);
+}
+
+/*
+ * The contract's document, read but not bound, with the frozen policies in force.  The
+ * frozen verify policy is applied only to a build target.  So the result has a verify
+ * policy only if emptiness counts: for a target, or where the document itself names one.
+ */
+Schema *
+ContractSchema(const Contract *contract)
+{
+	Schema *schema = DocumentRead(contract->requested);
+
+	ApplyFrozen(contract, schema);
 	return schema;
+}
+
+/* The same for a blueprint. */
+Blueprint *
+ContractBlueprint(const Contract *contract)
+{
+	Blueprint *blueprint = BlueprintRead(contract->requested);
+
+	ApplyFrozen(contract, blueprint->shared);
+	return blueprint;
+}
+
+/*
+ * A key at the top of the document, or NULL.  Unlike the two above, this is quick and cannot fail.
+ */
+JsonbValue *
+ContractKey(const Contract *contract, const char *key)
+{
+	JsonbValue *root = JsonRoot(contract->requested);
+
+	return JsonIsObject(root) ? JsonGet(root, key) : NULL;
 }
 
 typedef struct OwnerCall

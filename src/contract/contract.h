@@ -5,16 +5,20 @@
 #ifndef RECONCILE_CONTRACT_H
 #define RECONCILE_CONTRACT_H
 
-#include "schema/schema.h"
+#include "schema/blueprint.h"
 #include "server/errors.h"
+#include "server/json.h"
 #include "server/relation.h"
 
-/* The name of a relation.  Neither the relation nor its schema need exist. */
+/*
+ * The name of a relation, of which neither it nor its schema need exist.  A blueprint's name has an
+ * empty schema.
+ */
 typedef struct ContractName
 {
 	char *schema;
 	char *table;
-	char *sql; /* qualified and quoted */
+	char *sql; /* qualified and quoted; a blueprint's as it is */
 } ContractName;
 
 /* One version of a contract, as the registry stores it. */
@@ -37,5 +41,11 @@ extern Schema *ContractSchema(const Contract *contract);
 extern ErrorData *ContractRun(const Contract *contract, ErrorsCallback callback, void *arg);
 extern void ContractRunOrFail(const Contract *contract, ErrorsCallback callback, void *arg);
 extern NamedRelation *ContractRelation(const Contract *contract, LOCKMODE lockmode);
+extern void ContractNameWrite(JsonBuilder *json, const char *key, const ContractName *name);
+extern ContractName ContractNameRead(Jsonb *request, const char *key);
+extern bool ContractIsBlueprint(const Contract *contract);
+extern char *ContractFreezeSearchPath(void);
+extern Blueprint *ContractBlueprint(const Contract *contract);
+extern JsonbValue *ContractKey(const Contract *contract, const char *key);
 
 #endif /* RECONCILE_CONTRACT_H */

@@ -1,6 +1,6 @@
 /*
  * contract_functions.c
- *		register, unregister, requested_schema, verify, monitor and build.
+ *		The functions and procedures about contracts, and the watcher's trigger function.
  *
  * These run as the caller, and need no lock. store.c limits them to the contracts of roles
  * whose rights the caller has, and contract.c switches to a contract's owner to run it.
@@ -19,8 +19,11 @@
 #include "contract/contract.h"
 #include "contract/monitor.h"
 #include "contract/register.h"
+#include "contract/register_all.h"
+#include "contract/run_builds.h"
 #include "contract/store.h"
 #include "contract/verify.h"
+#include "contract/watch.h"
 #include "run/registry.h"
 #include "server/call.h"
 #include "server/strings.h"
@@ -31,8 +34,12 @@ PG_FUNCTION_INFO_V1(reconcile_requested_schema);
 PG_FUNCTION_INFO_V1(reconcile_verify);
 PG_FUNCTION_INFO_V1(reconcile_monitor);
 PG_FUNCTION_INFO_V1(reconcile_build);
+PG_FUNCTION_INFO_V1(reconcile_register_all);
+PG_FUNCTION_INFO_V1(reconcile_run_builds);
+PG_FUNCTION_INFO_V1(reconcile_watch);
 
 PG_FUNCTION_INFO_V1(reconcile_dump_contracts);
+PG_FUNCTION_INFO_V1(reconcile_note_ddl);
 
 Datum
 reconcile_register(PG_FUNCTION_ARGS)
@@ -42,6 +49,19 @@ reconcile_register(PG_FUNCTION_ARGS)
 								 CallOptionalJsonb(fcinfo, 4)};
 
 	PG_RETURN_INT32(ContractRegister(&registration));
+}
+
+Datum
+reconcile_register_all(PG_FUNCTION_ARGS)
+{
+	List *schemas = CallTexts(fcinfo, 2, "schemas");
+
+	if (!PG_ARGISNULL(2) && schemas == NIL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("argument \"schemas\" is empty"),
+				errhint("Name a schema, or pass NULL for all."));
+	PG_RETURN_INT32(
+		RegisterAll(CallText(fcinfo, 0, "name"), CallOptionalJsonb(fcinfo, 1), schemas));
 }
 
 Datum
@@ -63,7 +83,7 @@ reconcile_requested_schema(PG_FUNCTION_ARGS)
 static void
 EmitVerification(const Contract *contract, void *fcinfo)
 {
-	Verification verification = VerifyContract(contract);
+	Verification verification = VerifyContract(contract, true);
 	ResultRow row = {0};
 
 	RowAddText(&row, contract->name.sql);
@@ -78,7 +98,7 @@ reconcile_verify(PG_FUNCTION_ARGS)
 {
 	InitMaterializedSRF(fcinfo, 0);
 	if (PG_ARGISNULL(0))
-		StoreVisit(NIL, EmitVerification, fcinfo);
+		StoreVisit(&(ContractRange){0}, EmitVerification, fcinfo);
 	else
 		EmitVerification(StoreFind(CallRelation(fcinfo, 0, "relation")), fcinfo);
 	return (Datum) 0;
@@ -104,7 +124,7 @@ reconcile_monitor(PG_FUNCTION_ARGS)
 	 * commit, so "failures" is still valid afterwards.
 	 */
 	SPI_connect_ext(commits ? SPI_OPT_NONATOMIC : 0);
-	failures = MonitorContracts(schemas);
+	failures = MonitorContracts(schemas, commits);
 	if (commits)
 		SPI_commit();
 	if (fail && failures != NULL)
@@ -116,15 +136,21 @@ reconcile_monitor(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-Datum
-reconcile_build(PG_FUNCTION_ARGS)
+/* The contracts that the first argument names or, if it is NULL, all. */
+static List *
+ContractsToBuild(FunctionCallInfo fcinfo)
 {
 	List *contracts = PG_ARGISNULL(0) ? StoreList() : NIL;
-	List *items;
 
 	foreach_ptr(char, relation, CallTexts(fcinfo, 0, "relations"))
 		contracts = lappend(contracts, StoreFind(relation));
-	items = BuildContracts(contracts, CallBool(fcinfo, 1, "allow_drop"));
+	return contracts;
+}
+
+Datum
+reconcile_build(PG_FUNCTION_ARGS)
+{
+	List *items = BuildContracts(ContractsToBuild(fcinfo), CallBool(fcinfo, 1, "allow_drop"));
 
 	InitMaterializedSRF(fcinfo, 0);
 	foreach_ptr(BuildItem, item, items)
@@ -138,6 +164,41 @@ reconcile_build(PG_FUNCTION_ARGS)
 		RowEmit(fcinfo, &row);
 	}
 	return (Datum) 0;
+}
+
+/* As in monitor, the memory of a nonatomic connection outlasts the commits. */
+Datum
+reconcile_run_builds(PG_FUNCTION_ARGS)
+{
+	if (!CallMayCommit(fcinfo))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_TRANSACTION_TERMINATION),
+			errmsg(
+				"run_builds commits each target, so it cannot run inside a transaction block or a function"),
+			errhint("Send the CALL as a statement of its own, or use reconcile.build."));
+	SPI_connect_ext(SPI_OPT_NONATOMIC);
+	RunBuilds(ContractsToBuild(fcinfo), PG_ARGISNULL(1) ? NULL : PG_GETARG_JSONB_P_COPY(1),
+			  CallBool(fcinfo, 2, "allow_drop"));
+	SPI_finish();
+	PG_RETURN_VOID();
+}
+
+Datum
+reconcile_watch(PG_FUNCTION_ARGS)
+{
+	WatchSwitch(CallBool(fcinfo, 0, "enable"));
+	PG_RETURN_VOID();
+}
+
+Datum
+reconcile_note_ddl(PG_FUNCTION_ARGS)
+{
+	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("note_ddl works only as an event trigger"),
+				errhint("CALL reconcile.watch() creates those."));
+	WatchEvent((EventTriggerData *) fcinfo->context);
+	PG_RETURN_VOID();
 }
 
 Datum

@@ -143,25 +143,27 @@ DecideByEmptiness(BuildItem *item)
 			 psprintf("%s %s", subject, search.found ? "has rows" : "is empty"));
 }
 
-static const BuildItem *
+/*
+ * The name of a dirty target that the item's source reads, or NULL.  The earlier targets have been
+ * decided.
+ */
+const char *
 DirtyDependency(const BuildItem *item)
 {
 	foreach_ptr(BuildItem, dependency, item->dependencies)
 		if (dependency->dirty)
-			return dependency;
+			return dependency->contract->name.sql;
 	return NULL;
 }
 
 /*
- * Set item->dirty, and add the reason.  The targets that come earlier in the build must
- * have been decided and written.
+ * Set item->dirty, and add the reason.  "dependency" is the result of DirtyDependency.
  */
 void
-DirtyDecide(BuildItem *item)
+DirtyDecide(BuildItem *item, const char *dependency)
 {
 	BuildPolicy policy = SettingResolve(SETTING_BUILD_POLICY, NULL, &item->policies);
 	OutputMode mode = SettingResolve(SETTING_OUTPUT_MODE, NULL, &item->policies);
-	const BuildItem *dependency = DirtyDependency(item);
 
 	Assert(item->contract->source.sql != NULL);
 	item->partition = WritePartitionJson(NIL);
@@ -172,7 +174,7 @@ DirtyDecide(BuildItem *item)
 	else if (buildRules[policy].always)
 		Conclude(item, true, "the build policy is ALWAYS");
 	else if (dependency != NULL)
-		Conclude(item, true, psprintf("%s was dirty", dependency->contract->name.sql));
+		Conclude(item, true, psprintf("%s was dirty", dependency));
 	else if (buildRules[policy].appending && mode == MODE_APPEND)
 		Conclude(item, true, "the mode is APPEND");
 	else if (buildRules[policy].unpartitioned && item->contract->partition == NULL)

@@ -9,6 +9,7 @@
 
 extern void DirtyRecordWrite(const BuildItem *item);
 extern void DirtyForgetWrites(const Contract *contract);
-extern void DirtyDecide(BuildItem *item);
+extern void DirtyDecide(BuildItem *item, const char *dependency);
+extern const char *DirtyDependency(const BuildItem *item);
 
 #endif /* RECONCILE_DIRTY_H */

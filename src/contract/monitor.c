@@ -5,8 +5,9 @@
  * Nothing is recorded until all are checked, so the registry's rows are never
  * locked while a check waits for a table.
  *
- * Nothing is committed here; reconcile_monitor does that.  Each check runs in a memory
- * context that StoreVisit resets, so what must last is copied to that of the Monitoring.
+ * With several workers, each checks a range of names and hands back its findings.  The findings are
+ * not committed here; reconcile_monitor does that.  Each check runs in a memory context that
+ * StoreVisit resets, so what must last is copied to that of the Monitoring.
  */
 #include "postgres.h"
 
@@ -15,12 +16,16 @@
 
 #include "compat.h"
 #include "contract/contract.h"
+#include "contract/ddl_log.h"
 #include "contract/monitor.h"
 #include "contract/store.h"
 #include "contract/verify.h"
 #include "run/registry.h"
 #include "server/json.h"
 #include "server/strings.h"
+#include "server/workers.h"
+
+PGDLLEXPORT void reconcile_monitor_worker(Datum argument);
 
 /* How much of the failures the error's message spells out. */
 #define MAX_REPORTED_CONTRACTS 20
@@ -29,14 +34,22 @@
 /* Findings are recorded in batches of about this many bytes of JSON. */
 #define RECORD_BYTES (256 * 1024)
 
+/* With more ranges than workers, one slow table does not hold up a whole share of the others. */
+#define RANGES_PER_WORKER 4
+
 typedef struct Monitoring
 {
 	MemoryContext context;
 	List *findings; /* the JSON text of an object for each contract */
-	List *schemas;	/* those that have a contract */
-	int failed;
-	StringInfoData report;
+	List *reports;	/* a line for each that has failed */
 } Monitoring;
+
+/* The Tasks of the workers. */
+typedef struct Ranges
+{
+	List *tasks;
+	int started;
+} Ranges;
 
 /*
  * Record a batch of findings, which $2 gives as a JSON array.
@@ -45,7 +58,7 @@ typedef struct Monitoring
  * locked, one that has been registered anew, and one that a later check has written, unless
  * that check's time is in the future.  "updated" stores the findings.  "changed" adds to
  * the history if the status has changed or, for any status but "locked", the differences
- * have.
+ * have.  A broken check's count and example do not count there, since they change with the rows.
  *
  * Only a change of status is notified, and a first check that finds "ok" is not.
  */
@@ -69,10 +82,12 @@ static const char *const recordSql =
 	"INSERT INTO reconcile.contract_changes "
 	"SELECT schema_name, table_name, owner, version, found_at, status, previous, differences "
 	"FROM found WHERE status IS DISTINCT FROM previous "
-	"OR (status <> 'locked' AND differences <> known) "
+	"OR (status <> 'locked' AND differences <> known AND (status <> 'failed' OR "
+	"jsonb_path_query_array(differences, '$.path') <> jsonb_path_query_array(known, '$.path'))) "
 	"RETURNING schema_name, table_name, status, previous) "
 	"SELECT count(pg_notify('reconcile_drift', jsonb_build_object("
-	"'relation', format('%I.%I', schema_name, table_name), "
+	"'relation', CASE schema_name WHEN '' THEN table_name::text "
+	"ELSE format('%I.%I', schema_name, table_name) END, "
 	"'status', status, 'previous', previous)::text)) "
 	"FROM changed WHERE status <> coalesce(previous, 'ok')";
 
@@ -93,42 +108,125 @@ FindingJson(const Contract *contract, const Verification *verification)
 	return RegistryJson(JsonFinish(&json));
 }
 
-/* Append a line about a failed contract to the error's message. */
-static void
-Report(StringInfo report, const Contract *contract, const Verification *verification)
+/* The lines about a failed contract in the error's message. */
+static char *
+Report(const Contract *contract, const Verification *verification)
 {
-	const char *problem = verification->problem;
-	int length;
+	const char *problem = verification->problem != NULL ? verification->problem : "";
+	int length = pg_mbcliplen(problem, (int) strlen(problem), MAX_REPORTED_BYTES);
+	const char *changes =
+		StringsContain(list_make3("drifted", "missing", "error"), verification->status)
+			? DdlLogTell(contract)
+			: NULL;
+	StringInfoData report;
 
-	appendStringInfo(report, "\n%s: %s", contract->name.sql, verification->status);
-	if (problem == NULL)
-		return;
-	length = pg_mbcliplen(problem, (int) strlen(problem), MAX_REPORTED_BYTES);
-	appendStringInfoString(report, ": ");
+	initStringInfo(&report);
+	appendStringInfo(&report, "%s: %s%s", contract->name.sql, verification->status,
+					 length > 0 ? ": " : "");
 	for (int i = 0; i < length; i++)
 		if (problem[i] == '\n')
-			appendStringInfoString(report, "; ");
+			appendStringInfoString(&report, "; ");
 		else
-			appendStringInfoChar(report, problem[i]);
+			appendStringInfoChar(&report, problem[i]);
 	if (problem[length] != '\0')
-		appendStringInfoString(report, "...");
+		appendStringInfoString(&report, "...");
+	if (changes != NULL)
+		appendStringInfo(&report, "\n  %s", changes);
+	return report.data;
 }
 
 static void
 CheckContract(const Contract *contract, void *arg)
 {
 	Monitoring *monitoring = arg;
-	Verification verification = VerifyContract(contract);
+	Verification verification = VerifyContract(contract, true);
 	char *finding = FindingJson(contract, &verification);
+	char *report = verification.passed ? NULL : Report(contract, &verification);
 	MemoryContext context = MemoryContextSwitchTo(monitoring->context);
 
 	monitoring->findings = lappend(monitoring->findings, pstrdup(finding));
-	if (monitoring->schemas == NIL ||
-		strcmp(llast(monitoring->schemas), contract->name.schema) != 0)
-		monitoring->schemas = lappend(monitoring->schemas, pstrdup(contract->name.schema));
-	if (!verification.passed && ++monitoring->failed <= MAX_REPORTED_CONTRACTS)
-		Report(&monitoring->report, contract, &verification);
+	if (report != NULL)
+		monitoring->reports = lappend(monitoring->reports, pstrdup(report));
 	MemoryContextSwitchTo(context);
+}
+
+/* The TaskFunction of a worker, which checks the range that RangeTask describes. */
+static Jsonb *
+CheckRange(Jsonb *request)
+{
+	JsonbValue *schemas = JsonGet(JsonRoot(request), "schemas");
+	ContractRange range = {schemas != NULL ? JsonbValueToJsonb(schemas) : NULL,
+						   ContractNameRead(request, "after"), ContractNameRead(request, "last")};
+	Monitoring monitoring = {CurrentMemoryContext};
+	JsonBuilder json = {0};
+
+	StoreVisit(&range, CheckContract, &monitoring);
+	JsonBeginObject(&json, NULL);
+	JsonAddStrings(&json, "findings", monitoring.findings);
+	JsonAddStrings(&json, "reports", monitoring.reports);
+	JsonEndObject(&json);
+	return JsonFinish(&json);
+}
+
+void
+reconcile_monitor_worker(Datum argument)
+{
+	WorkersServe(argument, CheckRange);
+}
+
+/* The task of checking the contracts of these names, from position "first" up to "end". */
+static Task *
+RangeTask(Jsonb *schemas, List *names, int first, int end)
+{
+	Task *task = palloc0(sizeof(Task));
+	JsonBuilder json = {0};
+
+	JsonBeginObject(&json, NULL);
+	JsonAddJsonb(&json, "schemas", schemas);
+	ContractNameWrite(&json, "after",
+					  first > 0 ? list_nth(names, first - 1) : &(ContractName){"", ""});
+	ContractNameWrite(&json, "last", list_nth(names, end - 1));
+	JsonEndObject(&json);
+	task->request = JsonFinish(&json);
+	return task;
+}
+
+static Task *
+NextRange(void *arg)
+{
+	Ranges *ranges = arg;
+
+	return ranges->started < list_length(ranges->tasks) ? list_nth(ranges->tasks, ranges->started++)
+														: NULL;
+}
+
+/* A check's own error is a finding.  So this one is about the worker, and fails the call. */
+static void
+FinishRange(Task *task, void *arg)
+{
+	if (task->error != NULL)
+		ThrowErrorData(task->error);
+}
+
+static void
+CheckInWorkers(Monitoring *monitoring, Jsonb *schemas, List *names, int parallelism)
+{
+	int64 count = list_length(names);
+	int64 parts = Min(count, (int64) RANGES_PER_WORKER * parallelism);
+	Ranges ranges = {NIL};
+
+	for (int64 i = 0; i < parts; i++)
+		ranges.tasks = lappend(ranges.tasks, RangeTask(schemas, names, (int) (i * count / parts),
+													   (int) ((i + 1) * count / parts)));
+	WorkersRun(&(Crew){parallelism, CheckRange, "reconcile_monitor_worker", NextRange, FinishRange,
+					   &ranges});
+	foreach_ptr(Task, task, ranges.tasks)
+	{
+		monitoring->findings = list_concat(
+			monitoring->findings, JsonStrings(JsonGet(JsonRoot(task->result), "findings")));
+		monitoring->reports = list_concat(monitoring->reports,
+										  JsonStrings(JsonGet(JsonRoot(task->result), "reports")));
+	}
 }
 
 static void
@@ -148,29 +246,40 @@ Record(List *findings)
 	}
 }
 
-/* Check the contracts in these schemas or, for NIL, all.  Return what failed, or NULL. */
+/*
+ * Check the contracts in these schemas or, for NIL, all.  Return what failed, or NULL.  Workers
+ * are used only if the caller may commit, since they could not see its transaction.
+ */
 char *
-MonitorContracts(List *schemas)
+MonitorContracts(List *schemas, bool mayCommit)
 {
 	Monitoring monitoring = {CurrentMemoryContext};
-
-	initStringInfo(&monitoring.report);
-	StoreVisit(schemas, CheckContract, &monitoring);
+	Jsonb *filter = schemas != NIL ? JsonOfStrings(schemas) : NULL;
+	int parallelism;
+	List *names;
+	int failed;
 
 	/* Refuse a schema that neither exists nor has contracts, or a typo would pass for ever. */
 	foreach_ptr(char, schema, schemas)
-		if (!StringsContain(monitoring.schemas, schema) &&
-			!OidIsValid(get_namespace_oid(schema, true)))
+		if (!OidIsValid(get_namespace_oid(schema, true)) &&
+			(schema[0] == '\0' ||
+			 StoreNames(JsonOfStrings(list_make1(schema)), &parallelism) == NIL))
 			ereport(ERROR, errcode(ERRCODE_UNDEFINED_SCHEMA),
 					errmsg("schema \"%s\" does not exist", schema),
 					errhint("Give each schema's name as it is, without double quotes."));
 
+	names = mayCommit ? StoreNames(filter, &parallelism) : NIL;
+	if (list_length(names) > 1 && parallelism > 1)
+		CheckInWorkers(&monitoring, filter, names, parallelism);
+	else
+		StoreVisit(&(ContractRange){filter}, CheckContract, &monitoring);
 	Record(monitoring.findings);
-	if (monitoring.failed == 0)
-		return NULL;
-	if (monitoring.failed > MAX_REPORTED_CONTRACTS)
-		appendStringInfo(&monitoring.report, "\nand %d more",
-						 monitoring.failed - MAX_REPORTED_CONTRACTS);
-	return psprintf("%d of %d contracts failed:%s", monitoring.failed,
-					list_length(monitoring.findings), monitoring.report.data);
+	failed = list_length(monitoring.reports);
+	if (failed > MAX_REPORTED_CONTRACTS)
+		monitoring.reports = lappend(list_truncate(monitoring.reports, MAX_REPORTED_CONTRACTS),
+									 psprintf("and %d more", failed - MAX_REPORTED_CONTRACTS));
+	return failed == 0
+			   ? NULL
+			   : psprintf("%d of %d contracts failed:\n%s", failed,
+						  list_length(monitoring.findings), StringsJoin(monitoring.reports, "\n"));
 }

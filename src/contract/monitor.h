@@ -5,6 +5,6 @@
 #ifndef RECONCILE_MONITOR_H
 #define RECONCILE_MONITOR_H
 
-extern char *MonitorContracts(List *schemas);
+extern char *MonitorContracts(List *schemas, bool mayCommit);
 
 #endif /* RECONCILE_MONITOR_H */

@@ -16,9 +16,11 @@
 #include "compare/compare.h"
 #include "compat.h"
 #include "contract/build_migrate.h"
+#include "contract/checks.h"
 #include "contract/contract.h"
 #include "contract/register.h"
 #include "contract/store.h"
+#include "contract/watch.h"
 #include "merge/merge_types.h"
 #include "schema/bind.h"
 #include "schema/catalog.h"
@@ -82,18 +84,6 @@ ChooseOwner(const NamedRelation *table, const ContractName *name)
 	if (access != ACLCHECK_OK)
 		aclcheck_error(access, OBJECT_SCHEMA, name->schema);
 	return GetUserNameFromId(GetUserId(), false);
-}
-
-/* The session's search_path with the schemas spelled out, so that "$user" keeps its meaning. */
-static char *
-FreezeSearchPath(void)
-{
-	List *names = NIL;
-
-	foreach_oid(namespace, fetch_search_path(false))
-		if (!isAnyTempNamespace(namespace) && get_namespace_name(namespace) != NULL)
-			names = lappend(names, get_namespace_name(namespace));
-	return names != NIL ? StringsQuoteNames(names) : pstrdup("pg_catalog");
 }
 
 /* The relation's relkind.  A missing one counts as the plain table that build would create. */
@@ -192,18 +182,36 @@ KeepReadingKeys(Schema *now, const Schema *before)
 }
 
 /*
- * The document of the table as it is.  Whatever the previous contract managed beside columns and
- * indexes stays managed, so that accepting one change does not end the checks of row policies.
+ * The document of the table as it is, with its row security if it has any.  Whatever else the
+ * previous contract managed or asked stays so, since accepting one change must not end other
+ * checks.
  */
 static Jsonb *
 PresentDocument(const NamedRelation *table, const Draft *draft)
 {
 	Schema *schema = CatalogSchema(table->relid);
+	Schema *model =
+		draft->previous != NULL ? DocumentRead(draft->previous->requested) : SchemaMake(NIL);
+	Fittings security =
+		CatalogFittings(table->relid, (bool[NUM_FITTING_KEYS]){[FITTING_ROW_POLICIES] = true});
 
-	if (draft->previous != NULL)
-		CatalogExtend(schema, DocumentRead(draft->previous->requested));
+	if (security.rowSecurity != ROW_SECURITY_OFF || security.attachments != NIL)
+		model->fittings.manages[FITTING_ROW_SECURITY] =
+			model->fittings.manages[FITTING_ROW_POLICIES] = true;
+	CatalogExtend(schema, model);
+
+	/* Another role's checks would come to run as the new owner. */
+	if (draft->previous != NULL && strcmp(draft->previous->owner, draft->contract->owner) == 0)
+		schema->terms = model->terms;
+	else if (model->terms.checks != NIL || model->terms.enforce)
+		ereport(
+			WARNING,
+			errmsg(
+				"the contract of %s loses its \"checks\" and \"enforce\", since it has a new owner",
+				table->sql),
+			errhint("Register it with its document."));
 	if (draft->target != NULL)
-		KeepReadingKeys(schema, DocumentRead(draft->target->requested));
+		KeepReadingKeys(schema, model);
 	return DocumentWrite(schema);
 }
 
@@ -212,14 +220,15 @@ typedef struct Alone
 	const NamedRelation *table;
 	Schema *requested;
 	MigrationPolicy policy;
+	bool fits; /* the result: the table needs no migration */
 } Alone;
 
 static bool
 CompareAlone(void *arg)
 {
-	const Alone *alone = arg;
+	Alone *alone = arg;
 
-	CompareTable(alone->table, alone->requested, alone->policy);
+	alone->fits = !CompareTable(alone->table, alone->requested, alone->policy)->required;
 	return false;
 }
 
@@ -239,6 +248,7 @@ CompleteDraft(void *arg)
 	NamedRelation *table;
 	Schema *requested;
 	Policies policies;
+	Alone alone;
 	ErrorData *error;
 
 	SessionPinLockTimeout(SettingResolve(SETTING_LOCK_TIMEOUT, NULL, NULL));
@@ -275,13 +285,15 @@ CompleteDraft(void *arg)
 				   SettingResolve(SETTING_DATE_ORDER, NULL, &policies));
 
 	/* The document may name a table, a column or a key that another contract is yet to provide. */
-	error = ErrorCatchInput(
-		CompareAlone,
-		&(Alone){table, requested, SettingResolve(SETTING_MIGRATION_POLICY, NULL, &policies)});
+	alone = (Alone){table, requested, SettingResolve(SETTING_MIGRATION_POLICY, NULL, &policies)};
+	error = ErrorCatchInput(CompareAlone, &alone);
 	if (error != NULL &&
 		(SettingResolve(SETTING_MIGRATION_STRATEGY, NULL, &policies) < STRATEGY_ALTER ||
 		 !BuildCanPlan(contract)))
 		ReThrowError(error);
+	ChecksValidate(alone.fits ? table : NULL, requested->terms.checks);
+	if (requested->terms.enforce)
+		WatchWarnIfOff(contract);
 	return false;
 }
 
@@ -327,7 +339,7 @@ ContractRegister(const Registration *given)
 	Draft draft = {&registration, &contract, NULL};
 
 	contract.owner = ChooseOwner(table, &contract.name);
-	contract.searchPath = FreezeSearchPath();
+	contract.searchPath = ContractFreezeSearchPath();
 	draft.previous = given->requested == NULL ? StoreFindByName(&contract.name) : NULL;
 	draft.target = InheritTarget(&registration, &contract, draft.previous);
 	SetSource(&contract, &registration, table);

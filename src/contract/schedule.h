@@ -5,6 +5,7 @@
 #ifndef RECONCILE_SCHEDULE_H
 #define RECONCILE_SCHEDULE_H
 
-extern List *Schedule(List *items);
+extern List *Schedule(List *items, bool tolerant);
+extern void ScheduleApart(List *items);
 
 #endif /* RECONCILE_SCHEDULE_H */

@@ -4,14 +4,14 @@
  *
  * To a caller, another role's contract is the same as none.
  *
- * The statements run through registry.c, with more rights than the caller has.  So those
- * that load or remove contracts filter by CALLERS_ROW.  StoreOwner does not, and StoreSave
- * relies on register.c having checked the caller.  No relation of a contract is locked
- * here.
+ * The statements run through registry.c, with more rights than the caller has.  So those that load
+ * or remove contracts filter by CALLERS_ROW.  StoreOwner and StoreFindAnyones do not, and StoreSave
+ * relies on register.c having checked the caller.  No relation of a contract is locked here.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -24,15 +24,23 @@
 
 #define SAME_NAME "schema_name = $2::name AND table_name = $3::name"
 
-/* The caller's current contracts, from the states that satisfy a clause. */
+/* The current contracts, from the states that satisfy a clause. */
 #define SELECT_CONTRACTS(clause)                                                                    \
 	"SELECT s.schema_name::text, s.table_name::text, owner::text, s.version, requested, policies, " \
 	"search_path, source_schema::text, source_name::text, partition, creatable "                    \
-	"FROM (SELECT schema_name, table_name, version FROM reconcile.contract_states "                 \
-	"WHERE " CALLERS_ROW " " clause ") s, "                                                         \
+	"FROM (SELECT schema_name, table_name, version FROM reconcile.contract_states s "               \
+	"WHERE " clause ") s, "                                                                         \
 	"LATERAL (SELECT * FROM reconcile.contract_versions "                                           \
 	"WHERE (schema_name, table_name, version) = (s.schema_name, s.table_name, s.version) "          \
 	"LIMIT 1) v ORDER BY s.schema_name, s.table_name"
+
+/*
+ * Is the state's relation in one of the schemas of the JSON array $2, or has its blueprint a part
+ * there?  NULL stands for all.  Release 0.1.0 has no column "scope", so it is reached through JSON.
+ */
+#define IN_SCHEMAS                                                                \
+	"($2::text IS NULL OR $2::jsonb ? schema_name::text OR schema_name = '' AND " \
+	"to_jsonb(s.*) #> '{scope, schemas}' ?| ARRAY(SELECT jsonb_array_elements_text($2::jsonb)))"
 
 /* How many contracts StoreVisit holds at a time. */
 #define BATCH_SIZE 200
@@ -69,9 +77,18 @@ NoContract(const char *relation)
 			errhint("The view reconcile.contracts lists yours, and reconcile.register adds one."));
 }
 
+static bool
+HasVersion(const char *schema, const char *table)
+{
+	return RegistryRun("SELECT FROM reconcile.contract_versions WHERE " SAME_NAME
+					   " AND " CALLERS_ROW " LIMIT 1",
+					   REGISTRY_ARGUMENTS(schema, table)) != NIL;
+}
+
 /*
- * The name under which to look for a contract.  A bare name means the first schema in the
- * search_path that has a relation of that name, or a contract of the caller's for one.
+ * The name under which to look for a contract.  A bare name means a blueprint of the caller's, or
+ * else the first schema in the search_path that has a relation of that name, or a contract of the
+ * caller's for one.
  */
 static ContractName
 Resolve(const char *relation)
@@ -79,16 +96,16 @@ Resolve(const char *relation)
 	char *schema;
 	char *table;
 
+	if (strlen(relation) < NAMEDATALEN && strchr(relation, '.') == NULL && HasVersion("", relation))
+		return ContractNameMake("", relation);
 	DeconstructQualifiedName(NameParse(relation), &schema, &table);
 	if (schema != NULL)
 		return ContractNameMake(schema, table);
 	foreach_oid(namespace, fetch_search_path(true))
 	{
 		schema = get_namespace_name(namespace);
-		if (schema != NULL && (OidIsValid(get_relname_relid(table, namespace)) ||
-							   RegistryRun("SELECT FROM reconcile.contract_versions "
-										   "WHERE " SAME_NAME " AND " CALLERS_ROW " LIMIT 1",
-										   REGISTRY_ARGUMENTS(schema, table)) != NIL))
+		if (schema != NULL &&
+			(OidIsValid(get_relname_relid(table, namespace)) || HasVersion(schema, table)))
 			return ContractNameMake(schema, table);
 	}
 	NoContract(relation);
@@ -98,8 +115,18 @@ Resolve(const char *relation)
 Contract *
 StoreFindByName(const ContractName *name)
 {
-	List *rows = RegistryRun(SELECT_CONTRACTS("AND " SAME_NAME),
+	List *rows = RegistryRun(SELECT_CONTRACTS(CALLERS_ROW " AND " SAME_NAME),
 							 REGISTRY_ARGUMENTS(name->schema, name->table));
+
+	return rows != NIL ? linitial(ContractsOf(rows)) : NULL;
+}
+
+/* The same, whoever owns it.  The watcher holds every role to a contract. */
+Contract *
+StoreFindAnyones(const ContractName *name)
+{
+	List *rows =
+		RegistryRun(SELECT_CONTRACTS(SAME_NAME), REGISTRY_ARGUMENTS(name->schema, name->table));
 
 	return rows != NIL ? linitial(ContractsOf(rows)) : NULL;
 }
@@ -120,31 +147,64 @@ StoreFind(const char *relation)
 List *
 StoreList(void)
 {
-	return ContractsOf(RegistryRun(SELECT_CONTRACTS(""), NULL, 0));
+	return ContractsOf(RegistryRun(SELECT_CONTRACTS(CALLERS_ROW), NULL, 0));
 }
 
-/* The caller's next contracts after the given name.  "schemas" is a JSON array, or NULL for all. */
+/* The caller's next contracts in the range, after the given name. */
 static List *
-NextBatch(const char *schemas, const char *schema, const char *table)
+NextBatch(const ContractRange *range, const char *schema, const char *table)
 {
 	return ContractsOf(RegistryRun(
-		SELECT_CONTRACTS("AND (schema_name, table_name) > ($2::name, $3::name) "
-						 "AND ($4 IS NULL OR $4::jsonb ? schema_name::text) "
-						 "ORDER BY schema_name, table_name LIMIT " CppAsString2(BATCH_SIZE)),
-		REGISTRY_ARGUMENTS(schema, table, schemas)));
+		SELECT_CONTRACTS(
+			CALLERS_ROW
+			" AND " IN_SCHEMAS " AND (schema_name, table_name) > ($3::name, $4::name) "
+			"AND ($5::text IS NULL OR (schema_name, table_name) <= ($5::name, $6::name)) "
+			"ORDER BY schema_name, table_name LIMIT " CppAsString2(BATCH_SIZE)),
+		REGISTRY_ARGUMENTS(RegistryJson(range->schemas), schema, table, range->last.schema,
+						   range->last.table)));
 }
 
 /*
- * Visit the caller's contracts in the order of their names: those in the given schemas or,
- * for NIL, all.  They are loaded in batches, so that memory does not grow with their number
- * and no cursor is open while a contract's code runs.
+ * The ContractNames of the caller's contracts in these schemas, in order.  "parallelism" gets the
+ * greatest that one of them asks for, or else the session's.
+ */
+List *
+StoreNames(Jsonb *schemas, int *parallelism)
+{
+	List *names = NIL;
+	int asked = 0;
+
+	foreach_ptr(
+		ResultRow, row,
+		RegistryRun(
+			"SELECT schema_name::text, table_name::text, (SELECT requested #>> '{policies, parallelism}' "
+			"FROM reconcile.contract_versions v WHERE (v.schema_name, v.table_name, v.version) = "
+			"(s.schema_name, s.table_name, s.version)) FROM reconcile.contract_states s "
+			"WHERE " CALLERS_ROW " AND " IN_SCHEMAS " ORDER BY s.schema_name, s.table_name",
+			REGISTRY_ARGUMENTS(RegistryJson(schemas))))
+	{
+		ContractName *name = palloc(sizeof(ContractName));
+
+		*name = ContractNameMake(RegistryText(row, 0), RegistryText(row, 1));
+		names = lappend(names, name);
+		if (!row->nulls[2])
+			asked = Max(asked, SettingResolve(SETTING_PARALLELISM, RegistryText(row, 2), NULL));
+	}
+	*parallelism = asked > 0 ? asked : SettingResolve(SETTING_PARALLELISM, NULL, NULL);
+	return names;
+}
+
+/*
+ * Visit the caller's contracts in the range, in the order of their names.  They are loaded in
+ * batches, so that memory does not grow with their number and no cursor is open while a contract's
+ * code runs.
  *
  * The visitor must copy what it wants to keep: its memory context is reset after each call,
  * and the contract is freed with its batch.  After an error, both go with the caller's
  * context.
  */
 void
-StoreVisit(List *schemas, ContractVisitor visitor, void *arg)
+StoreVisit(const ContractRange *range, ContractVisitor visitor, void *arg)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext batch = AllocSetContextCreate(caller, "contracts", ALLOCSET_DEFAULT_SIZES);
@@ -152,15 +212,19 @@ StoreVisit(List *schemas, ContractVisitor visitor, void *arg)
 												ALLOCSET_DEFAULT_MAXSIZE);
 	NameData schema = {{0}};
 	NameData table = {{0}};
-	char *filter = schemas != NIL ? RegistryJson(JsonOfStrings(schemas)) : NULL;
 	int count;
 
+	if (range->after.schema != NULL)
+	{
+		namestrcpy(&schema, range->after.schema);
+		namestrcpy(&table, range->after.table);
+	}
 	do
 	{
 		List *contracts;
 
 		MemoryContextSwitchTo(batch);
-		contracts = NextBatch(filter, NameStr(schema), NameStr(table));
+		contracts = NextBatch(range, NameStr(schema), NameStr(table));
 		count = list_length(contracts);
 		MemoryContextSwitchTo(visit);
 		foreach_ptr(Contract, contract, contracts)
@@ -273,11 +337,19 @@ StoreSave(const Contract *contract, bool ownsTable)
 	return DatumGetInt32(row->values[0]);
 }
 
+/* Note what a blueprint that has just been saved covers; see coverage.c. */
+void
+StoreSaveScope(const ContractName *name, Jsonb *scope)
+{
+	RegistryRun("UPDATE reconcile.contract_states SET scope = $4::jsonb WHERE " SAME_NAME,
+				REGISTRY_ARGUMENTS(name->schema, name->table, RegistryJson(scope)));
+}
+
 static bool
 DeleteFrom(const char *table, const ContractName *name)
 {
 	return RegistryRun(psprintf("DELETE FROM reconcile.%s WHERE " SAME_NAME " AND " CALLERS_ROW
-								" RETURNING version",
+								" RETURNING owner::text",
 								table),
 					   REGISTRY_ARGUMENTS(name->schema, name->table)) != NIL;
 }
@@ -295,6 +367,11 @@ StoreRemove(const char *relation)
 	DeleteFrom("contract_states", &name);
 	DeleteFrom("contract_changes", &name);
 	DeleteFrom("contract_builds", &name);
+	if (RegistryIsCurrent())
+	{
+		DeleteFrom("contract_ddl", &name);
+		DeleteFrom("contract_runs", &name);
+	}
 	if (!DeleteFrom("contract_versions", &name))
 		NoContract(relation);
 }

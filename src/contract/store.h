@@ -7,15 +7,26 @@
 
 #include "contract/contract.h"
 
+/* Some of the caller's contracts.  Zeroed, it has all. */
+typedef struct ContractRange
+{
+	Jsonb *schemas; /* an array of their names; or NULL */
+	ContractName after;
+	ContractName last;
+} ContractRange;
+
 typedef void (*ContractVisitor)(const Contract *contract, void *arg);
 
 extern Contract *StoreFindByName(const ContractName *name);
 extern Contract *StoreFind(const char *relation);
 extern List *StoreList(void);
-extern void StoreVisit(List *schemas, ContractVisitor visitor, void *arg);
+extern void StoreVisit(const ContractRange *range, ContractVisitor visitor, void *arg);
 extern Jsonb *StoreDocument(const char *relation, int version);
 extern char *StoreOwner(const ContractName *name);
 extern int StoreSave(const Contract *contract, bool ownsTable);
 extern void StoreRemove(const char *relation);
+extern Contract *StoreFindAnyones(const ContractName *name);
+extern List *StoreNames(Jsonb *schemas, int *parallelism);
+extern void StoreSaveScope(const ContractName *name, Jsonb *scope);
 
 #endif /* RECONCILE_STORE_H */

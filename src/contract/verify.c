@@ -1,6 +1,6 @@
 /*
  * verify.c
- *		Checking one relation against its contract.
+ *		Checking a relation, or the objects of a blueprint, against their contract.
  *
  * A check runs in a subtransaction that is always rolled back.  That releases
  * its locks, and leaves nothing of what the owner's code may have done.
@@ -17,10 +17,16 @@
 #include "compat.h"
 #include "conform/late_reads.h"
 #include "conform/late_rewrite.h"
+#include "contract/checks.h"
 #include "contract/verify.h"
+#include "migrate/options.h"
+#include "release/order.h"
+#include "release/release.h"
+#include "release/resolve.h"
 #include "schema/bind.h"
 #include "server/json.h"
 #include "server/query.h"
+#include "server/rehearsal.h"
 #include "server/session.h"
 #include "server/strings.h"
 #include "write/partition.h"
@@ -28,29 +34,59 @@
 typedef struct Check
 {
 	const Contract *contract;
+	bool readsRows;
 	Verification result;
+	JsonBuilder differences;
+	List *problems; /* lines for people */
 	bool warns;
 } Check;
 
-static Jsonb *
-DifferencesJson(List *differences)
+/* Add Differences to an array.  Only those of a blueprint have a target. */
+static void
+AddDifferences(JsonBuilder *json, const char *target, List *differences)
 {
-	JsonBuilder json = {0};
-
-	JsonBeginArray(&json, NULL);
 	foreach_ptr(Difference, difference, differences)
 	{
-		JsonBeginObject(&json, NULL);
-		JsonAddString(&json, "object", difference->object);
-		JsonAddString(&json, "path", difference->path);
-		JsonAddString(&json, "change", difference->change);
-		JsonAddJsonb(&json, "actual", difference->actual);
-		JsonAddJsonb(&json, "requested", difference->requested);
-		JsonAddBool(&json, "required", difference->required);
-		JsonEndObject(&json);
+		JsonBeginObject(json, NULL);
+		if (target != NULL)
+			JsonAddString(json, "target", target);
+		JsonAddString(json, "object", difference->object);
+		JsonAddString(json, "path", difference->path);
+		JsonAddString(json, "change", difference->change);
+		JsonAddJsonb(json, "actual", difference->actual);
+		JsonAddJsonb(json, "requested", difference->requested);
+		JsonAddBool(json, "required", difference->required);
+		JsonEndObject(json);
 	}
-	JsonEndArray(&json);
-	return JsonFinish(&json);
+}
+
+static void
+Fail(Check *check, const char *status, const char *target, char *problem)
+{
+	check->result.status = status;
+	check->result.passed = false;
+	check->problems =
+		lappend(check->problems, target != NULL ? psprintf("%s: %s", target, problem) : problem);
+}
+
+static void
+AddComparison(Check *check, const char *target, const Comparison *comparison)
+{
+	AddDifferences(&check->differences, target, comparison->differences);
+	if (comparison->required)
+		Fail(check, "drifted", target, CompareSummary(comparison));
+	else if (comparison->differences != NIL && check->result.passed)
+		check->result.status = "tolerated";
+}
+
+static void
+CheckRows(Check *check, const char *target, const NamedRelation *table, List *checks)
+{
+	List *lines = NIL;
+
+	AddDifferences(&check->differences, target, ChecksRun(table, checks, &lines));
+	foreach_ptr(char, line, lines)
+		Fail(check, "failed", target, line);
 }
 
 /*
@@ -78,9 +114,9 @@ CheckEmptiness(Check *check, const Comparison *comparison, VerifyPolicy policy)
 		return;
 	check->result.status = "empty";
 	check->result.passed = policy != VERIFY_EMPTY_AS_FAILURE;
-	check->result.problem =
+	check->problems = list_make1(
 		partition != NULL ? psprintf("no rows in the partition %s", JsonText(JsonRoot(partition)))
-						  : "no rows";
+						  : pstrdup("no rows"));
 	check->warns = policy == VERIFY_EMPTY_AS_SUCCESS_WITH_ERRORS;
 }
 
@@ -98,12 +134,9 @@ CheckLateBinding(const NamedRelation *view)
 		pg_plan_query(LateRewrite(QueryAnalyze(sql), InvalidOid), sql, 0, NULL);
 }
 
-/* The check itself.  ContractRun rolls it back, and puts lock_timeout back too. */
-static bool
-RunCheck(void *arg)
+static void
+CheckRelation(Check *check)
 {
-	Check *check = arg;
-	Verification *result = &check->result;
 	Schema *requested = ContractSchema(check->contract);
 	const Policies *policies = &requested->policies;
 	NamedRelation *table;
@@ -118,22 +151,65 @@ RunCheck(void *arg)
 	CheckLateBinding(table);
 	comparison =
 		CompareTable(table, requested, SettingResolve(SETTING_MIGRATION_POLICY, NULL, policies));
-	result->differences = DifferencesJson(comparison->differences);
-	result->passed = !comparison->required;
-
+	AddComparison(check, NULL, comparison);
 	if (!OidIsValid(table->relid))
-		result->status = "missing";
-	else if (comparison->required)
 	{
-		result->status = "drifted";
-		result->problem = CompareSummary(comparison);
+		check->result.status = "missing";
+		check->problems = NIL;
 	}
-	else
-	{
-		result->status = comparison->differences != NIL ? "tolerated" : "ok";
-		if (policies->given[SETTING_VERIFY_POLICY])
-			CheckEmptiness(check, comparison, policies->values[SETTING_VERIFY_POLICY]);
-	}
+	if (check->readsRows && check->result.passed)
+		CheckRows(check, NULL, table, requested->terms.checks);
+	if (check->readsRows && check->result.passed && policies->given[SETTING_VERIFY_POLICY])
+		CheckEmptiness(check, comparison, policies->values[SETTING_VERIFY_POLICY]);
+}
+
+typedef struct TableCheck
+{
+	Check *check;
+	const ReleaseItem *item;
+} TableCheck;
+
+static void
+CheckRowsOfItem(void *arg)
+{
+	const ReleaseItem *item = ((TableCheck *) arg)->item;
+
+	CheckRows(((TableCheck *) arg)->check, item->sql,
+			  RelationFind(item->sql, AccessShareLock, false), item->entry->parts->terms.checks);
+}
+
+static void
+CheckBlueprint(Check *check)
+{
+	Blueprint *blueprint = ContractBlueprint(check->contract);
+	Release *release =
+		ReleaseCreate(blueprint, MigrationOptionsResolve(blueprint->shared, NULL, NULL));
+	List *items;
+
+	release->options.lockTimeout = LockTimeout(blueprint->shared);
+	SessionPinLockTimeout(release->options.lockTimeout);
+	ReleaseCompare(release);
+	items = OrderByName(release->items);
+	foreach_ptr(ReleaseItem, item, items)
+		AddComparison(check, item->sql, item->comparison);
+	if (!check->readsRows || !check->result.passed)
+		return;
+	foreach_ptr(ReleaseItem, item, items)
+		if (item->entry != NULL && item->entry->parts->terms.checks != NIL)
+			RehearsalRun(CheckRowsOfItem, &(TableCheck){check, item});
+}
+
+/* The check itself.  ContractRun rolls it back, and puts lock_timeout back too. */
+static bool
+RunCheck(void *arg)
+{
+	Check *check = arg;
+
+	JsonBeginArray(&check->differences, NULL);
+	(ContractIsBlueprint(check->contract) ? CheckBlueprint : CheckRelation)(check);
+	JsonEndArray(&check->differences);
+	check->result.differences = JsonFinish(&check->differences);
+	check->result.problem = check->problems != NIL ? StringsJoin(check->problems, "\n") : NULL;
 	return false;
 }
 
@@ -143,8 +219,8 @@ Failure(const Contract *contract, const ErrorData *error)
 {
 	bool locked = error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
 				  error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED;
-	Difference difference = {"table", contract->name.sql, locked ? "locked" : "error",
-							 .required = true};
+	Difference difference = {ContractIsBlueprint(contract) ? "blueprint" : "table",
+							 contract->name.sql, locked ? "locked" : "error", .required = true};
 	JsonBuilder json = {0};
 
 	JsonBeginObject(&json, NULL);
@@ -154,32 +230,26 @@ Failure(const Contract *contract, const ErrorData *error)
 		JsonAddString(&json, "hint", error->hint);
 	JsonEndObject(&json);
 	difference.actual = JsonFinish(&json);
-	return (Verification){difference.change, false, DifferencesJson(list_make1(&difference)),
+	json = (JsonBuilder){0};
+	JsonBeginArray(&json, NULL);
+	AddDifferences(&json, NULL, list_make1(&difference));
+	JsonEndArray(&json);
+	return (Verification){difference.change, false, JsonFinish(&json),
 						  locked ? NULL : error->message};
 }
 
 /*
- * Was this statement really cancelled, or did it time out?  A foreign server or the owner's
- * code can raise the same SQLSTATE, and that must not stop the checks of other contracts.
- */
-static bool
-IsCancel(const ErrorData *error)
-{
-	return error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
-		   StringsSame(error->funcname, "ProcessInterrupts");
-}
-
-/*
- * Check a contract.  An error in the check becomes the status "locked" or "error", which is
- * safe because its subtransaction has been rolled back.  Only a cancel is thrown again.
+ * Check a contract.  An error in the check becomes the status "locked" or "error", which is safe
+ * because its subtransaction has been rolled back.  Only a cancel is thrown again.  Without
+ * "readsRows", only the shape is checked.
  */
 Verification
-VerifyContract(const Contract *contract)
+VerifyContract(const Contract *contract, bool readsRows)
 {
-	Check check = {contract};
+	Check check = {contract, readsRows, {"ok", true}};
 	ErrorData *error = ContractRun(contract, RunCheck, &check);
 
-	if (error != NULL && IsCancel(error))
+	if (error != NULL && ErrorIsCancel(error))
 		ReThrowError(error);
 	if (error != NULL)
 		return Failure(contract, error);

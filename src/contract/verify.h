@@ -15,6 +15,6 @@ typedef struct Verification
 	char *problem;		/* for people; NULL if there is none */
 } Verification;
 
-extern Verification VerifyContract(const Contract *contract);
+extern Verification VerifyContract(const Contract *contract, bool readsRows);
 
 #endif /* RECONCILE_VERIFY_H */

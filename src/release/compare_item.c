@@ -200,8 +200,7 @@ ItemViewQuery(const ReleaseItem *item, TextSource *source)
 	if (entry->source == NULL)
 		return entry->definition;
 	return ConformViewSelect(
-		&(ConformCall){
-			CALL_CONFORM, entry->source, entry->requested, {.onError = OnErrorParse("error")}},
+		&(ConformCall){CALL_CONFORM, entry->source, entry->requested, {.onError = ON_ERROR_FAIL}},
 		!entry->earlyBinding);
 }
 

@@ -22,10 +22,18 @@
 
 #include "compat.h"
 #include "run/registry.h"
-#include "schema/applied.h"
 #include "server/query.h"
 #include "server/role.h"
 #include "server/session.h"
+
+/*
+ * Has the extension been updated?  Until then this library works with the tables of release 0.1.0.
+ */
+bool
+RegistryIsCurrent(void)
+{
+	return OidIsValid(get_relname_relid("contract_ddl", get_namespace_oid("reconcile", false)));
+}
 
 static RoleSwitch
 BecomeRegistryOwner(void)
@@ -121,17 +129,21 @@ RegistryRun(const char *sql, const char *const *arguments, int count)
 }
 
 /*
- * The part of the dump's query for the deployments and the applied expressions, if their tables
+ * The part of the dump's query for the tables that release 0.1.0 lacks, if they
  * exist.  It gives relations and columns by name, because OIDs and column numbers do not survive a
  * dump.
  */
 static const char *
-AppliedEntriesSql(void)
+LaterEntriesSql(void)
 {
-	return !AppliedCanBeKept()
+	return !RegistryIsCurrent()
 			   ? ""
 			   : " UNION ALL "
 				 "SELECT 'deployment', owner, to_jsonb(t) FROM reconcile.deployment_log t"
+				 " UNION ALL "
+				 "SELECT 'ddl', owner, to_jsonb(t) FROM reconcile.contract_ddl t"
+				 " UNION ALL "
+				 "SELECT 'run', owner, to_jsonb(t) FROM reconcile.contract_runs t"
 				 " UNION ALL "
 				 "SELECT 'applied', pg_get_userbyid(c.relowner), jsonb_build_object('relation', "
 				 "t.relation::text, 'column', a.attname, 'expression', t.expression) "
@@ -163,7 +175,7 @@ RegistryDump(ReturnSetInfo *result)
 				 ") entries (kind, owner, entry) "
 				 "WHERE reconcile.acts_for(%s, owner) "
 				 "OR has_table_privilege(%s::name, 'reconcile.contract_versions', 'SELECT')",
-				 AppliedEntriesSql(), caller, caller);
+				 LaterEntriesSql(), caller, caller);
 
 	QueryInto(linitial(QueryRewrite(QueryAnalyze(sql))), sql, result);
 	RoleRestore(saved);

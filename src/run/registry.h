@@ -22,5 +22,6 @@ extern void RegistryDump(ReturnSetInfo *result);
 extern char *RegistryJson(Jsonb *value);
 extern char *RegistryText(const ResultRow *row, int column);
 extern Jsonb *RegistryJsonb(const ResultRow *row, int column);
+extern bool RegistryIsCurrent(void);
 
 #endif /* RECONCILE_REGISTRY_H */

@@ -482,8 +482,8 @@ BlueprintMake(void)
 Blueprint *
 BlueprintRead(Jsonb *document)
 {
-	static const char *const keys[] = {LIST_KEYS,	"complete", "policies",
-									   "unmanaged", "$schema",	NULL};
+	static const char *const keys[] = {LIST_KEYS, "complete", "policies", "unmanaged",
+									   "enforce", "$schema",  NULL};
 	Blueprint *blueprint = BlueprintMake();
 	const Place *top = Keep((Place){.value = JsonRoot(document)});
 
@@ -498,7 +498,7 @@ BlueprintRead(Jsonb *document)
 		if (strcmp(at.key, "complete") == 0)
 			ReadComplete(blueprint, &at);
 		else if (strcmp(at.key, "policies") == 0 || strcmp(at.key, "unmanaged") == 0 ||
-				 at.key[0] == '$')
+				 strcmp(at.key, "enforce") == 0 || at.key[0] == '$')
 			DocumentReadKey(blueprint->shared, &at);
 	}
 	for (EntryKind kind = 0; kind < ENTRY_OTHER; kind++)

@@ -64,7 +64,7 @@ typedef struct Blueprint
 	List *keys;	   /* those of its lists that are present, such as "views" */
 	bool complete; /* a key that is absent stands for none, unless it is one of the next */
 	List *ignored;
-	Schema *shared; /* has "policies" and "unmanaged" */
+	Schema *shared; /* has "policies", "unmanaged" and "enforce" */
 } Blueprint;
 
 extern const char *EntryListKey(EntryKind kind);

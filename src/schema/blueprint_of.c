@@ -16,7 +16,6 @@
 
 #include "compat.h"
 #include "schema/blueprint_of.h"
-#include "schema/blueprint_write.h"
 #include "schema/catalog_blueprint.h"
 #include "schema/catalog_objects.h"
 #include "schema/relative.h"
@@ -113,7 +112,7 @@ AddObject(Blueprint *blueprint, const ObjectAddress *object, const char *relativ
 }
 
 /* The blueprint of the schemas with these names or, if all is set, of the users' whole database. */
-Jsonb *
+Blueprint *
 BlueprintOf(List *names, bool all, bool relative)
 {
 	Blueprint *blueprint = BlueprintMake();
@@ -139,5 +138,5 @@ BlueprintOf(List *names, bool all, bool relative)
 	StringsSort(unheld);
 	foreach_ptr(char, description, unheld)
 		ereport(NOTICE, errmsg("the blueprint does not hold %s", description));
-	return BlueprintWrite(blueprint);
+	return blueprint;
 }

@@ -10,6 +10,6 @@
 #include "schema/blueprint.h"
 
 extern Entry *BlueprintEntryOf(const ObjectAddress *object);
-extern Jsonb *BlueprintOf(List *names, bool all, bool relative);
+extern Blueprint *BlueprintOf(List *names, bool all, bool relative);
 
 #endif /* RECONCILE_BLUEPRINT_OF_H */

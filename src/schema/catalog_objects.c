@@ -110,10 +110,18 @@ CatalogContents(Oid namespace)
 	return objects;
 }
 
-/* Is it this extension, or one that every database has?  No blueprint manages those. */
+/*
+ * Is it this extension, its watcher, or an extension that every database has?  No blueprint manages
+ * those.
+ */
 bool
 CatalogIsOurs(const ObjectAddress *object)
 {
+	if (object->classId == EventTriggerRelationId)
+		return list_member_oid(
+			CatalogsOwnFunctions("note_ddl"),
+			((Form_pg_event_trigger) GETSTRUCT(CatalogsRow(object->classId, object->objectId)))
+				->evtfoid);
 	return object->classId == ExtensionRelationId &&
 		   (object->objectId < FirstNormalObjectId ||
 			strcmp(CatalogsBareName(object->classId, object->objectId), "reconcile") == 0);

@@ -16,6 +16,7 @@
 #include "compat.h"
 #include "schema/document_read.h"
 #include "schema/fittings_document.h"
+#include "schema/terms.h"
 #include "schema/type_string.h"
 #include "server/errors.h"
 #include "server/json.h"
@@ -41,13 +42,16 @@ enum
 	TABLE_PARTITIONS,
 	TABLE_SCHEMA,
 	TABLE_NULL_IF,
+	TABLE_CHECKS,
+	TABLE_ON_ERROR,
+	TABLE_ENFORCE,
 	TABLE_FITTINGS /* the first of the FittingKeys */
 };
 static const char *const tableKeys[] = {"fields",		  "columns",	 "primaryKey",	"indexes",
 										"constraints",	  "partitionBy", "description", "policies",
 										"caseSensitive",  "keepShape",	 "unmanaged",	"version",
 										"highestFieldId", "name",		 "partitions",	"$schema",
-										"nullIf",		  FITTING_KEYS,	 NULL};
+										"nullIf",		  TERM_KEYS,	 FITTING_KEYS,	NULL};
 
 #define NUM_TABLE_KEYS (TABLE_FITTINGS + NUM_FITTING_KEYS)
 
@@ -535,6 +539,11 @@ ReadTableKey(Schema *schema, int key, const Place *at)
 		case TABLE_NULL_IF:
 			schema->nullIf = ReadScalars(at);
 			break;
+		case TABLE_CHECKS:
+		case TABLE_ON_ERROR:
+		case TABLE_ENFORCE:
+			TermsRead(&schema->terms, at);
+			break;
 		case TABLE_SCHEMA:
 			/* It tells an editor where to find the JSON Schema of documents. */
 			PlaceString(at);
@@ -578,6 +587,11 @@ DocumentReadAt(const Place *place, bool inBlueprint)
 		Place at = MEMBER_PLACE(place, member);
 		int key = PlaceKey(&at, keys);
 
+		if (inBlueprint && (key == TABLE_ON_ERROR || key == TABLE_ENFORCE))
+			PlaceError(&at, psprintf("a table of a blueprint cannot have \"%s\"", at.key),
+					   key == TABLE_ENFORCE
+						   ? "Put it at the top of the blueprint, or register the table alone."
+						   : "Register the table alone, with its source.");
 		if (key < NUM_TABLE_KEYS)
 			ReadTableKey(schema, key, &at);
 	}

@@ -17,6 +17,7 @@
 #include "schema/document_read.h"
 #include "schema/document_write.h"
 #include "schema/fittings_document.h"
+#include "schema/terms.h"
 
 static void WriteField(JsonBuilder *json, const Field *field);
 
@@ -235,6 +236,7 @@ DocumentWriteParts(JsonBuilder *json, const Schema *schema)
 		JsonAddString(json, "description", schema->description);
 	if (schema->policiesJson != NULL)
 		JsonAddJsonb(json, "policies", schema->policiesJson);
+	TermsWrite(json, &schema->terms);
 	if (schema->caseSensitive)
 		JsonAddBool(json, "caseSensitive", true);
 	if (schema->keepShape)

@@ -227,6 +227,22 @@ typedef struct Fittings
 	List *parents; /* their names, as in SQL */
 } Fittings;
 
+/* A condition on a table's rows. */
+typedef struct DataCheck
+{
+	char *name;
+	char *sql;
+	bool overall; /* it is about all rows together, and not about each */
+} DataCheck;
+
+/* The keys that only a contract acts on. */
+typedef struct Terms
+{
+	List *checks;
+	OnError onError;
+	bool enforce;
+} Terms;
+
 typedef struct Schema
 {
 	Jsonb *document; /* the document that it was read from, if any */
@@ -248,6 +264,7 @@ typedef struct Schema
 	List *nullIf;		 /* binding adds these to the fields */
 	Jsonb *policiesJson; /* as written */
 	Policies policies;
+	Terms terms;
 	int version;
 	int highestFieldId;
 

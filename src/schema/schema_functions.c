@@ -13,6 +13,7 @@
 #include "schema/applied.h"
 #include "schema/bind.h"
 #include "schema/blueprint_of.h"
+#include "schema/blueprint_write.h"
 #include "schema/catalog.h"
 #include "schema/catalog_columns.h"
 #include "schema/document_write.h"
@@ -58,8 +59,8 @@ reconcile_schema_of_query(PG_FUNCTION_ARGS)
 Datum
 reconcile_blueprint_of(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_JSONB_P(BlueprintOf(CallTexts(fcinfo, 0, "schemas"), PG_ARGISNULL(0),
-								  CallBool(fcinfo, 1, "relative")));
+	PG_RETURN_JSONB_P(BlueprintWrite(BlueprintOf(CallTexts(fcinfo, 0, "schemas"), PG_ARGISNULL(0),
+												 CallBool(fcinfo, 1, "relative"))));
 }
 
 static SqlType

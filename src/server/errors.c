@@ -103,6 +103,17 @@ ErrorBlamesValue(const ErrorData *error, bool insideFunction)
 }
 
 /*
+ * Was this statement really cancelled, or did it time out?  A foreign server or a user's
+ * code can raise the same SQLSTATE, and that must not stop the work on other contracts.
+ */
+bool
+ErrorIsCancel(const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
+		   StringsSame(error->funcname, "ProcessInterrupts");
+}
+
+/*
  * Throw an error from ErrorTake again.  If it blames the input, the place goes before its
  * message, and it gets the hint unless it has one.  The hint may be NULL.
  */

@@ -38,4 +38,6 @@ extern ErrorData *ErrorCatchInput(ErrorsCallback callback, void *arg);
 		PG_END_TRY();                                        \
 	} while (0)
 
+extern bool ErrorIsCancel(const ErrorData *error);
+
 #endif /* RECONCILE_ERRORS_H */

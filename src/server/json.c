@@ -243,3 +243,14 @@ JsonOfStrings(List *strings)
 	JsonAddStrings(&json, NULL, strings);
 	return JsonFinish(&json);
 }
+
+/* The elements of an array, as C strings. */
+List *
+JsonStrings(const JsonbValue *array)
+{
+	List *strings = NIL;
+
+	foreach_ptr(JsonMember, element, JsonMembers(array))
+		strings = lappend(strings, JsonText(&element->value));
+	return strings;
+}

@@ -45,5 +45,6 @@ extern Jsonb *JsonOfString(const char *string);
 extern Jsonb *JsonOfBool(bool value);
 extern Jsonb *JsonOfStrings(List *strings);
 extern Jsonb *JsonOfText(const char *text);
+extern List *JsonStrings(const JsonbValue *array);
 
 #endif /* RECONCILE_JSON_H */

@@ -26,6 +26,7 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "server/author.h"
 #include "server/errors.h"
 #include "server/query.h"
 #include "server/session.h"
@@ -287,7 +288,7 @@ QueryRunAt(const char *sql, Snapshot snapshot)
 void
 QueryRunCommands(const char *sql)
 {
-	QueryRunAt(sql, InvalidSnapshot);
+	AS_AUTHOR(AUTHOR_MIGRATION, QueryRunAt(sql, InvalidSnapshot));
 }
 
 /*
@@ -313,7 +314,8 @@ QueryRunUtility(Node *statement, const char *sql, ProcessUtilityContext context)
 	planned->commandType = CMD_UTILITY;
 	planned->utilityStmt = statement;
 	planned->stmt_location = -1;
-	ProcessUtility(planned, sql, true, context, NULL, NULL, None_Receiver, NULL);
+	AS_AUTHOR(AUTHOR_MIGRATION,
+			  ProcessUtility(planned, sql, true, context, NULL, NULL, None_Receiver, NULL));
 }
 
 /*

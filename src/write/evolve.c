@@ -22,6 +22,7 @@
 #include "schema/catalog.h"
 #include "schema/catalog_columns.h"
 #include "schema/document_write.h"
+#include "server/author.h"
 #include "server/errors.h"
 #include "types/common.h"
 #include "write/evolve.h"
@@ -207,7 +208,7 @@ Migrate(const NamedRelation *target, Schema *schema, const MigrationOptions *opt
 	MigrationRequest migration = {target->sql, schema, *options};
 	List *changes = NIL;
 
-	MigrationApply(&migration);
+	AS_AUTHOR(AUTHOR_FEED, MigrationApply(&migration));
 	foreach_ptr(Step, step, BatchesSteps(migration.batches))
 		foreach_ptr(char, reason,
 					step->reasons != NIL ? step->reasons

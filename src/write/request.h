@@ -35,6 +35,8 @@ typedef struct WriteRequest
 	OutputMode mode;
 	Jsonb *partition; /* partition and requested may be NULL */
 	Jsonb *requested;
+	Jsonb *
+		filter; /* a part of the partition, outside which rows are left out and are no error; or NULL */
 	bool evolve;
 	bool governs; /* set by build: the document is the target's contract */
 	RowArguments arguments;

@@ -230,6 +230,11 @@ PrepareRows(Write *write, const Feed *feed, Tally *tally)
 	if (write->request->load != NULL && write->request->load->latestBy != NULL)
 		write->latest = FindLatest(write, projection, feed->policies.names);
 	write->rows = GoodRowsSql(write, feed, projection, tally);
+	if (write->request->filter != NULL)
+		write->rows = psprintf(
+			"SELECT * FROM (%s) source WHERE %s", write->rows,
+			WritePartitionCondition(
+				WritePartition(write->table, write->request->filter, write->dateOrder), "source"));
 }
 
 /*

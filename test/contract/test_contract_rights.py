@@ -78,7 +78,8 @@ def test_the_registry_is_closed_whatever_the_default_privileges(new_database, bo
     granted = ("SELECT relname FROM pg_class WHERE relnamespace = 'reconcile'::regnamespace"
                " AND relkind IN ('r', 'v') AND has_table_privilege('bob', oid, '{}') ORDER BY 1")
     assert column(conn, granted.format("INSERT, UPDATE, DELETE, TRUNCATE, TRIGGER")) == []
-    readable = sorted([*VIEWS, "contract_dump", "deployments", "online_migrations"])
+    readable = sorted([*VIEWS, "contract_dump", "deployments", "online_migrations",
+                       "changes", "builds"])
     assert column(conn, granted.format("SELECT")) == readable
 
 

@@ -1,0 +1,93 @@
+/*
+ * ddl_log.c
+ *		Recording who has changed what a contract covers, and telling of it.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "tcop/pquery.h"
+#include "utils/builtins.h"
+
+#include "compat.h"
+#include "contract/ddl_log.h"
+#include "run/registry.h"
+#include "server/strings.h"
+
+#define MAX_STATEMENT_BYTES 10000
+
+/* How much of the log monitor's message has for one contract. */
+#define MAX_TOLD_CHANGES 3
+#define MAX_TOLD_CHARACTERS 200
+
+/*
+ * The statement that the client is running, or NULL.  "direct" says whether that is the command
+ * itself.  A block or a call that runs it may hold more, which is not for everyone to see.
+ */
+static char *
+ClientStatement(const Node *command, bool *direct)
+{
+	Portal portal = ActivePortal;
+	const PlannedStmt *statement =
+		portal != NULL && portal->stmts != NIL ? linitial(portal->stmts) : NULL;
+	const char *text;
+	int length;
+
+	*direct = statement != NULL && statement->utilityStmt != NULL &&
+			  nodeTag(statement->utilityStmt) == nodeTag(command);
+	if (statement == NULL)
+		return NULL;
+	text = portal->sourceText + Max(statement->stmt_location, 0);
+	length = statement->stmt_len > 0 ? statement->stmt_len : (int) strlen(text);
+	return pnstrdup(text, pg_mbcliplen(text, length, MAX_STATEMENT_BYTES));
+}
+
+/*
+ * Record a command.  One statement of the client gets one row for each contract and role, however
+ * many commands it runs.
+ */
+void
+DdlLogAdd(const ContractName *name, const char *owner, const EventTriggerData *event)
+{
+	bool direct;
+	const char *statement = ClientStatement(event->parsetree, &direct);
+
+	RegistryRun(
+		"INSERT INTO reconcile.contract_ddl "
+		"SELECT $2, $3, $4, clock_timestamp(), $1, $5, $6, btrim($7, E' \\t\\r\\n'), $8::boolean "
+		"WHERE NOT EXISTS (SELECT FROM reconcile.contract_ddl "
+		"WHERE (schema_name, table_name, changed_by) = ($2::name, $3::name, $1) "
+		"AND changed_at >= statement_timestamp() AND statement IS NOT DISTINCT FROM btrim($7, E' \\t\\r\\n')) "
+		"ON CONFLICT DO NOTHING",
+		REGISTRY_ARGUMENTS(name->schema, name->table, owner,
+						   GetUserNameFromId(GetAuthenticatedUserId(), false),
+						   GetCommandTagName(event->tag), statement, direct ? "true" : "false"));
+}
+
+/*
+ * Words about the last changes since the contract's version was registered, newest first; NULL if
+ * there are none.
+ */
+char *
+DdlLogTell(const Contract *contract)
+{
+	List *changes = NIL;
+
+	if (!RegistryIsCurrent())
+		return NULL;
+	foreach_ptr(
+		ResultRow, row,
+		RegistryRun(
+			"SELECT format('changed by %I at %s: %s', changed_by, date_trunc('second', changed_at), "
+			"coalesce(CASE WHEN direct OR reconcile.acts_for($1, login) THEN "
+			"left(regexp_replace(statement, '\\s+', ' ', 'g'), " CppAsString2(
+				MAX_TOLD_CHARACTERS) ") END, command)) "
+									 "FROM reconcile.contract_ddl JOIN reconcile.contract_versions USING (schema_name, table_name, owner) "
+									 "WHERE (schema_name, table_name, version) = ($2::name, $3::name, $4::integer) "
+									 "AND changed_at > registered_at ORDER BY changed_at DESC LIMIT " CppAsString2(
+										 MAX_TOLD_CHANGES),
+			REGISTRY_ARGUMENTS(contract->name.schema, contract->name.table,
+							   psprintf("%d", contract->version))))
+		changes = lappend(changes, RegistryText(row, 0));
+	return changes != NIL ? StringsJoin(changes, "\n  ") : NULL;
+}

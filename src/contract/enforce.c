@@ -1,0 +1,95 @@
+/*
+ * enforce.c
+ *		Failing a transaction that would leave a contract with "enforce" drifted.
+ *
+ * The check comes just before the commit.  So a transaction may pass through any shape, and may
+ * register the new one before or after its DDL.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "commands/extension.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "compat.h"
+#include "contract/enforce.h"
+#include "contract/store.h"
+#include "contract/verify.h"
+#include "server/json.h"
+
+typedef struct Suspect
+{
+	ContractName name;
+	SubTransactionId subtransaction;
+} Suspect;
+
+/* The contracts that this transaction's DDL has touched, in the order of their subtransactions. */
+static List *suspects = NIL;
+
+static void
+RequireShape(const ContractName *name)
+{
+	const Contract *contract = StoreFindAnyones(name);
+	const JsonbValue *enforce = contract != NULL ? ContractKey(contract, "enforce") : NULL;
+	Verification verification;
+
+	if (enforce == NULL || enforce->type != jbvBool || !enforce->val.boolean)
+		return;
+	verification = VerifyContract(contract, false);
+	if (!verification.passed)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("the transaction would leave the enforced contract of %s with the status \"%s\"",
+				   name->sql, verification.status),
+			verification.problem != NULL ? errdetail("%s", verification.problem) : 0,
+			errhint("To accept the change, call reconcile.%s in the same transaction.",
+					ContractIsBlueprint(contract) ? "register_all" : "register"));
+}
+
+static void
+OnTransaction(XactEvent event, void *arg)
+{
+	List *touched = suspects;
+
+	suspects = NIL;
+	if (touched == NIL || (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) ||
+		!OidIsValid(get_extension_oid("reconcile", true)))
+		return;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	foreach_ptr(Suspect, suspect, touched)
+		RequireShape(&suspect->name);
+	PopActiveSnapshot();
+}
+
+static void
+OnSubtransaction(SubXactEvent event, SubTransactionId own, SubTransactionId parent, void *arg)
+{
+	while (event == SUBXACT_EVENT_ABORT_SUB && suspects != NIL &&
+		   ((Suspect *) llast(suspects))->subtransaction >= own)
+		suspects = list_delete_last(suspects);
+}
+
+/* Have the contract checked when this transaction commits. */
+void
+EnforceAtCommit(const ContractName *name)
+{
+	static bool registered = false;
+	MemoryContext previous;
+	Suspect *suspect;
+
+	if (!registered)
+	{
+		RegisterXactCallback(OnTransaction, NULL);
+		RegisterSubXactCallback(OnSubtransaction, NULL);
+		registered = true;
+	}
+	foreach_ptr(Suspect, known, suspects)
+		if (strcmp(known->name.sql, name->sql) == 0)
+			return;
+	previous = MemoryContextSwitchTo(TopTransactionContext);
+	suspect = palloc(sizeof(Suspect));
+	*suspect = (Suspect){ContractNameMake(name->schema, name->table), GetCurrentSubTransactionId()};
+	suspects = lappend(suspects, suspect);
+	MemoryContextSwitchTo(previous);
+}
