@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "datatype/timestamp.h"
 #include "mb/pg_wchar.h"
 
 #include "compat.h"
@@ -18,8 +17,11 @@
 #include "formats/export.h"
 #include "formats/import.h"
 #include "formats/primitive.h"
+#include "types/text_format.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+#define CONNECT_NAME "connect.name"
 
 #define DURATION_SIZE 12
 #define UUID_SIZE 16
@@ -30,7 +32,7 @@ static const Spelling spellings[] = {
 
 /*
  * An attribute, such as "logicalType": "date", that makes a more exact type of the Avro type
- * "base".  Export takes the first entry with the OID that it is writing.
+ * "base".  Import takes the first entry that fits, so a logical type wins over a Connect name.
  */
 typedef struct Refinement
 {
@@ -38,27 +40,43 @@ typedef struct Refinement
 	const char *value;
 	const char *base;
 	Oid oid;
-	int64 unitsPerSecond; /* of a date or time */
-	int size;			  /* of a fixed */
+	char *epoch; /* the "format" that reads the numbers of a date or time */
+	int size;	 /* of a fixed */
 } Refinement;
 
 static const Refinement refinements[] = {
-	{"logicalType", "date", "int", DATEOID, 1},
-	{"logicalType", "time-micros", "long", TIMEOID, USECS_PER_SEC},
-	{"logicalType", "time-millis", "int", TIMEOID, 1000},
-	{"logicalType", "timestamp-micros", "long", TIMESTAMPTZOID, USECS_PER_SEC},
-	{"logicalType", "timestamp-millis", "long", TIMESTAMPTZOID, 1000},
-	{"logicalType", "timestamp-nanos", "long", TIMESTAMPTZOID, USECS_PER_SEC * 1000},
-	{"logicalType", "local-timestamp-micros", "long", TIMESTAMPOID, USECS_PER_SEC},
-	{"logicalType", "local-timestamp-millis", "long", TIMESTAMPOID, 1000},
-	{"logicalType", "local-timestamp-nanos", "long", TIMESTAMPOID, USECS_PER_SEC * 1000},
+	{"logicalType", "date", "int", DATEOID, "epoch_days"},
+	{"logicalType", "time-micros", "long", TIMEOID, "epoch_micros"},
+	{"logicalType", "time-millis", "int", TIMEOID, "epoch_millis"},
+	{"logicalType", "timestamp-micros", "long", TIMESTAMPTZOID, "epoch_micros"},
+	{"logicalType", "timestamp-millis", "long", TIMESTAMPTZOID, "epoch_millis"},
+	{"logicalType", "timestamp-nanos", "long", TIMESTAMPTZOID, "epoch_nanos"},
+	{"logicalType", "local-timestamp-micros", "long", TIMESTAMPOID, "epoch_micros"},
+	{"logicalType", "local-timestamp-millis", "long", TIMESTAMPOID, "epoch_millis"},
+	{"logicalType", "local-timestamp-nanos", "long", TIMESTAMPOID, "epoch_nanos"},
 	{"logicalType", "uuid", "string", UUIDOID},
 	{"logicalType", "uuid", "fixed", UUIDOID, .size = UUID_SIZE},
 	{"logicalType", "duration", "fixed", INTERVALOID, .size = DURATION_SIZE},
 	{"logicalType", "big-decimal", "bytes", NUMERICOID},
-	/* These are not in the specification: Kafka Connect's, and BigQuery's. */
-	{"connect.type", "int16", "int", INT2OID},
+	/* These are not in the specification: BigQuery's, Kafka Connect's and Debezium's. */
 	{"sqlType", "JSON", "string", JSONBOID},
+	{"connect.type", "int16", "int", INT2OID},
+	{CONNECT_NAME, "org.apache.kafka.connect.data.Date", "int", DATEOID, "epoch_days"},
+	{CONNECT_NAME, "org.apache.kafka.connect.data.Time", "int", TIMEOID, "epoch_millis"},
+	{CONNECT_NAME, "org.apache.kafka.connect.data.Timestamp", "long", TIMESTAMPTZOID,
+	 "epoch_millis"},
+	{CONNECT_NAME, "io.debezium.time.Date", "int", DATEOID, "epoch_days"},
+	{CONNECT_NAME, "io.debezium.time.Time", "int", TIMEOID, "epoch_millis"},
+	{CONNECT_NAME, "io.debezium.time.MicroTime", "long", TIMEOID, "epoch_micros"},
+	{CONNECT_NAME, "io.debezium.time.NanoTime", "long", TIMEOID, "epoch_nanos"},
+	{CONNECT_NAME, "io.debezium.time.Timestamp", "long", TIMESTAMPOID, "epoch_millis"},
+	{CONNECT_NAME, "io.debezium.time.MicroTimestamp", "long", TIMESTAMPOID, "epoch_micros"},
+	{CONNECT_NAME, "io.debezium.time.NanoTimestamp", "long", TIMESTAMPOID, "epoch_nanos"},
+	{CONNECT_NAME, "io.debezium.time.IsoDate", "string", DATEOID},
+	{CONNECT_NAME, "io.debezium.time.IsoTime", "string", TIMEOID},
+	{CONNECT_NAME, "io.debezium.time.IsoTimestamp", "string", TIMESTAMPOID},
+	{CONNECT_NAME, "io.debezium.time.ZonedTime", "string", TIMETZOID},
+	{CONNECT_NAME, "io.debezium.time.ZonedTimestamp", "string", TIMESTAMPTZOID},
 	{NULL}};
 
 /* A record, enum or fixed that has been defined, and the namespace that applies inside it. */
@@ -74,10 +92,17 @@ typedef struct AvroReader
 	StringMap *named;	   /* from full names to NamedTypes */
 	const char *namespace; /* of the record that is being read */
 
-	/* These describe the primitive that was read last, so that its default can be decoded. */
+	/* These describe the primitive that was read last, for its field's default and format. */
 	const Refinement *refinement;
 	bool binary;
 } AvroReader;
+
+/* The walk's state during an export. */
+typedef struct AvroWriter
+{
+	int named;			/* how many named types it has written */
+	const Field *field; /* the nearest one around the type that is being written */
+} AvroWriter;
 
 static DataType *ReadType(Walk *walk, Tree *type, bool *nullable);
 static Tree *WriteType(Walk *walk, const DataType *type);
@@ -96,6 +121,14 @@ IsNull(Tree *type)
 									 : TreeHas(type, "type", "null");
 }
 
+/* The nanoseconds in one unit of a date or time; zero for another type, or for NULL. */
+static int64
+UnitOf(const Refinement *refinement)
+{
+	return refinement != NULL && refinement->epoch != NULL ? TextFormatEpochUnit(refinement->epoch)
+														   : 0;
+}
+
 /*
  * Convert a default from Avro's encoding to the JSON of defaults.h, or return NULL.  This must
  * follow the reading of the field's type, which leaves the encoding in the reader.
@@ -103,25 +136,46 @@ IsNull(Tree *type)
 static Tree *
 DecodeDefault(const AvroReader *reader, const DataType *type, Tree *value)
 {
-	int64 units = reader->refinement != NULL ? reader->refinement->unitsPerSecond : 0;
+	int64 unit = UnitOf(reader->refinement);
 	Oid oid = DefaultTypeOid(type);
 
 	if (type->kind != TYPE_PRIMITIVE)
 		return DefaultIsPlain(type, value) ? value : NULL;
 	if (oid == JSONBOID)
 		return reader->refinement == NULL ? value : NULL;
-	if (units == 0 && !reader->binary)
+	if (unit == 0 && !reader->binary)
 		return value;
-	return AvroValueRead(SqlTypeResolve(type->name), units, value);
+	return AvroValueRead(SqlTypeResolve(type->name), unit, value);
+}
+
+/*
+ * Give a field the format of the primitive that its type ends in.  An array's elements are read by
+ * their field's format, a record's fields have their own, and a map can have none.
+ */
+static void
+SetEpoch(Walk *walk, Field *field, const Refinement *refinement)
+{
+	const DataType *last = field->type;
+
+	while (last->element != NULL)
+		last = last->element;
+	if (last->kind != TYPE_PRIMITIVE || UnitOf(refinement) == 0)
+		return;
+	if (last == TypeInnermost(field->type))
+		field->format = list_make1(refinement->epoch);
+	else
+		WalkNote(walk, "a map takes no format, so its dates and times cannot be read from numbers");
 }
 
 static void
 ReadField(Walk *walk, Tree *source, Field *field)
 {
+	AvroReader *reader = walk->state;
 	Tree *value = TreeGet(source, "default");
 
 	ImportId(walk, field, TreeGet(source, "field-id"));
 	ImportType(walk, source, field, ReadType, false);
+	SetEpoch(walk, field, reader->refinement);
 	field->description = ImportDescription(walk, source, "doc");
 	field->renamedFrom = WalkTexts(walk, source, "aliases");
 	if (TreeGet(source, "logicalType") != NULL)
@@ -129,7 +183,7 @@ ReadField(Walk *walk, Tree *source, Field *field)
 	if (value == NULL)
 		return;
 	DefaultSpend(walk, value);
-	value = DecodeDefault(walk->state, field->type, value);
+	value = DecodeDefault(reader, field->type, value);
 	if (value == NULL)
 		DefaultLose(walk);
 	DefaultImport(walk, field, value);
@@ -291,7 +345,7 @@ ReadRefined(Walk *walk, Tree *type, const char *base)
 			!TreeHas(type, entry->key, entry->value))
 			continue;
 		reader->refinement = entry;
-		if (entry->unitsPerSecond > USECS_PER_SEC)
+		if (UnitOf(entry) == 1)
 			WalkNote(walk, NOTE_NANOSECONDS);
 
 		/* This is how Iceberg marks a timestamp without a zone. */
@@ -428,11 +482,12 @@ static Tree *
 WriteNamed(Walk *walk, const char *kind)
 {
 	Tree *result = TreeObject("type", kind);
-	int *count = walk->state;
+	AvroWriter *writer = walk->state;
 
 	TreeAddString(result, "name",
-				  walk->path == NIL ? "Row"
-									: psprintf("%s_%d", MakeName(llast(walk->path)), ++*count));
+				  walk->path == NIL
+					  ? "Row"
+					  : psprintf("%s_%d", MakeName(llast(walk->path)), ++writer->named));
 	return result;
 }
 
@@ -447,6 +502,29 @@ WriteUnion(Tree *type, bool nullFirst)
 	return branches;
 }
 
+/*
+ * Return how to write a primitive in this field: in the unit of the field's format if there is
+ * such an entry, or else by the type's first.  A Connect name serves only for a unit, since other
+ * readers do not know it.  Return NULL if the type has no entry.
+ */
+static const Refinement *
+ChooseRefinement(const Field *field, SqlType type)
+{
+	int64 unit = field->format != NIL ? TextFormatEpochUnit(linitial(field->format)) : 0;
+	const Refinement *first = NULL;
+
+	for (const Refinement *entry = refinements; entry->key != NULL; entry++)
+	{
+		if (entry->oid != (type.oid == JSONOID ? JSONBOID : type.oid))
+			continue;
+		if (unit != 0 && UnitOf(entry) == unit)
+			return entry;
+		if (first == NULL && strcmp(entry->key, CONNECT_NAME) != 0)
+			first = entry;
+	}
+	return first;
+}
+
 /* Return a field's default in Avro's encoding, or NULL if it has none that Avro can hold. */
 static Tree *
 WriteDefault(const Field *field)
@@ -459,18 +537,21 @@ WriteDefault(const Field *field)
 		return DefaultFits(field, value) ? value : NULL;
 	if (field->type->kind != TYPE_PRIMITIVE || value->text == NULL)
 		return NULL;
-	return AvroValueWrite(field->type->sql, value);
+	return AvroValueWrite(field->type->sql, UnitOf(ChooseRefinement(field, field->type->sql)),
+						  value);
 }
 
 static Tree *
 WriteField(Walk *walk, const Field *field)
 {
 	Tree *result = TreeObject("name", field->name);
-	Tree *type = WriteType(walk, field->type);
+	Tree *type;
 	Tree *value = WriteDefault(field);
 	bool nullable = field->nullable == NULLABLE_YES;
 	List *aliases = NIL;
 
+	((AvroWriter *) walk->state)->field = field;
+	type = WriteType(walk, field->type);
 	if (ExportAsNull(field))
 		type = TreeString("null");
 	else if (nullable)
@@ -518,6 +599,7 @@ WriteEnum(Walk *walk, Oid oid)
 static Tree *
 WritePrimitive(Walk *walk, SqlType type)
 {
+	const Refinement *entry = ChooseRefinement(((AvroWriter *) walk->state)->field, type);
 	Tree *result;
 	int precision;
 	int scale;
@@ -532,10 +614,8 @@ WritePrimitive(Walk *walk, SqlType type)
 	}
 	if (type.oid == INTERVALOID)
 		WalkNote(walk, "Avro's duration holds no microseconds and nothing negative");
-	for (const Refinement *entry = refinements; entry->key != NULL; entry++)
+	if (entry != NULL)
 	{
-		if (entry->oid != (type.oid == JSONOID ? JSONBOID : type.oid))
-			continue;
 		result = entry->size > 0 ? WriteNamed(walk, entry->base) : TreeObject("type", entry->base);
 		if (entry->size > 0)
 			TreeAddInteger(result, "size", entry->size);
@@ -566,8 +646,7 @@ WriteType(Walk *walk, const DataType *type)
 static Tree *
 Write(Walk *walk, const Schema *schema)
 {
-	/* During an export, the walk's state counts the named types, for WriteNamed. */
-	walk->state = palloc0(sizeof(int));
+	walk->state = palloc0(sizeof(AvroWriter));
 	return WriteRecord(walk, schema->fields, schema->description);
 }
 

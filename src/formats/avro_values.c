@@ -25,6 +25,7 @@
 
 #define EPOCH_DAYS (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE)
 #define EPOCH_MICROSECONDS (EPOCH_DAYS * USECS_PER_DAY)
+#define NANOS_PER_MICRO 1000
 
 /* Enough bytes for a decimal of any precision that can be declared, with its sign. */
 #define DECIMAL_BYTES (NUMERIC_MAX_PRECISION / 2)
@@ -114,7 +115,7 @@ WriteDecimal(const char *text)
 
 /* Convert a count of days (for a date) or of units to ISO 8601; NULL if it is out of range. */
 static Tree *
-ReadTemporal(Oid oid, int64 unitsPerSecond, int64 count)
+ReadTemporal(Oid oid, int64 unit, int64 count)
 {
 	int64 micros;
 
@@ -123,9 +124,9 @@ ReadTemporal(Oid oid, int64 unitsPerSecond, int64 count)
 					   IS_VALID_DATE(count - EPOCH_DAYS)
 				   ? TreeString(DefaultPrintTemporal(oid, DateADTGetDatum(count - EPOCH_DAYS)))
 				   : NULL;
-	if (unitsPerSecond > USECS_PER_SEC)
-		micros = count / (unitsPerSecond / USECS_PER_SEC);
-	else if (pg_mul_s64_overflow(count, USECS_PER_SEC / unitsPerSecond, &micros))
+	if (unit == 1)
+		micros = count / NANOS_PER_MICRO;
+	else if (pg_mul_s64_overflow(count, unit / NANOS_PER_MICRO, &micros))
 		return NULL;
 	if (oid == TIMEOID ? micros < 0 || micros > USECS_PER_DAY
 					   : pg_sub_s64_overflow(micros, EPOCH_MICROSECONDS, &micros) ||
@@ -135,11 +136,11 @@ ReadTemporal(Oid oid, int64 unitsPerSecond, int64 count)
 }
 
 /*
- * Decode the default of a date, time, timestamp, decimal, bytea or fixed uuid. unitsPerSecond
- * is zero unless the type is a date, time or timestamp.
+ * Decode the default of a date, time, timestamp, decimal, bytea or fixed uuid.  The unit is in
+ * nanoseconds, and is zero unless the type is a date, time or timestamp.
  */
 Tree *
-AvroValueRead(SqlType type, int64 unitsPerSecond, const Tree *value)
+AvroValueRead(SqlType type, int64 unit, const Tree *value)
 {
 	StringInfo bytes = value->kind == TREE_STRING ? ReadBytes(value) : NULL;
 	int64 count;
@@ -147,8 +148,8 @@ AvroValueRead(SqlType type, int64 unitsPerSecond, const Tree *value)
 	int scale;
 	char *hex;
 
-	if (unitsPerSecond != 0)
-		return TreeInteger(value, &count) ? ReadTemporal(type.oid, unitsPerSecond, count) : NULL;
+	if (unit != 0)
+		return TreeInteger(value, &count) ? ReadTemporal(type.oid, unit, count) : NULL;
 	if (bytes != NULL && SqlTypeNumericDigits(type, &precision, &scale))
 		return ReadDecimal(bytes, scale);
 	if (bytes == NULL || (type.oid != BYTEAOID && type.oid != UUIDOID))
@@ -171,9 +172,21 @@ WriteCount(int64 count)
 	return TreeMake(TREE_NUMBER, psprintf(INT64_FORMAT, count));
 }
 
-/* Encode a default from DefaultExport.  Times are in microseconds, as avro.c declares them. */
+/* Write microseconds as a count of units, or return NULL if no long holds that exactly. */
+static Tree *
+WriteMicroseconds(int64 micros, int64 unit)
+{
+	int64 nanos;
+
+	if (unit == 1)
+		return pg_mul_s64_overflow(micros, NANOS_PER_MICRO, &nanos) ? NULL : WriteCount(nanos);
+	unit /= NANOS_PER_MICRO;
+	return micros % unit == 0 ? WriteCount(micros / unit) : NULL;
+}
+
+/* Encode a default from DefaultExport.  The unit is as for AvroValueRead. */
 Tree *
-AvroValueWrite(SqlType type, const Tree *value)
+AvroValueWrite(SqlType type, int64 unit, const Tree *value)
 {
 	bytea *bytes;
 
@@ -182,14 +195,15 @@ AvroValueWrite(SqlType type, const Tree *value)
 		case DATEOID:
 			return WriteCount(DatumGetDateADT(Input(date_in, value)) + EPOCH_DAYS);
 		case TIMEOID:
-			return WriteCount(DatumGetTimeADT(Input(time_in, value)));
+			return WriteMicroseconds(DatumGetTimeADT(Input(time_in, value)), unit);
 		case TIMESTAMPOID:
 		case TIMESTAMPTZOID:
 			/*
 			 * timestamp_in ignores the offset, which is right because an instant is printed in
 			 * UTC.
 			 */
-			return WriteCount(DatumGetTimestamp(Input(timestamp_in, value)) + EPOCH_MICROSECONDS);
+			return WriteMicroseconds(
+				DatumGetTimestamp(Input(timestamp_in, value)) + EPOCH_MICROSECONDS, unit);
 		case BYTEAOID:
 			bytes = DatumGetByteaPP(Input(byteain, value));
 			return WriteBytes((uint8 *) VARDATA_ANY(bytes), (int) VARSIZE_ANY_EXHDR(bytes));

@@ -8,7 +8,7 @@
 #include "formats/tree.h"
 #include "types/sqltype.h"
 
-extern Tree *AvroValueRead(SqlType type, int64 unitsPerSecond, const Tree *value);
-extern Tree *AvroValueWrite(SqlType type, const Tree *value);
+extern Tree *AvroValueRead(SqlType type, int64 unit, const Tree *value);
+extern Tree *AvroValueWrite(SqlType type, int64 unit, const Tree *value);
 
 #endif /* RECONCILE_AVRO_VALUES_H */

@@ -112,6 +112,14 @@ LosesMetadata(Jsonb *original, Jsonb *exported)
 		   (exported == NULL || compareJsonbContainers(&original->root, &exported->root) != 0);
 }
 
+/* An export holds at most one format: the unit of an epoch, whose name may be in any case. */
+static bool
+LosesFormat(List *original, List *exported)
+{
+	return original != NIL && (list_length(original) != list_length(exported) ||
+							   pg_strcasecmp(linitial(original), linitial(exported)) != 0);
+}
+
 /* Compare what two fields say besides their types.  "Keys" are those of a field's document. */
 static void
 CompareKeys(Walk *walk, const Field *original, const Field *exported)
@@ -125,6 +133,7 @@ CompareKeys(Walk *walk, const Field *original, const Field *exported)
 	NoteIf(walk, original->onlyNull && !exported->onlyNull, "\"onlyNull\"");
 	NoteIf(walk, original->computeSql != NULL, "\"compute\"");
 	NoteIf(walk, original->backfillSql != NULL, "\"backfill\"");
+	NoteIf(walk, original->rescue, "\"rescue\"");
 	NoteIf(walk, original->collation != NULL, "a collation");
 	NoteIf(walk, original->generatedSql != NULL, "a generation expression");
 	NoteIf(walk,
@@ -135,7 +144,7 @@ CompareKeys(Walk *walk, const Field *original, const Field *exported)
 		   "a former name");
 	NoteIf(walk,
 		   original->usingSql != NULL || original->from != NIL || original->nullIf != NIL ||
-			   original->format != NULL,
+			   LosesFormat(original->format, exported->format),
 		   "a conversion (using, from, nullIf, format)");
 	NoteIf(walk, original->id != NO_ID && original->id != exported->id, "a field id");
 	NoteIf(walk, LosesMetadata(original->metadata, exported->metadata), "metadata");
