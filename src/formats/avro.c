@@ -426,6 +426,14 @@ RecognizesFile(Tree *source)
 																		   : source);
 }
 
+/* BigQuery's list of fields may end with a "record" too. */
+static bool
+Detects(Tree *source)
+{
+	return RecognizesFile(source) &&
+		   !(source->kind == TREE_ARRAY && BigQueryFormat.recognizes(source));
+}
+
 static Schema *
 Read(Walk *walk, Tree *source)
 {
@@ -650,4 +658,4 @@ Write(Walk *walk, const Schema *schema)
 	return WriteRecord(walk, schema->fields, schema->description);
 }
 
-const Format AvroFormat = {"avro", RecognizesFile, Read, Write};
+const Format AvroFormat = {"avro", Detects, Read, Write};

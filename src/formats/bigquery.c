@@ -113,6 +113,9 @@ ReadType(Walk *walk, Tree *source)
 
 	if (HasWord(source, "type", "RECORD") || HasWord(source, "type", "STRUCT"))
 		return TypeMakeStruct(ImportFields(walk, source, ReadField));
+	if (WalkArray(walk, source, "fields") != NIL)
+		WalkError(walk, "it has fields, but is no RECORD",
+				  "Change its type, or remove \"fields\".");
 	if (HasWord(source, "type", "NUMERIC") || HasWord(source, "type", "DECIMAL"))
 		return ReadDecimal(walk, source, false);
 	if (HasWord(source, "type", "BIGNUMERIC") || HasWord(source, "type", "BIGDECIMAL"))
@@ -191,6 +194,22 @@ HasMembers(Tree *object, const char *key)
 static void
 ReadField(Walk *walk, Tree *source, Field *field)
 {
+	static const char *const keys[] = {"name",
+									   "type",
+									   "mode",
+									   "fields",
+									   "description",
+									   "defaultValueExpression",
+									   "maxLength",
+									   "precision",
+									   "scale",
+									   "roundingMode",
+									   "rangeElementType",
+									   "timestampPrecision",
+									   "collation",
+									   "policyTags",
+									   "dataPolicies",
+									   NULL};
 	char *mode = ImportDescription(walk, source, "mode");
 	bool required = HasWord(source, "mode", "REQUIRED");
 	bool repeated = HasWord(source, "mode", "REPEATED");
@@ -198,6 +217,7 @@ ReadField(Walk *walk, Tree *source, Field *field)
 	if (mode != NULL && !required && !repeated && !HasWord(source, "mode", "NULLABLE"))
 		WalkError(walk, psprintf("unknown mode \"%s\"", mode),
 				  "Use NULLABLE, REQUIRED or REPEATED.");
+	ImportNoteOtherKeys(walk, source, keys);
 	field->nullable = required ? NULLABLE_NO : NULLABLE_YES;
 	field->type = ReadType(walk, source);
 	if (repeated)

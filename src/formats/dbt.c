@@ -248,6 +248,18 @@ StructOf(const Field *field)
 	return type->kind == TYPE_STRUCT ? type : NULL;
 }
 
+/* Let a field that is no struct have listed fields only if it is JSON, which holds any. */
+static void
+CheckHoldsFields(Walk *walk, const Field *field)
+{
+	static const char *const types[] = {"json", "jsonb", "json[]", "jsonb[]", NULL};
+
+	if (!ImportIsAmong(TypeInnermost(field->type)->name, types))
+		WalkError(walk, "it has nested fields, but another type",
+				  "Give it the \"data_type\" struct or array, or none.");
+	WalkNote(walk, "the fields that are listed for a JSON column are left out");
+}
+
 /* Return the field that is called "path" and ends with "name".  Add it to the list if it is new. */
 static Field *
 EnterField(Walk *walk, List **siblings, char *path, char *name)
@@ -270,7 +282,8 @@ EnterField(Walk *walk, List **siblings, char *path, char *name)
 
 /*
  * Step into the field that a column's entry names, and return it.  Unless it is quoted, a name
- * such as a.b is a nested field, and the structs around it need no entries of their own.
+ * such as a.b is a nested field, and the structs around it need no entries of their own.  Return
+ * NULL if it lies inside a JSON column.
  */
 static Field *
 EnterColumn(Walk *walk, Schema *schema, Tree *source, char *written)
@@ -282,23 +295,42 @@ EnterColumn(Walk *walk, Schema *schema, Tree *source, char *written)
 
 	for (char *dot; !quoted && (dot = strchr(name, '.')) != NULL; name = dot + 1)
 	{
-		DataType *outer = StructOf(
-			EnterField(walk, siblings, pnstrdup(path, dot - path), pnstrdup(name, dot - name)));
+		Field *outer =
+			EnterField(walk, siblings, pnstrdup(path, dot - path), pnstrdup(name, dot - name));
 
-		if (outer == NULL)
-			WalkError(walk, psprintf("it has the field \"%s\", but another type", dot + 1),
-					  "Give it the \"data_type\" struct or array, or none.");
-		siblings = &outer->fields;
+		if (StructOf(outer) == NULL)
+		{
+			CheckHoldsFields(walk, outer);
+			return NULL;
+		}
+		siblings = &StructOf(outer)->fields;
 	}
 	return EnterField(walk, siblings, path, name);
+}
+
+/* A column's "meta" may stand beside its "config" and inside it, which wins. */
+static void
+ReadMeta(Walk *walk, Tree *source, Field *field)
+{
+	Tree *owners[] = {source, WalkGet(walk, source, "config", TREE_OBJECT)};
+	Tree both = {TREE_OBJECT};
+
+	/* In jsonb the last of two equal keys wins. */
+	for (int i = 0; i < (int) lengthof(owners); i++)
+	{
+		Tree *meta = WalkGet(walk, owners[i], "meta", TREE_OBJECT);
+
+		both.members = list_concat(both.members, meta != NULL ? meta->members : NIL);
+	}
+	ImportMetadata(walk, field, &both, IsAny);
 }
 
 static void
 ReadColumn(Walk *walk, Schema *schema, Tree *source, Field *field)
 {
-	Tree *config = WalkGet(walk, source, "config", TREE_OBJECT);
-	Tree *meta =
-		WalkGet(walk, TreeGet(config, "meta") != NULL ? config : source, "meta", TREE_OBJECT);
+	static const char *const keys[] = {"name", "quote",	 "data_type", "description", "constraints",
+									   "meta", "config", "tests",	  "data_tests",	 NULL};
+	bool hasFields = field->type->fields != NIL;
 	char *type = ImportDescription(walk, source, "data_type");
 
 	if (type != NULL && DbtIsTemplate(type))
@@ -306,17 +338,16 @@ ReadColumn(Walk *walk, Schema *schema, Tree *source, Field *field)
 		WalkNote(walk, "a data_type that needs Jinja is left out");
 		type = NULL;
 	}
-	if (!IsContainer(type) && field->type->fields != NIL)
-		WalkError(walk, "it has nested fields, but another type",
-				  "Give it the \"data_type\" struct or array, or none.");
 	if (!IsContainer(type))
 		field->type = DbtReadType(walk, type);
 	else if (type != NULL && pg_strcasecmp(type, "array") == 0)
 		field->type = TypeMakeArray(field->type);
+	if (hasFields && StructOf(field) == NULL)
+		CheckHoldsFields(walk, field);
 	field->onlyNull = type == NULL;
 	field->description = ReadDescription(walk, source);
-	if (meta != NULL)
-		ImportMetadata(walk, field, meta, IsAny);
+	ReadMeta(walk, source, field);
+	ImportNoteOtherKeys(walk, source, keys);
 	DbtReadConstraints(walk, schema, source, field);
 	NoteTests(walk, source);
 }
@@ -352,6 +383,7 @@ ReadColumns(Walk *walk, Schema *schema, List *columns)
 	foreach_ptr(Tree, source, columns)
 	{
 		char *name = ReadText(walk, source, "name");
+		Field *field;
 
 		WalkVisit(walk, source);
 		if (DbtIsTemplate(name))
@@ -360,7 +392,9 @@ ReadColumns(Walk *walk, Schema *schema, List *columns)
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
 					errmsg("%s: two columns are named \"%s\"", WalkPlace(walk), name),
 					errhint("Rename or remove one of the two."));
-		ReadColumn(walk, schema, source, EnterColumn(walk, schema, source, name));
+		field = EnterColumn(walk, schema, source, name);
+		if (field != NULL)
+			ReadColumn(walk, schema, source, field);
 		while (walk->path != NIL)
 			WalkLeave(walk);
 	}
@@ -386,10 +420,13 @@ Read(Walk *walk, Tree *source)
 	DbtReadIndexes(walk, schema, ConfigOf(table, "indexes"));
 	NoteTests(walk, table.model);
 	NoteTests(walk, table.version);
-	if (TreeGet(ConfigOf(table, "partition_by"), "partition_by") != NULL)
+	if (TreeGet(ConfigOf(table, "partition_by"), "partition_by") != NULL ||
+		TreeGet(TreeGet(table.model, "external"), "partitions") != NULL)
 		WalkNote(walk, NOTE_PARTITIONING);
 	if (TreeGet(ConfigOf(table, "grants"), "grants") != NULL)
 		WalkNote(walk, "grants are left out");
+	if (TreeHas(ConfigOf(table, "unlogged"), "unlogged", "true"))
+		WalkNote(walk, "unlogged is left out");
 	if (TreeGet(ConfigOf(table, "column_types"), "column_types") != NULL)
 		WalkNote(walk, "a seed's column_types are left out; only data_type counts");
 	return schema;

@@ -14,15 +14,17 @@
 #include "formats/dbt_constraints.h"
 #include "formats/import.h"
 #include "schema/definition.h"
+#include "schema/names.h"
 #include "server/errors.h"
 
 #define NOTE_TEMPLATE "a constraint that needs Jinja is left out"
+#define NOTE_EXPRESSION "the expression of a key or of not_null is left out"
 
 /* Does the text hold Jinja, which only dbt can render? */
 bool
 DbtIsTemplate(const char *text)
 {
-	return strstr(text, "{{") != NULL || strstr(text, "{%") != NULL;
+	return strstr(text, "{{") != NULL || strstr(text, "{%") != NULL || strstr(text, "{#") != NULL;
 }
 
 /* dbt pastes a column's name into SQL, so some files put SQL's quotes into the name. */
@@ -101,7 +103,7 @@ ReadReference(Walk *walk, Tree *source, const char *expression)
 	if (to == NULL)
 		return expression;
 	if (expression != NULL)
-		WalkNote(walk, "the expression of a key or of not_null is left out");
+		WalkNote(walk, NOTE_EXPRESSION);
 	table = ReadTarget(walk, to);
 	foreach_ptr(char, column, WalkTexts(walk, source, "to_columns"))
 		columns = lappend(columns, unconstify(char *, FoldedSql(column)));
@@ -120,13 +122,19 @@ AddDefinition(Walk *walk, Schema *schema, ObjectKind kind, char *definition)
 	return object;
 }
 
+/* As in the other constraints, a name may differ from its column's in case. */
 static void
-SetNotNull(Walk *walk, List *columns)
+SetNotNull(Walk *walk, Schema *schema, List *columns)
 {
 	foreach_ptr(char, name, columns)
 	{
 		Field *field = StringMapGet(walk->state, name);
 
+		if (field == NULL)
+		{
+			WalkSpend(walk, (Size) list_length(schema->fields) * NAMEDATALEN);
+			field = FieldIndexFind(FieldIndexCreate(schema->fields, false), name);
+		}
 		if (field == NULL)
 			WalkError(walk, psprintf("not_null names \"%s\", which is not a column", name), NULL);
 		field->nullable = NULLABLE_NO;
@@ -165,13 +173,13 @@ ReadConstraint(Walk *walk, Schema *schema, Tree *source, const char *type, List 
 		return NULL;
 	}
 	if (expression != NULL)
-		WalkNote(walk, "the expression of a key or of not_null is left out");
+		WalkNote(walk, NOTE_EXPRESSION);
 	if (strcmp(type, "unique") == 0)
 		return AddDefinition(walk, schema, OBJECT_KIND_CONSTRAINT,
 							 psprintf("UNIQUE (%s)", StringsQuoteNames(columns)));
 	if (strcmp(type, "not_null") == 0)
 	{
-		SetNotNull(walk, columns);
+		SetNotNull(walk, schema, columns);
 		return NULL;
 	}
 	if (schema->managesObjects[OBJECT_KIND_PRIMARY_KEY])
@@ -198,6 +206,8 @@ DbtReadConstraints(Walk *walk, Schema *schema, Tree *owner, Field *column)
 		if (strcmp(type, "custom") != 0 && !StringsContain(known, type))
 			WalkError(walk, psprintf("unknown constraint type \"%s\"", type),
 					  psprintf("Use %s or custom.", StringsJoin(known, ", ")));
+		if (strcmp(type, "not_null") == 0 && TreeGet(source, "name") != NULL)
+			WalkNote(walk, "the name of a not_null constraint is left out");
 		if (strcmp(type, "custom") == 0)
 			WalkNote(walk, "a custom constraint is left out");
 		else if (column != NULL && strcmp(type, "not_null") == 0 &&

@@ -23,20 +23,12 @@
 #define BEFORE_PATH "invalid schema document at "
 
 /* The keys that take true or false, and those that take a number or may.  All others take text. */
-static const char *const flagKeys[] = {"absent",	   "caseSensitive", "complete",	 "cycle",
-									   "enabled",	   "grantable",		"keepShape", "lateBinding",
-									   "materialized", "nullable",		"onlyNull",	 "rowSecurity",
-									   "unique",	   "unlogged",		"virtual",	 NULL};
+static const char *const flagKeys[] = {
+	"absent",	   "caseSensitive", "complete",		"cycle",	"enabled",	"grantable",
+	"keepShape",   "lateBinding",	"materialized", "nullable", "onlyNull", "rescue",
+	"rowSecurity", "unique",		"unlogged",		"virtual",	NULL};
 static const char *const numberKeys[] = {SEQUENCE_KEYS, "id", "version", "highestFieldId", NULL};
 static const char *const scalarKeys[] = {"default", "from", "nullIf", "options", "policies", NULL};
-
-static bool
-IsAmong(const char *key, const char *const *keys)
-{
-	while (*keys != NULL && !StringsSame(key, *keys))
-		keys++;
-	return *keys != NULL;
-}
 
 /* A document in JSON needs no import, and its bare fields might be another format's. */
 static bool
@@ -110,16 +102,16 @@ Settle(Walk *walk, Tree *tree, const char *key)
 
 	/* The keys of these objects are the user's, so the object's own key decides. */
 	if (StringsSame(outer, "renamedLabels") || StringsSame(outer, "complete") ||
-		IsAmong(outer, scalarKeys))
+		ImportIsAmong(outer, scalarKeys))
 		key = outer;
-	if (TreeIsSpelledNull(tree) && IsAmong(key, textKeys))
+	if (TreeIsSpelledNull(tree) && ImportIsAmong(key, textKeys))
 		WalkError(walk, psprintf("\"%s\" is null", key), NULL_HINT);
 	if (StringsSame(key, "metadata"))
 		return;
-	if (IsAmong(key, flagKeys))
+	if (ImportIsAmong(key, flagKeys))
 		TreeSettle(tree, TREE_BOOLEAN);
-	else if (tree->plain != NULL && !IsAmong(key, numberKeys) &&
-			 !(IsAmong(key, scalarKeys) && SurvivesAsLiteral(tree->plain)))
+	else if (tree->plain != NULL && !ImportIsAmong(key, numberKeys) &&
+			 !(ImportIsAmong(key, scalarKeys) && SurvivesAsLiteral(tree->plain)))
 		TreeSettle(tree, TREE_STRING);
 	foreach_ptr(Tree, member, tree->members)
 		Settle(walk, member, member->key != NULL ? member->key : key);

@@ -67,7 +67,7 @@ IsRelation(Tree *source)
 	static const char *const keys[] = {"schema", "partitions", "table", "view", "location", "sql"};
 
 	if (!TreeIs(TreeGet(source, "kind"), TREE_STRING) || TreeGet(source, "$schema") != NULL ||
-		TreeGet(source, "type") != NULL)
+		TreeGet(source, "type") != NULL || TreeHas(source, "kind", "bigquery#table"))
 		return false;
 	for (int i = 0; i < (int) lengthof(keys); i++)
 		if (TreeGet(source, keys[i]) != NULL)
@@ -142,8 +142,12 @@ WithType(Tree *source)
 static void
 ReadField(Walk *walk, Tree *source, Field *field)
 {
+	static const char *const keys[] = {"name",	  "type",		 "nullable", "description",
+									   "default", "size",		 "format",	 "collation",
+									   "charset", "granularity", NULL};
 	Tree *value = TreeGet(source, "default");
 
+	ImportNoteOtherKeys(walk, source, keys);
 	if (TreeSpellsNull(source, "default"))
 		WalkNote(walk, NOTE_SPELLED_NULL);
 	ImportType(walk, WithType(source), field, ReadType, ReadFlag(walk, source, "nullable"));

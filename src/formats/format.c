@@ -65,13 +65,34 @@ LooksLikeDocument(Tree *source)
 	return TreeGet(source, "fields") != NULL || TreeGet(source, "columns") != NULL;
 }
 
+/*
+ * Bare fields in YAML are taken for a document.  But STRING in capitals is how BigQuery and Flowman
+ * are written, and there INTEGER, FLOAT or TIMESTAMP are other types.
+ */
+static void
+RefuseForeignFields(Tree *source)
+{
+	Tree *fields = source->kind == TREE_ARRAY ? source : TreeGet(source, "fields");
+
+	foreach_ptr(Tree, field, fields != NULL ? fields->members : NIL)
+		if (TreeHas(field, "type", "STRING"))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("the fields of the source could be those of several formats"),
+					errhint("Pass format => 'bigquery', 'flowman' or 'document'."));
+}
+
 /* Return the first format that recognizes the source, or raise an error. */
 const Format *
 FormatDetect(Tree *source)
 {
 	for (int i = 0; i < (int) lengthof(formats); i++)
-		if (formats[i]->recognizes(source))
-			return formats[i];
+	{
+		if (!formats[i]->recognizes(source))
+			continue;
+		if (formats[i] == &DocumentFormat)
+			RefuseForeignFields(source);
+		return formats[i];
+	}
 	if (LooksLikeDocument(source))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("the source looks like a schema document, which needs no import"),

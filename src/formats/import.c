@@ -127,6 +127,24 @@ ImportType(Walk *walk, Tree *source, Field *field, TypeReader read, bool nullabl
 	field->nullable = nullable || field->onlyNull ? NULLABLE_YES : NULLABLE_NO;
 }
 
+/* Is the key, which may be NULL, in this array?  The array ends with NULL. */
+bool
+ImportIsAmong(const char *key, const char *const *keys)
+{
+	while (*keys != NULL && !StringsSame(key, *keys))
+		keys++;
+	return *keys != NULL;
+}
+
+/* Note the keys of a field that its reader does not know.  People write these files, and misspell. */
+void
+ImportNoteOtherKeys(Walk *walk, Tree *source, const char *const *known)
+{
+	foreach_ptr(Tree, member, source->members)
+		if (member->kind != TREE_NULL && !ImportIsAmong(member->key, known))
+			WalkNoteAt(walk, member->key, "a key of a field is passed over");
+}
+
 /* Note that the source forbids null elements or values, which a document cannot say. */
 void
 ImportNoteRequired(Walk *walk)
@@ -326,6 +344,10 @@ ImportChoose(Walk *walk, List *names, const char *what)
 	if (matches == NIL)
 		WalkError(walk, psprintf("none of its %s is named \"%s\"", what, walk->choice),
 				  psprintf("Choose one of: %s.", StringsJoin(names, ", ")));
+	if (exact || (list_length(matches) == 2 && strcmp(linitial(matches), lsecond(matches)) == 0))
+		WalkError(walk,
+				  psprintf("several of its %s are named \"%s\"", what, (char *) linitial(matches)),
+				  "Pass only the part that defines the one to import.");
 	WalkError(walk, psprintf("it has several %s: %s", what, StringsJoin(matches, ", ")),
 			  CHOICE_HINT);
 }

@@ -29,6 +29,8 @@ extern List *ImportFields(Walk *walk, Tree *owner, FieldReader read);
 extern void ImportType(Walk *walk, Tree *source, Field *field, TypeReader read, bool nullable);
 extern DataType *ImportMember(Walk *walk, const char *step, Tree *type, TypeReader read,
 							  bool nullable);
+extern bool ImportIsAmong(const char *key, const char *const *keys);
+extern void ImportNoteOtherKeys(Walk *walk, Tree *source, const char *const *known);
 extern void ImportNoteRequired(Walk *walk);
 extern char *ImportDescription(Walk *walk, Tree *owner, const char *key);
 extern void ImportMetadata(Walk *walk, Field *field, Tree *owner,

@@ -35,8 +35,9 @@ IsOneOf(char character, const char *set)
 static bool
 LooksLikeSql(const char *text)
 {
-	static const char *const words[] = {"alter", "begin",  "comment", "create", "do",
-										"drop",	 "select", "set",	  "start"};
+	static const char *const words[] = {"alter",  "begin", "call",	"comment", "create",
+										"do",	  "drop",  "grant", "insert",  "revoke",
+										"select", "set",   "start"};
 	size_t length;
 
 	while (strncmp(text, "--", 2) == 0)
@@ -55,7 +56,7 @@ LooksLikeSql(const char *text)
 static bool
 LooksLikeYaml(const char *text)
 {
-	const char *end = text + strspn(text, WORD_CHARACTERS "$-.<");
+	const char *end = text + strcspn(text, ":{[\r\n");
 
 	if (IsOneOf(text[0], "#%&!") || strncmp(text, "---", 3) == 0 ||
 		(text[0] == '-' && IsOneOf(text[1], JSON_SPACE)))
@@ -117,8 +118,10 @@ ParsePart(const char *file, const char *start, const char *end)
 	Tree *tree;
 
 	SchemaCheckBytes(end - start);
-	AT_PLACE(PlaceOf(file, start), "Pass the whole contents of a JSON file, not its name.",
-			 tree = TreeParse(start, (int) (end - start)));
+	AT_PLACE(
+		PlaceOf(file, start),
+		"Pass the whole contents of the file, not its name. Put --- before YAML that starts with a bracket.",
+		tree = TreeParse(start, (int) (end - start)));
 	return tree;
 }
 

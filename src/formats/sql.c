@@ -23,12 +23,42 @@ Recognizes(Tree *source)
 	return source->kind == TREE_VERBATIM;
 }
 
-/* Return the position of the CREATE TABLE to import.  A partition is no table of its own. */
+static char *
+NameText(const RangeVar *name)
+{
+	return name->schemaname != NULL ? psprintf("%s.%s", name->schemaname, name->relname)
+									: name->relname;
+}
+
+/* Return the tables that the script attaches as partitions, as pg_dump does, by their NameText. */
+static StringMap *
+FindAttached(const Script *script)
+{
+	StringMap *attached = StringMapCreate(0);
+
+	foreach_ptr(Statement, statement, script->statements)
+	{
+		if (!IsA(statement->node, AlterTableStmt))
+			continue;
+		foreach_node(AlterTableCmd, command, ((AlterTableStmt *) statement->node)->cmds)
+			if (command->subtype == AT_AttachPartition)
+				StringMapAdd(attached, NameText(castNode(PartitionCmd, command->def)->name),
+							 command);
+	}
+	return attached;
+}
+
+/*
+ * Return the position of the CREATE TABLE to import.  A partition is no table of its own, unless
+ * it lists its columns and is named by the caller, or is all that the script has.
+ */
 static int
 ChooseTable(Walk *walk, const Script *script)
 {
+	StringMap *attached = FindAttached(script);
 	List *names = NIL;
 	List *positions = NIL;
+	List *unattached = NIL;
 
 	foreach_ptr(Statement, statement, script->statements)
 	{
@@ -36,17 +66,18 @@ ChooseTable(Walk *walk, const Script *script)
 
 		if (!IsA(create, CreateStmt) || create->partbound != NULL)
 			continue;
-		names = lappend(
-			names, create->relation->schemaname != NULL
-					   ? psprintf("%s.%s", create->relation->schemaname, create->relation->relname)
-					   : create->relation->relname);
+		names = lappend(names, NameText(create->relation));
 		positions = lappend_int(positions, foreach_current_index(statement));
+		if (StringMapGet(attached, llast(names)) == NULL)
+			unattached = lappend_int(unattached, foreach_current_index(statement));
 	}
 	walk->line = 0;
 	if (names == NIL)
 		WalkError(
 			walk, "it has no CREATE TABLE that lists its columns",
 			"Pass the statement, or the output of pg_dump -t. For a query, use schema_of_query.");
+	if (walk->choice == NULL && list_length(unattached) == 1)
+		return linitial_int(unattached);
 	return list_nth_int(positions, ImportChoose(walk, names, "tables"));
 }
 
@@ -55,12 +86,8 @@ static char *
 ReadPartitioning(const Script *script, const PartitionSpec *spec)
 {
 	int first = ScriptTokenAt(script, spec->location) + 2;
-	int end = ScriptFind(script, first, "(");
 
-	do
-		end = ScriptItemEnd(script, end + 1);
-	while (ScriptIs(script, end, ","));
-	return ScriptText(script, first, end + 1);
+	return ScriptText(script, first, ScriptListEnd(script, ScriptFind(script, first, "(")));
 }
 
 static void
@@ -147,7 +174,7 @@ ReadCommand(ScriptTable *table, const AlterTableCmd *command, int first, int end
 		case AT_SetOptions:
 		case AT_SetStorage:
 		case AT_SetCompression:
-			WalkNoteLine(table->walk, "a column's storage, compression or options are passed over");
+			WalkNoteLine(table->walk, NOTE_COLUMN_STORAGE);
 			break;
 		case AT_ClusterOn:
 		case AT_SetTableSpace:
@@ -172,10 +199,8 @@ static void
 ReadAlter(ScriptTable *table, const AlterTableStmt *alter)
 {
 	Script *script = table->script;
-	int first = ScriptNameEnd(script, alter->relation->location);
+	int first = ScriptRelationEnd(script, alter->relation);
 
-	/* The table may be written as ONLY (t) or t *. */
-	first += ScriptIs(script, first, ")") || ScriptIs(script, first, "*");
 	foreach_node(AlterTableCmd, command, alter->cmds)
 	{
 		int end = ScriptItemEnd(script, first);
@@ -190,7 +215,7 @@ ReadAlter(ScriptTable *table, const AlterTableStmt *alter)
 static bool
 IsInDocument(const ScriptTable *table, const RangeVar *name)
 {
-	return name != NULL && (TableNamesMatch(table->name, name) ||
+	return name != NULL && (TableIs(table, name) ||
 							(TableHasInSchema(table, name) &&
 							 (TablePart(table, OBJECT_INDEX, name->relname) != NULL ||
 							  TablePart(table, OBJECT_TABCONSTRAINT, name->relname) != NULL)));
@@ -204,6 +229,11 @@ Undoes(const ScriptTable *table, Node *node)
 
 	if (IsA(node, RenameStmt))
 		return IsInDocument(table, ((RenameStmt *) node)->relation);
+	if (IsA(node, AlterObjectSchemaStmt))
+		return IsInDocument(table, ((AlterObjectSchemaStmt *) node)->relation);
+	if (IsA(node, TransactionStmt))
+		return ((TransactionStmt *) node)->kind == TRANS_STMT_ROLLBACK ||
+			   ((TransactionStmt *) node)->kind == TRANS_STMT_ROLLBACK_TO;
 	if (IsA(node, AlterPolicyStmt))
 		return IsInDocument(table, ((AlterPolicyStmt *) node)->table);
 	if (!IsA(node, DropStmt))
@@ -230,17 +260,14 @@ ReadAddition(ScriptTable *table, const Statement *statement)
 	if (Undoes(table, node))
 		TableRefuse(psprintf("%s that changes what the script has made",
 							 GetCommandTagName(CreateCommandTag(node))));
-	if (IsA(node, AlterTableStmt) &&
-		TableNamesMatch(table->name, ((AlterTableStmt *) node)->relation))
+	if (IsA(node, AlterTableStmt) && TableIs(table, ((AlterTableStmt *) node)->relation))
 		ReadAlter(table, (AlterTableStmt *) node);
-	else if (IsA(node, IndexStmt) && TableNamesMatch(table->name, index->relation) &&
+	else if (IsA(node, IndexStmt) && TableIs(table, index->relation) &&
 			 !(index->if_not_exists && TablePart(table, OBJECT_INDEX, index->idxname) != NULL))
 		TableAddIndex(table, index, statement->end);
-	else if (IsA(node, CreateTrigStmt) &&
-			 TableNamesMatch(table->name, ((CreateTrigStmt *) node)->relation))
+	else if (IsA(node, CreateTrigStmt) && TableIs(table, ((CreateTrigStmt *) node)->relation))
 		TableAddTrigger(table, statement);
-	else if (IsA(node, CreatePolicyStmt) &&
-			 TableNamesMatch(table->name, ((CreatePolicyStmt *) node)->table))
+	else if (IsA(node, CreatePolicyStmt) && TableIs(table, ((CreatePolicyStmt *) node)->table))
 		TableAddPolicy(table, statement);
 	else
 		return false;
@@ -276,6 +303,14 @@ ReadStatements(ScriptTable *table, int position)
 
 	TablePointAt(table, create->first);
 	table->name = castNode(CreateStmt, create->node)->relation;
+	foreach_ptr(Statement, statement, statements)
+	{
+		CreateStmt *other = (CreateStmt *) statement->node;
+
+		if (statement != create && IsA(other, CreateStmt) &&
+			strcmp(other->relation->relname, table->name->relname) == 0)
+			table->namesakes = lappend(table->namesakes, other->relation);
+	}
 	ReadCreate(table, castNode(CreateStmt, create->node));
 	create->taken = true;
 	foreach_ptr(Statement, statement, later)
@@ -319,6 +354,8 @@ Read(Walk *walk, Tree *source)
 
 	AT_PLACE(WalkPlace(walk), "Correct the statement.", ReadStatements(&table, position));
 	walk->line = 0;
+	if (table.forcesRowSecurity && schema->fittings.rowSecurity == ROW_SECURITY_OFF)
+		WalkNote(walk, "FORCE ROW LEVEL SECURITY without ENABLE is passed over");
 	ImportCheckNames(walk, schema->fields);
 
 	/* As from schema_of, a kind of object that the table lacks is stated as none. */

@@ -40,12 +40,7 @@ ReadType(ScriptTable *table, const TypeName *name)
 
 	first = end = ScriptNameEnd(script, name->location);
 	if (name->typmods != NIL)
-	{
-		do
-			end = ScriptItemEnd(script, end + 1);
-		while (ScriptIs(script, end, ","));
-		end++;
-	}
+		end = ScriptListEnd(script, first);
 	type = TypeMakePrimitive(NameListToQuotedString(name->names));
 
 	/* Quotes keep a user's type named long or duration from meaning what it does in a document. */
@@ -253,7 +248,7 @@ TableAddColumn(ScriptTable *table, const ColumnDef *column)
 	if (column->collClause != NULL)
 		field->collation = ReadCollation(column->collClause);
 	if (column->compression != NULL || ColumnDefHasStorage(column) || column->fdwoptions != NIL)
-		WalkNoteLine(table->walk, "a column's storage, compression or options are passed over");
+		WalkNoteLine(table->walk, NOTE_COLUMN_STORAGE);
 	ReadColumnConstraints(table, field, column);
 }
 
@@ -262,11 +257,9 @@ void
 TableAddIndex(ScriptTable *table, const IndexStmt *index, int end)
 {
 	Script *script = table->script;
-	int first = ScriptNameEnd(script, index->relation->location);
+	int first = ScriptRelationEnd(script, index->relation);
 	TableObject *object;
 
-	/* The table may be written as ONLY (t) or t *. */
-	first += ScriptIs(script, first, ")") || ScriptIs(script, first, "*");
 	object =
 		ImportDefinition(table->walk, table->schema, OBJECT_KIND_INDEX,
 						 psprintf("%s%s", ScriptIs(script, first, "using") ? "" : "USING btree ",

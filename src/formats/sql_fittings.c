@@ -144,7 +144,7 @@ PartsOf(ScriptTable *table, const RangeVar *name)
 	Field *owner =
 		TableHasInSchema(table, name) ? StringMapGet(table->sequences, name->relname) : NULL;
 
-	if (TableNamesMatch(table->name, name))
+	if (TableIs(table, name))
 		return table->schema;
 	return owner != NULL ? TableSequenceParts(owner) : NULL;
 }

@@ -85,6 +85,16 @@ ScriptItemEnd(const Script *script, int token)
 	return Min(token, script->count);
 }
 
+/* Return the token after the list whose opening bracket is this token. */
+int
+ScriptListEnd(const Script *script, int token)
+{
+	do
+		token = ScriptItemEnd(script, token + 1);
+	while (ScriptIs(script, token, ","));
+	return token + 1;
+}
+
 /* Return the token after the name, qualified or not, that starts at a location. */
 int
 ScriptNameEnd(const Script *script, int location)
@@ -98,6 +108,15 @@ ScriptNameEnd(const Script *script, int location)
 		if (!ScriptIs(script, token + 1, "."))
 			return Min(token + 1, script->count);
 	}
+}
+
+/* Return the token after a statement's table, which may be written as ONLY (t) or t *. */
+int
+ScriptRelationEnd(const Script *script, const RangeVar *name)
+{
+	int end = ScriptNameEnd(script, name->location);
+
+	return end + (ScriptIs(script, end, ")") || ScriptIs(script, end, "*"));
 }
 
 /* Return the source from one token up to another, without the blanks and comments around it. */

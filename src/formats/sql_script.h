@@ -38,6 +38,8 @@ extern int ScriptTokenAt(const Script *script, int location);
 extern bool ScriptIs(const Script *script, int token, const char *word);
 extern int ScriptFind(const Script *script, int token, const char *word);
 extern int ScriptItemEnd(const Script *script, int token);
+extern int ScriptListEnd(const Script *script, int token);
+extern int ScriptRelationEnd(const Script *script, const RangeVar *name);
 extern int ScriptNameEnd(const Script *script, int location);
 extern char *ScriptText(const Script *script, int first, int end);
 

@@ -79,6 +79,8 @@ SetOptions(ScriptTable *table, Field *field, List *options)
 			SetType(field, PrimitiveBuiltin(defGetTypeName(option)));
 		else if (strcmp(option->defname, "owned_by") != 0)
 			WalkNoteLine(table->walk, "a sequence's RESTART, LOGGED or UNLOGGED is passed over");
+		else if (list_length(castNode(List, option->arg)) == 1)
+			WalkNoteLine(table->walk, "OWNED BY NONE is passed over");
 	}
 }
 

@@ -17,6 +17,13 @@ SchemasMatch(const char *a, const char *b)
 	return a == NULL || b == NULL || strcmp(a, b) == 0;
 }
 
+static bool
+SchemasSame(const RangeVar *a, const RangeVar *b)
+{
+	return (a->schemaname == NULL) == (b->schemaname == NULL) &&
+		   SchemasMatch(a->schemaname, b->schemaname);
+}
+
 /* Do two names mean one relation?  A script may give the schema in one statement only. */
 bool
 TableNamesMatch(const RangeVar *a, const RangeVar *b)
@@ -24,11 +31,38 @@ TableNamesMatch(const RangeVar *a, const RangeVar *b)
 	return strcmp(a->relname, b->relname) == 0 && SchemasMatch(a->schemaname, b->schemaname);
 }
 
+/*
+ * Does the name mean the table?  Not if another table of the script is written so.  If it could
+ * mean either, only the search_path would tell, and that is an error.
+ */
+bool
+TableIs(const ScriptTable *table, const RangeVar *name)
+{
+	bool ambiguous = false;
+
+	if (!TableNamesMatch(table->name, name))
+		return false;
+	if (SchemasSame(table->name, name))
+		return true;
+	foreach_node(RangeVar, other, table->namesakes)
+	{
+		WalkSpend(table->walk, 0);
+		if (SchemasSame(other, name))
+			return false;
+		ambiguous |= TableNamesMatch(other, name);
+	}
+	if (ambiguous)
+		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
+				errmsg("\"%s\" could mean several tables of the script", name->relname),
+				errhint("Write its schema before it."));
+	return true;
+}
+
 /* Is this list of String nodes, which may be empty, the table's name? */
 bool
 TableIsNamed(const ScriptTable *table, List *name)
 {
-	return name != NIL && TableNamesMatch(table->name, makeRangeVarFromNameList(name));
+	return name != NIL && TableIs(table, makeRangeVarFromNameList(name));
 }
 
 /* Could the relation be one of the table's indexes or sequences, which are in its schema? */

@@ -9,11 +9,14 @@
 
 #include "formats/sql_script.h"
 
+#define NOTE_COLUMN_STORAGE "a column's storage, compression or options are passed over"
+
 typedef struct ScriptTable
 {
 	Walk *walk;
 	Script *script;
 	RangeVar *name;
+	List *namesakes; /* the RangeVars of the script's other tables with the same bare name */
 	Schema *schema;
 	StringMap *columns;		/* Fields by their names */
 	StringMap *sequences;	/* the Fields that own sequences, by the bare names of those */
@@ -23,6 +26,7 @@ typedef struct ScriptTable
 
 /* sql_table.c */
 extern bool TableNamesMatch(const RangeVar *a, const RangeVar *b);
+extern bool TableIs(const ScriptTable *table, const RangeVar *name);
 extern bool TableIsNamed(const ScriptTable *table, List *name);
 extern bool TableHasInSchema(const ScriptTable *table, const RangeVar *name);
 extern Field *TableColumn(const ScriptTable *table, const char *name);

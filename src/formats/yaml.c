@@ -300,6 +300,12 @@ ParseMapping(YamlParser *parser, Tree *object, int depth)
 		if (!TreeIsText(key))
 			Refuse("a key is a list or a mapping, or holds a zero byte",
 				   "Put quotes around a text that starts with \"{\" or \"[\", such as a template.");
+
+		/* Between braces, YAML ends a text at a comma, and takes the rest for a key. */
+		if (parser->library.state == YAML_PARSE_FLOW_MAPPING_EMPTY_VALUE_STATE)
+			Refuse(
+				psprintf("\"%s\" stands between braces without a key", name),
+				"Put quotes around a template, or a text with a comma such as \"numeric(12,2)\".");
 		if (merges ? merged != NULL : StringMapAdd(keys, name, key) != NULL)
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_JSON_OBJECT_KEY_VALUE),
 					errmsg("a mapping has the key \"%s\" twice", name),

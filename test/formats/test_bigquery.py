@@ -53,6 +53,14 @@ def test_table_resource(conn):
          "partitioning is left out"])
 
 
+def test_detection(conn):
+    fields = [field("r", "record", mode="NULLABLE", fields=[field("x", "string", Mode="REQUIRED")])]
+    for source in fields, {"kind": "bigquery#table", "schema": {"fields": fields}}:
+        document, notices = load_noting(conn, source)
+        assert types(types(document)["r"]) == {"x": "text"}
+        assert notices == ["a key of a field is passed over: r.x.Mode"]
+
+
 def test_defaults(conn):
     conn.execute("SET timezone = 'Pacific/Kiritimati'")
     document, notices = load_noting(conn, defaults(
@@ -74,6 +82,7 @@ REFUSED = {
     "mode": Refused([field("a", "STRING", mode="OPTIONAL")], "22023", 'at "a": unknown mode'),
     "type": Refused([field("a", "VARCHAR")], "22023", 'unknown type "VARCHAR"', "bigquery"),
     "record": Refused([field("a", "RECORD")], "22023", 'key "fields" is missing'),
+    "no record": Refused([field("a", "INT64", fields=[field("x", "DATE")])], "22023", "no RECORD"),
     "scale": Refused([field("a", "BIGNUMERIC", scale="2")], "22023", "a scale but no precision"),
 }
 

@@ -46,12 +46,13 @@ models:
       indexes: [{columns: [customer, id], unique: true}, {columns: [item], type: HASH}]
     constraints:
       - {type: check, name: apart, expression: "id <> item"}
-      - {type: not_null, columns: [item]}
+      - {type: not_null, columns: [ITEM]}
       - {type: foreign_key, columns: [item], to: "source('shop', 'items')", to_columns: [ID]}
     columns:
       - name: id
         data_type: int
-        meta: {owner: sales}
+        meta: {owner: nobody, pii: false}
+        config: {meta: {owner: sales}}
         constraints: [{type: primary_key}, {type: foreign_key, expression: shop.items (id)}]
       - name: customer
         data_type: int
@@ -71,7 +72,7 @@ models:
     assert (document["description"], document["constraints"][3]["name"]) == (
         "One row for each order", "apart")
     assert (document["fields"][0]["metadata"], document["fields"][3]["description"]) == (
-        {"owner": "sales"}, "no")
+        {"owner": "sales", "pii": False}, "no")
 
 
 def test_what_is_left_out(conn):
@@ -89,6 +90,26 @@ def test_what_is_left_out(conn):
         "a constraint that needs Jinja is left out: a",
         "data tests are not constraints, and are left out: a",
         "a column without a data_type becomes text, with onlyNull: a", "grants are left out"]
+
+
+def test_more_that_is_left_out(conn):
+    assert load_noting(conn, model(
+        {"name": "a", "data_type": "int", "description": "{# Later #}", "policy_tags": ["p"],
+         "constraints": [{"type": "not_null", "name": "given"}]},
+        config={"unlogged": True}, external={"partitions": [{"name": "day"}]}))[1] == [
+        "a description that needs Jinja is left out: a",
+        "a key of a field is passed over: a.policy_tags",
+        "the name of a not_null constraint is left out: a", "partitioning is left out",
+        "unlogged is left out"]
+
+
+def test_fields_of_a_json_column(conn):
+    for type in "struct<b int64>", "array<struct<b int64>>", "variant", "array<struct>":
+        columns = [{"name": "a", "data_type": type}, {"name": "a.b", "data_type": "int64"}]
+        for listed in columns, columns[::-1]:
+            document, notices = load_noting(conn, model(*listed))
+            assert types(document)["a"] in ["jsonb", "jsonb[]"]
+            assert notices[-1] == "the fields that are listed for a JSON column are left out: a"
 
 
 def test_a_missing_type_gives_way_in_a_merge(conn):

@@ -155,6 +155,30 @@ def test_choosing_a_table(conn):
     assert refusal(conn, script, name="t").message_primary.endswith("several tables: a.t, b.t")
 
 
+def test_a_table_is_told_from_its_namesake(conn):
+    script = """CREATE TABLE t (a int); CREATE TABLE s.t (b int);
+                ALTER TABLE t ADD c int; ALTER TABLE s.t ADD d int"""
+    assert list(types(load(conn, script, name="t"))) == ["a", "c"]
+    assert list(types(load(conn, script, name="s.t"))) == ["b", "d"]
+    error = refusal(conn, script.replace("CREATE TABLE t", "CREATE TABLE r.t"), name="s.t")
+    assert 'line 2: "t" could mean several tables' in error.message_primary
+
+
+def test_dump_with_partitions(db, conn):
+    conn.execute("""CREATE TABLE t (a int PRIMARY KEY) PARTITION BY LIST (a);
+                    CREATE TABLE p PARTITION OF t FOR VALUES IN (1)""")
+    assert load(conn, db.pg_dump())["partitionBy"] == "LIST (a)"
+    assert load(conn, db.pg_dump(), name="p")["name"] == "public.p"
+    assert load(conn, db.pg_dump("-t", "p"))["name"] == "public.p"
+
+
+def test_what_a_document_cannot_say(conn):
+    assert load_noting(conn, """GRANT USAGE ON SCHEMA s TO PUBLIC; CREATE TABLE t (a serial);
+        ALTER SEQUENCE t_a_seq OWNED BY NONE; ALTER TABLE t FORCE ROW LEVEL SECURITY""")[1] == [
+        "OWNED BY NONE is passed over: line 2", "GRANT is passed over: line 1",
+        "FORCE ROW LEVEL SECURITY without ENABLE is passed over"]
+
+
 T = "CREATE TABLE t (a int);\n"
 
 REFUSED = {
@@ -164,6 +188,9 @@ REFUSED = {
     "no table": Refused("CREATE TABLE t AS SELECT 1", "22023", "no CREATE TABLE"),
     "JSON": Refused("{}", "42601", "line 1: syntax error", "sql"),
     "two tables": Refused(T + "CREATE TABLE u ()", "22023", "several tables: t, u"),
+    "table twice": Refused(T + "DROP TABLE t;" + T, "22023", 'of its tables are named "t"'),
+    "ROLLBACK": Refused(T + "BEGIN; ALTER TABLE t ADD b int; ROLLBACK", "0A000", "ROLLBACK that"),
+    "SET SCHEMA": Refused(T + "ALTER TABLE t SET SCHEMA s", "0A000", "line 2: ALTER TABLE that"),
     "LIKE": Refused("CREATE TABLE t (LIKE u)", "0A000", "LIKE cannot be imported"),
     "INHERITS": Refused("CREATE TABLE t () INHERITS (u)", "0A000", "from a parent"),
     "DROP COLUMN": Refused(T + "ALTER TABLE t ADD b int,\nDROP a", "0A000", "line 3: ALTER TABLE"),

@@ -102,6 +102,17 @@ options: {fillfactor: 80, autovacuum_enabled: off}
               "metadata": {"pii": False, "n": [1, "no"]}}]}
 
 
+def test_every_flag_of_a_field_is_a_boolean(conn):
+    flags = dict.fromkeys(["nullable", "virtual", "rescue", "onlyNull"], False)
+    source = "- name: a\n  type: jsonb\n" + "".join(f"  {flag}: no\n" for flag in flags)
+    assert load(conn, source) == [{"name": "a", "type": "jsonb", **flags}]
+
+
+def test_a_misspelled_key_gets_a_notice(conn):
+    assert load_noting(conn, inline("{name: a, nulable: no}"))[1] == [
+        "a key of a field is passed over: a.nulable"]
+
+
 def test_blueprint_of_a_database_comes_back(conn):
     conn.execute("""
         CREATE TYPE answer AS ENUM ('yes', 'no', '1.10');
@@ -128,7 +139,8 @@ def test_ways_to_save_a_file(conn):
     expected = load(conn, RELATIONS, name="orders")
     for text in ["\ufeff" + RELATIONS.replace("\n", "\r\n"), f"%YAML 1.2\n---\n{RELATIONS}...\n",
                  f"--- # select\n{RELATIONS}---\n", RELATIONS.replace("kind: ", "kind:\t"),
-                 RELATIONS.replace("relations:", '"relations" :'), "\n# create\n" + RELATIONS]:
+                 RELATIONS.replace("relations:", '"relations" :'), "\n# create\n" + RELATIONS,
+                 "größe der Tabelle: {a: , b: 1}\n" + RELATIONS]:
         assert load(conn, text, name="orders") == expected, text
 
 
@@ -167,7 +179,13 @@ REFUSED = {
     "key twice": Refused("a: 1\nb: 2\n'a': 3", "22030", 'line 3: a mapping has the key "a" twice'),
     "two merges": Refused("<<: {}\n<<: {}", "22030", 'line 2: a mapping has the key "<<" twice'),
     "merge of a word": Refused("a: 1\n<<: [b]", "22P02", "line 2: the merge key"),
-    "template": Refused("a: {{ doc('x') }}", "22P02", "line 1: a key is a list or a mapping"),
+    "template": Refused("a: {{ doc('x') }}", "22P02", "stands between braces without a key"),
+    "list as a key": Refused("a: {[b]: c}", "22P02", "line 1: a key is a list or a mapping"),
+    "comma in a type": Refused("- {name: a, type: numeric(12,2)}", "22P02", 'line 1: "2)" stands'),
+    "comma in a text": Refused(inline("{name: a, description: Net, in euros }"), "22P02",
+                               'line 3: "in euros" stands'),
+    "whose fields": Refused("- {name: a, type: STRING}\n- {name: b, type: INTEGER}", "22023",
+                            "those of several formats"),
     "unknown alias": Refused("a: *b", "22P02", "*b has no anchor"),
     "cycle": Refused("a: &a\n  - *a", "22P02", "line 2: the alias *a stands inside"),
     "own tag": Refused("a: 1\nb: !include c.yml", "0A000", "line 2: the tag !include"),
@@ -193,6 +211,7 @@ REFUSED = {
 
 def test_refusals(conn):
     for_each(REFUSED, lambda case: case.check(conn))
+    assert "Put --- before YAML" in refusal(conn, "[{name: a, type: int}]").message_hint
 
 
 def test_other_encodings(db):
