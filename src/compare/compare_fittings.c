@@ -178,7 +178,10 @@ CompareOptions(Comparison *comparison)
 	bool toasts = comparison->actual == NULL || comparison->required ||
 				  OidIsValid(CatalogsClass(comparison->table->relid)->reltoastrelid);
 
-	AT_PLACE("invalid \"options\"", "Use the storage parameters of CREATE TABLE.",
+	AT_PLACE("invalid \"options\"",
+			 comparison->requested->relkind == RELKIND_VIEW
+				 ? "Use the options of CREATE VIEW, with values that it takes."
+				 : "Use the storage parameters of CREATE TABLE, with values that it takes.",
 			 CheckOptions(requested, comparison->requested->relkind));
 	foreach_node(DefElem, option, requested)
 	{

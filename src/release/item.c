@@ -215,7 +215,9 @@ ItemThrow(const Release *release, const ReleaseItem *item, ErrorData *error)
 	if (!HasPlace(item) || release->contractOptions != NIL)
 		ReThrowError(error);
 	ErrorThrowAt(error, psprintf("%s, at %s", ItemDescribe(item), PlacePath(item->entry->place)),
-				 "Correct that entry, or add what it names to the blueprint.");
+				 ErrorMissesObject(error) || error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN
+					 ? "Correct that entry, or add what it names to the blueprint."
+					 : "Correct that entry.");
 }
 
 /* Do work that reads the item's entry, and pass any error through ItemThrow. */

@@ -254,8 +254,8 @@ AttachmentSql(const Scope *scope, const Attachment *attachment, TextSource sourc
 {
 	char *sql;
 
-	AT_PLACE(psprintf("invalid %s \"%s\"", AttachmentKindName(attachment->kind), attachment->name),
-			 NULL, sql = Print(scope, attachment, source));
+	AT_TEXT(psprintf("invalid %s \"%s\"", AttachmentKindName(attachment->kind), attachment->name),
+			NULL, sql = Print(scope, attachment, source));
 	return sql;
 }
 

@@ -62,7 +62,10 @@ BindPrimitive(DataType *type, const char *path, Binder *binder)
 	SqlType sql;
 
 	Assert(name != NULL);
-	AT_PLACE(psprintf("invalid type of \"%s\"", path), TYPE_HINT, sql = SqlTypeResolve(name));
+	/* A length or precision that is out of range needs no hint: its message gives the range. */
+	AT_PLACE(psprintf("invalid type of \"%s\"", path),
+			 placeError->sqlerrcode != ERRCODE_INVALID_PARAMETER_VALUE ? TYPE_HINT : NULL,
+			 sql = SqlTypeResolve(name));
 	*type = *CatalogTypeAt(sql, 0, &binder->fieldCount);
 	type->serial = SqlTypeIsInteger(sql) && OidIsValid(SqlTypeOfSerial(name));
 }

@@ -146,8 +146,11 @@ Print(const BoundReader *reader, const char *sql, char **key)
 	if (bound->is_default)
 		return *key = "DEFAULT";
 	if (bound->strategy != reader->key->strategy)
-		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
-				errmsg("it does not fit the partitioning %s", reader->key->sql.data));
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+			errmsg("it does not fit the partitioning %s", reader->key->sql.data),
+			errhint(
+				"After FOR VALUES, a LIST takes IN, a RANGE takes FROM and TO, and a HASH takes WITH."));
 	if (bound->strategy == PARTITION_STRATEGY_HASH)
 		return *key = psprintf("FOR VALUES WITH (MODULUS %d, REMAINDER %d)", bound->modulus,
 							   bound->remainder);
@@ -180,7 +183,7 @@ BoundSql(const Scope *scope, const Definition *key, const char *name, const char
 	BoundReader reader = {scope, key, source};
 	char *sql;
 
-	AT_PLACE(
+	AT_TEXT(
 		psprintf("invalid bound of partition %s", name),
 		"Write DEFAULT, or a text such as \"FOR VALUES FROM ('2026-01-01') TO ('2026-02-01')\".",
 		sql = Print(&reader, bound, comparable));

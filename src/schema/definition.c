@@ -561,10 +561,10 @@ DefinitionParse(const Scope *scope, const TableObject *object, TextSource source
 	char *sql = TableObjectText(object);
 	Definition *definition;
 
-	AT_PLACE(psprintf("invalid %s \"%s\"", ObjectKindName(object->kind),
-					  object->name != NULL ? object->name : sql),
-			 examples[object->kind],
-			 definition = Parse(PrinterCreate(scope, source), object->kind, sql));
+	AT_TEXT(psprintf("invalid %s \"%s\"", ObjectKindName(object->kind),
+					 object->name != NULL ? object->name : sql),
+			examples[object->kind],
+			definition = Parse(PrinterCreate(scope, source), object->kind, sql));
 	definition->unique |= object->unique;
 	return definition;
 }
@@ -638,9 +638,9 @@ DefinitionOfPartitioning(const Scope *scope, const char *sql, TextSource source)
 	DefinitionPrinter printer = PrinterCreate(scope, source);
 	int level = ExpressionPinFor(source);
 
-	AT_PLACE("invalid \"partitionBy\"",
-			 "Write the text after PARTITION BY, such as \"RANGE (day)\".",
-			 PrintPartitioning(&printer, sql));
+	AT_TEXT("invalid \"partitionBy\"",
+			"Write the text after PARTITION BY, such as \"RANGE (day)\".",
+			PrintPartitioning(&printer, sql));
 	SessionUnpin(level);
 	return printer.definition;
 }

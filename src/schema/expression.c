@@ -35,6 +35,9 @@
 #define EXPRESSION_HINT \
 	"Write one SQL expression. A string needs single quotes inside the JSON ones: \"'text'\"."
 
+/* A hint does not list more columns than this. */
+#define MAX_LISTED_COLUMNS 30
+
 /* The parser hook's state.  fields collects the columns that are read, each once. */
 typedef struct ColumnResolver
 {
@@ -79,13 +82,19 @@ Field *
 ScopeColumn(const Scope *scope, const char *name, TextSource source)
 {
 	Field *field = FindColumn(scope, name, source);
+	List *names = NIL;
+	const char *nearest;
 
-	if (field == NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN), errmsg("column \"%s\" does not exist", name),
-			errhint(
-				"In \"using\" and \"from\", name the source's columns; elsewhere, the requested ones."));
-	return field;
+	if (field != NULL)
+		return field;
+	foreach_ptr(Field, column, scope->columns->fields)
+		names = lappend(names, column->name);
+	nearest = StringsNearest(names, name);
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN), errmsg("column \"%s\" does not exist", name),
+			nearest != NULL ? errhint("Did you mean \"%s\"?", nearest)
+			: names != NIL && list_length(names) <= MAX_LISTED_COLUMNS
+				? errhint("The columns here are %s.", StringsQuoteNames(names))
+				: 0);
 }
 
 /*
@@ -253,7 +262,9 @@ ExpressionAssign(ParseState *pstate, Node *node, const DataType *type)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("the expression is of type %s, not %s",
 					   SqlTypeName(SqlTypeOf(exprType(node))), TypeSql(type)),
-				errhint("Rewrite or cast the expression."));
+				exprType(node) == INT4OID && TypeCategory(type->sql.oid) == TYPCATEGORY_DATETIME
+					? errhint("A date needs single quotes inside the JSON ones: \"'2026-01-31'\".")
+					: errhint("Rewrite or cast the expression."));
 	return assigned;
 }
 
@@ -339,11 +350,11 @@ ExpressionOfField(const Scope *scope, const Field *field, const DataType *type)
 	bool generated = field->generatedSql != NULL;
 	Expression *expression;
 
-	AT_PLACE(psprintf("invalid \"%s\" of \"%s\"", generated ? "generated" : "default", field->name),
-			 EXPRESSION_HINT,
-			 expression = ExpressionParse(
-				 scope, generated ? field->generatedSql : field->defaultSql, TEXT_REQUESTED,
-				 generated ? EXPR_KIND_GENERATED_COLUMN : EXPR_KIND_COLUMN_DEFAULT, type));
+	AT_TEXT(psprintf("invalid \"%s\" of \"%s\"", generated ? "generated" : "default", field->name),
+			EXPRESSION_HINT,
+			expression = ExpressionParse(
+				scope, generated ? field->generatedSql : field->defaultSql, TEXT_REQUESTED,
+				generated ? EXPR_KIND_GENERATED_COLUMN : EXPR_KIND_COLUMN_DEFAULT, type));
 	return expression;
 }
 

@@ -7,18 +7,51 @@
  */
 #include "postgres.h"
 
-#include <limits.h>
-
 #include "utils/builtins.h"
-#include "utils/varlena.h"
 
 #include "compat.h"
 #include "schema/place.h"
 #include "server/json.h"
 #include "server/strings.h"
+#include "settings.h"
 
-/* A longer key cannot be a misspelling of a known one, so its edit distance is not computed. */
-#define MAX_MISSPELLED_LENGTH 64
+/*
+ * Where keys belong, for the hint about one that stands elsewhere.  Each key is between blanks.
+ * Those that nearly everything has, such as "name", are left out.  test/schema/test_hints.py checks
+ * the table against the JSON Schemas.
+ */
+static const struct
+{
+	const char *owner;
+	const char *keys;
+} homes[] = {
+	{"a field",
+	 " type nullable collation default generated virtual identity sequence renamedFrom using"
+	 " compute backfill from nullIf format rescue onlyNull id metadata "},
+	{"a table",
+	 " fields columns primaryKey indexes constraints partitionBy partitions policies"
+	 " caseSensitive keepShape unmanaged version highestFieldId nullIf triggers rowPolicies"
+	 " rowSecurity grants options replicaIdentity unlogged inherits "},
+	{"a nested type", " kind elementType keyType valueType "},
+	{"a sequence", " start increment min max cache cycle "},
+	{"an index", " columns unique "},
+	{"a partition", " bound "},
+	{"a trigger", " enabled "},
+	{"a grant", " role privileges grantable "},
+	{"\"policies\"", " columnMismatchPolicy typeMismatchPolicy charVarcharPolicy "},
+	{"a blueprint", " schemas extensions types sequences functions tables views complete policies"
+					" unmanaged "},
+	{"a blueprint's entry", " absent renamedFrom "},
+	{"an enum", " labels renamedLabels "},
+	{"a view", " query materialized source requested lateBinding "},
+};
+
+/* What other tools call our keys.  A guess by spelling would take "null" for "nullIf". */
+static const char *const synonyms[][2] = {{"null", "nullable"},
+										  {"notNull", "nullable"},
+										  {"not_null", "nullable"},
+										  {"required", "nullable"},
+										  {"comment", "description"}};
 
 /* The way to the place, such as: fields[2].type. */
 char *
@@ -61,41 +94,51 @@ PlaceError(const Place *place, const char *problem, const char *hint)
 			errhint("%s", hint));
 }
 
-/*
- * The position of the place's key in a NULL-terminated list of known keys.  An unknown key is
- * an error, whose hint names the nearest known one.
- */
+/* The hint for a key that is not among the known ones.  It is empty if nothing fits. */
+static char *
+UnknownKeyHint(const char *key, List *known)
+{
+	const char *meant = StringsNearest(known, key);
+	List *owners = NIL;
+	List *sentences = NIL;
+
+	for (int i = 0; i < (int) lengthof(synonyms); i++)
+		if (strcmp(synonyms[i][0], key) == 0)
+			meant = StringsContain(known, synonyms[i][1]) ? synonyms[i][1] : NULL;
+	for (int i = 0; i < (int) lengthof(homes) && strchr(key, ' ') == NULL; i++)
+		if (strstr(homes[i].keys, psprintf(" %s ", key)) != NULL)
+			owners = lappend(owners, pstrdup(homes[i].owner));
+	for (int i = 0; i < NUM_SETTINGS; i++)
+		if (strcmp(SettingDocumentKey(i), key) == 0)
+			owners = lappend(owners, "\"policies\"");
+
+	if (meant != NULL)
+		sentences = lappend(sentences, psprintf("Did you mean \"%s\"?", meant));
+	if (owners != NIL)
+		sentences = lappend(
+			sentences, psprintf("The key \"%s\" belongs in %s.", key, StringsJoin(owners, " or ")));
+	return StringsJoin(sentences, " ");
+}
+
+/* The position of the place's key in a NULL-terminated list.  An unknown key is an error. */
 int
 PlaceKey(const Place *place, const char *const *keys)
 {
-	int length = (int) strlen(place->key);
-	const char *nearest = keys[0];
-	int best = INT_MAX;
-	List *all = NIL;
+	List *known = NIL;
+	char *hint;
 
 	for (int i = 0; keys[i] != NULL; i++)
 		if (keys[i][0] == place->key[0] && strcmp(keys[i], place->key) == 0)
 			return i;
 
 	for (int i = 0; keys[i] != NULL; i++)
-	{
-		int distance = length > MAX_MISSPELLED_LENGTH
-						   ? INT_MAX
-						   : varstr_levenshtein(place->key, length, keys[i], (int) strlen(keys[i]),
-												1, 1, 1, true);
-
-		all = lappend(all, pstrdup(keys[i]));
-		if (distance < best)
-		{
-			best = distance;
-			nearest = keys[i];
-		}
-	}
+		known = lappend(known, pstrdup(keys[i]));
+	hint = UnknownKeyHint(place->key, known);
 	ereport(
 		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 		errmsg("invalid schema document at %s: unknown key \"%s\"", PlaceText(place), place->key),
-		errdetail("The keys here are %s.", StringsJoin(all, ", ")),
-		errhint("Did you mean \"%s\"?", nearest));
+		errdetail("The keys here are %s.", StringsJoin(known, ", ")),
+		hint[0] != '\0' ? errhint("%s", hint) : 0);
 }
 
 static void

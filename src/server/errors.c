@@ -122,6 +122,47 @@ ErrorThrowAt(ErrorData *error, const char *place, const char *hint)
 }
 
 /*
+ * Does the error say that something which a text names does not exist?  The server gives these
+ * SQLSTATEs to other mistakes too, so the untranslated message decides.
+ */
+bool
+ErrorMissesObject(const ErrorData *error)
+{
+	switch (error->sqlerrcode)
+	{
+		case ERRCODE_UNDEFINED_TABLE:
+		case ERRCODE_UNDEFINED_FUNCTION:
+		case ERRCODE_UNDEFINED_OBJECT:
+		case ERRCODE_UNDEFINED_SCHEMA:
+			return error->message_id != NULL && strstr(error->message_id, "does not exist") != NULL;
+		default:
+			return false;
+	}
+}
+
+/*
+ * The hint that fits an error in a user's SQL text, or NULL.  The form says how such a text is
+ * written, which helps only if it did not parse.
+ */
+const char *
+ErrorTextHint(const ErrorData *error, const char *form)
+{
+	int code = error->sqlerrcode;
+
+	if (ErrorMissesObject(error))
+		return code == ERRCODE_UNDEFINED_TABLE || code == ERRCODE_UNDEFINED_FUNCTION
+				   ? "Check the spelling and the search_path, or create it first."
+				   : "Check the name, or create it first.";
+
+	/* A bare word in a default or a bound reads as a column, which neither may have. */
+	if (code == ERRCODE_FEATURE_NOT_SUPPORTED && StringsSame(error->funcname, "transformColumnRef"))
+		return "If it is meant as a string, put it in single quotes inside the JSON ones: \"'text'\".";
+	if (code == ERRCODE_INVALID_TEXT_REPRESENTATION || code == ERRCODE_INVALID_DATETIME_FORMAT)
+		return "Write that value in a form that its type takes.";
+	return code == ERRCODE_SYNTAX_ERROR ? form : NULL;
+}
+
+/*
  * Run the callback in a subtransaction, and return its error or NULL.  Every error is caught,
  * even a cancel, so the caller must throw again those that it does not expect.
  *

@@ -11,9 +11,14 @@
 #include "common/hashfn.h"
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
+#include "utils/formatting.h"
+#include "utils/varlena.h"
 
 #include "compat.h"
 #include "server/strings.h"
+
+/* A misspelling adds or leaves out at most this many characters. */
+#define MAX_MISSPELLING 4
 
 typedef struct StringMapEntry
 {
@@ -106,6 +111,38 @@ StringsMatch(const char *pattern, const char *string)
 	}
 	return DatumGetBool(DirectFunctionCall2Coll(
 		textlike, C_COLLATION_OID, CStringGetTextDatum(string), CStringGetTextDatum(like.data)));
+}
+
+/*
+ * The one of the strings of which this one is most likely a misspelling, or NULL if none is near.
+ *
+ * Case does not count.  A wrong character counts twice, as one left out and one added, so that it
+ * costs the same as two that are swapped.  Up to a quarter of the two strings may differ.
+ */
+const char *
+StringsNearest(List *strings, const char *string)
+{
+	int length = (int) strlen(string);
+	char *lower = asc_tolower(string, length);
+	const char *nearest = NULL;
+	int best = MAX_MISSPELLING + 1;
+
+	foreach_ptr(char, other, length < NAMEDATALEN ? strings : NIL)
+	{
+		int otherLength = (int) strlen(other);
+		int limit = Min(best - 1, (length + otherLength) / 4);
+		int distance = varstr_levenshtein_less_equal(lower, length, asc_tolower(other, otherLength),
+													 otherLength, 1, 1, 2, limit, true);
+
+		if (distance == 0)
+			return other;
+		if (distance <= limit)
+		{
+			best = distance;
+			nearest = other;
+		}
+	}
+	return nearest;
 }
 
 /* An empty map.  size is only an estimate of the number of keys. */

@@ -19,6 +19,7 @@ extern void StringsSort(List *strings);
 extern bool StringsContain(List *strings, const char *string);
 extern bool StringsSame(const char *a, const char *b);
 extern bool StringsMatch(const char *pattern, const char *string);
+extern const char *StringsNearest(List *strings, const char *string);
 extern StringMap *StringMapCreate(int size);
 extern void *StringMapAdd(StringMap *map, const char *key, void *value);
 extern void *StringMapGet(StringMap *map, const char *key);

@@ -51,12 +51,12 @@ BackfillParse(const Comparison *comparison, const NamedRelation *table, const Co
 {
 	Expression *expression;
 
-	AT_PLACE(psprintf("invalid \"backfill\" of \"%s\"", change->path),
-			 "Write one SQL expression over the requested columns, with a subquery in parentheses.",
-			 expression = RowExpressionTransform(BackfillScope(comparison, table),
-												 ExpressionParseRaw(change->requested->backfillSql),
-												 TEXT_REQUESTED, EXPR_KIND_UPDATE_SOURCE,
-												 change->final->type));
+	AT_TEXT(psprintf("invalid \"backfill\" of \"%s\"", change->path),
+			"Write one SQL expression over the requested columns, with a subquery in parentheses.",
+			expression = RowExpressionTransform(BackfillScope(comparison, table),
+												ExpressionParseRaw(change->requested->backfillSql),
+												TEXT_REQUESTED, EXPR_KIND_UPDATE_SOURCE,
+												change->final->type));
 	return expression;
 }
 
