@@ -115,6 +115,9 @@ CompareNullability(Comparison *comparison, ColumnChange *change, const FieldDiff
 	CompareReportField(comparison, diff, "nullable", required);
 	if (required)
 		change->final->nullable = requested ? NULLABLE_NO : NULLABLE_YES;
+	else if (requested)
+		comparison->unmet =
+			lappend(comparison->unmet, psprintf("\"%s\" still allows NULL", diff->path));
 }
 
 /* The first pass over a column: make its ColumnChange, with its final name and type. */

@@ -59,6 +59,19 @@ ChooseType(const Comparison *comparison, const FieldDiff *diff)
 	return FieldIsComputed(diff->requested) ? requested : NULL;
 }
 
+/* ChooseType, with a note for the user if the actual type stays. */
+static DataType *
+SettleType(Comparison *comparison, const FieldDiff *diff)
+{
+	DataType *chosen = ChooseType(comparison, diff);
+
+	if (chosen == diff->actual->type)
+		comparison->unmet =
+			lappend(comparison->unmet, psprintf("\"%s\" stays %s instead of %s", diff->path,
+												TypeSql(chosen), TypeSql(diff->requested->type)));
+	return chosen;
+}
+
 /* Report a difference of type, and set the change's final type, cast, retyped and unresolved. */
 void
 CompareColumnType(Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
@@ -74,7 +87,7 @@ CompareColumnType(Comparison *comparison, ColumnChange *change, const FieldDiff 
 		return;
 	}
 
-	chosen = ChooseType(comparison, diff);
+	chosen = SettleType(comparison, diff);
 	CompareReportField(comparison, diff, "type", chosen != actual);
 	if (chosen == actual)
 		return;
@@ -137,7 +150,7 @@ CompareAttribute(Comparison *comparison, const DataType *composite, const FieldD
 	}
 
 	if (!SameStorage(diff))
-		Decide(comparison, composite, diff, "type", ChooseType(comparison, diff) != actual->type);
+		Decide(comparison, composite, diff, "type", SettleType(comparison, diff) != actual->type);
 	else if (diff->descends)
 		CompareComposites(comparison, actual->type, requested->type, diff->path);
 	else if (actual->collationOid != requested->collationOid)

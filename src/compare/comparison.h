@@ -124,6 +124,7 @@ typedef struct Comparison
 
 	List *differences;
 	bool required; /* is any of the differences required? */
+	List *unmet;   /* a phrase for each stated type or NOT NULL that RELAXED leaves as it is */
 
 	/* What it takes to remove the required ones. */
 	List *columns;	   /* ColumnChanges */

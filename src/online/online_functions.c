@@ -153,6 +153,7 @@ Request(char *relation, Jsonb *document, const char *policy)
 	MigrationRequest *request = palloc0(sizeof(MigrationRequest));
 
 	request->relation = relation;
+	request->standalone = true;
 	request->requested = BindRequest(relation, document);
 	request->options = MigrationOptionsResolve(request->requested, policy, NULL);
 

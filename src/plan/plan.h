@@ -40,6 +40,7 @@ typedef struct MigrationPlan
 	bool commitsLabels; /* later steps use the new labels, so these must commit first */
 	bool online;		/* each batch commits on its own */
 	int lockTimeout;	/* in milliseconds; zero is forever */
+	bool hidesSql;		/* it is a part of a write, so an error does not quote the statement */
 	bool converts;		/* a step's result may depend on DateStyle and TimeZone */
 } MigrationPlan;
 

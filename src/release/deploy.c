@@ -331,6 +331,10 @@ Run(Deployment *deployment, bool nested)
 	PG_END_TRY();
 	if (deployment->id == NULL && deployment->request->options.strategy >= STRATEGY_ALTER)
 		HistoryClose(deployment->release);
+	foreach_ptr(ReleaseItem, item, deployment->release->items)
+		if (item->comparison != NULL && item->options.strategy >= STRATEGY_ALTER &&
+			(item->migration == NULL || !item->migration->replaces))
+			MigrationNoticeUnmet(deployment->release->plan, item->sql, item->comparison);
 	PlanAnnounce(deployment->release->plan);
 }
 

@@ -116,6 +116,18 @@ MigrationCheckConsent(const MigrationPlan *plan, const char *task, const Migrati
 			"Pass allow_drop => true if that is intended. For a column with a new name, give the field \"renamedFrom\".");
 }
 
+/* Have the plan tell of the stated types and NOT NULLs that RELAXED leaves as they are. */
+void
+MigrationNoticeUnmet(MigrationPlan *plan, const char *subject, const Comparison *comparison)
+{
+	if (comparison->unmet != NIL)
+		PlanNotice(
+			plan, NOTICE,
+			psprintf("RELAXED leaves %s wider than requested: %s", subject,
+					 StringsJoin(comparison->unmet, "; ")),
+			"The policy STRICT changes that, and also drops what the document does not list.");
+}
+
 /*
  * The Planner for a MigrationRequest.  It checks ownership and consent, so its plan is fit
  * to run.  The caller has set the lock timeout, by LockTrialTask.
@@ -137,6 +149,9 @@ MigrationPlanner(void *arg)
 		requested = BindDocument(requested->document);
 	request->migration = PlanAlone(Compare(table, requested, options), options);
 	MigrationCheckConsent(request->migration->plan, psprintf("migrate %s", table->sql), options);
+	if (request->standalone && options->strategy >= STRATEGY_ALTER && !request->migration->replaces)
+		MigrationNoticeUnmet(request->migration->plan, table->sql, request->migration->comparison);
+	request->migration->plan->hidesSql = !request->standalone;
 	request->batches = PlanBatches(request->migration->plan);
 	return request->migration->plan;
 }

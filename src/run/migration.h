@@ -13,6 +13,7 @@ typedef struct MigrationRequest
 	const char *relation;
 	Schema *requested;
 	MigrationOptions options;
+	bool standalone; /* the user has called for it, so it is not a part of a write */
 
 	Migration *migration;
 	List *batches; /* the plan's Batches, measured before it ran */
@@ -23,6 +24,8 @@ extern Comparison *MigrationCompare(const char *relation, Schema *requested,
 extern void MigrationPreview(MigrationRequest *request);
 extern void MigrationCheckConsent(const MigrationPlan *plan, const char *task,
 								  const MigrationOptions *options);
+extern void MigrationNoticeUnmet(MigrationPlan *plan, const char *subject,
+								 const Comparison *comparison);
 extern MigrationPlan *MigrationPlanner(void *arg);
 extern void MigrationApply(MigrationRequest *request);
 

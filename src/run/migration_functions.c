@@ -147,6 +147,7 @@ reconcile_migrate(PG_FUNCTION_ARGS)
 
 	request->options.allowDrop |= CallBool(fcinfo, 5, "allow_drop");
 	request->options.allowRewrite = CallBool(fcinfo, 6, "allow_rewrite");
+	request->standalone = true;
 	MigrationApply(request);
 	return EmitBatches(fcinfo, request);
 }

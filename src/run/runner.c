@@ -119,6 +119,8 @@ RunnerStep(const MigrationPlan *plan, const Step *step)
 			RunUnchecked(step);
 		else if (step->kind == STEP_CREATE_FUNCTION)
 			RunCreateFunction(step);
+		else if (plan->hidesSql)
+			QueryRunUnquoted(StepSql(step));
 		else
 			QueryRunCommands(StepSql(step));
 	}

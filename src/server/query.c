@@ -18,6 +18,7 @@
 #include "executor/spi.h"
 #include "executor/tstoreReceiver.h"
 #include "parser/analyze.h"
+#include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "tcop/pquery.h"
 #include "tcop/tcopprot.h"
@@ -28,7 +29,11 @@
 #include "compat.h"
 #include "server/errors.h"
 #include "server/query.h"
+#include "server/relation.h"
 #include "server/session.h"
+#include "server/strings.h"
+
+#define QUERY_HINT "Pass one query, such as 'SELECT * FROM t'."
 
 static Query *
 Analyze(RawStmt *raw, QueryEnvironment *environment)
@@ -56,7 +61,8 @@ AnalyzeSelect(const char *text)
 	if (query == NULL || query->commandType != CMD_SELECT || query->hasModifyingCTE)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("expected exactly one SELECT, VALUES or TABLE statement that changes no data"));
+			errmsg("expected exactly one SELECT, VALUES or TABLE statement that changes no data"),
+			errhint(QUERY_HINT));
 	return query;
 }
 
@@ -66,8 +72,7 @@ QueryAnalyzeUsers(const char *text)
 {
 	Query *query;
 
-	AT_PLACE("invalid query", "Pass one query, such as 'SELECT * FROM t'.",
-			 query = AnalyzeSelect(text));
+	AT_TEXT("invalid query", QUERY_HINT, query = AnalyzeSelect(text));
 	return query;
 }
 
@@ -207,18 +212,43 @@ QueryFirstRow(Query *query, Snapshot snapshot)
 	return values;
 }
 
+/* The name of the table that the statement or one of its CTEs changes, or NULL. */
+static char *
+TargetName(const Query *query)
+{
+	if (query->resultRelation > 0)
+		return RelationSql(rt_fetch(query->resultRelation, query->rtable)->relid);
+	foreach_node(CommonTableExpr, cte, query->cteList)
+		if (castNode(Query, cte->ctequery)->resultRelation > 0)
+			return TargetName((Query *) cte->ctequery);
+	return NULL;
+}
+
+static void
+NameTarget(void *name)
+{
+	if (name != NULL)
+		errcontext("writing to %s", (char *) name);
+}
+
 /*
  * Analyze and run a statement, call back for each row that it returns, and return how many it
- * processed.  It sees the transaction's earlier changes, and later commands see its own.
+ * processed.  It sees the transaction's earlier changes, and later commands see its own.  The
+ * context of an error names the table that it changes, and does not quote the statement.
  */
 uint64
 QueryEachRow(const char *sql, QueryInputs inputs, QueryRowCallback callback, void *arg)
 {
+	ErrorContextCallback context = {error_context_stack, NameTarget};
+	Query *query;
 	uint64 processed;
 
 	CommandCounterIncrement();
-	processed = RunAnalyzed(QueryAnalyzeOver(sql, inputs), sql, InvalidSnapshot, inputs.spools,
-							callback, arg);
+	query = QueryAnalyzeOver(sql, inputs);
+	context.arg = TargetName(query);
+	error_context_stack = &context;
+	processed = RunAnalyzed(query, sql, InvalidSnapshot, inputs.spools, callback, arg);
+	error_context_stack = context.previous;
 	CommandCounterIncrement();
 	return processed;
 }
@@ -288,6 +318,50 @@ void
 QueryRunCommands(const char *sql)
 {
 	QueryRunAt(sql, InvalidSnapshot);
+}
+
+/* Take the line that quotes the statement out of the error's context, in whatever language. */
+static void
+Unquote(ErrorData *error, const char *sql)
+{
+	char *start = error->context != NULL ? strstr(error->context, sql) : NULL;
+	char *end = start != NULL ? strchr(start + strlen(sql), '\n') : NULL;
+
+	if (StringsSame(error->internalquery, sql))
+	{
+		error->internalquery = NULL;
+		error->internalpos = 0;
+	}
+	if (start == NULL)
+		return;
+	while (start > error->context && start[-1] != '\n')
+		start--;
+	if (end != NULL)
+		memmove(start, end + 1, strlen(end));
+	else if (start > error->context)
+		start[-1] = '\0';
+	else
+		error->context = NULL;
+}
+
+/* QueryRunCommands, but an error does not quote the statement.  The rest of its context stays. */
+void
+QueryRunUnquoted(const char *sql)
+{
+	MemoryContext context = CurrentMemoryContext;
+
+	PG_TRY();
+	{
+		QueryRunCommands(sql);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error = ErrorTake(context);
+
+		Unquote(error, sql);
+		ReThrowError(error);
+	}
+	PG_END_TRY();
 }
 
 /*

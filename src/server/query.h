@@ -39,6 +39,7 @@ extern QueryResult QueryRun(const char *sql);
 extern void QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result);
 extern uint64 QueryRunAt(const char *sql, Snapshot snapshot);
 extern void QueryRunCommands(const char *sql);
+extern void QueryRunUnquoted(const char *sql);
 extern uint64 QueryRunFresh(const char *sql);
 extern void QueryRunUtility(Node *statement, const char *sql, ProcessUtilityContext context);
 extern void QueryRunUnnoticed(const char *sql);
