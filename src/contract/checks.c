@@ -29,8 +29,10 @@
 #define MAX_EXAMPLE_BYTES 1000
 
 static const char *
-HintFor(const DataCheck *check)
+HintFor(const DataCheck *check, const ErrorData *error)
 {
+	if (ErrorTextHint(error, NULL) != NULL)
+		return ErrorTextHint(error, NULL);
 	return check->overall
 			   ? "Write one condition over aggregates, such as \"count(*) > 0\"."
 			   : "Write one condition over the row's columns. Aggregates belong in \"overall\".";
@@ -44,10 +46,8 @@ Substitute(ParseState *pstate, ParamRef *parameter)
 	Node *condition;
 
 	pstate->p_paramref_hook = NULL;
-	AT_PLACE(psprintf("invalid check \"%s\"", check->name), HintFor(check),
-			 condition = coerce_to_boolean(
-				 pstate, transformExpr(pstate, ExpressionParseRaw(check->sql), pstate->p_expr_kind),
-				 check->overall ? "overall" : "eachRow"));
+	condition = transformExpr(pstate, ExpressionParseRaw(check->sql), pstate->p_expr_kind);
+	condition = coerce_to_boolean(pstate, condition, check->overall ? "overall" : "eachRow");
 	pstate->p_paramref_hook = Substitute;
 	return condition;
 }
@@ -93,12 +93,9 @@ void
 ChecksValidate(const NamedRelation *table, List *checks)
 {
 	foreach_ptr(DataCheck, check, checks)
-	{
-		AT_PLACE(psprintf("invalid check \"%s\"", check->name), HintFor(check),
-				 ExpressionParseRaw(check->sql));
-		if (table != NULL)
-			Analyze(table, list_make1(check));
-	}
+		AT_PLACE(psprintf("invalid check \"%s\"", check->name), HintFor(check, placeError),
+				 table != NULL ? (void) Analyze(table, list_make1(check))
+							   : (void) ExpressionParseRaw(check->sql));
 }
 
 /*
@@ -117,6 +114,7 @@ ScanTable(const NamedRelation *table, List *checks)
 	SessionPinParsing();
 	if (get_rel_relkind(table->relid) != RELKIND_VIEW)
 		SessionSet("row_security", "off");
+	ChecksValidate(table, checks);
 	values = QueryFirstRow(Analyze(table, checks), InvalidSnapshot);
 	RoleRestore(saved);
 	return values;

@@ -151,6 +151,16 @@ SupplyOfPath(const Scope *source, const Field *requested, const DataType *type)
 	return supply;
 }
 
+static const char *
+HintFor(const ErrorData *error)
+{
+	const char *hint = ErrorTextHint(error, NULL);
+
+	return hint != NULL
+			   ? hint
+			   : "Write one SQL expression over the source's columns, without subqueries or aggregates.";
+}
+
 /* The value of the field's "using", "compute" or "from", meant for a column of this type. */
 Supply *
 SupplyComputed(const Scope *source, const Field *requested, const DataType *type)
@@ -158,14 +168,14 @@ SupplyComputed(const Scope *source, const Field *requested, const DataType *type
 	bool path = requested->from != NIL;
 	Supply *supply;
 
-	AT_PLACE(
-		psprintf("invalid \"%s\" of \"%s\" over %s",
-				 path							 ? "from"
-				 : requested->computeSql != NULL ? "compute"
-												 : "using",
-				 requested->name, source->relation != NULL ? source->relation->sql : "the query"),
-		"Write one SQL expression over the source's columns, without subqueries or aggregates.",
-		supply = (path ? SupplyOfPath : SupplyOfUsing)(source, requested, type));
+	AT_PLACE(psprintf("invalid \"%s\" of \"%s\" over %s",
+					  path							  ? "from"
+					  : requested->computeSql != NULL ? "compute"
+													  : "using",
+					  requested->name,
+					  source->relation != NULL ? source->relation->sql : "the query"),
+			 HintFor(placeError),
+			 supply = (path ? SupplyOfPath : SupplyOfUsing)(source, requested, type));
 	return supply;
 }
 

@@ -24,9 +24,9 @@
 
 /* The keys that take true or false, and those that take a number or may.  All others take text. */
 static const char *const flagKeys[] = {
-	"absent",	   "caseSensitive", "complete",		"cycle",	"enabled",	"grantable",
-	"keepShape",   "lateBinding",	"materialized", "nullable", "onlyNull", "rescue",
-	"rowSecurity", "unique",		"unlogged",		"virtual",	NULL};
+	"absent",	 "caseSensitive", "complete",	 "cycle",		 "enabled",	 "enforce",
+	"grantable", "keepShape",	  "lateBinding", "materialized", "nullable", "onlyNull",
+	"rescue",	 "rowSecurity",	  "unique",		 "unlogged",	 "virtual",	 NULL};
 static const char *const numberKeys[] = {SEQUENCE_KEYS, "id", "version", "highestFieldId", NULL};
 static const char *const scalarKeys[] = {"default", "from", "nullIf", "options", "policies", NULL};
 

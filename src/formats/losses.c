@@ -198,6 +198,10 @@ LossesNote(Walk *walk, const Schema *original, const Schema *exported)
 		   "the table's description");
 	NoteIf(walk, original->policiesJson != NULL || original->unmanaged != NIL,
 		   "what \"policies\" and \"unmanaged\" say");
+	NoteIf(walk,
+		   original->terms.checks != NIL || original->terms.enforce ||
+			   original->terms.onError != ON_ERROR_FAIL,
+		   "what only a contract acts on");
 	NoteIf(walk, original->version != NO_ID && original->version != exported->version,
 		   "the version");
 }

@@ -15,7 +15,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "libpq/libpq.h"
 #include "libpq/pqformat.h"
 #include "libpq/pqmq.h"
 #include "mb/pg_wchar.h"
@@ -289,6 +288,7 @@ WorkersServe(Datum argument, TaskFunction function)
 	dsm_segment *segment;
 	Briefing *briefing;
 	shm_mq *queue;
+	StringInfoData message;
 	Jsonb *result;
 
 	pqsignal(SIGTERM, die);
@@ -315,10 +315,12 @@ WorkersServe(Datum argument, TaskFunction function)
 	MemoryContextSwitchTo(TopMemoryContext);
 	result = function(REQUEST_OF(briefing));
 	PopActiveSnapshot();
+	pq_beginmessage(&message, MESSAGE_RESULT);
+	pq_sendbytes(&message, (char *) result, (int) VARSIZE(result));
 
 	/* A task that has committed must be reported as done. */
 	CommitTransactionCommand();
 	HOLD_INTERRUPTS();
-	pq_putmessage(MESSAGE_RESULT, (char *) result, VARSIZE(result));
+	pq_endmessage(&message);
 	RESUME_INTERRUPTS();
 }

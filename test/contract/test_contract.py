@@ -76,6 +76,39 @@ def test_a_scheduled_check_fails_and_says_what_drifted(new_cluster, new_database
     assert received() == [("public.orders", "ok", "drifted")]
 
 
+@pytest.mark.parametrize("in_workers", ["off", "on"])
+def test_in_both_modes_of_pg_cron_a_job_names_the_role(new_cluster, new_database, in_workers):
+    """The jobs start as in the test above."""
+    cluster = new_cluster({"shared_preload_libraries": "pg_cron", "cron.database_name": "shop",
+                           "cron.use_background_workers": in_workers, "max_worker_processes": 12,
+                           "reconcile.parallelism": 2})
+    admin = new_database(cluster, "postgres", extension=False).conn
+    db = new_database(cluster, "contrib_regression")
+    db.conn.execute("""
+        CREATE EXTENSION pg_cron; CALL reconcile.watch();
+        CREATE ROLE clerk; CREATE TABLE orders (total numeric); ALTER TABLE orders OWNER TO clerk;
+        CREATE VIEW kind AS SELECT backend_type FROM pg_stat_activity WHERE pid = pg_backend_pid();
+        SELECT reconcile.register('orders'),
+            reconcile.register('daily', reconcile.schema_of('kind'), source => 'kind');
+        SET ROLE clerk; ALTER TABLE orders ALTER total TYPE integer; RESET ROLE;
+        SELECT cron.schedule_in_database(call, '@reboot', call, 'postgres')
+            FROM unnest(ARRAY['CALL reconcile.monitor()',
+                              'CALL reconcile.run_builds(''{daily}'')']) call;
+        UPDATE cron.job SET database = 'shop'""")
+    db.close()
+    admin.execute("ALTER DATABASE contrib_regression RENAME TO shop")
+    db.name = "shop"
+    conn = db.connect()
+    checked, built = (wait_for(conn, "SELECT status, return_message FROM cron.job_run_details"
+                               " WHERE jobid = %s AND end_time IS NOT NULL", job) for job in (1, 2))
+    assert (checked[0], built[0]) == ("failed", "succeeded")
+    for words in "column total: type", "changed by clerk", "ALTER total TYPE integer":
+        assert words in checked[1]
+    assert conn.execute("TABLE daily").fetchall() == [("reconcile worker",)]
+    assert conn.execute("SELECT status FROM reconcile.status WHERE relation = 'public.orders'"
+                        ).fetchall() == [("drifted",)]
+
+
 def test_one_notification_for_each_change(db, conn):
     received = listen(db)
     conn.execute("CREATE TABLE t (a int); SELECT reconcile.register('t');"

@@ -92,7 +92,7 @@ def test_the_callers_search_path_does_not_reach_the_registry(alice):
         SET search_path = pg_temp, public, pg_catalog""")
     assert column(alice, "SELECT reconcile.register('public.feed')") == [1]
     alice.execute("CALL reconcile.monitor()")
-    assert column(alice, "SELECT count(*) FROM reconcile.dump_contracts()") == [7]
+    assert column(alice, "SELECT count(*) FROM reconcile.dump_contracts()") == [8]
     alice.execute("SELECT reconcile.unregister('feed')")
 
 
