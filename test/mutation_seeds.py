@@ -178,6 +178,23 @@ BLUEPRINT = {"schemas": ["public"], "complete": {"grants": False},
              "tables": [{"name": "orders", **DOCUMENTS[0]}, {"name": "copy", **DOCUMENTS[0]}],
              "views": [{"name": "v", "query": "SELECT 1", "materialized": True}]}
 
+# An object of each kind, of which blueprint_of makes a seed.
+APPLICATION = """
+    CREATE SCHEMA app; CREATE TYPE app.state AS ENUM ('new', 'paid');
+    CREATE DOMAIN app.email AS text CHECK (VALUE ~ '@'); CREATE TYPE app.pair AS (a int, b text);
+    CREATE SEQUENCE app.numbers INCREMENT 2;
+    CREATE FUNCTION app.keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+    CREATE FUNCTION app.twice(n int) RETURNS int IMMUTABLE RETURN 2 * n;
+    CREATE TABLE app.a (id serial PRIMARY KEY, state app.state DEFAULT 'new', mail app.email,
+        pair app.pair) PARTITION BY RANGE (id);
+    CREATE TABLE app.low PARTITION OF app.a FOR VALUES FROM (0) TO (9);
+    CREATE TABLE app.b (id int REFERENCES app.a CHECK (app.twice(id) > 0)) WITH (fillfactor = 90);
+    CREATE TRIGGER keep BEFORE INSERT ON app.b FOR EACH ROW EXECUTE FUNCTION app.keep();
+    CREATE POLICY own ON app.b USING (id > 0); GRANT SELECT ON app.b TO PUBLIC;
+    CREATE VIEW app.v AS SELECT id, state FROM app.a;
+    CREATE MATERIALIZED VIEW app.m AS TABLE app.v; CREATE INDEX ON app.m (id);
+    INSERT INTO app.a (mail) VALUES ('a@b'); INSERT INTO app.b VALUES (1)"""
+
 YAML_FILES = ["""%YAML 1.1
 ---
 relations:

@@ -173,6 +173,28 @@ def test_documents(trial):
     trial.check()
 
 
+BLUEPRINT_CALLS = [
+    "diff_all(%(input)s, %(policy)s)", "plan_all(%(input)s, %(policy)s, online => true)",
+    "plan_all_sql(%(input)s, %(policy)s, allow_drop => true)",
+    "preflight_all(%(input)s, %(policy)s)",
+    "migrate_all(%(input)s, %(policy)s, allow_drop => true)",
+    "register_all('app', %(input)s) version, verify(CASE WHEN version > 0 THEN 'app' END)"]
+
+
+def test_blueprints(trial):
+    trial.db.conn.execute(f'GRANT CREATE ON DATABASE "{trial.db.name}" TO mutator')
+    trial.conn.execute(seeds.APPLICATION)
+    present = json.loads(trial.call("blueprint_of('{app}')"))
+    present["tables"][0]["checks"] = [{"name": "a", "eachRow": "id > 0"},
+                                      {"name": "b", "overall": "count(*) < 9"}]
+    blueprints = [present, {**present, "enforce": True, "unmanaged": ["v*"]}, seeds.BLUEPRINT]
+    for rng in rounds():
+        blueprint = spoil_tree(rng, rng.choice(blueprints), [*blueprints, *seeds.DOCUMENTS])
+        for call in rng.sample(BLUEPRINT_CALLS, 3):
+            trial.call(call, input=json.dumps(blueprint), policy=rng.choice(["STRICT", "RELAXED"]))
+    trial.check()
+
+
 def test_type_strings(trial):
     for rng in rounds():
         type, other = rng.sample(seeds.TYPES, 2)

@@ -88,6 +88,16 @@ def alembic_check() -> Callable[[], None]:
     return check
 
 
+def compare_blueprint(connection: Connection, title: str) -> None:
+    """Only one transaction has the blueprint's contract, so the other verifies just the tables."""
+    whole = "SELECT count(*) FROM reconcile.verify('app') WHERE status = 'ok'"
+    with connect(options="-c jit=off") as other, other.transaction(force_rollback=True):
+        other.execute("SELECT reconcile.register_all('app', schemas => '{public}')")
+        compare(f"{title}, as one blueprint",
+                {"verify of the tables": partial(expect, connection, VERIFY, TABLES),
+                 "verify of the blueprint": partial(expect, other, whole, 1)})
+
+
 def main() -> None:
     with connect(options="-c jit=off") as connection:
         connection.execute("CREATE EXTENSION IF NOT EXISTS reconcile")
@@ -105,6 +115,8 @@ def main() -> None:
                  "verify": partial(in_new_session, VERIFY, TABLES)}, rounds=3)
         compare(f"{title}, against Alembic {alembic.__version__}",
                 {"verify": verify, "compare_metadata": alembic_check()}, rounds=3, warmup=0)
+
+        compare_blueprint(connection, title)
 
         seconds = measure({f"{TABLES:,} tables": verify}, rounds=3)
         add_tables(connection, range(TABLES, 10 * TABLES))
