@@ -36,6 +36,7 @@
 /* The columns of pg_event_trigger_ddl_commands that we read. */
 #define COMMAND_CLASS 1
 #define COMMAND_OBJECT 2
+#define COMMAND_PART 3
 #define COMMAND_ITSELF 9
 
 static object_access_hook_type previousObjectAccess = NULL;
@@ -79,26 +80,38 @@ AddNamed(Oid classId, Oid objectId)
 	touches = lappend(touches, touch);
 }
 
-/* Add the object, and all that it is a part of.  A partition also counts by its own name. */
+/*
+ * Add the object, and all that it is a part of.  A partition also counts by its own name.  For the
+ * usual objects, the caches tell that more quickly than pg_depend does.
+ */
 static void
 AddWithOwners(Oid classId, Oid objectId, List **seen)
 {
 	bool named = classId == RelationRelationId || classId == TypeRelationId ||
 				 classId == ProcedureRelationId || classId == NamespaceRelationId;
 	char relkind = (char) (classId == RelationRelationId ? get_rel_relkind(objectId) : '\0');
+	bool isTable = relkind == RELKIND_RELATION || relkind == RELKIND_PARTITIONED_TABLE ||
+				   relkind == RELKIND_FOREIGN_TABLE;
 	ObjectAddress *address = CatalogsAddress(classId, objectId);
 
-	if (CatalogsListed(*seen, address))
+	if (relkind == RELKIND_TOASTVALUE || CatalogsListed(*seen, address))
 		return;
 	*seen = lappend(*seen, address);
-	foreach_ptr(FormData_pg_depend, dependency, CatalogsDependencies(classId, objectId))
+	if (relkind == RELKIND_INDEX)
+	{
+		AddWithOwners(classId, IndexGetRelation(objectId, true), seen);
+		return;
+	}
+	foreach_ptr(FormData_pg_depend, dependency,
+				isTable && !get_rel_relispartition(objectId)
+					? NIL
+					: CatalogsDependencies(classId, objectId))
 	{
 		if (dependency->objsubid != 0 ||
 			(dependency->deptype != DEPENDENCY_AUTO && dependency->deptype != DEPENDENCY_INTERNAL))
 			continue;
 		AddWithOwners(dependency->refclassid, dependency->refobjid, seen);
-		named &= relkind == RELKIND_RELATION || relkind == RELKIND_PARTITIONED_TABLE ||
-				 relkind == RELKIND_FOREIGN_TABLE || relkind == RELKIND_COMPOSITE_TYPE;
+		named &= isTable || relkind == RELKIND_COMPOSITE_TYPE;
 	}
 	if (named)
 		AddNamed(classId, objectId);
@@ -113,12 +126,23 @@ Add(Oid classId, Oid objectId)
 	MemoryContextSwitchTo(previous);
 }
 
+/*
+ * Is it an array or row type?  That is dropped or renamed only along with its element or relation.
+ */
+static bool
+FollowsAnother(Oid classId, Oid objectId)
+{
+	return classId == TypeRelationId &&
+		   (type_is_array(objectId) || OidIsValid(get_typ_typrelid(objectId)));
+}
+
 /* After an ALTER, the catalog caches still have the old row. */
 static void
 OnObjectAccess(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
 {
 	if ((access == OAT_DROP || (access == OAT_POST_ALTER && subId == 0)) &&
-		watchedStatement == GetCurrentStatementStartTimestamp() && watchedStatement != 0)
+		watchedStatement == GetCurrentStatementStartTimestamp() &&
+		!FollowsAnother(classId, objectId))
 		Add(classId == InheritsRelationId ? RelationRelationId : classId, objectId);
 	if (previousObjectAccess != NULL)
 		previousObjectAccess(access, classId, objectId, subId, arg);
@@ -161,29 +185,30 @@ TouchesBegin(void)
 
 /* Add what names the object, or has it as a type, and so is printed differently when it changes. */
 static void
-AddUsers(Oid classId, Oid objectId)
+AddUsers(Oid classId, Oid objectId, int subId)
 {
 	check_stack_depth();
-	foreach_ptr(FormData_pg_depend, dependent, CatalogsDependents(classId, objectId, ANY_SUBOBJECT))
+	foreach_ptr(FormData_pg_depend, dependent,
+				CatalogsDependents(classId, objectId, subId != 0 ? subId : ANY_SUBOBJECT))
 	{
 		Add(dependent->classid, dependent->objid);
 		if (dependent->classid == TypeRelationId)
-			AddUsers(dependent->classid, dependent->objid);
+			AddUsers(dependent->classid, dependent->objid, 0);
 	}
 }
 
 static void
-AddChanged(Oid classId, Oid objectId, bool renames)
+AddChanged(Oid classId, Oid objectId, int subId, bool renames)
 {
 	Oid table = classId == RelationRelationId ? IndexGetRelation(objectId, true) : InvalidOid;
 
 	Add(classId, objectId);
 	if (renames)
-		AddUsers(classId, objectId);
+		AddUsers(classId, objectId, subId);
 	if (classId != RelationRelationId)
 		return;
 	if (get_rel_relkind(objectId) == RELKIND_COMPOSITE_TYPE)
-		AddUsers(TypeRelationId, get_rel_type_id(objectId));
+		AddUsers(TypeRelationId, get_rel_type_id(objectId), 0);
 	table = OidIsValid(table) ? table : objectId;
 	foreach_oid(child, has_subclass(table) ? find_all_inheritors(table, NoLock, NULL) : NIL)
 		Add(classId, child);
@@ -231,7 +256,8 @@ TouchesEnd(bool renames)
 			AddGranted(command->d.grant.istmt);
 		else if (!slot->tts_isnull[COMMAND_CLASS - 1])
 			AddChanged(DatumGetObjectId(slot->tts_values[COMMAND_CLASS - 1]),
-					   DatumGetObjectId(slot->tts_values[COMMAND_OBJECT - 1]), renames);
+					   DatumGetObjectId(slot->tts_values[COMMAND_OBJECT - 1]),
+					   DatumGetInt32(slot->tts_values[COMMAND_PART - 1]), renames);
 	}
 	ExecDropSingleTupleTableSlot(slot);
 	tuplestore_end(result.setResult);

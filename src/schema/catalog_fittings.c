@@ -33,7 +33,7 @@
 List *
 CatalogOptions(Oid relid)
 {
-	HeapTuple tuple = CatalogsRow(RelationRelationId, relid);
+	HeapTuple tuple = CatalogsClassRow(relid);
 	bool isnull;
 	Datum options = CatalogsAttribute(RelationRelationId, tuple, Anum_pg_class_reloptions, &isnull);
 

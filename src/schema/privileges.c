@@ -166,7 +166,7 @@ PrivilegesOfAcl(List *holdings, const Acl *acl, Oid owner, const Field *column)
 List *
 PrivilegesOfRelation(Oid relid, List *fields)
 {
-	HeapTuple tuple = CatalogsRow(RelationRelationId, relid);
+	HeapTuple tuple = CatalogsClassRow(relid);
 	Oid owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
 	bool isnull;
 	Datum acl = CatalogsAttribute(RelationRelationId, tuple, Anum_pg_class_relacl, &isnull);

@@ -27,6 +27,7 @@
 #include "utils/builtins.h"
 #include "utils/catcache.h"
 #include "utils/fmgroids.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
@@ -99,10 +100,26 @@ CatalogsRow(Oid catalog, Oid oid)
 	return linitial(rows);
 }
 
+/*
+ * A relation's row from the cache, which is several times faster than CatalogsRow.  It is only for
+ * reading.
+ */
+HeapTuple
+CatalogsClassRow(Oid relid)
+{
+	HeapTuple tuple;
+
+	AcceptInvalidationMessages();
+	tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+	if (!HeapTupleIsValid(tuple))
+		ConcurrentlyDropped();
+	return tuple;
+}
+
 Form_pg_class
 CatalogsClass(Oid relid)
 {
-	return (Form_pg_class) GETSTRUCT(CatalogsRow(RelationRelationId, relid));
+	return (Form_pg_class) GETSTRUCT(CatalogsClassRow(relid));
 }
 
 /* A copy of a column's row of pg_attribute. */

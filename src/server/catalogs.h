@@ -17,6 +17,7 @@
 extern List *CatalogsScan(Oid catalog, Oid index, AttrNumber column, Oid value);
 extern Datum CatalogsAttribute(Oid catalog, HeapTuple tuple, AttrNumber column, bool *isnull);
 extern HeapTuple CatalogsRow(Oid catalog, Oid oid);
+extern HeapTuple CatalogsClassRow(Oid relid);
 extern Form_pg_class CatalogsClass(Oid relid);
 extern HeapTuple CatalogsColumn(Oid relid, AttrNumber attnum);
 extern Form_pg_constraint CatalogsConstraint(Oid oid);

@@ -1,6 +1,7 @@
 """run_builds with two workers against one, and what the watcher adds to DDL on other tables."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,17 @@ def build(connection: Connection, parallelism: int) -> None:
     connection.execute("CALL reconcile.run_builds()")
 
 
+def build_by_hand() -> None:
+    """What the machine allows for two processes."""
+    def build_half(first: int) -> None:
+        with connect(options="-c jit=off") as connection:
+            for i in range(first, TARGETS + 1, 2):
+                connection.execute(f"SELECT reconcile.build('{{t{i}}}')")
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(build_half, (1, 2)))
+
+
 def compare_builds(connection: Connection) -> None:
     connection.execute(f"""
         CREATE TABLE raw AS SELECT i::text AS id, (i / 7.0)::numeric(12,2)::text AS total,
@@ -39,7 +51,8 @@ def compare_builds(connection: Connection) -> None:
 
     compare(f"run_builds of {TARGETS} independent targets of {ROWS:,} rows",
             {"parallelism 1": partial(build, connection, 1),
-             "parallelism 2": partial(build, connection, 2)}, setup=setup, rounds=5)
+             "parallelism 2": partial(build, connection, 2),
+             "two connections that build half each": build_by_hand}, setup=setup, rounds=5)
 
 
 def run_ddl(connection: Connection) -> None:

@@ -48,6 +48,12 @@ CHECK_BY_HAND = """
     SELECT count(*) FROM by_hand.stored s LEFT JOIN by_hand.printed p USING (oid)
     WHERE p.definitions = s.definitions"""
 VERIFY = "SELECT count(*) FROM reconcile.verify() WHERE status = 'ok'"
+REGISTER_ALIKE = """
+    SELECT reconcile.register(entry ->> 'name', '{"triggers": [], "rowPolicies": [], "grants": [],
+        "rowSecurity": false, "options": {}, "replicaIdentity": "default", "unlogged": false,
+        "inherits": [], "partitions": [], "partitionBy": null, "description": null,
+        "policies": {"migrationPolicy": "STRICT"}}' || entry)
+    FROM jsonb_array_elements(reconcile.blueprint_of('{public}') -> 'tables') entry"""
 
 
 def add_tables(connection: Connection, numbers: range) -> None:
@@ -89,13 +95,20 @@ def alembic_check() -> Callable[[], None]:
 
 
 def compare_blueprint(connection: Connection, title: str) -> None:
-    """Only one transaction has the blueprint's contract, so the other verifies just the tables."""
+    """A blueprint also covers triggers, grants and the like, so the baseline's documents do too.
+
+    Each of the other two sets of contracts exists only in a transaction that is rolled back.
+    """
     whole = "SELECT count(*) FROM reconcile.verify('app') WHERE status = 'ok'"
-    with connect(options="-c jit=off") as other, other.transaction(force_rollback=True):
+    with connect(options="-c jit=off") as alike, alike.transaction(force_rollback=True), \
+            connect(options="-c jit=off") as other, other.transaction(force_rollback=True):
+        alike.execute(REGISTER_ALIKE)
         other.execute("SELECT reconcile.register_all('app', schemas => '{public}')")
         compare(f"{title}, as one blueprint",
-                {"verify of the tables": partial(expect, connection, VERIFY, TABLES),
-                 "verify of the blueprint": partial(expect, other, whole, 1)})
+                {"the tables one by one": partial(expect, alike, VERIFY, TABLES),
+                 "the blueprint": partial(expect, other, whole, 1),
+                 "only columns, indexes and constraints":
+                     partial(expect, connection, VERIFY, TABLES)})
 
 
 def main() -> None:

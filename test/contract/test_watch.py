@@ -31,6 +31,7 @@ RELATED = [
     "DROP FUNCTION app.keep CASCADE", "ALTER FUNCTION app.keep RENAME TO hold",
     "ALTER TYPE app.pair ADD ATTRIBUTE b int", "ALTER TYPE app.pair RENAME TO couple",
     "DROP TYPE app.pair CASCADE", "ALTER TABLE app.parents RENAME TO elders",
+    "ALTER TABLE app.parents RENAME id TO key",
     "DROP TABLE app.parents CASCADE", "ALTER SEQUENCE app.t_id_seq INCREMENT 2",
     "COMMENT ON COLUMN app.t.n IS 'x'", "GRANT SELECT ON app.t TO PUBLIC",
     "GRANT SELECT ON ALL TABLES IN SCHEMA app TO PUBLIC", "DROP TABLE app.low",
