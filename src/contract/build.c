@@ -170,10 +170,10 @@ BuildLog(const BuildItem *item)
 		return;
 	RegistryRun(
 		"INSERT INTO reconcile.contract_runs "
-		"SELECT $2, $3, $4, nullif($5::jsonb, '{}'), $6, $7, $8::bigint, "
-		"timestamptz '2000-01-01 UTC' + ($9 || ' us')::interval, clock_timestamp() "
-		"FROM reconcile.contract_states WHERE (schema_name, table_name) = ($2::name, $3::name) "
-		"FOR KEY SHARE ON CONFLICT DO NOTHING",
+		"SELECT $2, $3, $4, nullif($5::jsonb, '{}'), $6, $7, $8::bigint, " REGISTRY_TIME(
+			"$9") ", clock_timestamp() "
+				  "FROM reconcile.contract_states WHERE (schema_name, table_name) = ($2::name, $3::name) "
+				  "FOR KEY SHARE ON CONFLICT DO NOTHING",
 		REGISTRY_ARGUMENTS(
 			contract->name.schema, contract->name.table, contract->owner,
 			RegistryJson(item->partition != NULL ? item->partition : contract->partition),
@@ -182,17 +182,14 @@ BuildLog(const BuildItem *item)
 			psprintf(INT64_FORMAT, item->startedAt)));
 }
 
-/*
- * Finish an item that has been migrated: write it if it is a dirty target, and log it.
- * "dirtyDependency" is the name of a target that its source reads and that was dirty, or NULL.
- */
+/* Finish an item that has been migrated: write it if it is a dirty target, and log it. */
 void
-BuildFinish(BuildItem *item, const char *dirtyDependency)
+BuildFinish(BuildItem *item, Upstream upstream)
 {
 	if (item->contract->source.sql != NULL)
 	{
 		item->startedAt = GetCurrentTimestamp();
-		DirtyDecide(item, dirtyDependency);
+		DirtyDecide(item, upstream);
 	}
 	else if (item->reasons == NIL)
 		item->reasons = list_make1("it needs no migration");
@@ -217,7 +214,7 @@ BuildContracts(List *contracts, bool allowDrop)
 	foreach_ptr(BuildItem, item, items)
 	{
 		CHECK_FOR_INTERRUPTS();
-		BuildFinish(item, DirtyDependency(item));
+		BuildFinish(item, DirtyUpstream(item));
 	}
 	return items;
 }

@@ -11,6 +11,6 @@ extern List *BuildContracts(List *contracts, bool allowDrop);
 extern void BuildLockTargets(List *items);
 extern List *BuildItems(List *contracts, bool allowDrop);
 extern void BuildLog(const BuildItem *item);
-extern void BuildFinish(BuildItem *item, const char *dirtyDependency);
+extern void BuildFinish(BuildItem *item, Upstream upstream);
 
 #endif /* RECONCILE_BUILD_H */

@@ -9,6 +9,13 @@
 
 #include "contract/contract.h"
 
+/* Of the targets that a source reads, the one that was written last.  Zeroed, there is none. */
+typedef struct Upstream
+{
+	const char *name;
+	TimestampTz writtenAt; /* PG_INT64_MAX if it was in this build */
+} Upstream;
+
 /* One contract in a build. */
 typedef struct BuildItem
 {
@@ -38,7 +45,8 @@ typedef struct BuildItem
 	bool ordered;
 
 	/* Only run_builds uses these. */
-	List *follows; /* the earlier targets that must not be written at the same time */
+	List *follows;		   /* the earlier targets that must not be written at the same time */
+	TimestampTz writtenAt; /* by an earlier call; zero if it never was */
 	bool started;
 	bool finished;
 	ErrorData *error;

@@ -110,6 +110,7 @@ ScanTable(const NamedRelation *table, List *checks)
 								  namespace_search_path);
 	char **values;
 
+	/* RoleRestore undoes these too. */
 	RoleLiftForcing();
 	SessionPinParsing();
 	if (get_rel_relkind(table->relid) != RELKIND_VIEW)
@@ -148,6 +149,9 @@ ChecksRun(const NamedRelation *table, List *checks, List **lines)
 				lappend(*lines, psprintf("check %s: %s does not hold", check->name, check->sql));
 			continue;
 		}
+
+		/* A volatile condition is evaluated anew for the example, and may then find none. */
+		example = example != NULL ? example : pstrdup("one that passed when it was read again");
 		example[pg_mbcliplen(example, (int) strlen(example), MAX_EXAMPLE_BYTES)] = '\0';
 		JsonBeginObject(&json, NULL);
 		JsonAddInteger(&json, "rows", rows);

@@ -4,10 +4,13 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
+#include "common/hashfn.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "tcop/pquery.h"
 #include "utils/builtins.h"
+#include "utils/timestamp.h"
 
 #include "compat.h"
 #include "contract/ddl_log.h"
@@ -43,25 +46,41 @@ ClientStatement(const Node *command, bool *direct)
 }
 
 /*
- * Record a command.  One statement of the client gets one row for each contract and role, however
- * many commands it runs.
+ * When the client's statement was first seen to change something as this role.  The time is part of
+ * the log's key, so all its commands make one row for each contract.  Looking for that row instead
+ * would let serializable transactions conflict over the log.
  */
+static TimestampTz
+TimeOfChange(const char *statement)
+{
+	static TimestampTz start = 0;
+	static TimestampTz seen;
+	static uint32 known;
+	uint32 identity = hash_combine(
+		GetUserId(), statement != NULL ? string_hash(statement, MAX_STATEMENT_BYTES) : 0);
+
+	if (start != GetCurrentStatementStartTimestamp() || identity != known)
+		seen = GetCurrentTimestamp();
+	start = GetCurrentStatementStartTimestamp();
+	known = identity;
+	return seen;
+}
+
 void
 DdlLogAdd(const ContractName *name, const char *owner, const EventTriggerData *event)
 {
 	bool direct;
 	const char *statement = ClientStatement(event->parsetree, &direct);
 
-	RegistryRun(
-		"INSERT INTO reconcile.contract_ddl "
-		"SELECT $2, $3, $4, clock_timestamp(), $1, $5, $6, btrim($7, E' \\t\\r\\n'), $8::boolean "
-		"WHERE NOT EXISTS (SELECT FROM reconcile.contract_ddl "
-		"WHERE (schema_name, table_name, changed_by) = ($2::name, $3::name, $1) "
-		"AND changed_at >= statement_timestamp() AND statement IS NOT DISTINCT FROM btrim($7, E' \\t\\r\\n')) "
-		"ON CONFLICT DO NOTHING",
-		REGISTRY_ARGUMENTS(name->schema, name->table, owner,
-						   GetUserNameFromId(GetAuthenticatedUserId(), false),
-						   GetCommandTagName(event->tag), statement, direct ? "true" : "false"));
+	RegistryRun("INSERT INTO reconcile.contract_ddl "
+				"VALUES ($2, $3, $4, " REGISTRY_TIME(
+					"$9") ", $1, $5, $6, btrim($7, E' \\t\\r\\n'), $8::boolean) "
+						  "ON CONFLICT DO NOTHING",
+				REGISTRY_ARGUMENTS(name->schema, name->table, owner,
+								   GetUserNameFromId(GetAuthenticatedUserId(), false),
+								   GetCommandTagName(event->tag), statement,
+								   direct ? "true" : "false",
+								   psprintf(INT64_FORMAT, TimeOfChange(statement))));
 }
 
 /*

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "utils/timestamp.h"
 #include "compat.h"
 #include "contract/dirty.h"
 #include "run/registry.h"
@@ -144,23 +145,43 @@ DecideByEmptiness(BuildItem *item)
 }
 
 /*
- * The name of a dirty target that the item's source reads, or NULL.  The earlier targets have been
- * decided.
+ * When the item's partition was last written; zero if it never was.  DirtyDecide has read the
+ * partition.
  */
-const char *
-DirtyDependency(const BuildItem *item)
+TimestampTz
+DirtyLastWrite(const BuildItem *item)
 {
-	foreach_ptr(BuildItem, dependency, item->dependencies)
-		if (dependency->dirty)
-			return dependency->contract->name.sql;
-	return NULL;
+	const Contract *contract = item->contract;
+	List *rows = RegistryRun("SELECT built_at FROM reconcile.contract_builds WHERE " SAME_TARGET
+							 " AND partition = $5::jsonb",
+							 REGISTRY_ARGUMENTS(contract->name.schema, contract->name.table,
+												contract->owner, RegistryJson(item->partition)));
+
+	return rows != NIL ? DatumGetTimestampTz(((ResultRow *) linitial(rows))->values[0]) : 0;
 }
 
 /*
- * Set item->dirty, and add the reason.  "dependency" is the result of DirtyDependency.
+ * The earlier targets must have been decided.  run_builds also counts those that an earlier call
+ * wrote, since that call may have stopped before it reached their readers.
  */
+Upstream
+DirtyUpstream(const BuildItem *item)
+{
+	Upstream last = {NULL};
+
+	foreach_ptr(BuildItem, dependency, item->dependencies)
+	{
+		TimestampTz at = dependency->dirty ? PG_INT64_MAX : dependency->writtenAt;
+
+		if (at > last.writtenAt)
+			last = (Upstream){dependency->contract->name.sql, at};
+	}
+	return last;
+}
+
+/* Set item->dirty, and add the reason. */
 void
-DirtyDecide(BuildItem *item, const char *dependency)
+DirtyDecide(BuildItem *item, Upstream upstream)
 {
 	BuildPolicy policy = SettingResolve(SETTING_BUILD_POLICY, NULL, &item->policies);
 	OutputMode mode = SettingResolve(SETTING_OUTPUT_MODE, NULL, &item->policies);
@@ -173,8 +194,10 @@ DirtyDecide(BuildItem *item, const char *dependency)
 		Conclude(item, true, "force_dirty is on");
 	else if (buildRules[policy].always)
 		Conclude(item, true, "the build policy is ALWAYS");
-	else if (dependency != NULL)
-		Conclude(item, true, psprintf("%s was dirty", dependency));
+	else if (upstream.writtenAt == PG_INT64_MAX)
+		Conclude(item, true, psprintf("%s was dirty", upstream.name));
+	else if (upstream.name != NULL && upstream.writtenAt > DirtyLastWrite(item))
+		Conclude(item, true, psprintf("%s was written later", upstream.name));
 	else if (buildRules[policy].appending && mode == MODE_APPEND)
 		Conclude(item, true, "the mode is APPEND");
 	else if (buildRules[policy].unpartitioned && item->contract->partition == NULL)

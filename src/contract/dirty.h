@@ -9,7 +9,8 @@
 
 extern void DirtyRecordWrite(const BuildItem *item);
 extern void DirtyForgetWrites(const Contract *contract);
-extern void DirtyDecide(BuildItem *item, const char *dependency);
-extern const char *DirtyDependency(const BuildItem *item);
+extern void DirtyDecide(BuildItem *item, Upstream upstream);
+extern TimestampTz DirtyLastWrite(const BuildItem *item);
+extern Upstream DirtyUpstream(const BuildItem *item);
 
 #endif /* RECONCILE_DIRTY_H */

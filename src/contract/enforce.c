@@ -37,6 +37,13 @@ RequireShape(const ContractName *name)
 	if (enforce == NULL || enforce->type != jbvBool || !enforce->val.boolean)
 		return;
 	verification = VerifyContract(contract, false);
+	if (strcmp(verification.status, "locked") == 0)
+		ereport(
+			ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+			errmsg(
+				"cannot check the enforced contract of %s, since another session has locked a part of it",
+				name->sql),
+			errhint("Try again, or raise reconcile.lock_timeout."));
 	if (!verification.passed)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -47,19 +54,46 @@ RequireShape(const ContractName *name)
 					ContractIsBlueprint(contract) ? "register_all" : "register"));
 }
 
+typedef struct Trial
+{
+	List *suspects;
+	ErrorData *error;
+} Trial;
+
+static bool
+RequireShapes(void *arg)
+{
+	foreach_ptr(Suspect, suspect, ((Trial *) arg)->suspects)
+		RequireShape(&suspect->name);
+	return true;
+}
+
+/*
+ * The server cannot roll a subtransaction back into a transaction block that is ending.  So those
+ * of the checks are inside this one, which is always released.
+ */
+static bool
+Shield(void *arg)
+{
+	((Trial *) arg)->error = ErrorCatch(RequireShapes, arg);
+	return true;
+}
+
 static void
 OnTransaction(XactEvent event, void *arg)
 {
-	List *touched = suspects;
+	Trial trial = {suspects};
 
 	suspects = NIL;
-	if (touched == NIL || (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) ||
+	if (trial.suspects == NIL ||
+		(event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) ||
 		!OidIsValid(get_extension_oid("reconcile", true)))
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
-	foreach_ptr(Suspect, suspect, touched)
-		RequireShape(&suspect->name);
+	ErrorCatch(Shield, &trial);
 	PopActiveSnapshot();
+	if (trial.error != NULL)
+		ReThrowError(trial.error);
 }
 
 static void

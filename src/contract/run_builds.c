@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/timestamp.h"
 
 #include "compat.h"
@@ -155,27 +156,38 @@ Migrate(List *items)
 	}
 }
 
-/* The TaskFunction, which finishes one target.  The result says whether it was dirty. */
+static int64
+NumberAt(Jsonb *object, const char *key)
+{
+	return pg_strtoint64(JsonText(JsonGet(JsonRoot(object), key)));
+}
+
+/* The TaskFunction, which finishes one target.  The result has what its readers must know. */
 static Jsonb *
 BuildTarget(Jsonb *request)
 {
 	const JsonbValue *root = JsonRoot(request);
 	ContractName name = ContractNameRead(request, "target");
 	JsonbValue *filter = JsonGet(root, "filter");
-	const JsonbValue *dependency = JsonGet(root, "dirtyDependency");
+	const JsonbValue *upstream = JsonGet(root, "upstream");
+	JsonBuilder json = {0};
 	BuildItem item = {StoreFindByName(&name), .action = JsonText(JsonGet(root, "action")),
 					  .reasons = JsonStrings(JsonGet(root, "reasons"))};
 
-	if (item.contract == NULL ||
-		strcmp(psprintf("%d", item.contract->version), JsonText(JsonGet(root, "version"))) != 0)
+	if (item.contract == NULL || item.contract->version != NumberAt(request, "version"))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("the contract of %s has changed during the build", name.sql),
 				errhint("Try again."));
 	Override(&item, filter != NULL ? JsonbValueToJsonb(filter) : NULL);
 	item.policies = ContractSchema(item.contract)->policies;
 	BuildLockTargets(list_make1(&item));
-	BuildFinish(&item, dependency != NULL ? JsonText(dependency) : NULL);
-	return JsonOfBool(item.dirty);
+	BuildFinish(&item, (Upstream){upstream != NULL ? JsonText(upstream) : NULL,
+								  NumberAt(request, "writtenAt")});
+	JsonBeginObject(&json, NULL);
+	JsonAddBool(&json, "dirty", item.dirty);
+	JsonAddInteger(&json, "writtenAt", DirtyLastWrite(&item));
+	JsonEndObject(&json);
+	return JsonFinish(&json);
 }
 
 void
@@ -194,7 +206,8 @@ TaskOf(BuildItem *item)
 	ContractNameWrite(&json, "target", &item->contract->name);
 	JsonAddInteger(&json, "version", item->contract->version);
 	JsonAddJsonb(&json, "filter", item->filter);
-	JsonAddString(&json, "dirtyDependency", DirtyDependency(item));
+	JsonAddString(&json, "upstream", DirtyUpstream(item).name);
+	JsonAddInteger(&json, "writtenAt", DirtyUpstream(item).writtenAt);
 	JsonAddString(&json, "action", item->action);
 	JsonAddStrings(&json, "reasons", item->reasons);
 	JsonEndObject(&json);
@@ -218,15 +231,12 @@ GiveUp(BuildItem *item)
 	BuildLog(item);
 }
 
-/*
- * Have the items that this one waits for finished?  Under the scheduler MANUAL, it may read a later
- * one.
- */
+/* The last of the items is the likeliest to be unfinished, so it is looked at first. */
 static bool
-IsDue(const BuildItem *item)
+AllFinished(List *items)
 {
-	foreach_ptr(BuildItem, other, list_concat_copy(item->dependencies, item->follows))
-		if (!other->finished && SettingResolve(SETTING_SCHEDULER, NULL, NULL) != SCHEDULER_MANUAL)
+	for (int i = list_length(items) - 1; i >= 0; i--)
+		if (!((BuildItem *) list_nth(items, i))->finished)
 			return false;
 	return true;
 }
@@ -235,9 +245,13 @@ IsDue(const BuildItem *item)
 static Task *
 NextTarget(void *items)
 {
+	/* Under this scheduler, a target may read a later one. */
+	bool manual = SettingResolve(SETTING_SCHEDULER, NULL, NULL) == SCHEDULER_MANUAL;
+
 	foreach_ptr(BuildItem, item, (List *) items)
 	{
-		if (item->started || !IsDue(item))
+		if (item->started ||
+			!(manual || (AllFinished(item->dependencies) && AllFinished(item->follows))))
 			continue;
 		item->started = true;
 		foreach_ptr(BuildItem, dependency, item->dependencies)
@@ -249,7 +263,7 @@ NextTarget(void *items)
 		else if (item->contract->source.sql != NULL)
 			return TaskOf(item);
 		else
-			BuildFinish(item, NULL);
+			BuildFinish(item, (Upstream){NULL});
 		item->finished = true;
 	}
 	return NULL;
@@ -263,9 +277,12 @@ FinishTarget(Task *task, void *items)
 	item->finished = true;
 	item->error = task->error;
 	if (item->error != NULL)
+	{
 		GiveUp(item);
-	else
-		item->dirty = JsonRoot(task->result)->val.boolean;
+		return;
+	}
+	item->dirty = JsonGet(JsonRoot(task->result), "dirty")->val.boolean;
+	item->writtenAt = NumberAt(task->result, "writtenAt");
 }
 
 /* Raise the first target's error, with all its parts, and name the others that have failed. */
@@ -298,7 +315,7 @@ void
 RunBuilds(List *contracts, Jsonb *partition, bool allowDrop)
 {
 	List *items = BuildItems(contracts, allowDrop);
-	int parallelism = 0;
+	int parallelism = SettingResolve(SETTING_PARALLELISM, NULL, NULL);
 
 	foreach_ptr(Contract, contract, contracts)
 	{
@@ -309,8 +326,6 @@ RunBuilds(List *contracts, Jsonb *partition, bool allowDrop)
 			parallelism =
 				Max(parallelism, SettingResolve(SETTING_PARALLELISM, JsonText(asked), NULL));
 	}
-	if (parallelism == 0)
-		parallelism = SettingResolve(SETTING_PARALLELISM, NULL, NULL);
 	if (SettingResolve(SETTING_SCHEDULER, NULL, NULL) == SCHEDULER_MANUAL)
 		parallelism = 1;
 	if (partition != NULL)

@@ -14,6 +14,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/varlena.h"
 
 #include "compat.h"
 #include "contract/store.h"
@@ -86,29 +87,49 @@ HasVersion(const char *schema, const char *table)
 }
 
 /*
- * The name under which to look for a contract.  A bare name means a blueprint of the caller's, or
- * else the first schema in the search_path that has a relation of that name, or a contract of the
- * caller's for one.
+ * The first schema in the search_path that has a relation of this name, or a contract of the
+ * caller's for one; or NULL.
+ */
+static char *
+FirstSchemaWith(const char *table)
+{
+	foreach_oid(namespace, fetch_search_path(true))
+	{
+		char *schema = get_namespace_name(namespace);
+
+		if (schema != NULL &&
+			(OidIsValid(get_relname_relid(table, namespace)) || HasVersion(schema, table)))
+			return schema;
+	}
+	return NULL;
+}
+
+/*
+ * The name under which to look for a contract.  A blueprint's name is taken as it is written.  If a
+ * relation's contract has that name too, the blueprint wins only if it is the caller's very own.
+ * Otherwise any role could redirect an administrator's calls.
  */
 static ContractName
 Resolve(const char *relation)
 {
+	ContractName name = ContractNameMake("", relation);
+	const Contract *blueprint = strlen(relation) < NAMEDATALEN && strchr(relation, '.') == NULL
+									? StoreFindByName(&name)
+									: NULL;
 	char *schema;
 	char *table;
 
-	if (strlen(relation) < NAMEDATALEN && strchr(relation, '.') == NULL && HasVersion("", relation))
-		return ContractNameMake("", relation);
+	if (blueprint != NULL &&
+		(strcmp(blueprint->owner, GetUserNameFromId(GetUserId(), false)) == 0 ||
+		 !SplitIdentifierString(pstrdup(relation), '.', &(List *){NIL})))
+		return name;
 	DeconstructQualifiedName(NameParse(relation), &schema, &table);
-	if (schema != NULL)
-		return ContractNameMake(schema, table);
-	foreach_oid(namespace, fetch_search_path(true))
-	{
-		schema = get_namespace_name(namespace);
-		if (schema != NULL &&
-			(OidIsValid(get_relname_relid(table, namespace)) || HasVersion(schema, table)))
-			return ContractNameMake(schema, table);
-	}
-	NoContract(relation);
+	schema = schema != NULL ? schema : FirstSchemaWith(table);
+	if (blueprint != NULL && (schema == NULL || !HasVersion(schema, table)))
+		return name;
+	if (schema == NULL)
+		NoContract(relation);
+	return ContractNameMake(schema, table);
 }
 
 /* NULL if the caller has no contract of that name. */
@@ -166,14 +187,14 @@ NextBatch(const ContractRange *range, const char *schema, const char *table)
 
 /*
  * The ContractNames of the caller's contracts in these schemas, in order.  "parallelism" gets the
- * greatest that one of them asks for, or else the session's.
+ * greatest that the session or one of them asks for.
  */
 List *
 StoreNames(Jsonb *schemas, int *parallelism)
 {
 	List *names = NIL;
-	int asked = 0;
 
+	*parallelism = SettingResolve(SETTING_PARALLELISM, NULL, NULL);
 	foreach_ptr(
 		ResultRow, row,
 		RegistryRun(
@@ -188,9 +209,9 @@ StoreNames(Jsonb *schemas, int *parallelism)
 		*name = ContractNameMake(RegistryText(row, 0), RegistryText(row, 1));
 		names = lappend(names, name);
 		if (!row->nulls[2])
-			asked = Max(asked, SettingResolve(SETTING_PARALLELISM, RegistryText(row, 2), NULL));
+			*parallelism =
+				Max(*parallelism, SettingResolve(SETTING_PARALLELISM, RegistryText(row, 2), NULL));
 	}
-	*parallelism = asked > 0 ? asked : SettingResolve(SETTING_PARALLELISM, NULL, NULL);
 	return names;
 }
 
@@ -323,7 +344,7 @@ StoreSave(const Contract *contract, bool ownsTable)
 		"INSERT INTO reconcile.contract_versions "
 		"SELECT $2, $3, $4, (SELECT coalesce(max(version), 0) + 1 "
 		"FROM reconcile.contract_versions WHERE " SAME_NAME "), "
-		"$5::jsonb, $6::jsonb, $7, $8, $9, $10::jsonb, $11::boolean, now(), $1 "
+		"$5::jsonb, $6::jsonb, $7, $8, $9, $10::jsonb, $11::boolean, clock_timestamp(), $1 "
 		"WHERE NOT EXISTS (TABLE same) RETURNING version), "
 		"updated AS ("
 		"UPDATE reconcile.contract_states SET version = added.version FROM added "

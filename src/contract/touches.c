@@ -41,7 +41,10 @@
 
 static object_access_hook_type previousObjectAccess = NULL;
 
-/* The start of the last statement in which the watcher has seen a command begin. */
+/* For each watched command that is running, the subtransaction in which it began, as an Oid. */
+static List *commands = NIL;
+
+/* When their statement began.  A command that drops the watcher is never seen to end. */
 static TimestampTz watchedStatement = 0;
 
 /* The Touches that have not been taken yet, in the order of their subtransactions. */
@@ -136,13 +139,27 @@ FollowsAnother(Oid classId, Oid objectId)
 		   (type_is_array(objectId) || OidIsValid(get_typ_typrelid(objectId)));
 }
 
+static bool
+IsWatching(void)
+{
+	return commands != NIL && watchedStatement == GetCurrentStatementStartTimestamp();
+}
+
+/* Is an object dropped or altered, other than for the server's own ends, as in a rewrite? */
+static bool
+IsUsersChange(ObjectAccessType access, int subId, const void *arg)
+{
+	if (access == OAT_DROP)
+		return !(((const ObjectAccessDrop *) arg)->dropflags & PERFORM_DELETION_INTERNAL);
+	return access == OAT_POST_ALTER && subId == 0 &&
+		   !((const ObjectAccessPostAlter *) arg)->is_internal;
+}
+
 /* After an ALTER, the catalog caches still have the old row. */
 static void
 OnObjectAccess(ObjectAccessType access, Oid classId, Oid objectId, int subId, void *arg)
 {
-	if ((access == OAT_DROP || (access == OAT_POST_ALTER && subId == 0)) &&
-		watchedStatement == GetCurrentStatementStartTimestamp() &&
-		!FollowsAnother(classId, objectId))
+	if (IsWatching() && IsUsersChange(access, subId, arg) && !FollowsAnother(classId, objectId))
 		Add(classId == InheritsRelationId ? RelationRelationId : classId, objectId);
 	if (previousObjectAccess != NULL)
 		previousObjectAccess(access, classId, objectId, subId, arg);
@@ -154,14 +171,22 @@ OnSubtransaction(SubXactEvent event, SubTransactionId own, SubTransactionId pare
 	while (event == SUBXACT_EVENT_ABORT_SUB && touches != NIL &&
 		   ((Touch *) llast(touches))->subtransaction >= own)
 		touches = list_delete_last(touches);
+	while (event == SUBXACT_EVENT_ABORT_SUB && commands != NIL && llast_oid(commands) >= own)
+		commands = list_delete_last(commands);
 }
 
-/* Forget the Touches. */
-void
-TouchesReset(void)
+static void
+OnTransaction(XactEvent event, void *arg)
 {
-	touches = NIL;
-	MemoryContextReset(touchContext);
+	if (event == XACT_EVENT_ABORT)
+		commands = NIL;
+}
+
+/* A command has ended. */
+void
+TouchesClose(void)
+{
+	commands = list_truncate(commands, Max(list_length(commands) - 1, 0));
 }
 
 /*
@@ -170,17 +195,26 @@ TouchesReset(void)
 void
 TouchesBegin(void)
 {
+	MemoryContext previous;
+
 	if (touchContext == NULL)
 	{
 		touchContext =
 			AllocSetContextCreate(TopMemoryContext, "reconcile touches", ALLOCSET_DEFAULT_SIZES);
+		RegisterXactCallback(OnTransaction, NULL);
 		RegisterSubXactCallback(OnSubtransaction, NULL);
 		previousObjectAccess = object_access_hook;
 		object_access_hook = OnObjectAccess;
 	}
-	if (watchedStatement != GetCurrentStatementStartTimestamp())
-		TouchesReset();
+	if (!IsWatching())
+	{
+		commands = touches = NIL;
+		MemoryContextReset(touchContext);
+	}
 	watchedStatement = GetCurrentStatementStartTimestamp();
+	previous = MemoryContextSwitchTo(touchContext);
+	commands = lappend_oid(commands, GetCurrentSubTransactionId());
+	MemoryContextSwitchTo(previous);
 }
 
 /* Add what names the object, or has it as a type, and so is printed differently when it changes. */
@@ -230,8 +264,8 @@ AddGranted(const InternalGrant *grant)
 }
 
 /*
- * The Touches of the command that is ending, which last until TouchesReset.  The server's function
- * is called directly, since planning a query would cost more than many a command.
+ * The Touches of the command that is ending, which last until the next one begins.  The server's
+ * function is called directly, since planning a query would cost more than many a command.
  */
 List *
 TouchesEnd(bool renames)
@@ -241,7 +275,10 @@ TouchesEnd(bool renames)
 	LOCAL_FCINFO(call, 0);
 	FmgrInfo function;
 	TupleTableSlot *slot;
+	List *taken;
 
+	if (!IsWatching())
+		return NIL;
 	fmgr_info(F_PG_EVENT_TRIGGER_DDL_COMMANDS, &function);
 	InitFunctionCallInfoData(*call, &function, 0, InvalidOid, NULL, (Node *) &result);
 	FunctionCallInvoke(call);
@@ -261,5 +298,7 @@ TouchesEnd(bool renames)
 	}
 	ExecDropSingleTupleTableSlot(slot);
 	tuplestore_end(result.setResult);
-	return touches;
+	taken = touches;
+	touches = NIL;
+	return taken;
 }

@@ -17,8 +17,8 @@ typedef struct Touch
 	SubTransactionId subtransaction;
 } Touch;
 
-extern void TouchesReset(void);
 extern void TouchesBegin(void);
 extern List *TouchesEnd(bool renames);
+extern void TouchesClose(void);
 
 #endif /* RECONCILE_TOUCHES_H */

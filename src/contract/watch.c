@@ -158,32 +158,42 @@ IsRestoring(void)
 	return !check_function_bodies && !row_security && namespace_search_path[0] == '\0';
 }
 
-static bool
-NoteCommand(void *arg)
+typedef struct Ending
 {
-	const EventTriggerData *event = arg;
-	bool renames =
-		IsA(event->parsetree, RenameStmt) || IsA(event->parsetree, AlterObjectSchemaStmt);
+	const EventTriggerData *event;
+	List *concerned;
+} Ending;
+
+static bool
+FindConcerned(void *arg)
+{
+	Ending *command = arg;
+	const Node *statement = command->event->parsetree;
+	bool renames = IsA(statement, RenameStmt) || IsA(statement, AlterObjectSchemaStmt);
 	List *touches = TouchesEnd(renames);
 	Relation states;
-	List *concerned;
 	Oid relid;
 
-	if (touches == NIL)
+	/* These two fire event triggers, but change no definition. */
+	if (touches == NIL || IsA(statement, RefreshMatViewStmt) || IsA(statement, ReindexStmt))
 		return true;
 	relid = get_relname_relid("contract_states", get_namespace_oid("reconcile", false));
 	if (!OidIsValid(relid) || !ConditionalLockRelationOid(relid, AccessShareLock))
 		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 				errmsg("reconcile.contract_states is locked or missing"));
 	states = table_open(relid, NoLock);
-	concerned = Concerned(states, touches, renames);
+	command->concerned = Concerned(states, touches, renames);
 	table_close(states, AccessShareLock);
-	foreach_ptr(Watched, watched, concerned)
-	{
-		DdlLogAdd(&watched->name, watched->owner, event);
-		if (commandAuthor != AUTHOR_MIGRATION && !IsConcurrent(event->parsetree) && !IsRestoring())
-			EnforceAtCommit(&watched->name);
-	}
+	return true;
+}
+
+static bool
+LogCommand(void *arg)
+{
+	const Ending *command = arg;
+
+	foreach_ptr(Watched, watched, command->concerned)
+		DdlLogAdd(&watched->name, watched->owner, command->event);
 	return true;
 }
 
@@ -191,17 +201,25 @@ NoteCommand(void *arg)
 void
 WatchEvent(EventTriggerData *event)
 {
+	Ending command = {event};
 	ErrorData *error;
 
-	TouchesBegin();
 	if (strcmp(event->event, "ddl_command_end") != 0)
+	{
+		TouchesBegin();
 		return;
+	}
 
 	/* CREATE INDEX CONCURRENTLY has left no snapshot. */
 	PushActiveSnapshot(GetTransactionSnapshot());
-	error = ErrorCatch(NoteCommand, event);
+	error = ErrorCatch(FindConcerned, &command);
+	TouchesClose();
+	foreach_ptr(Watched, watched, command.concerned)
+		if (commandAuthor != AUTHOR_MIGRATION && !IsConcurrent(event->parsetree) && !IsRestoring())
+			EnforceAtCommit(&watched->name);
+	if (command.concerned != NIL)
+		error = ErrorCatch(LogCommand, &command);
 	PopActiveSnapshot();
-	TouchesReset();
 	if (error != NULL && ErrorIsCancel(error))
 		ReThrowError(error);
 	if (error != NULL)

@@ -146,6 +146,23 @@ HasKey(const FeedColumn *column, List *keys, bool loosely)
 	return false;
 }
 
+/* A user's expression reads only the keys that it names, so fail if one has another spelling. */
+static void
+RequireSpellings(const Reader *reader, const Field *field, List *keys)
+{
+	foreach_ptr(FeedColumn, column, reader->profile->columns)
+		foreach_ptr(char, key,
+					HasKey(column, keys, reader->names == NAMES_LOOSE) ? column->keys : NIL)
+			if (!StringsContain(keys, key) &&
+				list_length(FieldIndexLookalikes(reader->index, key)) <= 1)
+				ereport(
+					ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+					errmsg(
+						"the source has the key \"%s\", and field \"%s\" reads only another spelling of it",
+						key, field->name),
+					errhint("Give the field a \"compute\" that reads both, with COALESCE."));
+}
+
 /*
  * Give a column to a field that reads keys of the JSON by a "from", or by the "compute" that
  * NameSource writes.  It then reads this batch's spellings too.
@@ -160,30 +177,16 @@ RouteKeys(Reader *reader, Field *field, List *keys, bool loosely)
 		if (!HasKey(column, keys, loosely))
 			continue;
 		if (route->field != NULL)
+		{
+			RequireSpellings(reader, field, keys);
 			return;
+		}
 		*route = (Route){column, field, true};
 		field->computeSql = NULL;
 		return;
 	}
 	if (!loosely && reader->names == NAMES_LOOSE)
 		RouteKeys(reader, field, keys, true);
-}
-
-/* A user's expression reads only the keys that it names, so fail if one has another spelling. */
-static void
-RequireSpellings(const Reader *reader, const Field *field, List *keys)
-{
-	foreach_ptr(FeedColumn, column, reader->profile->columns)
-		foreach_ptr(char, key,
-					HasKey(column, keys, reader->names == NAMES_LOOSE) ? column->keys : NIL)
-			if (!StringsContain(keys, key) &&
-				list_length(FieldIndexLookalikes(reader->index, key)) <= 1)
-				ereport(
-					ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
-					errmsg(
-						"the source has the key \"%s\", and the expression of field \"%s\" reads only another spelling of it",
-						key, field->name),
-					errhint("Read both spellings there, with COALESCE."));
 }
 
 /*
@@ -195,8 +198,10 @@ RouteSupply(Reader *reader, Field *field, const Supply *supply)
 	const Field *json = reader->profile->json;
 	List *keys = NIL;
 
+	/* An expression may also read the whole row, or tableoid. */
 	foreach_ptr(Field, read, json == NULL ? supply->reads : NIL)
-		RouteOf(reader, read)->consumed = true;
+		if (FieldIndexExact(reader->index, read->name) != NULL)
+			RouteOf(reader, read)->consumed = true;
 	foreach_ptr(List, path, json != NULL ? supply->paths : NIL)
 		if (list_length(path) == 2)
 			keys = lappend(keys, lsecond(path));

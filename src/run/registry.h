@@ -12,6 +12,9 @@
 /* A condition for the rows whose owner's rights the caller has. $1 is always the caller's name. */
 #define CALLERS_ROW "reconcile.acts_for($1, owner)"
 
+/* SQL for the time whose TimestampTz is in this argument or column. */
+#define REGISTRY_TIME(number) "(timestamptz '2000-01-01 UTC' + (" number " || ' us')::interval)"
+
 /* The arguments from $2 on: C strings or NULL, which the statement gets as text. */
 #define REGISTRY_ARGUMENTS(...) \
 	(const char *[]){__VA_ARGS__}, (int) (sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))

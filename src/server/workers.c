@@ -2,9 +2,9 @@
  * workers.c
  *		Running tasks side by side, in dynamic background workers.
  *
- * Each task gets a worker of its own, and a transaction of its own.  The worker has the caller's
- * user and settings.  Its notices are repeated in the caller's session, and its result or error
- * comes back through a queue. Nothing needs to be preloaded.
+ * Each task gets a worker of its own, and a READ COMMITTED transaction of its own.  The worker has
+ * the caller's user and settings.  Its notices are repeated in the caller's session, and its result
+ * or error comes back through a queue. Nothing needs to be preloaded.
  *
  * If the server has no free worker while none of ours runs, or if a worker cannot connect, the
  * caller does that task itself.
@@ -85,10 +85,11 @@ DoChore(void *arg)
 	return true;
 }
 
-/* Do the task in this process, and commit it. */
+/* Do the task in this process, and commit it.  The transaction has no snapshot yet. */
 static void
 RunHere(const Crew *crew, Task *task)
 {
+	XactIsoLevel = XACT_READ_COMMITTED;
 	EnsurePortalSnapshotExists();
 	task->error = ErrorCatch(DoChore, &(Chore){crew->function, task});
 	if (task->error != NULL && ErrorIsCancel(task->error))
@@ -310,6 +311,7 @@ WorkersServe(Datum argument, TaskFunction function)
 	pq_redirect_to_shm_mq(segment, shm_mq_attach(queue, segment, NULL));
 	SetCurrentStatementStartTimestamp();
 	StartTransactionCommand();
+	XactIsoLevel = XACT_READ_COMMITTED;
 	PushActiveSnapshot(GetTransactionSnapshot());
 	pgstat_report_activity(STATE_RUNNING, JsonText(JsonRoot(REQUEST_OF(briefing))));
 	MemoryContextSwitchTo(TopMemoryContext);

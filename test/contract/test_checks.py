@@ -162,3 +162,18 @@ def test_bad_arguments_of_register_all(db, conn):
         (table % '"enforce": true', "top of the blueprint"),
         (table % '"checks": [{"name": "c", "eachRow": "nothing"}]', 'invalid check "c"')]}, check)
     assert column(other, "SELECT relation FROM reconcile.verify()") == []
+
+
+def test_a_volatile_check_may_find_no_example(conn):
+    conn.execute("CREATE SEQUENCE turns")
+    register(conn, [{"name": "odd", "eachRow": "nextval('turns') % 2 = 0"}])
+    assert status(conn) == "failed"
+
+
+def test_another_roles_blueprint_does_not_hide_a_table(db, conn):
+    other = db.create_role("other")
+    conn.execute("SELECT reconcile.register('orders'); ALTER TABLE orders ADD n int")
+    for name in "orders", "known", "my app":
+        other.execute("SELECT reconcile.register_all(%s, '{}')", [name])
+    assert [status(conn), status(conn, "known"), status(conn, "my app"), status(other)] == [
+        "drifted", "ok", "ok", "ok"]

@@ -213,3 +213,18 @@ def test_monitor_finds_the_same_with_workers(conn):
     with conn.transaction():
         conn.execute("CALL reconcile.monitor(fail => false)")
     assert value(conn, status) == "tolerated"
+
+
+@either_way
+def test_the_next_call_builds_what_a_failure_left_stale(conn, parallelism):
+    conn.execute("""CREATE TABLE b (k int, n int CHECK (n = 0)); INSERT INTO b VALUES (1, 0);
+                    CREATE TABLE a (LIKE b); SET default_transaction_isolation = serializable""")
+    for name, query in ("a", "SELECT 1 AS k, 7 AS n"), ("b", "TABLE a"):
+        target(conn, name, query, [field("k"), field("n")], {"k": 1})
+    with pytest.raises(psycopg.errors.CheckViolation):
+        run(conn, parallelism)
+    conn.execute("ALTER TABLE b DROP CONSTRAINT b_n_check")
+    for action in "written", "skipped":
+        run(conn, parallelism)
+        assert actions(conn) == {"public.a": "skipped", "public.b": action}
+    assert column(conn, "SELECT n FROM b") == [7]

@@ -44,6 +44,7 @@ UNRELATED = [
     "CREATE TEMP TABLE t (a serial)", "COMMENT ON SCHEMA app IS 'x'",
     "CREATE VIEW v AS TABLE app.t",
     "ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC", "CREATE PUBLICATION p",
+    "REINDEX TABLE app.low", "CREATE TABLE u (); CLUSTER app.low USING low_pkey; DROP TABLE u",
     "DROP TABLE IF EXISTS app.nothing", "GRANT USAGE ON LANGUAGE sql TO PUBLIC",
     "DO $$BEGIN BEGIN DROP TABLE app.t; RAISE 'undo'; EXCEPTION WHEN OTHERS THEN END;"
     " CREATE TABLE u (); END$$"]
@@ -90,6 +91,7 @@ def test_a_blueprint_covers_its_schemas_and_what_it_lists(conn):
             "ALTER TYPE app.mood ADD VALUE 'x'", "DROP FUNCTION app.keep CASCADE",
             "ALTER TABLE listed ADD a int"]
     for statement in [*seen, "CREATE TABLE app.audit_1 (id serial PRIMARY KEY)",
+                      "ALTER TABLE app.audit_1 ALTER id TYPE bigint",
                       "ALTER TABLE unlisted ADD a int"]:
         conn.execute(statement)
     assert conn.execute("SELECT relation, statement FROM reconcile.changes ORDER BY changed_at"
@@ -206,3 +208,31 @@ def test_the_switch(enforced):
     with messages(enforced, "WARNING") as warnings:
         enforce(enforced)
     assert "not enforced while the watcher is off" in warnings[0]
+
+
+def test_a_locked_blueprint_asks_for_another_try(db, conn):
+    conn.execute(SETUP + """; SET reconcile.lock_timeout = 10; SELECT reconcile.register_all('app',
+        reconcile.blueprint_of('{app}') || '{"enforce": true}')""")
+    other = db.connect()
+    with other.transaction(), pytest.raises(psycopg.errors.LockNotAvailable, match="Try again"):
+        other.execute("LOCK app.unrelated")
+        conn.execute("ALTER TABLE app.t ADD x int")
+
+
+def test_serializable_transactions_do_not_conflict_over_the_log(db, conn):
+    sessions = {"a": conn, "b": db.connect()}
+    for name in sessions:
+        conn.execute(f"CREATE TABLE {name} (); SELECT reconcile.register('{name}')")
+    for step in ("BEGIN ISOLATION LEVEL SERIALIZABLE", "ALTER TABLE {} ADD x int",
+                 "ALTER TABLE {} ADD y int", "COMMIT"):
+        for name, session in sessions.items():
+            session.execute(step.format(name))
+    assert len(column(conn, "SELECT command FROM reconcile.changes")) == 4
+
+
+def test_monitor_does_not_blame_an_accepted_change(enforced):
+    enforced.execute("ALTER TABLE t ADD x int; SELECT reconcile.register('t')")
+    enforced.execute("SELECT reconcile.migrate('t', %s)", [Jsonb([field("y")])])
+    with pytest.raises(Drifted, match="reconcile.migrate") as caught:
+        enforced.execute("CALL reconcile.monitor()")
+    assert "ADD x" not in str(caught.value)

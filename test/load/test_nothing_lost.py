@@ -197,3 +197,15 @@ def test_skipping_needs_no_right_on_a_column_that_is_not_read(db, conn):
                     GRANT SELECT (a) ON v TO feeder; GRANT INSERT ON t TO feeder""")
     feeder.execute("SELECT reconcile.write('t', 'v', 'APPEND', on_error => 'skip')")
     assert printed(conn) == ["(1)"]
+
+
+def test_an_expression_may_read_the_whole_row(conn):
+    stage_column(conn, "1")
+    load(conn, requested=[field("raw", "jsonb", compute="to_jsonb(feed)")])
+    assert conn.execute("SELECT a, raw FROM t").fetchall() == [(1, {"a": "1"})]
+
+
+def test_a_second_field_of_one_key_misses_no_spelling(conn):
+    stage_events(conn, {"a": 1}, {"A": 3})
+    with pytest.raises(psycopg.errors.AmbiguousColumn, match='field "y"'):
+        load(conn, requested=[field(name, **{"from": ["payload", "a"]}) for name in "xy"])
