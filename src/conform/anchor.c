@@ -11,6 +11,7 @@
 
 #include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
+
 #include "compat.h"
 #include "conform/anchor.h"
 #include "server/catalogs.h"

@@ -17,9 +17,9 @@
 #include "conform/select.h"
 #include "schema/bind.h"
 #include "schema/catalog_columns.h"
+#include "schema/document_read.h"
 #include "server/call.h"
 #include "server/session.h"
-#include "schema/document_read.h"
 
 /*
  * Read the three policies and on_error, from argument number "first" on.  rejects() has no

@@ -37,10 +37,10 @@ typedef struct ConformCall
 } ConformCall;
 
 extern RowArguments RowArgumentsUnpack(FunctionCallInfo fcinfo, int first);
+extern RowArguments RowArgumentsOfDocument(Jsonb *document, OnError onError);
 extern ConformCall *ConformCallUnpack(FunctionCallInfo fcinfo, CallKind kind);
 extern Projection *ConformCallProjectOver(const ConformCall *call, const RowSource *source);
 extern Projection *ConformCallProject(const ConformCall *call);
 extern char *ConformCallSql(const ConformCall *call, Projection *projection, TupleDesc columns);
-extern RowArguments RowArgumentsOfDocument(Jsonb *document, OnError onError);
 
 #endif /* RECONCILE_CONFORM_CALL_H */

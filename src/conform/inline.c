@@ -34,10 +34,10 @@
 #include "conform/constant_call.h"
 #include "conform/late_rewrite.h"
 #include "conform/query_cache.h"
+#include "conform/stored_key.h"
+#include "server/lookup.h"
 #include "server/marks.h"
 #include "types/sqltype.h"
-#include "server/lookup.h"
-#include "conform/stored_key.h"
 
 PG_FUNCTION_INFO_V1(reconcile_conform_support);
 

@@ -5,6 +5,8 @@
 #ifndef RECONCILE_LATE_REWRITE_H
 #define RECONCILE_LATE_REWRITE_H
 
+#include "nodes/parsenodes.h"
+
 extern List *LateReadEntries(Query *query);
 extern Query *LateRewrite(Query *query, Oid owner);
 

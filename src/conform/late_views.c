@@ -27,16 +27,15 @@
 #include "conform/pick.h"
 #include "conform/projection.h"
 #include "conform/row_source.h"
-#include "convert/conversion.h"
 #include "schema/catalog_columns.h"
 #include "schema/schema.h"
 #include "server/catalogs.h"
 #include "server/errors.h"
+#include "server/lookup.h"
 #include "server/role.h"
 #include "server/strings.h"
 #include "types/lattice.h"
 #include "types/sqltype.h"
-#include "server/lookup.h"
 
 /*
  * The rule that makes a relation a view, if this dependent is one and is still there; otherwise

@@ -36,11 +36,11 @@
 #include "convert/converter.h"
 #include "convert/elements.h"
 #include "server/catalogs.h"
+#include "server/json.h"
 #include "server/marks.h"
+#include "server/relation.h"
 #include "types/lattice.h"
 #include "types/sqltype.h"
-#include "server/json.h"
-#include "server/relation.h"
 
 static get_relation_info_hook_type previousRelationInfo = NULL;
 static set_rel_pathlist_hook_type previousPathlist = NULL;

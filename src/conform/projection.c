@@ -20,12 +20,12 @@
 
 #include "compat.h"
 #include "conform/projection.h"
+#include "convert/rescue.h"
 #include "diff/field_diff.h"
 #include "schema/applied.h"
 #include "schema/catalog_columns.h"
 #include "server/errors.h"
 #include "server/json.h"
-#include "convert/rescue.h"
 #include "server/lookup.h"
 
 /* Record something that the policies refuse.  ProjectionBuild reports them all in one error. */

@@ -11,8 +11,8 @@ extern char *SelectValue(const OutputColumn *column);
 extern char *SelectList(const Projection *projection);
 extern char *SelectCondition(const Projection *projection);
 extern char *SelectSql(const Projection *projection);
+extern List *SelectProblems(const Projection *projection);
 extern char *SelectRejectsSql(const Projection *projection);
 extern char *SelectColumnList(const Projection *projection);
-extern List *SelectProblems(const Projection *projection);
 
 #endif /* RECONCILE_SELECT_H */

@@ -14,7 +14,7 @@ typedef struct StoredKey
 	bool keepsNull; /* it is NULL just if the value is */
 } StoredKey;
 
-extern StoredKey StoredKeyOf(PlannerInfo *root, Node *value);
 extern void StoredKeyMark(Query *query);
+extern StoredKey StoredKeyOf(PlannerInfo *root, Node *value);
 
 #endif /* RECONCILE_STORED_KEY_H */

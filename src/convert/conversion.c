@@ -21,8 +21,8 @@
 #include "convert/conversion.h"
 #include "convert/sentinel.h"
 #include "server/json.h"
-#include "types/lattice.h"
 #include "server/strings.h"
+#include "types/lattice.h"
 
 /* Is the type's text the same under all settings, so that a plain cast to text will do? */
 static bool

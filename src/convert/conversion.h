@@ -39,9 +39,9 @@ typedef enum ProblemPart
 } ProblemPart;
 
 extern bool ConversionIsCast(const Conversion *conversion);
+extern void ConversionReadOptions(Conversion *conversion, Jsonb *options);
+extern char *ConversionNullSql(SqlType type, const char *typeSql);
 extern char *ConversionSql(const Conversion *conversion, const char *value);
 extern char *ConversionProblemSql(const Conversion *conversion, const char *value);
-extern char *ConversionNullSql(SqlType type, const char *typeSql);
-extern void ConversionReadOptions(Conversion *conversion, Jsonb *options);
 
 #endif /* RECONCILE_CONVERSION_H */

@@ -19,11 +19,11 @@
 #include "convert/conversion.h"
 #include "convert/converter.h"
 #include "convert/elements.h"
+#include "convert/rescue.h"
 #include "convert/reshape.h"
 #include "server/json.h"
 #include "server/marks.h"
 #include "types/sqltype.h"
-#include "convert/rescue.h"
 
 PG_FUNCTION_INFO_V1(reconcile_convert);
 PG_FUNCTION_INFO_V1(reconcile_convert_problem);

@@ -77,9 +77,9 @@ ConverterReadQuickly(const Converter *converter, Datum value, Datum *result)
 
 extern void ConverterInit(void);
 extern Converter *ConverterFind(SqlType from, SqlType to, Jsonb *options, MemoryContext context);
+extern Converter *ConverterOfPlain(SqlType from, SqlType to, MemoryContext context);
 extern Converter *ConverterOfParsed(SqlType to, MemoryContext context);
 extern void ConverterRelease(Converter *converter);
 extern ErrorData *ConverterApply(Converter *converter, Datum value, bool isnull, bool catches);
-extern Converter *ConverterOfPlain(SqlType from, SqlType to, MemoryContext context);
 
 #endif /* RECONCILE_CONVERTER_H */

@@ -12,6 +12,8 @@
 
 #include "utils/numeric.h"
 
+#include "compat.h"
+
 /* So many decimal digits always fit. */
 #define DECIMAL_DIGITS 18
 

@@ -17,8 +17,8 @@ NORETURN extern void GuardRefuse(const char *before, const char *after);
 extern bool GuardSameValue(Oid type, Datum a, Datum b);
 extern bool GuardKeptKeys(const char *json, Datum jsonb);
 extern bool GuardKeptTime(const char *string, Oid type, Datum value);
+extern void GuardWholeDate(const char *string);
 extern bool GuardWithinScale(const char *string, SqlType type);
 extern bool GuardKeptDigits(const char *string, const char *printed);
-extern void GuardWholeDate(const char *string);
 
 #endif /* RECONCILE_GUARD_H */

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
+
 #include "compat.h"
 #include "convert/number_text.h"
 #include "types/pattern.h"

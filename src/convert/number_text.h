@@ -6,6 +6,7 @@
 #define RECONCILE_NUMBER_TEXT_H
 
 #include "mb/pg_wchar.h"
+
 #include "convert/value.h"
 
 typedef struct NumberText

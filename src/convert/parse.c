@@ -22,12 +22,12 @@
 #include "compat.h"
 #include "convert/date_order.h"
 #include "convert/guard.h"
+#include "convert/number_text.h"
 #include "convert/parse.h"
 #include "convert/quick.h"
+#include "server/strings.h"
 #include "types/pattern.h"
 #include "types/text_format.h"
-#include "convert/number_text.h"
-#include "server/strings.h"
 
 struct ValueParser
 {

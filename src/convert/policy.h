@@ -34,8 +34,8 @@ extern Verdict PolicyForType(const RowPolicies *policies, bool safe);
 extern bool PolicyForbidsRounding(const RowPolicies *policies);
 extern Verdict PolicyDecide(const RowPolicies *policies, SqlType from, SqlType *to, CastKind kind,
 							ValueOptions *options);
-extern RowPolicies PolicyResolve(const Schema *requested, bool input, char *const *arguments);
 extern NumberStyle PolicyNumberStyle(const Policies *policies);
 extern Policies PolicyStated(const Schema *requested);
+extern RowPolicies PolicyResolve(const Schema *requested, bool input, char *const *arguments);
 
 #endif /* RECONCILE_POLICY_H */

@@ -17,7 +17,6 @@
 #include "utils/timestamp.h"
 #include "utils/uuid.h"
 
-#include "compat.h"
 #include "convert/decimal.h"
 #include "convert/quick.h"
 

@@ -10,12 +10,13 @@
 
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "convert/elements.h"
-#include "server/json.h"
-#include "server/strings.h"
+
 #include "compat.h"
+#include "convert/elements.h"
 #include "convert/rescue.h"
 #include "schema/catalog_columns.h"
+#include "server/json.h"
+#include "server/strings.h"
 
 /* What is read of a column, or of a value inside it. */
 typedef struct ReadTree

@@ -11,8 +11,8 @@
 
 typedef struct ServerCast ServerCast;
 
-extern ServerCast *ServerCastCreate(SqlType from, SqlType to, bool cut);
 extern ServerCast *ServerCastOfExpression(Node *expression);
+extern ServerCast *ServerCastCreate(SqlType from, SqlType to, bool cut);
 extern ServerCast *ServerCastOfJsonPath(List *steps);
 extern bool ServerCastIsUsers(const ServerCast *cast);
 extern Datum ServerCastApply(ServerCast *cast, Datum value, bool *isnull);

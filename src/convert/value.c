@@ -20,6 +20,7 @@
 #include "compat.h"
 #include "convert/elements.h"
 #include "convert/guard.h"
+#include "convert/number_text.h"
 #include "convert/parse.h"
 #include "convert/sentinel.h"
 #include "convert/server_cast.h"
@@ -27,7 +28,6 @@
 #include "server/json.h"
 #include "server/strings.h"
 #include "types/lattice.h"
-#include "convert/number_text.h"
 #include "types/pattern.h"
 
 typedef Datum (*CastMethod)(ValueCast *cast, Datum value, bool *isnull);

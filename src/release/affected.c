@@ -30,6 +30,8 @@
 #include "schema/catalog_objects.h"
 #include "server/catalogs.h"
 
+static void ShakeDependents(Release *release, ReleaseItem *cause, Oid classId, Oid objectId,
+							int subId);
 static void Shake(Release *release, ReleaseItem *item);
 static void ShakeColumns(Release *release, ReleaseItem *table, List *names, bool all);
 
@@ -64,9 +66,6 @@ IsDefinition(const ObjectAddress *object)
 {
 	return CatalogKindOf(object) == ENTRY_VIEW || object->classId == ProcedureRelationId;
 }
-
-static void ShakeDependents(Release *release, ReleaseItem *cause, Oid classId, Oid objectId,
-							int subId);
 
 /* Note that something depends on the cause, which changes. */
 static void

@@ -20,7 +20,6 @@
 #include "compare/compare_access.h"
 #include "compat.h"
 #include "conform/conform_call.h"
-#include "conform/projection.h"
 #include "diff/match.h"
 #include "release/compare_item.h"
 #include "release/type_changes.h"

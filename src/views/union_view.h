@@ -5,6 +5,9 @@
 #ifndef RECONCILE_UNION_VIEW_H
 #define RECONCILE_UNION_VIEW_H
 
+#include "nodes/pg_list.h"
+#include "utils/jsonb.h"
+
 extern Oid UnionViewCreate(const char *name, List *sources, Jsonb *requested,
 						   const char *sourceColumn);
 

@@ -14,18 +14,18 @@
 
 #include "compat.h"
 #include "conform/late_reads.h"
+#include "conform/late_views.h"
 #include "conform/select.h"
+#include "migrate/objects/late_readers.h"
 #include "migrate/objects/view_steps.h"
 #include "plan/plan.h"
 #include "plan/step.h"
 #include "run/runner.h"
 #include "schema/bind.h"
+#include "schema/catalog_columns.h"
 #include "schema/document_write.h"
 #include "server/json.h"
 #include "views/view.h"
-#include "conform/late_views.h"
-#include "migrate/objects/late_readers.h"
-#include "schema/catalog_columns.h"
 
 /*
  * Replace a "using" by the server's print of it, and keep the written text in the field's
