@@ -42,8 +42,8 @@ static void AddRelation(ReadSearch *search, Oid relid);
  * The relation that a source's name means now, or InvalidOid.  The user may have no right on its
  * schema, as the reader of an owner's view.
  */
-Oid
-LateFind(const char *name)
+static Oid
+FindSource(const char *name)
 {
 	const RangeVar *relation = makeRangeVarFromNameList(NameParse(name));
 
@@ -109,7 +109,7 @@ Walk(Node *node, void *search)
 		char *source = LateSourceOf((FuncExpr *) node);
 
 		((ReadSearch *) search)->late = true;
-		AddRelation(search, source != NULL ? LateFind(source) : InvalidOid);
+		AddRelation(search, source != NULL ? FindSource(source) : InvalidOid);
 	}
 	return expression_tree_walker(node, Walk, search);
 }
@@ -154,7 +154,7 @@ LateReadsOf(const char *source)
 	ReadSearch search = {0};
 	List *tables = NIL;
 
-	AddRelation(&search, LateFind(source));
+	AddRelation(&search, FindSource(source));
 	foreach_oid(table, search.tables)
 	{
 		tables = list_concat(tables, RelationFamily(table));

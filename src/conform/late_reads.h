@@ -7,7 +7,6 @@
 
 #include "nodes/parsenodes.h"
 
-extern Oid LateFind(const char *name);
 extern bool LateIsCall(const Node *node);
 extern char *LateSourceOf(const FuncExpr *call);
 extern List *LateReadsOf(const char *source);

@@ -130,16 +130,6 @@ OptionsSql(const Conversion *conversion)
 	return quote_literal_cstr(JsonText(JsonRoot(JsonFinish(&json))));
 }
 
-static List *
-ReadStrings(const JsonbValue *array)
-{
-	List *strings = NIL;
-
-	foreach_ptr(JsonMember, member, JsonMembers(array))
-		strings = lappend(strings, JsonText(&member->value));
-	return strings;
-}
-
 static void
 ReadOption(Conversion *conversion, const char *key, JsonbValue *value)
 {
@@ -163,8 +153,8 @@ ReadOption(Conversion *conversion, const char *key, JsonbValue *value)
 	else if (strcmp(key, "pad") == 0)
 		options->pad = pg_strtoint32(JsonText(value));
 	else if (strcmp(key, "format") == 0 && JsonIsArray(value) &&
-			 !StringsContain(ReadStrings(value), ""))
-		options->format = ReadStrings(value);
+			 !StringsContain(JsonStrings(value), ""))
+		options->format = JsonStrings(value);
 	else if (strcmp(key, "format") == 0 && JsonText(value)[0] != '\0')
 		options->format = list_make1(JsonText(value));
 	else if (strcmp(key, "decimalMark") == 0)
@@ -176,9 +166,9 @@ ReadOption(Conversion *conversion, const char *key, JsonbValue *value)
 	else if (strcmp(key, "checkNulls") == 0)
 		conversion->checkNulls = flag;
 	else if (strcmp(key, "nullIf") == 0 && JsonIsArray(value))
-		options->nullIf = ReadStrings(value);
+		options->nullIf = JsonStrings(value);
 	else if (strcmp(key, "from") == 0 && JsonIsArray(value) && SqlTypeIsJson(conversion->from))
-		conversion->jsonPath = ReadStrings(value);
+		conversion->jsonPath = JsonStrings(value);
 	else if (strcmp(key, "reading") == 0)
 		conversion->reading = flag;
 	else if (strcmp(key, "verbatim") == 0)

@@ -323,8 +323,6 @@ PrepareNumeric(Quick *quick, SqlType to)
 	quick->fixedScale = SqlTypeNumericDigits(to, &precision, &quick->scale);
 	if (quick->fixedScale)
 		quick->whole = precision - quick->scale;
-	else
-		quick->scale = DECIMAL_DIGITS;
 	if (quick->whole >= 0 && quick->scale >= 0 && quick->scale <= DECIMAL_DIGITS)
 		quick->read = ReadNumeric;
 }

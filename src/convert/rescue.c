@@ -68,11 +68,10 @@ RescueSupply(const Scope *scope, const Field *rescue, List *columns, List *taken
 }
 
 static void
-AddPath(ReadTree *tree, List *steps)
+AddPath(ReadTree *tree, List *keys)
 {
-	foreach_ptr(JsonMember, step, steps)
+	foreach_ptr(char, key, keys)
 	{
-		char *key = JsonText(&step->value);
 		ReadTree *child = palloc0(sizeof(ReadTree));
 		ReadTree *existing;
 
@@ -99,7 +98,7 @@ RescuePrepare(Jsonb *paths)
 		foreach_ptr(JsonMember, path,
 					JsonIsArray(&column->value) ? JsonMembers(&column->value) : NIL)
 			if (JsonIsArray(&path->value))
-				AddPath(tree, JsonMembers(&path->value));
+				AddPath(tree, JsonStrings(&path->value));
 		trees = lappend(trees, tree);
 	}
 	return trees;

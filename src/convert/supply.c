@@ -92,7 +92,7 @@ SupplyOfUsing(const Scope *source, const Field *requested, const DataType *type)
 		source, requested->computeSql != NULL ? requested->computeSql : requested->usingSql,
 		TEXT_REQUESTED, EXPR_KIND_ALTER_COL_TRANSFORM, type);
 	Supply *supply = palloc0(sizeof(Supply));
-	SqlType result = {exprType(expression->node), exprTypmod(expression->node)};
+	SqlType result = SqlTypeOfExpression(expression->node);
 
 	supply->sql = expression->sql;
 	if (IsA(expression->node, RowExpr) && result.oid != RECORDOID)

@@ -217,8 +217,7 @@ Survives(ValueCast *cast, Datum value, Datum result)
 		return !type_is_array(cast->from.oid) || SqlTypePrint(cast->from.oid, value)[0] != '[';
 	}
 	/* A shortcut for the usual case: a numeric without decimals loses nothing as an integer. */
-	if (cast->from.oid == NUMERICOID &&
-		(cast->to.oid == INT4OID || cast->to.oid == INT8OID || cast->to.oid == INT2OID) &&
+	if (cast->from.oid == NUMERICOID && SqlTypeIsInteger(cast->to) &&
 		DatumGetInt32(DirectFunctionCall1(numeric_scale, value)) == 0)
 		return true;
 	if (cast->back == NULL || (cast->options.verbatim && CastIsFlag(cast->from, cast->to)))

@@ -121,10 +121,10 @@ Shake(Release *release, ReleaseItem *item)
 	bool known = item->shaken;
 
 	item->shaken = true;
-	if (!known && ItemExists(item))
-		ShakeDependents(release, item, item->old.classId, item->old.objectId, ANY_SUBOBJECT);
-	if (!known && ItemExists(item) && item->old.classId == TypeRelationId &&
-		OidIsValid(get_typ_typrelid(item->old.objectId)))
+	if (known || !ItemExists(item))
+		return;
+	ShakeDependents(release, item, item->old.classId, item->old.objectId, ANY_SUBOBJECT);
+	if (item->old.classId == TypeRelationId && OidIsValid(get_typ_typrelid(item->old.objectId)))
 		ShakeDependents(release, item, RelationRelationId, get_typ_typrelid(item->old.objectId),
 						ANY_SUBOBJECT);
 }

@@ -314,13 +314,12 @@ ItemNameMatches(List *patterns, const char *schema, const char *name)
 }
 
 /* Give the item a Comparison without differences. */
-Comparison *
+void
 ItemBeginComparison(const Release *release, ReleaseItem *item)
 {
 	item->comparison = ComparisonCreate(ItemRelation(release, item, InvalidOid),
 										item->entry != NULL ? item->entry->parts : SchemaMake(NIL));
 	item->comparison->strict = item->options.policy == MIGRATION_STRICT;
-	return item->comparison;
 }
 
 /* Report that a key of the item's entry differs. */

@@ -74,8 +74,7 @@ typedef struct ReleaseItem
 		*broken; /* why an object that the blueprint does not list could not be created again */
 	Schema *requested; /* of a table or view */
 	Comparison *shape; /* of a table's columns only */
-	bool reshaped;
-	bool readLate; /* a backfill reads this doomed table */
+	bool readLate;	   /* a backfill reads this doomed table */
 
 	/* Its steps. */
 	Migration *migration; /* of a table */
@@ -158,7 +157,7 @@ extern void ItemRead(Release *release, ReleaseItem *item, ItemWork work);
 extern ErrorData *ItemTry(Release *release, ReleaseItem *item, ItemWork work, bool keep);
 extern ErrorData *ItemTryUnprivileged(Release *release, ReleaseItem *item, ItemWork work);
 extern bool ItemNameMatches(List *patterns, const char *schema, const char *name);
-extern Comparison *ItemBeginComparison(const Release *release, ReleaseItem *item);
+extern void ItemBeginComparison(const Release *release, ReleaseItem *item);
 extern void ItemReport(const ReleaseItem *item, const char *change, Jsonb *actual, Jsonb *requested,
 					   bool required);
 extern Oid ItemOriginal(const Release *release, Oid relid);

@@ -227,7 +227,7 @@ Holder(const char *schema, const char *name)
 static List *
 Candidates(const Release *release, const Entry *entry, List *name)
 {
-	List *schemas = NIL;
+	List *schemas;
 	char *schema;
 	char *bare;
 

@@ -169,6 +169,7 @@ StandInTable(Release *release, ReleaseItem *item)
 	Schema *columns = ItemReadRequest(release, item);
 	NamedRelation *table = ItemRelation(release, item, item->old.objectId);
 	Neighbor *neighbor = palloc(sizeof(Neighbor));
+	bool reshaped;
 
 	if (!OidIsValid(table->namespace))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_SCHEMA),
@@ -184,22 +185,22 @@ StandInTable(Release *release, ReleaseItem *item)
 	item->requested = ItemReadRequest(release, item);
 	item->shape =
 		CompareOnlyColumns(table, ItemBindTable(release, item, columns), item->options.policy);
-	item->reshaped = IsReshaped(item->shape);
+	reshaped = IsReshaped(item->shape);
 	item->future = item->old.objectId;
 	release->newTypes = ColumnsNewTypes(release->newTypes, item->shape);
-	*neighbor = (Neighbor){table, item->shape->after, item->reshaped,
+	*neighbor = (Neighbor){table, item->shape->after, reshaped,
 						   ItemExists(item) &&
 							   (item->unreadable != NULL || item->comparison->objects != NIL)};
 	StringMapAdd(release->neighbors.tables, item->sql, neighbor);
 
-	foreach_oid(member, item->reshaped && ItemExists(item)
+	foreach_oid(member, reshaped && ItemExists(item)
 							? list_copy_tail(RelationFamily(table->relid), 1)
 							: NIL)
 		if (get_rel_relispartition(member) && IsNamed(release, get_rel_name(member)) &&
 			ItemOwning(release, member) == item)
 			Create(release, item, get_namespace_name(get_rel_namespace(member)),
 				   get_rel_name(member), member);
-	if (item->reshaped && IsNamed(release, item->name))
+	if (reshaped && IsNamed(release, item->name))
 		item->future = Create(release, item, item->schema, item->name, item->old.objectId);
 	CreateForNewPartitions(release, item, item->requested, item->schema);
 	CreateSequences(release, item);

@@ -198,6 +198,12 @@ ViewCreate(const char *name, List *fields, const char *select, Jsonb *document)
 	return RelationFind(request.view->sql, NoLock, false)->relid;
 }
 
+static char *
+QuerySql(const ConformCall *call, const Projection *projection, bool lateBinding)
+{
+	return lateBinding ? ViewLateSelect(call, projection) : SelectSql(projection);
+}
+
 /* Create or replace the view of one call, and return it. */
 Oid
 ConformCreateView(const char *name, const ConformCall *call, bool lateBinding)
@@ -205,8 +211,7 @@ ConformCreateView(const char *name, const ConformCall *call, bool lateBinding)
 	Projection *projection = ConformCallProject(call);
 
 	ViewCheckSource(name, projection);
-	return ViewCreate(name, ProjectionFields(projection),
-					  lateBinding ? ViewLateSelect(call, projection) : SelectSql(projection),
+	return ViewCreate(name, ProjectionFields(projection), QuerySql(call, projection, lateBinding),
 					  call->requested);
 }
 
@@ -214,7 +219,5 @@ ConformCreateView(const char *name, const ConformCall *call, bool lateBinding)
 char *
 ConformViewSelect(const ConformCall *call, bool lateBinding)
 {
-	Projection *projection = ConformCallProject(call);
-
-	return lateBinding ? ViewLateSelect(call, projection) : SelectSql(projection);
+	return QuerySql(call, ConformCallProject(call), lateBinding);
 }
