@@ -82,7 +82,8 @@ ConformCallUnpack(FunctionCallInfo fcinfo, CallKind kind)
 }
 
 /*
- * Bind the call's document, and build its Projection over this source or, with NULL, over its own.
+ * Bind the call's document, and build its Projection over this source.  If that is NULL, the
+ * source is the relation that the call names.
  */
 Projection *
 ConformCallProjectOver(const ConformCall *call, const RowSource *source)

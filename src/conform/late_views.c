@@ -228,8 +228,8 @@ ProjectAsOwner(void *arg)
 }
 
 /*
- * Project the view over these fields.  No fault of a view may stop a migration, so only a cancel
- * is thrown.
+ * Project the view over the trial's fields, and return the error or NULL.  No fault of a view may
+ * stop a migration, so only an operator's intervention, such as a cancel, is thrown.
  */
 static ErrorData *
 Try(Trial *trial)

@@ -189,8 +189,8 @@ RowsOf(PlannerInfo *root, Relids table)
 
 /*
  * In a join, narrowing the other side lets the key use its index, and keeps that side from using
- * its own.  The planner has no estimates yet.  So is the other side likelier to be the one that
- * looks up: filtered alone, or else no larger?
+ * its own.  That pays if the other side drives the join.  The planner has no estimates yet, so we
+ * guess: if only one side has a filter, that side drives, and otherwise the smaller one does.
  */
 static bool
 OtherSideLeads(PlannerInfo *root, Node *key, Node *other)
@@ -364,9 +364,7 @@ RewriteJoinTree(PlannerInfo *root, Node *node)
 	}
 }
 
-/*
- * Sort by a hidden copy of each key's column.  A query that groups is left alone.
- */
+/* Sort by a hidden copy of each key's column.  A query that groups is left alone. */
 static void
 RewriteOrder(PlannerInfo *root)
 {

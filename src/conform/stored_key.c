@@ -25,7 +25,7 @@
 #include "types/lattice.h"
 #include "types/sqltype.h"
 
-/* Our own casts have this in place of a position in the statement's text. */
+/* StoredKeyMark puts this into a cast's "location", to tell it from the casts that users write. */
 #define CONFORMING_CAST (-0x7263)
 
 static bool

@@ -11,7 +11,7 @@ typedef struct StoredKey
 {
 	Node *column; /* a Var, or the expression of an index; NULL if there is nothing to gain */
 	Oid type;
-	bool keepsNull; /* it is NULL just if the value is */
+	bool keepsNull; /* the column is NULL exactly when the value is */
 } StoredKey;
 
 extern void StoredKeyMark(Query *query);

@@ -185,7 +185,8 @@ ReadOption(Conversion *conversion, const char *key, JsonbValue *value)
 
 /*
  * Read back what OptionsSql wrote, into a conversion whose types are set.  Any user can
- * call reconcile.convert with any JSON, so bad options are ordinary errors.
+ * call reconcile.convert with any JSON, so bad options are ordinary errors.  The option
+ * "canonical" comes only from the calls that conform/plain_keys.c makes while planning.
  */
 void
 ConversionReadOptions(Conversion *conversion, Jsonb *options)

@@ -1,8 +1,8 @@
 /*
  * convert_functions.c
- *		reconcile.convert and convert_problem, which a conversion expression calls for each row.
+ *		convert, convert_problem, parsed and rescued, which run for each row.
  *
- * The arguments are the value, a NULL of the target type, and the options.  Anyone can call
+ * The first two take the value, a NULL of the target type, and the options.  Anyone can call
  * these functions, so nothing is assumed to have been checked.  They run in the executor's
  * per-row memory context, and may run in a parallel worker.
  */
@@ -67,8 +67,9 @@ ConverterOf(FunctionCallInfo fcinfo)
 }
 
 /*
- * The calls of one execution share their fn_mcxt.  A cursor or a function may run another at the
- * same time, under other settings.
+ * Convert the call's value.  A cached result must serve only the execution that made it, because a
+ * cursor or a function may run another at the same time, under other settings.  The calls of one
+ * execution share their fn_mcxt, so that identifies it.
  */
 static inline ErrorData *
 ApplyToCall(Converter *converter, FunctionCallInfo fcinfo, bool catches)
@@ -193,8 +194,8 @@ JudgeParallelSafety(PlannerInfo *root, const FuncExpr *call)
 
 /*
  * If the value is a jsonb column with the operator #>, give the converter the column and the path.
- * That is done here, so that the printed SQL stays plain, and the views that 0.1.0 has stored gain
- * too.
+ * Doing that while planning keeps the printed SQL plain, and also speeds up the calls that views
+ * have stored.
  */
 static FuncExpr *
 WithOwnPath(FuncExpr *call)

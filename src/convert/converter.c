@@ -208,7 +208,7 @@ ConverterFind(SqlType from, SqlType to, Jsonb *options, MemoryContext context)
 	return converter;
 }
 
-/* A converter without options. */
+/* A converter with default options, whose errors call the column "value". */
 Converter *
 ConverterOfPlain(SqlType from, SqlType to, MemoryContext context)
 {

@@ -4,7 +4,8 @@
  *
  * They serve the option "exact".  Each assumes that the conversion itself has succeeded, so
  * that the text it is given is valid input for the type.  A check only answers; the caller
- * raises the error, with GuardRefuse.
+ * raises the error, with GuardRefuse.  The exception is GuardWholeDate, which looks at text
+ * before it is parsed, and raises its own error.
  */
 #include "postgres.h"
 
@@ -134,7 +135,10 @@ GuardKeptTime(const char *string, Oid type, Datum value)
 		   DatumGetTimeTzADTP(Reread(timetz_in, string))->zone == 0;
 }
 
-/* Refuse a date that goes by the day of the load, or whose six digits leave its year open. */
+/*
+ * Refuse a date such as "today", whose meaning depends on when it is read, and one of six digits,
+ * which does not say which of them are the year.
+ */
 void
 GuardWholeDate(const char *string)
 {

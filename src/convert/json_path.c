@@ -14,13 +14,13 @@
 #include "convert/row_cache.h"
 #include "server/json.h"
 
-/* A row may have several such columns, whose fields alternate. */
+/* A row may have several TOASTed jsonb columns, and its fields may read them in turn. */
 #define DETOASTED_SLOTS 8
 
 static RowCacheEntry *detoasted[DETOASTED_SLOTS];
 static int nextSlot = 0;
 
-/* The steps are C strings, which must outlive the result. */
+/* The keys are C strings, which must outlive the result. */
 JsonSteps *
 JsonStepsCreate(List *keys)
 {

@@ -35,7 +35,7 @@ struct ValueParser
 	bool exact;
 	bool verbatim;
 	NumberStyle numbers;	   /* NUMBERS_PLAIN also where the type is no number */
-	bool keepsZeros;		   /* in those styles, 007 is refused */
+	bool keepsZeros;		   /* refuse 007, unless numbers is NUMBERS_PLAIN */
 	bool wholeDates;		   /* a date must not leave its year or its day to the server */
 	DateOrderPolicy dateOrder; /* DATES_SESSION also where the type holds no dates */
 	const char *warnPath;	   /* set where a date that could be swapped deserves a warning */
@@ -181,7 +181,8 @@ ValueParserCreate(SqlType to, const ValueOptions *options)
 }
 
 /*
- * Read by the first format that fits.  The server's own error is the best one if there is only one.
+ * Read the text by the first format that fits.  A field's only format may raise its own error,
+ * which says more than the one here.
  */
 static FormattedValue
 ReadFormatted(const ValueParser *parser, const char *string)

@@ -142,7 +142,7 @@ ReadFloat(const Quick *quick, const char *string, int length, Datum *value)
 	return ReadDecimal(quick, string, length, &decimal) && MakeFloat(quick, decimal, value);
 }
 
-/* As a reader does for text, for a number in JSON. */
+/* Convert a JSON number, or return false, as the QuickReader would for its text. */
 bool
 QuickOfNumeric(const Quick *quick, Numeric number, Datum *value)
 {
@@ -194,7 +194,7 @@ ReadUuid(const Quick *quick, const char *string, int length, Datum *value)
 	return all >= 0;
 }
 
-/* The number of two digits; it is above 99 if they are none. */
+/* The number that two characters spell, or 100 unless both are digits. */
 static inline int
 TwoDigits(const char *string)
 {

@@ -26,7 +26,7 @@ typedef struct ReadTree
 	StringMap *children; /* by their keys; NULL if there are none */
 } ReadTree;
 
-/* Add those of the paths that go into the column. */
+/* Add an array of those paths that start at the column, each without the column's name. */
 static void
 AddPaths(JsonBuilder *json, const Field *column, List *paths)
 {

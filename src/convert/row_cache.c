@@ -23,7 +23,7 @@ Forget(void *arg)
 		*entry->slot = NULL;
 }
 
-/* A value that only points to memory may be another one next time. */
+/* The bytes of an indirect or expanded value are an address, which does not identify the value. */
 static bool
 CanBeKey(Datum input, int16 length)
 {

@@ -11,7 +11,8 @@
 #include "types/sqltype.h"
 
 /*
- * How text without a format is read.  The last two also take what people write; see number_text.c.
+ * How a number's text is read if there is no format.  NUMBERS_PLAIN takes what the server does.
+ * The others name the decimal mark, and also take what people write; see number_text.c.
  */
 typedef enum NumberStyle
 {

@@ -198,7 +198,10 @@ PlanItem(Release *release, ReleaseItem *item)
 		PlanAccess(release, item);
 }
 
-/* RemovalPlanEarly has run. */
+/*
+ * Add the steps that create or put back views and functions, and the access steps of all objects
+ * but tables.  RemovalPlanEarly has run, and has listed what is to be put back.
+ */
 void
 CreationPlan(Release *release)
 {

@@ -170,8 +170,8 @@ DefinitionsRehearse(Release *release, ReleaseItem *item)
 		item->broken = ItemTryUnprivileged(release, item, work);
 
 	/*
-	 * That error counts only if the object has to be taken down.  Another role's is left to that
-	 * check too.
+	 * removal.c raises that error, but only if the object has to be taken down.  A missing
+	 * privilege is forgotten here: release.c requires ownership of what is taken down.
 	 */
 	if (item->broken != NULL)
 	{

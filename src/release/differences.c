@@ -202,8 +202,8 @@ ReportOmittedAttachment(Comparison *comparison, const Attachment *attachment)
 }
 
 /*
- * Compare what can be read of a table, and report the rest.  Return whether the first requires a
- * change.
+ * Compare the parts of a table that can be read, and report the others as different.  Return
+ * whether the readable parts require a change.
  */
 static bool
 CompareReadable(Release *release, ReleaseItem *item)

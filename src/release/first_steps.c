@@ -72,7 +72,10 @@ RehearseExtension(Release *release, ReleaseItem *item)
 	ItemPair(release, item, get_extension_oid(item->name, false));
 }
 
-/* One extension may require another, so those that fail are tried again while any succeeds. */
+/*
+ * Create the missing schemas and extensions.  One extension may require another, so those that
+ * fail are tried again while any succeeds.
+ */
 void
 FirstStepsCreate(Release *release)
 {
@@ -122,7 +125,7 @@ RenameColumns(Release *release, ReleaseItem *item)
 		former = pair->actual->name;
 		item->renamedFields = lappend(item->renamedFields, pair);
 
-		/* Its parent renames it. */
+		/* An inherited column is renamed by the step of its parent table. */
 		if (pair->actual->stored->inherited)
 			continue;
 		NameCheckLength(pair->requested->name);
@@ -181,7 +184,7 @@ RenameTo(Release *release, ReleaseItem *item, const char *name, const char *reas
 	RehearsalRename(item->old.classId, item->old.objectId, name);
 }
 
-/* What has the new name gives it up first. */
+/* Rename the item and its parts.  An object that has its new name is renamed before it. */
 static void
 Rename(Release *release, ReleaseItem *item)
 {

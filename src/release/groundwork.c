@@ -43,7 +43,8 @@ Collect(List *found, const ReleaseItem *item)
 }
 
 /*
- * All steps have been added.  What is not moved, and is needed after all, makes the rewrite refuse.
+ * Move the steps that create what the copied tables need.  Call this once all steps have been
+ * added.  If a copy needs something that cannot be moved, the rewrite refuses to run.
  */
 void
 GroundworkPlan(Release *release)

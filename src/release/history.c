@@ -22,7 +22,7 @@
 #include "server/catalogs.h"
 #include "server/json.h"
 
-/* Give the old columns and labels the new names as their former ones. */
+/* Make the entry undo the release's renames: each new name becomes a former name in it. */
 static void
 ReverseRenames(const ReleaseItem *item, Entry *entry)
 {

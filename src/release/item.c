@@ -267,7 +267,7 @@ ItemTry(Release *release, ReleaseItem *item, ItemWork work, bool keep)
 	return ErrorCatchInput(CallWork, &(ItemCall){release, item, work, keep});
 }
 
-/* The same, but a missing privilege counts as such an error too. */
+/* ItemTry that keeps its work, and also returns the error of a missing privilege. */
 ErrorData *
 ItemTryUnprivileged(Release *release, ReleaseItem *item, ItemWork work)
 {

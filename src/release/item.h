@@ -29,16 +29,15 @@ typedef struct ReleaseItem
 	List *renamedFields;		   /* FieldPairs of the columns that are renamed */
 	List *renamedLabels;		   /* the RenamedLabels that are due */
 	bool labelsRenamedLate;		   /* that happens after the new labels have been added */
-	bool
-		inScope; /* it is not listed, but is of a kind and in a schema that the blueprint manages */
-	bool extra;	 /* it should not exist */
-	bool doomed; /* and the policy drops it */
+	bool inScope;				   /* not listed, but of a kind and in a schema that are managed */
+	bool extra;					   /* it should not exist */
+	bool doomed;				   /* and the policy drops it */
 	MigrationOptions options;
 
 	/* How it differs.  See differences.c. */
 	Comparison *comparison;
 	ErrorData *unreadable; /* why its entry does not fit the present catalog, or NULL */
-	bool redefined;		   /* its query, body or labels change */
+	bool redefined;		   /* of a view or function: its definition changes */
 	bool replaced;		   /* the old object is dropped, and a new one is created */
 
 	/* What it has to do with others.  See affected.c and survey.c. */
@@ -54,9 +53,9 @@ typedef struct ReleaseItem
 	bool hasStar; /* its query has a *, so it changes when a table gets a column */
 
 	/* Its place in the order.  See order.c. */
-	int rank; /* from 1; zero if it has none */
-	bool visiting;
-	int mark;
+	int rank;		  /* from 1; zero if it has none */
+	bool visiting;	  /* the Items that come before it are being placed */
+	int mark;		  /* of the last search that has seen it */
 	bool waits;		  /* something that it wishes comes only after it */
 	bool afterTables; /* it needs a table or view that the release changes */
 	bool early;		  /* a table or type needs it */
@@ -68,10 +67,9 @@ typedef struct ReleaseItem
 	char *asideName;		   /* of the old object, if it has been set aside */
 	char *text;				   /* of a view or function, as the server prints it */
 	Target target;
-	List *fields; /* of a view */
-	char *remark; /* how a view changes, for a step's reason */
-	ErrorData
-		*broken; /* why an object that the blueprint does not list could not be created again */
+	List *fields;	   /* of a view */
+	char *remark;	   /* how a view changes, for a step's reason */
+	ErrorData *broken; /* why an object that is not listed could not be created again */
 	Schema *requested; /* of a table or view */
 	Comparison *shape; /* of a table's columns only */
 	bool readLate;	   /* a backfill reads this doomed table */
@@ -114,9 +112,9 @@ typedef struct Release
 	List *literals;	  /* the strings in those texts */
 	bool groups;	  /* one of them has a GROUP BY, which may need a primary key */
 	List *order;	  /* the affected Items, by rank */
-	List *newLabels;
-	List *swaps;
-	List *newTypes; /* as in FutureColumns */
+	List *newLabels;  /* the labels that are added to existing enums */
+	List *swaps;	  /* Swaps, for StandInRestore to undo */
+	List *newTypes;	  /* as in FutureColumns */
 	Neighbors neighbors;
 	List *takenDown; /* ObjectAddresses of what is to be put back, in the order of dropping */
 

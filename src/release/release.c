@@ -217,7 +217,7 @@ PlanInRehearsal(void *arg)
 	MigrationPlan *plan = release->plan;
 	int level = Pin(release);
 
-	/* The real statements will say what there is to say. */
+	/* Hide the notices of rehearsed statements, since the real ones will give them again. */
 	if (client_min_messages < WARNING)
 		SessionSet("client_min_messages", "warning");
 	if (release->options.preview && !XactReadOnly)

@@ -163,9 +163,7 @@ reconcile_migrate_all(PG_FUNCTION_ARGS)
 	return EmitBatches(fcinfo, DeployAtOnce(request), true);
 }
 
-/*
- * Inside a transaction block or a function it cannot commit, and then does what migrate_all does.
- */
+/* In a transaction block or a function, deploy cannot commit, and does what migrate_all does. */
 Datum
 reconcile_deploy(PG_FUNCTION_ARGS)
 {

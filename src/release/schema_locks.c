@@ -19,7 +19,7 @@
 #include "release/schema_locks.h"
 #include "server/rehearsal.h"
 
-/* The last field of the lock's tag; see NAME_LOCK_KIND. */
+/* The last field of the lock's tag; it differs from NAME_LOCK_KIND in server/relation.c. */
 #define SCHEMA_LOCK_KIND 0x7264
 
 /*

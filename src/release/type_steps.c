@@ -45,7 +45,10 @@ Create(Release *release, ReleaseItem *item, StepKind kind, const char *text, Lis
 	RehearsalCreateBySql(StepSql(PlanAddStep(Creating(release, item), step)));
 }
 
-/* A label as the step that adds another must call it.  That step comes before the renames. */
+/*
+ * The quoted name that an existing label has when new labels are added.  That is its former one
+ * if the renames come later.
+ */
 static char *
 PresentLabel(const ReleaseItem *item, char *label)
 {
