@@ -17,9 +17,9 @@
 #include "conform/select.h"
 #include "schema/bind.h"
 #include "schema/catalog_columns.h"
+#include "schema/document_read.h"
 #include "server/call.h"
 #include "server/session.h"
-#include "schema/document_read.h"
 
 /*
  * Read the three policies and on_error, from argument number "first" on.  rejects() has no
@@ -82,7 +82,8 @@ ConformCallUnpack(FunctionCallInfo fcinfo, CallKind kind)
 }
 
 /*
- * Bind the call's document, and build its Projection over this source or, with NULL, over its own.
+ * Bind the call's document, and build its Projection over this source.  If that is NULL, the
+ * source is the relation that the call names.
  */
 Projection *
 ConformCallProjectOver(const ConformCall *call, const RowSource *source)

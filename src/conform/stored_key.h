@@ -11,10 +11,10 @@ typedef struct StoredKey
 {
 	Node *column; /* a Var, or the expression of an index; NULL if there is nothing to gain */
 	Oid type;
-	bool keepsNull; /* it is NULL just if the value is */
+	bool keepsNull; /* the column is NULL exactly when the value is */
 } StoredKey;
 
-extern StoredKey StoredKeyOf(PlannerInfo *root, Node *value);
 extern void StoredKeyMark(Query *query);
+extern StoredKey StoredKeyOf(PlannerInfo *root, Node *value);
 
 #endif /* RECONCILE_STORED_KEY_H */

@@ -17,7 +17,6 @@
 #include "utils/timestamp.h"
 #include "utils/uuid.h"
 
-#include "compat.h"
 #include "convert/decimal.h"
 #include "convert/quick.h"
 
@@ -143,7 +142,7 @@ ReadFloat(const Quick *quick, const char *string, int length, Datum *value)
 	return ReadDecimal(quick, string, length, &decimal) && MakeFloat(quick, decimal, value);
 }
 
-/* As a reader does for text, for a number in JSON. */
+/* Convert a JSON number, or return false, as the QuickReader would for its text. */
 bool
 QuickOfNumeric(const Quick *quick, Numeric number, Datum *value)
 {
@@ -195,7 +194,7 @@ ReadUuid(const Quick *quick, const char *string, int length, Datum *value)
 	return all >= 0;
 }
 
-/* The number of two digits; it is above 99 if they are none. */
+/* The number that two characters spell, or 100 unless both are digits. */
 static inline int
 TwoDigits(const char *string)
 {
@@ -324,8 +323,6 @@ PrepareNumeric(Quick *quick, SqlType to)
 	quick->fixedScale = SqlTypeNumericDigits(to, &precision, &quick->scale);
 	if (quick->fixedScale)
 		quick->whole = precision - quick->scale;
-	else
-		quick->scale = DECIMAL_DIGITS;
 	if (quick->whole >= 0 && quick->scale >= 0 && quick->scale <= DECIMAL_DIGITS)
 		quick->read = ReadNumeric;
 }

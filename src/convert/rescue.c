@@ -10,12 +10,13 @@
 
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "convert/elements.h"
-#include "server/json.h"
-#include "server/strings.h"
+
 #include "compat.h"
+#include "convert/elements.h"
 #include "convert/rescue.h"
 #include "schema/catalog_columns.h"
+#include "server/json.h"
+#include "server/strings.h"
 
 /* What is read of a column, or of a value inside it. */
 typedef struct ReadTree
@@ -25,7 +26,7 @@ typedef struct ReadTree
 	StringMap *children; /* by their keys; NULL if there are none */
 } ReadTree;
 
-/* Add those of the paths that go into the column. */
+/* Add an array of those paths that start at the column, each without the column's name. */
 static void
 AddPaths(JsonBuilder *json, const Field *column, List *paths)
 {
@@ -67,11 +68,10 @@ RescueSupply(const Scope *scope, const Field *rescue, List *columns, List *taken
 }
 
 static void
-AddPath(ReadTree *tree, List *steps)
+AddPath(ReadTree *tree, List *keys)
 {
-	foreach_ptr(JsonMember, step, steps)
+	foreach_ptr(char, key, keys)
 	{
-		char *key = JsonText(&step->value);
 		ReadTree *child = palloc0(sizeof(ReadTree));
 		ReadTree *existing;
 
@@ -98,7 +98,7 @@ RescuePrepare(Jsonb *paths)
 		foreach_ptr(JsonMember, path,
 					JsonIsArray(&column->value) ? JsonMembers(&column->value) : NIL)
 			if (JsonIsArray(&path->value))
-				AddPath(tree, JsonMembers(&path->value));
+				AddPath(tree, JsonStrings(&path->value));
 		trees = lappend(trees, tree);
 	}
 	return trees;

@@ -30,6 +30,8 @@
 #include "schema/catalog_objects.h"
 #include "server/catalogs.h"
 
+static void ShakeDependents(Release *release, ReleaseItem *cause, Oid classId, Oid objectId,
+							int subId);
 static void Shake(Release *release, ReleaseItem *item);
 static void ShakeColumns(Release *release, ReleaseItem *table, List *names, bool all);
 
@@ -64,9 +66,6 @@ IsDefinition(const ObjectAddress *object)
 {
 	return CatalogKindOf(object) == ENTRY_VIEW || object->classId == ProcedureRelationId;
 }
-
-static void ShakeDependents(Release *release, ReleaseItem *cause, Oid classId, Oid objectId,
-							int subId);
 
 /* Note that something depends on the cause, which changes. */
 static void
@@ -122,10 +121,10 @@ Shake(Release *release, ReleaseItem *item)
 	bool known = item->shaken;
 
 	item->shaken = true;
-	if (!known && ItemExists(item))
-		ShakeDependents(release, item, item->old.classId, item->old.objectId, ANY_SUBOBJECT);
-	if (!known && ItemExists(item) && item->old.classId == TypeRelationId &&
-		OidIsValid(get_typ_typrelid(item->old.objectId)))
+	if (known || !ItemExists(item))
+		return;
+	ShakeDependents(release, item, item->old.classId, item->old.objectId, ANY_SUBOBJECT);
+	if (item->old.classId == TypeRelationId && OidIsValid(get_typ_typrelid(item->old.objectId)))
 		ShakeDependents(release, item, RelationRelationId, get_typ_typrelid(item->old.objectId),
 						ANY_SUBOBJECT);
 }
