@@ -218,6 +218,10 @@ ReadRelationKeys(Walk *walk, Tree *relation, Schema *schema)
 	}
 	foreach_ptr(char, column, WalkTexts(walk, relation, "mergeKey"))
 		WalkNoteAt(walk, column, "a merge key need not be unique, so it is left out");
+	foreach_ptr(char, key, list_make3("migrationPolicy", "migrationStrategy", "documentation"))
+		if (TreeGet(relation, key) != NULL)
+			WalkNoteAt(walk, key,
+					   "this is left out; a document has \"policies\" and \"checks\" for it");
 }
 
 /*

@@ -269,3 +269,11 @@ def test_flowman_samples(conn, shared):
                 assert document == load(conn, relation), (path, name)
                 conn.execute("SELECT reconcile.migrate(%s, %s)",
                              [f'"{path.stem} {name}"', Jsonb(document)])
+
+
+def test_the_policies_of_a_flowman_relation_are_not_dropped_in_silence(conn):
+    with messages(conn, "NOTICE") as notices:
+        conn.execute("SELECT reconcile.import_schema(%s::text)", [
+            "relations:\n  t:\n    kind: jdbcTable\n    migrationPolicy: STRICT\n"
+            "    schema: {kind: inline, fields: [{name: id, type: long}]}"])
+    assert "migrationPolicy" in "".join(notices)
