@@ -14,9 +14,9 @@
 #include "conform/query_cache.h"
 #include "convert/converter.h"
 #include "online/emptied.h"
+#include "server/lookup.h"
 #include "server/marks.h"
 #include "settings.h"
-#include "server/lookup.h"
 
 PG_MODULE_MAGIC;
 

@@ -4,7 +4,7 @@
  *
  * A value can come from a function's argument, a document's "policies" or the session, and all
  * three accept the same spellings.  In C every value is an int: a member of an enum in
- * settings.h, a boolean, or milliseconds.
+ * settings.h, a boolean, a count, or milliseconds.
  *
  * Nothing here reads the catalog.  SettingsInit must have run before a setting is resolved.
  */

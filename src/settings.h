@@ -175,10 +175,10 @@ extern void SettingsInit(void);
 extern int SettingParse(Setting setting, const char *text, const char *place);
 extern int SettingResolve(Setting setting, const char *argument, const Policies *policies);
 extern void SettingsAssumeDefault(Policies *policies, Setting setting);
-extern const char *SettingValueName(Setting setting, int value);
-extern const char *SettingDocumentKey(Setting setting);
 extern void SettingsAssumeReadingDefaults(Policies *policies);
 extern bool SettingIsWorthStoring(Setting setting, int value);
+extern const char *SettingValueName(Setting setting, int value);
+extern const char *SettingDocumentKey(Setting setting);
 extern OnError OnErrorParse(const char *text);
 extern const char *OnErrorName(OnError onError);
 

@@ -17,6 +17,7 @@
 #include "formats/export.h"
 #include "formats/import.h"
 #include "formats/primitive.h"
+#include "schema/catalog_objects.h"
 #include "types/text_format.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -107,9 +108,9 @@ typedef struct AvroWriter
 static DataType *ReadType(Walk *walk, Tree *type, bool *nullable);
 static Tree *WriteType(Walk *walk, const DataType *type);
 
-/* Is this one type a record?  Avro's "error" is a record too.  RecognizesFile tests a source. */
+/* Is the type a record?  Avro's "error" is a record too. */
 static bool
-Recognizes(Tree *source)
+IsRecord(Tree *source)
 {
 	return TreeHas(source, "type", "record") || TreeHas(source, "type", "error");
 }
@@ -378,7 +379,7 @@ ReadPrimitive(Walk *walk, Tree *type, const char *base, Oid oid)
 static DataType *
 ReadComplex(Walk *walk, Tree *type, const char *name)
 {
-	if (Recognizes(type))
+	if (IsRecord(type))
 		return ReadRecord(walk, type);
 	if (strcmp(name, "array") == 0)
 		return TypeMakeSpelledArray(
@@ -420,17 +421,17 @@ ReadType(Walk *walk, Tree *type, bool *nullable)
 
 /* A file may be an array of definitions, of which the last is the row. */
 static bool
-RecognizesFile(Tree *source)
+EndsInRecord(Tree *source)
 {
-	return Recognizes(source->kind == TREE_ARRAY && source->members != NIL ? llast(source->members)
-																		   : source);
+	return IsRecord(source->kind == TREE_ARRAY && source->members != NIL ? llast(source->members)
+																		 : source);
 }
 
 /* BigQuery's list of fields may end with a "record" too. */
 static bool
-Detects(Tree *source)
+Recognizes(Tree *source)
 {
-	return RecognizesFile(source) &&
+	return EndsInRecord(source) &&
 		   !(source->kind == TREE_ARRAY && BigQueryFormat.recognizes(source));
 }
 
@@ -441,7 +442,7 @@ Read(Walk *walk, Tree *source)
 	Tree *record = source;
 	Schema *schema;
 
-	if (!RecognizesFile(source))
+	if (!EndsInRecord(source))
 		WalkError(walk, "the top level is not a record",
 				  "Only a record has columns; make the type a field of one.");
 	walk->state = &reader;
@@ -591,7 +592,7 @@ WriteRecord(Walk *walk, List *fields, const char *description)
 static Tree *
 WriteEnum(Walk *walk, Oid oid)
 {
-	List *labels = PrimitiveLabels(oid);
+	List *labels = CatalogLabels(oid);
 	Tree *result;
 
 	foreach_ptr(char, label, labels)
@@ -658,4 +659,4 @@ Write(Walk *walk, const Schema *schema)
 	return WriteRecord(walk, schema->fields, schema->description);
 }
 
-const Format AvroFormat = {"avro", Detects, Read, Write};
+const Format AvroFormat = {"avro", Recognizes, Read, Write};

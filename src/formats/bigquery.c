@@ -241,7 +241,7 @@ ReadTable(Walk *walk, Tree *table, Schema *schema)
 	Tree *key = WalkGet(walk, constraints, "primaryKey", TREE_OBJECT);
 
 	schema->description = ImportDescription(walk, table, "description");
-	ImportObject(walk, schema, OBJECT_KIND_PRIMARY_KEY, WalkTexts(walk, key, "columns"));
+	ImportObject(schema, OBJECT_KIND_PRIMARY_KEY, WalkTexts(walk, key, "columns"));
 	if (HasMembers(constraints, "foreignKeys"))
 		WalkNote(walk, "foreign keys, which BigQuery does not enforce, are left out");
 	if (HasMembers(table, "timePartitioning") || HasMembers(table, "rangePartitioning"))

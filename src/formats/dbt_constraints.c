@@ -13,7 +13,6 @@
 #include "compat.h"
 #include "formats/dbt_constraints.h"
 #include "formats/import.h"
-#include "schema/definition.h"
 #include "schema/names.h"
 #include "server/errors.h"
 
@@ -185,7 +184,7 @@ ReadConstraint(Walk *walk, Schema *schema, Tree *source, const char *type, List 
 	if (schema->managesObjects[OBJECT_KIND_PRIMARY_KEY])
 		WalkError(walk, "it has more than one primary key",
 				  "List the key's columns in one constraint of the model.");
-	return ImportObject(walk, schema, OBJECT_KIND_PRIMARY_KEY, columns);
+	return ImportObject(schema, OBJECT_KIND_PRIMARY_KEY, columns);
 }
 
 /*

@@ -103,7 +103,7 @@ StartsLike(const char *text, const char *pattern)
 static const char *
 TemporalPattern(Oid oid)
 {
-	if (oid == DATEOID || oid == TIMESTAMPOID || oid == TIMESTAMPTZOID)
+	if (SqlTypeHasDate(SqlTypeOf(oid)))
 		return "9999-99-99";
 	return oid == TIMEOID || oid == TIMETZOID ? "99:99" : NULL;
 }
@@ -456,7 +456,7 @@ IsOfKind(Oid oid, const Tree *value)
 {
 	int64 integer;
 
-	if (oid == INT2OID || oid == INT4OID || oid == INT8OID)
+	if (SqlTypeIsInteger(SqlTypeOf(oid)))
 		return value->kind == TREE_NUMBER && TreeInteger(value, &integer);
 	return value->kind == KindOf(oid);
 }

@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/builtins.h"
 #include "utils/json.h"
 
 #include "compat.h"
@@ -18,9 +17,7 @@
 #include "schema/blueprint.h"
 #include "schema/document_read.h"
 #include "server/errors.h"
-
-/* How PlaceError's messages go on to the path. */
-#define BEFORE_PATH "invalid schema document at "
+#include "server/json.h"
 
 /* The keys that take true or false, and those that take a number or may.  All others take text. */
 static const char *const flagKeys[] = {
@@ -145,11 +142,13 @@ LineAt(Tree *tree, const char *path)
 NORETURN static void
 ThrowWithLine(ErrorData *error, Tree *source)
 {
-	if (source->line == 0 || strncmp(error->message, BEFORE_PATH, strlen(BEFORE_PATH)) != 0)
+	if (source->line == 0 ||
+		strncmp(error->message, INVALID_DOCUMENT_AT, strlen(INVALID_DOCUMENT_AT)) != 0)
 		ReThrowError(error);
 	ErrorThrowAt(
 		error,
-		psprintf("line %d", LineAt(source, psprintf(".%s", error->message + strlen(BEFORE_PATH)))),
+		psprintf("line %d",
+				 LineAt(source, psprintf(".%s", error->message + strlen(INVALID_DOCUMENT_AT)))),
 		NULL);
 }
 
@@ -164,9 +163,7 @@ Convert(Walk *walk, Tree *source, bool blueprint)
 	if (TreeHoldsZero(source))
 		WalkError(walk, "a string holds \\u0000",
 				  "PostgreSQL cannot store that character; remove it.");
-	AT_PLACE(WalkPlace(walk), NULL,
-			 document =
-				 DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(TreePrint(source)))));
+	AT_PLACE(WalkPlace(walk), NULL, document = JsonOfText(TreePrint(source)));
 	SchemaCheckBytes(VARSIZE(document));
 
 	/* The error is always thrown again, so no subtransaction is needed. */

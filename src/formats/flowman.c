@@ -210,7 +210,7 @@ ReadRelationKeys(Walk *walk, Tree *relation, Schema *schema)
 
 		WrapSingleValues(source);
 		WalkRequire(walk, source, "columns");
-		index = ImportObject(walk, schema, OBJECT_KIND_INDEX, WalkTexts(walk, source, "columns"));
+		index = ImportObject(schema, OBJECT_KIND_INDEX, WalkTexts(walk, source, "columns"));
 		index->name = ImportDescription(walk, source, "name");
 		index->unique = WalkBool(walk, source, "unique", false);
 		if (index->name != NULL)
@@ -289,7 +289,7 @@ Read(Walk *walk, Tree *source)
 	schema->description = ImportDescription(walk, inner, "description");
 	if (schema->description == NULL)
 		schema->description = ImportDescription(walk, relation, "description");
-	ImportObject(walk, schema, OBJECT_KIND_PRIMARY_KEY,
+	ImportObject(schema, OBJECT_KIND_PRIMARY_KEY,
 				 key != NIL ? key : WalkTexts(walk, inner, "primaryKey"));
 	ReadRelationKeys(walk, relation, schema);
 	return schema;

@@ -147,7 +147,6 @@ FindCurrent(Walk *walk, Tree *table, const char *listKey, const char *idKey, con
 		if (WalkId(walk, TreeGet(member, idKey)) == current)
 			return member;
 	WalkError(walk, psprintf("\"%s\" has no entry with %s %d", listKey, idKey, current), NULL);
-	return NULL;
 }
 
 /* Make the identifier fields, which are given by id, the primary key if all are columns. */
@@ -170,7 +169,7 @@ ReadKey(Walk *walk, List *ids, Schema *schema)
 	if (list_member_ptr(columns, NULL))
 		WalkNote(walk, "the identifier has a nested field, so it is no primary key");
 	else
-		ImportObject(walk, schema, OBJECT_KIND_PRIMARY_KEY, columns);
+		ImportObject(schema, OBJECT_KIND_PRIMARY_KEY, columns);
 }
 
 /* Note the table's partitioning and sort order, which are not imported. */

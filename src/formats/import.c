@@ -11,7 +11,6 @@
 #include "access/htup_details.h"
 #include "catalog/heap.h"
 #include "common/string.h"
-#include "utils/builtins.h"
 
 #include "compat.h"
 #include "formats/import.h"
@@ -19,6 +18,7 @@
 #include "schema/document_write.h"
 #include "schema/names.h"
 #include "server/errors.h"
+#include "server/json.h"
 #include "server/relation.h"
 
 /* Step into a field, and return a Field that has only its name.  The caller calls WalkLeave. */
@@ -136,7 +136,7 @@ ImportIsAmong(const char *key, const char *const *keys)
 	return *keys != NULL;
 }
 
-/* Note the keys of a field that its reader does not know.  People write these files, and misspell. */
+/* Note the keys of a field that its reader does not know, since they may be misspellings. */
 void
 ImportNoteOtherKeys(Walk *walk, Tree *source, const char *const *known)
 {
@@ -203,9 +203,7 @@ ImportMetadata(Walk *walk, Field *field, Tree *owner, bool (*chosen)(const Tree 
 	 * jsonb refuses some valid JSON, such as a huge exponent.  AT_PLACE adds the path to that
 	 * error and throws it again, so no subtransaction is needed.
 	 */
-	AT_PLACE(WalkPlace(walk), NULL,
-			 field->metadata =
-				 DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(json))));
+	AT_PLACE(WalkPlace(walk), NULL, field->metadata = JsonOfText(json));
 }
 
 /* Give a field the id in this node, which may be NULL, unless another field has that id. */
@@ -224,7 +222,7 @@ ImportId(Walk *walk, Field *field, const Tree *id)
  * but not added.  ImportFinish checks that the columns exist.
  */
 TableObject *
-ImportObject(Walk *walk, Schema *schema, ObjectKind kind, List *columns)
+ImportObject(Schema *schema, ObjectKind kind, List *columns)
 {
 	TableObject *object = palloc0(sizeof(TableObject));
 

@@ -36,7 +36,7 @@ extern char *ImportDescription(Walk *walk, Tree *owner, const char *key);
 extern void ImportMetadata(Walk *walk, Field *field, Tree *owner,
 						   bool (*chosen)(const Tree *member));
 extern void ImportId(Walk *walk, Field *field, const Tree *id);
-extern TableObject *ImportObject(Walk *walk, Schema *schema, ObjectKind kind, List *columns);
+extern TableObject *ImportObject(Schema *schema, ObjectKind kind, List *columns);
 extern TableObject *ImportDefinition(Walk *walk, Schema *schema, ObjectKind kind, char *definition);
 extern void ImportCheckDefinition(const TableObject *object);
 extern void ImportMergeKeys(Walk *walk, Schema *schema);

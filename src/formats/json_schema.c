@@ -24,6 +24,7 @@
 #include "formats/import.h"
 #include "formats/json_pointer.h"
 #include "formats/primitive.h"
+#include "schema/catalog_objects.h"
 
 #define DIALECT "https://json-schema.org/draft/2020-12/schema"
 
@@ -150,7 +151,6 @@ KindsNamed(Walk *walk, const char *name)
 		if (strcmp(kindNames[i].name, name) == 0)
 			return kindNames[i].kinds;
 	WalkError(walk, psprintf("unknown type \"%s\"", name), NULL);
-	return 0;
 }
 
 static int
@@ -622,7 +622,7 @@ WriteKind(Tree *schema, const char *name, bool nullable)
 static void
 WriteStringRules(Tree *schema, SqlType type, bool nullable)
 {
-	List *labels = PrimitiveLabels(type.oid);
+	List *labels = CatalogLabels(type.oid);
 
 	if (SqlTypeCharLength(type) > 0)
 		TreeAddInteger(schema, "maxLength", SqlTypeCharLength(type));

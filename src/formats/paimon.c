@@ -156,7 +156,7 @@ Read(Walk *walk, Tree *source)
 	schema->description = ImportDescription(walk, source, "comment");
 	schema->version = WalkId(walk, TreeGet(source, "id"));
 	schema->highestFieldId = WalkId(walk, TreeGet(source, "highestFieldId"));
-	ImportObject(walk, schema, OBJECT_KIND_PRIMARY_KEY, WalkTexts(walk, source, "primaryKeys"));
+	ImportObject(schema, OBJECT_KIND_PRIMARY_KEY, WalkTexts(walk, source, "primaryKeys"));
 	ImportNotePartitions(walk, WalkTexts(walk, source, "partitionKeys"));
 	return schema;
 }

@@ -8,16 +8,14 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_enum.h"
+#include "access/htup_details.h"
 #include "datatype/timestamp.h"
 #include "lib/stringinfo.h"
 #include "parser/scansup.h"
-#include "utils/lsyscache.h"
 #include "utils/numeric.h"
 
 #include "compat.h"
 #include "formats/primitive.h"
-#include "server/catalogs.h"
 
 /* The greatest precision of a decimal in Spark, Paimon, Iceberg and Flowman alike. */
 #define MAX_FOREIGN_DIGITS 38
@@ -282,32 +280,4 @@ PrimitiveWrite(const Spelling *spellings, SqlType type)
 	if (spelling->modifier == MODIFIER_DIGITS && PrimitiveDigits(type, &precision, &scale))
 		return psprintf("%s(%d,%d)", spelling->name, precision, scale);
 	return pstrdup(spelling->name);
-}
-
-static int
-CompareLabels(const ListCell *a, const ListCell *b)
-{
-	float4 first = ((Form_pg_enum) GETSTRUCT((HeapTuple) lfirst(a)))->enumsortorder;
-	float4 second = ((Form_pg_enum) GETSTRUCT((HeapTuple) lfirst(b)))->enumsortorder;
-
-	return (first > second) - (first < second);
-}
-
-/*
- * Return the labels of an enum in order, or NIL for another type.  They point into copies of
- * the catalog's rows, so they stay valid after the scan.
- */
-List *
-PrimitiveLabels(Oid type)
-{
-	List *labels = NIL;
-	List *tuples;
-
-	if (!type_is_enum(type))
-		return NIL;
-	tuples = CatalogsScan(EnumRelationId, EnumTypIdSortOrderIndexId, Anum_pg_enum_enumtypid, type);
-	list_sort(tuples, CompareLabels);
-	foreach_ptr(HeapTupleData, tuple, tuples)
-		labels = lappend(labels, NameStr(((Form_pg_enum) GETSTRUCT(tuple))->enumlabel));
-	return labels;
 }

@@ -55,6 +55,5 @@ extern DataType *PrimitiveRead(Walk *walk, const Spelling *spellings, const char
 extern const Spelling *PrimitiveSpelling(const Spelling *spellings, SqlType type);
 extern char *PrimitiveWrite(const Spelling *spellings, SqlType type);
 extern bool PrimitiveDigits(SqlType type, int *precision, int *scale);
-extern List *PrimitiveLabels(Oid type);
 
 #endif /* RECONCILE_PRIMITIVE_H */

@@ -10,7 +10,6 @@
 
 #include "utils/memutils.h"
 
-#include "compat.h"
 #include "formats/format.h"
 #include "server/errors.h"
 

@@ -45,7 +45,7 @@
 
 static const char *const knownKeys[] = {COMMENT_KEY,	DEFAULT_KEY,  CHAR_TYPE_KEY, COLLATIONS_KEY,
 										PARQUET_ID_KEY, DELTA_ID_KEY, GENERATED_KEY, INVARIANTS_KEY,
-										START_KEY,		STEP_KEY,	  EXPLICIT_KEY};
+										START_KEY,		STEP_KEY,	  EXPLICIT_KEY,	 NULL};
 
 static const char *const deltaActions[] = {"metaData", "commitInfo", "protocol", "add",
 										   "remove",   "txn",		 "cdc",		 "domainMetadata"};
@@ -140,10 +140,7 @@ Recognizes(Tree *source)
 static bool
 IsOwnMetadata(const Tree *member)
 {
-	for (int i = 0; i < (int) lengthof(knownKeys); i++)
-		if (strcmp(knownKeys[i], member->key) == 0)
-			return false;
-	return true;
+	return !ImportIsAmong(member->key, knownKeys);
 }
 
 static DataType *

@@ -162,7 +162,7 @@ static bool MatchType(Match *match, Tree *type);
  * because Spark itself quotes no name here, however odd it is.
  */
 static bool
-PairLengthFields(Match *match, Tree *fields)
+MatchStruct(Match *match, Tree *fields)
 {
 	if (!TreeIs(fields, TREE_ARRAY))
 		return false;
@@ -196,7 +196,7 @@ MatchType(Match *match, Tree *type)
 		return Accept(match, "map<") && MatchType(match, TreeGet(type, "keyType")) &&
 			   Accept(match, ",") && MatchType(match, TreeGet(type, "valueType")) &&
 			   Accept(match, ">");
-	return Accept(match, "struct<") && PairLengthFields(match, TreeGet(type, "fields")) &&
+	return Accept(match, "struct<") && MatchStruct(match, TreeGet(type, "fields")) &&
 		   Accept(match, ">");
 }
 

@@ -17,13 +17,6 @@ SchemasMatch(const char *a, const char *b)
 	return a == NULL || b == NULL || strcmp(a, b) == 0;
 }
 
-static bool
-SchemasSame(const RangeVar *a, const RangeVar *b)
-{
-	return (a->schemaname == NULL) == (b->schemaname == NULL) &&
-		   SchemasMatch(a->schemaname, b->schemaname);
-}
-
 /* Do two names mean one relation?  A script may give the schema in one statement only. */
 bool
 TableNamesMatch(const RangeVar *a, const RangeVar *b)
@@ -42,12 +35,12 @@ TableIs(const ScriptTable *table, const RangeVar *name)
 
 	if (!TableNamesMatch(table->name, name))
 		return false;
-	if (SchemasSame(table->name, name))
+	if (StringsSame(table->name->schemaname, name->schemaname))
 		return true;
 	foreach_node(RangeVar, other, table->namesakes)
 	{
 		WalkSpend(table->walk, 0);
-		if (SchemasSame(other, name))
+		if (StringsSame(other->schemaname, name->schemaname))
 			return false;
 		ambiguous |= TableNamesMatch(other, name);
 	}

@@ -311,8 +311,8 @@ SubstituteName(const char *key, StringMap *taken)
 }
 
 /*
- * A name for a key that need not be one: the key itself if it can be, and is not among the taken
- * names, which are folded.  The name is added to those.
+ * Return a column's name for a key: the key itself, unless it cannot be a name or is taken.
+ * "taken" holds folded names, and the result is added to it, unless it is a long key's.
  */
 char *
 InferFreeName(const char *key, StringMap *taken)

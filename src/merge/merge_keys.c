@@ -143,7 +143,7 @@ RefuseMentions(const char *sql, List *oldNames)
 	}
 }
 
-/* Raise an error if a generated field's SQL mentions a name that the merge renames away. */
+/* Raise an error if a field's "generated" or "backfill" mentions a name that is renamed away. */
 void
 MergeRefuseOldNames(List *fields, List *oldNames)
 {

@@ -126,8 +126,8 @@ WithoutNames(Jsonb *expression, const char *column, List **names)
 	TakeNames(tree, names);
 	if (from == NULL)
 		return tree;
-	foreach_ptr(JsonMember, step, JsonMembers(from))
-		path = lappend(path, makeString(JsonText(&step->value)));
+	foreach_ptr(char, step, JsonStrings(from))
+		path = lappend(path, makeString(step));
 	*names = list_copy_head(path, 1);
 	return (Node *) list_copy_tail(path, 1);
 }

@@ -260,8 +260,8 @@ AttachmentSql(const Scope *scope, const Attachment *attachment, TextSource sourc
 }
 
 /* A text that two printed definitions share if they mean the same; see ExpressionKey. */
-char *
-AttachmentKey(const Scope *scope, const Attachment *attachment, char *printed)
+static char *
+KeyOf(const Scope *scope, const Attachment *attachment, char *printed)
 {
 	Attachment copy = *attachment;
 
@@ -297,8 +297,7 @@ RunReparse(void *arg)
 {
 	Reparse *reparse = arg;
 
-	reparse->key =
-		AttachmentKey(reparse->scope, reparse->attachment, reparse->attachment->definition);
+	reparse->key = KeyOf(reparse->scope, reparse->attachment, reparse->attachment->definition);
 	return true;
 }
 
@@ -311,5 +310,5 @@ AttachmentsSame(const Scope *scope, const Attachment *actual, const Attachment *
 	if (strcmp(actual->definition, final->definition) == 0)
 		return true;
 	ErrorCatchInput(RunReparse, &reparse);
-	return StringsSame(reparse.key, AttachmentKey(scope, final, final->definition));
+	return StringsSame(reparse.key, KeyOf(scope, final, final->definition));
 }

@@ -12,7 +12,6 @@ extern const char *AttachmentHint(AttachmentKind kind);
 extern Node *AttachmentParseRaw(const Attachment *attachment, const char *table);
 extern char *AttachmentName(const Attachment *attachment);
 extern char *AttachmentSql(const Scope *scope, const Attachment *attachment, TextSource source);
-extern char *AttachmentKey(const Scope *scope, const Attachment *attachment, char *printed);
 extern const Attachment *AttachmentFind(List *attachments, const Attachment *like);
 extern bool AttachmentsSame(const Scope *scope, const Attachment *actual, const Attachment *final);
 

@@ -89,7 +89,7 @@ BlueprintManages(const Blueprint *blueprint, EntryKind kind)
 								   Completes(blueprint, kinds[kind].key));
 }
 
-/* Is it spelled as a serial, or an identity? */
+/* Is the unbound field a serial or an identity? */
 static bool
 HasSequence(const Field *field)
 {
@@ -146,8 +146,8 @@ EntryUsualGrants(EntryKind kind)
 }
 
 /*
- * The same for any other entry.  The server gives extensions and some schemas parts of their own,
- * so those are left alone.
+ * Like CompleteTable, for an entry that is no table.  The server gives extensions and some schemas
+ * descriptions and grants of their own, so those entries are left alone.
  */
 static void
 CompleteParts(const Blueprint *blueprint, const Entry *entry, Schema *parts)
@@ -396,8 +396,7 @@ ReadEntry(const Blueprint *blueprint, EntryKind kind, const Place *place)
 	if (kind != ENTRY_FUNCTION && entry->name == NULL)
 		PlaceRequired(place, "name");
 	if (kind > ENTRY_EXTENSION && kind != ENTRY_FUNCTION)
-		AT_PLACE(psprintf("invalid schema document at %s", PlaceText(place)), NULL,
-				 NameParse(entry->name));
+		AT_PLACE(PlaceInvalid(place), NULL, NameParse(entry->name));
 	entry->parts = EntryReadParts(blueprint, entry);
 	CheckEntry(entry);
 	return entry;

@@ -61,9 +61,9 @@ typedef struct Blueprint
 {
 	Jsonb *document;
 	List *entries;
-	List *keys;	   /* those of its lists that are present, such as "views" */
-	bool complete; /* a key that is absent stands for none, unless it is one of the next */
-	List *ignored;
+	List *keys;		/* those of its lists that are present, such as "views" */
+	bool complete;	/* a key that is absent stands for none, unless it is ignored */
+	List *ignored;	/* the keys that "complete" gives as false */
 	Schema *shared; /* has "policies", "unmanaged" and "enforce" */
 } Blueprint;
 

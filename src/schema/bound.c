@@ -87,7 +87,7 @@ ValueSql(const BoundReader *reader, Node *raw, int position)
 	Node *key = ExpressionParse(reader->scope, list_nth(reader->key->keys, position), TEXT_PRINTED,
 								EXPR_KIND_PARTITION_EXPRESSION, NULL)
 					->node;
-	SqlType type = {exprType(key), exprTypmod(key)};
+	SqlType type = SqlTypeOfExpression(key);
 	char *sql = Evaluate(reader, raw, type, "UTC", "MDY");
 
 	if (reader->source == TEXT_REQUESTED && IsTemporal(type) &&
@@ -191,7 +191,8 @@ BoundSql(const Scope *scope, const Definition *key, const char *name, const char
 }
 
 /*
- * The condition that a row of an existing table meets if it is within a printed bound, but DEFAULT.
+ * Return the SQL condition that holds for the rows of an existing table that lie within a printed
+ * bound.  The bound must not be DEFAULT.
  */
 char *
 BoundConditionSql(Oid table, const char *bound)

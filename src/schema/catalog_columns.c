@@ -206,7 +206,7 @@ CatalogQuerySchema(const Query *query)
 	foreach_node(TargetEntry, entry, query->targetList)
 	{
 		Node *value = (Node *) entry->expr;
-		SqlType type = {exprType(value), exprTypmod(value)};
+		SqlType type = SqlTypeOfExpression(value);
 		Field *field;
 
 		if (entry->resjunk)

@@ -157,7 +157,7 @@ CatalogParents(Oid relid)
 	return parents;
 }
 
-/* If that index has been dropped, the table has no replica identity. */
+/* Find the index that is the replica identity.  If it has been dropped, the table has none. */
 static void
 ReadReplicaIndex(Fittings *fittings, Oid relid)
 {
@@ -268,7 +268,10 @@ CatalogExtend(Schema *schema, const Schema *model)
 		schema->fittings.grants =
 			PrivilegesAsSortedGrants(PrivilegesOfRelation(schema->relid, schema->fields));
 
-	/* Otherwise a partition or trigger that the model leaves alone would become one to drop. */
+	/*
+	 * Keep the model's "unmanaged".  Without it, a partition or trigger that the model leaves
+	 * alone would count as one to drop.
+	 */
 	if (model->managesPartitions || manages[FITTING_TRIGGERS] || manages[FITTING_ROW_POLICIES])
 		schema->unmanaged = model->unmanaged;
 	schema->managesPartitions = model->managesPartitions;

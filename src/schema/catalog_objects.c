@@ -185,6 +185,7 @@ CatalogEnumRows(Oid type)
 	return rows;
 }
 
+/* An enum's labels in order, as C strings; NIL for another type. */
 List *
 CatalogLabels(Oid type)
 {

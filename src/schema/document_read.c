@@ -151,8 +151,7 @@ ReadTypeString(const Place *place, int depth, int *fieldCount)
 	char *text = PlaceName(place);
 	DataType *type;
 
-	AT_PLACE(psprintf("invalid schema document at %s", PlaceText(place)), NULL,
-			 type = TypeStringParse(text, depth, fieldCount));
+	AT_PLACE(PlaceInvalid(place), NULL, type = TypeStringParse(text, depth, fieldCount));
 	return type;
 }
 

@@ -97,7 +97,7 @@ ReadAttachment(const Place *place, AttachmentKind kind)
 	}
 	if (attachment->definition == NULL)
 		PlaceRequired(place, "definition");
-	AT_PLACE(psprintf("invalid schema document at %s", PlaceText(place)), AttachmentHint(kind),
+	AT_PLACE(PlaceInvalid(place), AttachmentHint(kind),
 			 attachment->name = AttachmentName(attachment));
 	return attachment;
 }
@@ -146,8 +146,8 @@ ReadGrant(const Place *place)
 	return grant;
 }
 
-List *
-FittingsReadGrants(const Place *place)
+static List *
+ReadGrants(const Place *place)
 {
 	List *grants = NIL;
 
@@ -157,8 +157,8 @@ FittingsReadGrants(const Place *place)
 }
 
 /* Read storage options as DefElems.  That of a TOAST table is written "toast.name". */
-List *
-FittingsReadOptions(const Place *place)
+static List *
+ReadOptions(const Place *place)
 {
 	List *options = NIL;
 
@@ -215,10 +215,10 @@ FittingsRead(Fittings *fittings, FittingKey key, const Place *at)
 			fittings->rowSecurity = ReadChoice(at, rowSecurities, "Use true, false or \"forced\".");
 			break;
 		case FITTING_GRANTS:
-			fittings->grants = FittingsReadGrants(at);
+			fittings->grants = ReadGrants(at);
 			break;
 		case FITTING_OPTIONS:
-			fittings->options = FittingsReadOptions(at);
+			fittings->options = ReadOptions(at);
 			break;
 		case FITTING_REPLICA_IDENTITY:
 			ReadReplicaIdentity(fittings, at);

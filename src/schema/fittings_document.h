@@ -14,8 +14,6 @@
 	"triggers", "rowPolicies", "rowSecurity", "grants", "options", "replicaIdentity", "unlogged", \
 		"inherits"
 
-extern List *FittingsReadGrants(const Place *place);
-extern List *FittingsReadOptions(const Place *place);
 extern void FittingsRead(Fittings *fittings, FittingKey key, const Place *at);
 extern void FittingsWriteGrants(JsonBuilder *json, const char *name, List *grants);
 extern char *FittingsOptionName(const DefElem *option);

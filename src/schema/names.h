@@ -32,11 +32,14 @@ typedef struct FieldIndex
 } FieldIndex;
 
 extern char *NameFold(const char *name);
+extern char NamePrefix(const char *name);
 extern char *NameLoose(const char *name);
 
 extern FieldIndex *FieldIndexCreate(List *fields, bool caseSensitive);
 extern Field *FieldIndexExact(FieldIndex *index, const char *name);
 extern List *FieldIndexCandidates(FieldIndex *index, const char *name);
+extern List *FieldIndexLookalikes(FieldIndex *index, const char *name);
+extern List *FieldIndexMatches(FieldIndex *index, const char *name, NameRule rule);
 extern Field *FieldIndexFind(FieldIndex *index, const char *name);
 extern int FieldIndexPosition(FieldIndex *index, const Field *field);
 extern void FieldsAmbiguous(const char *name, List *candidates);
@@ -44,8 +47,5 @@ extern void FieldsAmbiguous(const char *name, List *candidates);
 extern List *FieldsDuplicates(List *fields, bool caseSensitive);
 extern bool FieldsNeedCase(List *fields);
 extern void FieldsRefuseDuplicates(List *fields, bool caseSensitive, const char *context);
-extern List *FieldIndexLookalikes(FieldIndex *index, const char *name);
-extern List *FieldIndexMatches(FieldIndex *index, const char *name, NameRule rule);
-extern char NamePrefix(const char *name);
 
 #endif /* RECONCILE_NAMES_H */

@@ -87,12 +87,18 @@ PlaceText(const Place *place)
 	return PlacePath(place);
 }
 
+/* Return the start of an error message about the place, as AT_PLACE takes it. */
+char *
+PlaceInvalid(const Place *place)
+{
+	return psprintf(INVALID_DOCUMENT_AT "%s", PlaceText(place));
+}
+
 void
 PlaceError(const Place *place, const char *problem, const char *hint)
 {
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("invalid schema document at %s: %s", PlaceText(place), problem),
-			errhint("%s", hint));
+			errmsg("%s: %s", PlaceInvalid(place), problem), errhint("%s", hint));
 }
 
 /* The hint for a key that is not among the known ones.  It is empty if nothing fits. */
@@ -135,11 +141,10 @@ PlaceKey(const Place *place, const char *const *keys)
 	for (int i = 0; keys[i] != NULL; i++)
 		known = lappend(known, pstrdup(keys[i]));
 	hint = UnknownKeyHint(place->key, known);
-	ereport(
-		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-		errmsg("invalid schema document at %s: unknown key \"%s\"", PlaceText(place), place->key),
-		errdetail("The keys here are %s.", StringsJoin(known, ", ")),
-		hint[0] != '\0' ? errhint("%s", hint) : 0);
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("%s: unknown key \"%s\"", PlaceInvalid(place), place->key),
+			errdetail("The keys here are %s.", StringsJoin(known, ", ")),
+			hint[0] != '\0' ? errhint("%s", hint) : 0);
 }
 
 static void

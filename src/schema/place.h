@@ -19,12 +19,16 @@ typedef struct Place
 	JsonbValue *value;
 } Place;
 
+/* How the message of an error in a document starts.  The PlaceText follows. */
+#define INVALID_DOCUMENT_AT "invalid schema document at "
+
 /* The place of a member inside foreach_ptr over JsonMembers. */
 #define MEMBER_PLACE(parent, member) \
 	((Place){parent, (member)->key, foreach_current_index(member), &(member)->value})
 
 extern char *PlacePath(const Place *place);
 extern char *PlaceText(const Place *place);
+extern char *PlaceInvalid(const Place *place);
 NORETURN extern void PlaceError(const Place *place, const char *problem, const char *hint);
 extern int PlaceKey(const Place *place, const char *const *keys);
 extern List *PlaceObject(const Place *place);

@@ -45,7 +45,8 @@ Cut(const char *sql, const char *prefix)
 			IsObjectLiteral(tokens, foreach_current_index(token)) ? token + 1 : token;
 
 		/*
-		 * After a table or alias that has the schema's name, the prefix may stand before a column.
+		 * If a table or alias has the schema's name, the prefix could qualify one of its columns,
+		 * and must not be cut.
 		 */
 		if (strncmp(token, prefix, length - 1) == 0 && (token == sql || token[-1] != '.') &&
 			strchr(" ,()\n;", token[length - 1]) != NULL)

@@ -286,12 +286,14 @@ extern char *FieldCurrentName(const Field *field);
 extern bool FieldIsRenamed(const Field *field);
 extern bool FieldIsNotNull(const Field *field);
 extern const char *FieldSql(const Field *field);
+extern List *FieldsInTableOrder(List *fields);
 extern DataType *TypeMakePrimitive(const char *name);
 extern DataType *TypeMakeStruct(List *fields);
 extern DataType *TypeMakeArray(DataType *element);
 extern DataType *TypeMakeSpelledArray(DataType *element);
 extern DataType *TypeMakeMap(DataType *key, DataType *value);
 extern TableObject *SchemaPrimaryKey(const Schema *schema);
+extern Field *SchemaRescue(const Schema *schema);
 extern char *TableObjectText(const TableObject *object);
 extern const char *ObjectKindName(ObjectKind kind);
 extern char *PathAppend(const char *path, const char *name);
@@ -302,7 +304,5 @@ extern bool TypeIsUncreated(const DataType *type);
 extern bool TypeLivesInJson(const DataType *type);
 extern const DataType *TypeInnermost(const DataType *type);
 extern char *TypeSql(const DataType *type);
-extern List *FieldsInTableOrder(List *fields);
-extern Field *SchemaRescue(const Schema *schema);
 
 #endif /* RECONCILE_SCHEMA_H */

@@ -47,8 +47,7 @@ TermsRead(Terms *terms, const Place *at)
 	{
 		const char *text = PlaceName(at);
 
-		AT_PLACE(psprintf("invalid schema document at %s", PlaceText(at)), NULL,
-				 terms->onError = OnErrorParse(text));
+		AT_PLACE(PlaceInvalid(at), NULL, terms->onError = OnErrorParse(text));
 	}
 	foreach_ptr(JsonMember, member, strcmp(at->key, "checks") == 0 ? PlaceArray(at) : NIL)
 	{

@@ -158,8 +158,8 @@ CatalogsDependents(Oid classId, Oid objectId, int subId)
 		Form_pg_depend row = (Form_pg_depend) GETSTRUCT(tuple);
 
 		/*
-		 * The helpers of an online rewrite, which stand among the TOAST tables, are no plan's
-		 * concern.
+		 * An online rewrite keeps its own relations in pg_toast.  They are left out, so that no
+		 * plan takes them for a user's objects.
 		 */
 		if (row->classid != RelationRelationId || row->deptype == DEPENDENCY_INTERNAL ||
 			get_rel_namespace(row->objid) != PG_TOAST_NAMESPACE)

@@ -13,10 +13,10 @@ typedef bool (*ErrorsCallback)(void *arg);
 extern ErrorData *ErrorTake(MemoryContext context);
 extern bool ErrorBlamesInput(const ErrorData *error);
 extern bool ErrorBlamesValue(const ErrorData *error, bool insideFunction);
+extern bool ErrorIsCancel(const ErrorData *error);
 NORETURN extern void ErrorThrowAt(ErrorData *error, const char *place, const char *hint);
 extern bool ErrorMissesObject(const ErrorData *error);
 extern const char *ErrorTextHint(const ErrorData *error, const char *form);
-extern bool ErrorIsCancel(const ErrorData *error);
 extern ErrorData *ErrorCatch(ErrorsCallback callback, void *arg);
 extern ErrorData *ErrorCatchInput(ErrorsCallback callback, void *arg);
 

@@ -41,10 +41,10 @@ extern bool JsonIsArray(const JsonbValue *value);
 extern List *JsonMembers(const JsonbValue *container);
 extern JsonbValue *JsonGet(const JsonbValue *object, const char *key);
 extern char *JsonText(const JsonbValue *value);
+extern List *JsonStrings(const JsonbValue *array);
 extern Jsonb *JsonOfString(const char *string);
 extern Jsonb *JsonOfBool(bool value);
 extern Jsonb *JsonOfStrings(List *strings);
 extern Jsonb *JsonOfText(const char *text);
-extern List *JsonStrings(const JsonbValue *array);
 
 #endif /* RECONCILE_JSON_H */

@@ -14,9 +14,9 @@
 #include "catalog/pg_proc.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
-#include "server/role.h"
-#include "compat.h"
+
 #include "server/lookup.h"
+#include "server/role.h"
 
 static object_access_hook_type previousObjectAccess = NULL;
 static bool lookingUp = false;

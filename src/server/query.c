@@ -291,8 +291,8 @@ QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result)
  * Run statements through SPI, and return how many rows the last one processed.  Without a
  * snapshot, each takes its own as usual.
  */
-uint64
-QueryRunAt(const char *sql, Snapshot snapshot)
+static uint64
+RunThroughSpi(const char *sql, Snapshot snapshot)
 {
 	int level = SessionPinCatalogFirst();
 	uint64 processed;
@@ -318,7 +318,7 @@ QueryRunAt(const char *sql, Snapshot snapshot)
 void
 QueryRunCommands(const char *sql)
 {
-	AS_AUTHOR(AUTHOR_MIGRATION, QueryRunAt(sql, InvalidSnapshot));
+	AS_AUTHOR(AUTHOR_MIGRATION, RunThroughSpi(sql, InvalidSnapshot));
 }
 
 /* Take the line that quotes the statement out of the error's context, in whatever language. */
@@ -366,14 +366,14 @@ QueryRunUnquoted(const char *sql)
 }
 
 /*
- * Run a SELECT or UPDATE in the same way, so that it sees all that is committed, at any isolation
- * level.  Return how many rows it gave or changed.
+ * Run a SELECT or UPDATE under the latest snapshot, so that it sees all that is committed, at any
+ * isolation level.  Return how many rows it gave or changed.
  */
 uint64
 QueryRunFresh(const char *sql)
 {
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	uint64 processed = QueryRunAt(sql, snapshot);
+	uint64 processed = RunThroughSpi(sql, snapshot);
 
 	UnregisterSnapshot(snapshot);
 	return processed;

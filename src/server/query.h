@@ -29,15 +29,17 @@ typedef struct QueryResult
 } QueryResult;
 
 extern Query *QueryAnalyzeUsers(const char *text);
+extern Query *QueryAnalyzeOver(const char *sql, QueryInputs inputs);
 extern Query *QueryAnalyze(const char *sql);
 extern char *QueryPrint(Query *query);
 extern uint64 QueryRunRewritten(List *queries, const char *sql, Snapshot snapshot,
 								QueryEnvironment *environment, DestReceiver *destination);
 extern char **QueryFirstRow(Query *query, Snapshot snapshot);
+extern uint64 QueryEachRow(const char *sql, QueryInputs inputs, QueryRowCallback callback,
+						   void *arg);
 extern QueryResult QueryRunOver(const char *sql, QueryInputs inputs);
 extern QueryResult QueryRun(const char *sql);
 extern void QueryInto(Query *rewritten, const char *sql, ReturnSetInfo *result);
-extern uint64 QueryRunAt(const char *sql, Snapshot snapshot);
 extern void QueryRunCommands(const char *sql);
 extern void QueryRunUnquoted(const char *sql);
 extern uint64 QueryRunFresh(const char *sql);
@@ -45,8 +47,5 @@ extern void QueryRunUtility(Node *statement, const char *sql, ProcessUtilityCont
 extern void QueryRunUnnoticed(const char *sql);
 extern void QueryRunAtTopLevel(const char *sql);
 extern void QueryCommit(void);
-extern Query *QueryAnalyzeOver(const char *sql, QueryInputs inputs);
-extern uint64 QueryEachRow(const char *sql, QueryInputs inputs, QueryRowCallback callback,
-						   void *arg);
 
 #endif /* RECONCILE_QUERY_H */

@@ -66,8 +66,8 @@ RehearsalRun(RehearsalWork work, void *arg)
 	ErrorData *error = ErrorCatch(RunAndUndo, &(Rehearsal){work, arg});
 
 	/*
-	 * No lock keeps others from the rows that we write, and the server has no SQLSTATE for meeting
-	 * one.
+	 * We write catalog rows without locking their objects, so another session may change one
+	 * first.  The server reports that as an internal error, which only its message identifies.
 	 */
 	if (error != NULL && error->sqlerrcode == ERRCODE_INTERNAL_ERROR &&
 		strstr(error->message, "tuple concurrently") != NULL)

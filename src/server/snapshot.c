@@ -14,10 +14,10 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/pg_class.h"
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
-#include "compat.h"
 #include "server/relation.h"
 #include "server/snapshot.h"
 

@@ -9,7 +9,7 @@
 
 #include "miscadmin.h"
 #include "utils/queryenvironment.h"
-#include "compat.h"
+
 #include "server/spool.h"
 
 Spool *

@@ -9,7 +9,7 @@
 
 extern Oid CollationResolve(const char *name);
 extern char *CollationName(Oid collation);
-extern char *CollationClause(Oid collation, SqlType type);
 extern char *CollationSql(Oid collation);
+extern char *CollationClause(Oid collation, SqlType type);
 
 #endif /* RECONCILE_COLLATION_H */

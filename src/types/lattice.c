@@ -217,7 +217,8 @@ CastClassify(SqlType from, SqlType to)
 }
 
 /*
- * The same for a field that may have a "format".  By that, a number can be read as a date or time.
+ * CastClassify for a field that may have a "format".  A format lets a number be read as a date or
+ * time, for which the server has no cast.
  */
 CastKind
 CastClassifyFormatted(SqlType from, SqlType to, bool formatted)

@@ -26,7 +26,7 @@ CastIsSafe(CastKind kind)
 extern bool CastIsUsers(Oid from, Oid to);
 extern bool CastIsFlag(SqlType from, SqlType to);
 extern CastKind CastClassify(SqlType from, SqlType to);
-extern const char *CastKindName(CastKind kind);
 extern CastKind CastClassifyFormatted(SqlType from, SqlType to, bool formatted);
+extern const char *CastKindName(CastKind kind);
 
 #endif /* RECONCILE_LATTICE_H */

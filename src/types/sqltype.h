@@ -34,6 +34,7 @@ extern const char *SqlTypeSerialName(Oid oid);
 extern char *SqlTypeName(SqlType type);
 extern char *SqlOperatorName(Oid operator);
 extern char *SqlTypeEquality(SqlType type, const char *left, const char *right);
+extern SqlType SqlTypeOfExpression(const Node *expression);
 extern SqlType SqlTypeBase(SqlType type);
 extern SqlType SqlTypeElement(SqlType type);
 extern SqlType SqlTypeItem(SqlType type);
@@ -44,9 +45,8 @@ extern bool SqlTypeIsNumber(SqlType type);
 extern bool SqlTypeIsJson(SqlType type);
 extern int SqlTypeCharLength(SqlType type);
 extern bool SqlTypeNumericDigits(SqlType type, int *precision, int *scale);
+extern bool SqlTypeExactDigits(SqlType type, int *whole, int *scale);
 extern char *SqlTypePrint(Oid type, Datum value);
 extern bool SqlTypeIsPure(SqlType type);
-extern bool SqlTypeExactDigits(SqlType type, int *whole, int *scale);
-extern SqlType SqlTypeOfExpression(const Node *expression);
 
 #endif /* RECONCILE_SQLTYPE_H */

@@ -10,10 +10,10 @@
 #include "utils/builtins.h"
 #include "utils/numeric.h"
 #include "utils/timestamp.h"
+
 #include "server/errors.h"
 #include "types/pattern.h"
 #include "types/pattern_number.h"
-#include "compat.h"
 #include "types/text_format.h"
 
 #define UNIX_EPOCH ((UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
