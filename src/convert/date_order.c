@@ -20,7 +20,6 @@
 #include "server/strings.h"
 #include "types/sqltype.h"
 
-#define DIGITS "0123456789"
 #define SEPARATORS "./- "
 
 /* The columns that have had a warning, in the statement that started at warnedAt. */

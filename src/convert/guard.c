@@ -24,8 +24,7 @@
 #include "compat.h"
 #include "convert/guard.h"
 #include "server/session.h"
-
-#define DIGITS "0123456789"
+#include "server/strings.h"
 
 /* Raise the error for a value that a conversion would change.  Both arguments are as printed. */
 void

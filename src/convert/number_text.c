@@ -12,9 +12,9 @@
 
 #include "compat.h"
 #include "convert/number_text.h"
+#include "server/strings.h"
 #include "types/pattern.h"
 
-#define DIGITS "0123456789"
 #define MINUS_SIGN 0x2212
 #define CURLY_APOSTROPHE 0x2019
 #define MAX_EXPONENT_DIGITS 3

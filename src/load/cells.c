@@ -22,8 +22,6 @@
 #include "compat.h"
 #include "load/cells.h"
 
-#define DIGITS "0123456789"
-
 /* A column with more patterns than this has no one way to spell its dates. */
 #define MAX_PATTERNS 12
 

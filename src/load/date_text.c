@@ -10,8 +10,8 @@
 #include "utils/datetime.h"
 #include "compat.h"
 #include "load/date_text.h"
+#include "server/strings.h"
 
-#define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 /* The keyword for a word that begins as a month's English name does; NULL for another word. */

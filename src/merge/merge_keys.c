@@ -182,6 +182,8 @@ RefuseMentionsInParts(const Schema *schema, List *oldNames)
 	RefuseMentions(schema->partitionBy, oldNames);
 	foreach_ptr(Attachment, attachment, schema->fittings.attachments)
 		RefuseMentions(attachment->definition, oldNames);
+	foreach_ptr(DataCheck, check, schema->terms.checks)
+		RefuseMentions(check->sql, oldNames);
 	foreach_ptr(Grant, grant, schema->fittings.grants)
 		RefuseMentions(StringsQuoteNames(grant->columns), oldNames);
 	foreach_ptr(Schema, partition, schema->partitions)

@@ -57,7 +57,7 @@ CallTexts(FunctionCallInfo fcinfo, int n, const char *name)
 		if (nulls[i])
 			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 					errmsg("argument \"%s\" must not contain NULL", name),
-					errhint("For all, leave the argument out."));
+					errhint("Take the NULL out of the array."));
 		texts = lappend(texts, TextDatumGetCString(values[i]));
 	}
 	return texts;

@@ -7,6 +7,9 @@
 
 #include "nodes/pg_list.h"
 
+/* A set of characters, for strspn and its kin. */
+#define DIGITS "0123456789"
+
 /*
  * A map from strings to pointers.  Keys are not copied.  No value may be NULL, which means
  * absent.

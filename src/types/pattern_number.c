@@ -20,10 +20,9 @@
 #include "utils/numeric.h"
 #include "utils/pg_locale.h"
 
+#include "server/strings.h"
 #include "types/pattern.h"
 #include "types/pattern_number.h"
-
-#define DIGITS "0123456789"
 
 struct NumberPattern
 {

@@ -20,10 +20,10 @@
 #include "utils/formatting.h"
 
 #include "server/session.h"
+#include "server/strings.h"
 #include "types/pattern.h"
 #include "types/pattern_time.h"
 
-#define DIGITS "0123456789"
 #define NO_ZONE (-1)
 #define START_OF_YEAR(year) ((date2j(year, 1, 1) - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
 

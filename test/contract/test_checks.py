@@ -177,3 +177,9 @@ def test_another_roles_blueprint_does_not_hide_a_table(db, conn):
         other.execute("SELECT reconcile.register_all(%s, '{}')", [name])
     assert [status(conn), status(conn, "known"), status(conn, "my app"), status(other)] == [
         "drifted", "ok", "ok", "ok"]
+
+
+def test_a_merge_does_not_rename_a_column_from_under_a_check(conn):
+    with pytest.raises(psycopg.Error, match="total >= 0"):
+        conn.execute("SELECT reconcile.merge_schemas(%s, %s)", [
+            Jsonb({"fields": FIELDS, "checks": CHECKS}), Jsonb([field("n", renamedFrom="total")])])

@@ -11,7 +11,7 @@ from psycopg.types.json import Jsonb
 
 from formats.sources import Refused, default_row, load, load_noting, refusal, types
 from harness.cases import for_each
-from harness.queries import column, value
+from harness.queries import column, messages, value
 
 # Each of these is something other than its text to some YAML reader.
 WORDS = ["no", "on", "Yes", "y", "True", "false", "007", "0x1F", "0o7", "1.10", "1e3", "-0",
