@@ -66,7 +66,7 @@ CompareAccess(Comparison *comparison, const Schema *requested, const Owned *obje
 	return changes;
 }
 
-bool
+static bool
 AccessChangesAny(const AccessChanges *changes)
 {
 	return changes->redescribed || changes->grants.granted != NIL || changes->grants.revoked != NIL;

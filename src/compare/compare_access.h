@@ -10,7 +10,6 @@
 
 extern AccessChanges CompareAccess(Comparison *comparison, const Schema *requested,
 								   const Owned *object, bool remade);
-extern bool AccessChangesAny(const AccessChanges *changes);
 extern void CompareSequences(Comparison *comparison);
 
 #endif /* RECONCILE_COMPARE_ACCESS_H */

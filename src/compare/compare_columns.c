@@ -213,6 +213,20 @@ DecideExpression(Comparison *comparison, ColumnChange *change, const FieldDiff *
 	change->unresolved |= change->passedOver && !comparison->strict && !CastIsSafe(change->cast);
 }
 
+/* RELAXED sets and changes a column's description, but does not remove it. */
+static void
+CompareDescription(Comparison *comparison, ColumnChange *change, const FieldDiff *diff)
+{
+	const Field *requested = change->requested;
+	bool required = comparison->strict || requested->description != NULL;
+
+	if (DescriptionsSame(change->actual->description, requested->description))
+		return;
+	CompareReportField(comparison, diff, "description", required);
+	if (required)
+		change->final->description = requested->description;
+}
+
 /* The second pass over a column: nullability, description, value source and expression. */
 static void
 CompareDetails(Comparison *comparison, ColumnChange *change, const FieldDiff *diff, bool inKey)
@@ -223,14 +237,7 @@ CompareDetails(Comparison *comparison, ColumnChange *change, const FieldDiff *di
 	if (actual != NULL && requested != NULL)
 	{
 		CompareNullability(comparison, change, diff, inKey);
-		if (!DescriptionsSame(actual->description, requested->description))
-		{
-			bool required = comparison->strict || requested->description != NULL;
-
-			CompareReportField(comparison, diff, "description", required);
-			if (required)
-				change->final->description = requested->description;
-		}
+		CompareDescription(comparison, change, diff);
 	}
 	if (inKey)
 		change->final->nullable = NULLABLE_NO;
@@ -299,14 +306,8 @@ CompareViewColumn(Comparison *comparison, Field *final, Field *actual, const Fie
 	requested->defaultSql = stated != NULL ? stated->defaultSql : NULL;
 	*change = (ColumnChange){actual, requested, final, final->name};
 	final->description = (actual != NULL ? actual : requested)->description;
-	if (actual != NULL && managed && !DescriptionsSame(actual->description, requested->description))
-	{
-		bool required = comparison->strict || requested->description != NULL;
-
-		CompareReportField(comparison, &diff, "description", required);
-		if (required)
-			final->description = requested->description;
-	}
+	if (actual != NULL && managed)
+		CompareDescription(comparison, change, &diff);
 	if (managed)
 		CompareValueSource(comparison, change, &diff);
 	return change;

@@ -78,11 +78,7 @@ Number(int64 value)
 static List *
 StringsAt(const ResultRow *row, int column)
 {
-	List *strings = NIL;
-
-	foreach_ptr(JsonMember, member, JsonMembers(JsonRoot(RegistryJsonb(row, column))))
-		strings = lappend(strings, JsonText(&member->value));
-	return strings;
+	return JsonStrings(JsonRoot(RegistryJsonb(row, column)));
 }
 
 static List *

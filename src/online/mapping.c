@@ -10,7 +10,6 @@
 
 #include "access/attmap.h"
 #include "access/relation.h"
-#include "access/reloptions.h"
 #include "access/xact.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_index.h"
@@ -37,6 +36,7 @@
 #include "online/mapping.h"
 #include "online/uses.h"
 #include "schema/catalog.h"
+#include "schema/catalog_fittings.h"
 #include "schema/expression.h"
 #include "server/catalogs.h"
 #include "server/relation.h"
@@ -610,15 +610,11 @@ void
 MappingFinish(Mapping *mapping)
 {
 	Relation table = relation_open(mapping->relid, NoLock);
-	Datum options;
-	bool isnull;
 
 	FixRow(mapping, table);
 	mapping->columns = CreateTupleDescCopy(RelationGetDescr(table));
 	mapping->persistence = table->rd_rel->relpersistence;
-	options = CatalogsAttribute(RelationRelationId, CatalogsRow(RelationRelationId, mapping->relid),
-								Anum_pg_class_reloptions, &isnull);
-	mapping->options = isnull ? NIL : untransformRelOptions(options);
+	mapping->options = CatalogOptions(mapping->relid);
 	foreach_ptr(Field, field, CatalogSchema(mapping->relid)->fields)
 		AddColumnRules(mapping, table, field);
 

@@ -22,6 +22,7 @@
 #include "run/migration.h"
 #include "schema/bind.h"
 #include "server/call.h"
+#include "server/json.h"
 #include "server/relation.h"
 #include "server/session.h"
 #include "server/strings.h"
@@ -159,8 +160,6 @@ Request(char *relation, Jsonb *document, const char *policy)
 
 	/* Replacing a table loses its rows, so it has no online form. */
 	request->options.strategy = Min(request->options.strategy, STRATEGY_ALTER);
-	request->options.allowRewrite = true;
-	request->options.allowDrop = false;
 	return request;
 }
 
@@ -184,8 +183,7 @@ reconcile_abort_online(PG_FUNCTION_ARGS)
 {
 	MemoryContext previous = Enter(fcinfo);
 	MigrationRequest *request =
-		Request(CallRelation(fcinfo, 0, "relation"),
-				DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum("[]"))), "RELAXED");
+		Request(CallRelation(fcinfo, 0, "relation"), JsonOfText("[]"), "RELAXED");
 
 	request->options.strategy = STRATEGY_ALTER;
 	Run(Abort, request, previous);

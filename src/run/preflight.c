@@ -305,7 +305,7 @@ static char *
 ReferenceOperator(const Inspection *inspection, const Definition *definition, const char *column)
 {
 	Oid type;
-	Oid operator;
+	Oid equals;
 
 	if (definition->referencesItself)
 		type = ScopeColumn(inspection->alteration->comparison->after, column, TEXT_PRINTED)
@@ -316,8 +316,8 @@ ReferenceOperator(const Inspection *inspection, const Definition *definition, co
 
 		type = get_atttype(relid, get_attnum(relid, column));
 	}
-	operator= lookup_type_cache(getBaseType(type), TYPECACHE_EQ_OPR)->eq_opr;
-	return OidIsValid(operator) ? SqlOperatorName(operator) : "=";
+	equals = lookup_type_cache(getBaseType(type), TYPECACHE_EQ_OPR)->eq_opr;
+	return OidIsValid(equals) ? SqlOperatorName(equals) : "=";
 }
 
 /* The "FROM ...  WHERE ..." of those rows, as from KeyRows, that have no referenced row. */

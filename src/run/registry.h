@@ -19,12 +19,12 @@
 #define REGISTRY_ARGUMENTS(...) \
 	(const char *[]){__VA_ARGS__}, (int) (sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))
 
+extern bool RegistryIsCurrent(void);
 extern List *RegistryRun(const char *sql, const char *const *arguments, int count);
 extern void RegistryDump(ReturnSetInfo *result);
 
 extern char *RegistryJson(Jsonb *value);
 extern char *RegistryText(const ResultRow *row, int column);
 extern Jsonb *RegistryJsonb(const ResultRow *row, int column);
-extern bool RegistryIsCurrent(void);
 
 #endif /* RECONCILE_REGISTRY_H */

@@ -215,7 +215,6 @@ PutBackView(const Subject *subject, Section section, Forecast *forecast,
 			const ObjectAddress *address)
 {
 	Oid view = address->objectId;
-	HeapTuple tuple = CatalogsRow(RelationRelationId, view);
 	Target target = TargetOf(view);
 	char *select = ViewQueryOf(view);
 	List *fields = CatalogColumns(view)->fields;
@@ -224,7 +223,7 @@ PutBackView(const Subject *subject, Section section, Forecast *forecast,
 	PlanAdd(section, STEP_CREATE_VIEW, target, PutBackReason(address, changes), select)->clauses =
 		RebuildViewClauses(view);
 	RebuildViewParts(section, view, fields, NIL);
-	if (target.type == OBJECT_MATVIEW && ((Form_pg_class) GETSTRUCT(tuple))->relispopulated)
+	if (target.type == OBJECT_MATVIEW && CatalogsClass(view)->relispopulated)
 		StepScans(PlanAdd(section, STEP_REFRESH, target,
 						  psprintf("fill materialized view %s from the current rows", target.sql),
 						  NULL),

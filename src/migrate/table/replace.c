@@ -170,9 +170,8 @@ UnderOldNames(const Comparison *old)
 
 /* The clauses of the new table: the old one's, but for partitioning that the document manages. */
 static TableClauses
-OldClauses(const Comparison *old, HeapTuple tuple)
+OldClauses(const Comparison *old, Form_pg_class form)
 {
-	Form_pg_class form = (Form_pg_class) GETSTRUCT(tuple);
 	bool managed = old->requested->managesPartitioning;
 	TableClauses clauses = {false, (managed ? old->requested : old->actual)->partitionBy,
 							managed ? TEXT_REQUESTED : TEXT_PRINTED, ""};
@@ -251,8 +250,8 @@ ReplacePlan(const Alteration *alteration, const char *why)
 {
 	const Subject *subject = alteration->subject;
 	const Comparison *old = alteration->comparison;
-	HeapTuple tuple = CatalogsRow(RelationRelationId, old->table->relid);
-	TableClauses clauses = OldClauses(old, tuple);
+	Form_pg_class form = CatalogsClass(old->table->relid);
+	TableClauses clauses = OldClauses(old, form);
 	Dependents dependents = {0};
 	Alteration *creation;
 
@@ -271,7 +270,7 @@ ReplacePlan(const Alteration *alteration, const char *why)
 	LinkSuccessors(creation, old);
 
 	CreatePlan(creation, &clauses);
-	PlanAccess(creation, (Form_pg_class) GETSTRUCT(tuple));
+	PlanAccess(creation, form);
 	RebuildPutBack(subject, SubjectSection(subject, PHASE_PUT_BACK), dependents.objects,
 				   ColumnsFuture(creation));
 	return creation;

@@ -30,6 +30,8 @@
 #include "migrate/table/sequences.h"
 #include "migrate/table/strategy.h"
 
+static void PlanPartitions(Alteration *alteration);
+
 /* Say why the strategy FAIL or NEVER changes nothing. */
 void
 StrategyReport(MigrationStrategy strategy, const char *subject, const char *summary)
@@ -108,8 +110,6 @@ PlanAlteration(Alteration *alteration)
 	else
 		AlterPlan(alteration);
 }
-
-static void PlanPartitions(Alteration *alteration);
 
 /* Add the steps for what a partition has of its own.  They share the batches of its table. */
 static void
