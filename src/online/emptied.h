@@ -18,7 +18,7 @@ typedef struct Emptied
 	List *refreshes; /* Steps */
 } Emptied;
 
-/* A STEP_ADVANCE_SEQUENCE, by what stays the same through later renames. */
+/* A postponed STEP_ADVANCE_SEQUENCE, with the OID and number that outlast later renames. */
 typedef struct Advance
 {
 	const Step *step;

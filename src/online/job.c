@@ -43,8 +43,8 @@ JobLock(Oid relid)
 	LOCKTAG tag = Tag(relid);
 
 	/*
-	 * The table of jobs takes no rows in that role, so that a subscriber does not get its
-	 * publisher's.
+	 * Under this setting online_jobs takes no rows, so that a logical subscriber does not get its
+	 * publisher's jobs.
 	 */
 	if (SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -161,7 +161,7 @@ JobNoteProblem(Oid root, const char *problem)
 				REGISTRY_ARGUMENTS(Number(root), problem));
 }
 
-/* Delete a job.  Those of tables that have been dropped go on this occasion. */
+/* Delete a job, and also those whose tables have been dropped. */
 void
 JobDelete(Oid relid)
 {

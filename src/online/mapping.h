@@ -54,7 +54,7 @@ typedef struct Mapping
 {
 	Oid relid;
 	Oid root;	 /* the table that is migrated, which is this one or an ancestor */
-	char *table; /* the SQL name of that */
+	char *table; /* the root's SQL name */
 
 	/* How a row is made, in this order.  The last three read a row with the columns "row". */
 	List *values; /* each column's Expr over the old row; the n-th Param is the n-th Numbering */
@@ -71,7 +71,7 @@ typedef struct Mapping
 	List *indexes; /* MappedIndexes, by name */
 
 	List *uses;	  /* see uses.h */
-	char *recipe; /* all the above as a text, by which two Mappings are compared */
+	char *recipe; /* a text of what decides the rows and indexes, to compare two Mappings */
 
 	/* The table before the migration. */
 	int oldColumns;

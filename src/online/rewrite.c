@@ -87,7 +87,7 @@ typedef struct Rewrite
 
 	/* The latest round of catching up. */
 	Backdating *backdating; /* NULL if it is not backdated */
-	List *keys;				/* to check in it */
+	List *keys;				/* the foreign keys that the round checks on the shadows */
 	int writes;
 	TransactionId xid;
 
@@ -162,8 +162,8 @@ Replan(Rewrite *rewrite)
 }
 
 /*
- * Ask for the locks of the swap, and return whether the attempt has them all.  Only a try's first
- * attempt plans, which holds none.
+ * Ask for the locks of the swap, and return whether the attempt has them all.  The plan is made
+ * only in the first attempt of a Try, which holds no lock yet, so planning blocks nobody.
  */
 static bool
 LockForSwap(LockTrial *trial, Rewrite *rewrite)

@@ -107,8 +107,9 @@ Drop(const Job *job)
 }
 
 /*
- * Keep those of the root's jobs that still fit.  Gather what a new one must share with them in the
- * model.
+ * Drop the root's jobs whose shadows no longer fit the Mappings, and return whether a table that is
+ * still to be copied has lost its job.  The model gets what a new job must share with the old ones:
+ * the undo statements of all, and the constants of those that stay.
  */
 static bool
 KeepFitting(Oid root, List *mappings, Job *model)

@@ -246,9 +246,10 @@ StepScans(Step *step, Oid relid)
  * ends.
  *
  * Forced row security would hide rows from that query, even though the table's owner runs it:
- * a bad row would pass, or a good one find no match.  So the step lifts the
- * forcing while it runs, whoever plans it, since another role may run the script.  No other session
- * sees that, because the forcing is restored in the same transaction, under ACCESS EXCLUSIVE.
+ * a bad row would pass, or a good one find no match.  So the step lifts the forcing while it runs,
+ * on each table that the user owns.  It does so even for a user who bypasses row security, since
+ * another role may run the script.  No other session sees that, because the forcing is restored
+ * in the same transaction, under ACCESS EXCLUSIVE.
  */
 void
 StepSeesAllRows(Step *step, Oid relid)

@@ -15,8 +15,8 @@
 #include "schema/schema.h"
 
 /*
- * The order of a plan.  Steps run by phase, and within a phase as they were added,
- * so the parts of the planner may be called in any order, and for many objects.
+ * The order of a plan.  Steps run by phase, and within a phase by rank and then as they were
+ * added.  So the parts of the planner may be called in any order, and for many objects.
  */
 typedef enum Phase
 {
@@ -63,7 +63,7 @@ typedef enum Phase
 	PHASE_PUT_BACK,
 	PHASE_LATE_RENAMES,
 
-	/* The rest of an online plan.  A plain plan uses only PHASE_VALIDATE of these. */
+	/* New rules and validations.  The three late phases serve online plans. */
 	PHASE_NEW_RULES,
 	PHASE_LATE_OBJECTS,
 	PHASE_LATE_KEYS,
@@ -102,7 +102,10 @@ typedef struct Target
 	const char *part; /* the unquoted name of a column, constraint, trigger, ...; or NULL */
 } Target;
 
-/* The comment beside a kind says what Step.text holds for it. */
+/*
+ * The comment beside a kind says what Step.text holds for it.  StartGroundwork relies on the
+ * order from STEP_CREATE_TYPE to STEP_CREATE_SEQUENCE: those are the kinds that it can undo.
+ */
 typedef enum StepKind
 {
 	STEP_CREATE_TABLE,	   /* none; its commands add the columns */
@@ -167,7 +170,7 @@ typedef enum CommandKind
 	COMMAND_VALIDATE_CONSTRAINT,
 	COMMAND_RENAME_CONSTRAINT,
 	COMMAND_DROP_CONSTRAINT,
-	COMMAND_REPLICA_IDENTITY,
+	COMMAND_REPLICA_IDENTITY, /* StepRecurses relies on the order, from here to NO_FORCE */
 	COMMAND_REPLICA_INDEX,
 	COMMAND_CLUSTER_ON,
 	COMMAND_ENABLE_ROW_SECURITY,
@@ -220,7 +223,7 @@ typedef struct Step
 	Phase phase;
 	int batch;			/* steps that share one must commit together, and show as one row */
 	int rank;			/* see MigrationPlan */
-	const char *object; /* the same */
+	const char *object; /* see MigrationPlan */
 	int position;		/* counts the steps as they are added */
 	const char *task;	/* completes "cannot ...", if the step fails */
 

@@ -7,9 +7,9 @@
  * out of date by then, so it is made again.  server/locks.c takes the locks, and runs each
  * attempt in a subtransaction.
  *
- * The plan must be ordered.  commits.c runs one that commits, a transaction at a time.  Its steps
- * run as the current user, grants excepted, so the server checks the privileges for each.
- * server/query.c puts pg_catalog first in the search_path, as the printed SQL requires.
+ * The plan must be ordered.  If it commits as it goes, commits.c hands it over a transaction at a
+ * time.  Steps run as the current user, grants excepted, so the server checks the privileges for
+ * each.  server/query.c puts pg_catalog first in the search_path, as the printed SQL requires.
  */
 #include "postgres.h"
 

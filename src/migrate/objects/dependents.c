@@ -91,7 +91,7 @@ DependentsAdd(const Subject *subject, Dependents *dependents, ObjectAddress *add
 {
 	if (PlanDiscards(subject->plan, address))
 		return true;
-	/* A release goes on from these by itself, and can rebuild a function too. */
+	/* A release finds the dependents of these objects itself, and can rebuild functions. */
 	if (subject->plan->shared && (address->classId == ProcedureRelationId ||
 								  CatalogsListed(subject->plan->rehearsed, address)))
 	{

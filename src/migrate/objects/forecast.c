@@ -1,6 +1,6 @@
 /*
  * forecast.c
- *		What becomes of a view, policy or trigger over the table's new columns.
+ *		What becomes of a view, policy or trigger over a relation's new columns.
  *
  * The same text can mean something else there: a / 2 stops being an integer
  * division, and s = 'a'::text stops parsing once s is an enum.  To find out

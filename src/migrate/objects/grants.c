@@ -2,9 +2,9 @@
  * grants.c
  *		The steps that change grants, or give them to a relation that is created again.
  *
- * The old relation still exists while its successor is planned, so the functions take the
- * old one's OID.  Their steps go by its name, and so must be in a section that runs after
- * the successor has that name.
+ * The old relation still exists while its successor is planned, so the GrantsKeep functions
+ * take the old one's OID.  Their steps go by its name, and so must be in a section that runs
+ * after the successor has that name.
  */
 #include "postgres.h"
 

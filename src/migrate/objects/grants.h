@@ -1,6 +1,6 @@
 /*
  * grants.h
- *		Giving a relation that is created again its owner and its grants.
+ *		The steps that change grants, or give them to a relation that is created again.
  */
 #ifndef RECONCILE_GRANTS_H
 #define RECONCILE_GRANTS_H

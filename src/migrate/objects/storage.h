@@ -1,6 +1,6 @@
 /*
  * storage.h
- *		What no document says of a relation or column: its options, storage and statistics.
+ *		Keeping the options, storage and statistics of a relation or column.
  */
 #ifndef RECONCILE_STORAGE_H
 #define RECONCILE_STORAGE_H

@@ -3,8 +3,8 @@
  *		What is decided about one table, while its steps are planned.
  *
  * A Comparison says how the table differs from the request.  An Alteration says how the
- * server is to get there.  Once the steps are in the plan, only preflight reads it.  A
- * table that is created has one too, in which everything is new.
+ * server is to get there.  Once the steps are in the plan, it is only read.  A table that
+ * is created has one too, in which everything is new.
  *
  * In this folder, an "object" is an index or a constraint of the table.  A "dependent" is a
  * view, rule, trigger, policy or incoming foreign key that needs a column or an object.
