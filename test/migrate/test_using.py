@@ -21,6 +21,11 @@ def by_script(db, *fields, table="t"):
     db.psql(f"SET search_path = '';\n{script}")
 
 
+def by_copy(db, *fields):
+    db.conn.execute("CALL reconcile.migrate_online('t', %s, 'STRICT', allow_drop => true)",
+                    [Jsonb(fields)])
+
+
 routes = pytest.mark.parametrize("apply", [by_migrate, by_script])
 
 
@@ -400,3 +405,10 @@ def test_the_case_of_a_json_key_makes_another_path(db):
 def test_reading_the_whole_row_is_refused_while_a_column_changes_its_type(prices):
     with pytest.raises(psycopg.errors.FeatureNotSupported, match="whole row.*amount"):
         by_migrate(prices, field("amount", "int"), field("old", "jsonb", using="to_jsonb(t)"))
+
+
+@pytest.mark.parametrize("apply", [by_migrate, by_script, by_copy])
+def test_an_epoch_format_needs_no_using(db, apply):
+    db.conn.execute("CREATE TABLE t (at bigint); INSERT INTO t VALUES (1700000000)")
+    apply(db, field("at", "timestamp", format="epoch_seconds"))
+    assert column(db.conn, "SELECT at::text FROM t") == ["2023-11-14 22:13:20"]

@@ -45,6 +45,7 @@ BlockersObstacle(const Alteration *alteration, const char **hint)
 	foreach_ptr(ColumnWork, work, alteration->columns)
 	{
 		const ColumnChange *change = work->change;
+		Field *target;
 
 		if (change->actual != NULL && work->action != COLUMN_KEEP &&
 			RelationHasInPartitionKey(alteration->comparison->table->relid, change->actual->name))
@@ -52,7 +53,11 @@ BlockersObstacle(const Alteration *alteration, const char **hint)
 		if (work->supply == NULL ||
 			alteration->comparison->actual->relkind == RELKIND_FOREIGN_TABLE)
 			continue;
-		if (DiffField(work->supply->value, change->final,
+
+		/* A "format" can read a number as a time, and only the requested field has that key. */
+		target = FieldCopy(change->final);
+		target->format = change->requested->format;
+		if (DiffField(work->supply->value, target,
 					  NameRuleOf(alteration->comparison->requested->caseSensitive), change->path)
 				->cast == CAST_IMPOSSIBLE)
 		{
