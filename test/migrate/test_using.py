@@ -412,3 +412,18 @@ def test_an_epoch_format_needs_no_using(db, apply):
     db.conn.execute("CREATE TABLE t (at bigint); INSERT INTO t VALUES (1700000000)")
     apply(db, field("at", "timestamp", format="epoch_seconds"))
     assert column(db.conn, "SELECT at::text FROM t") == ["2023-11-14 22:13:20"]
+
+
+@pytest.mark.parametrize("apply", [by_migrate, by_script, by_copy])
+def test_the_whole_row_is_read_before_other_columns_are_added(prices, apply):
+    apply(prices, field("old", "jsonb", using="to_jsonb(t)"), field("note", "text"),
+          field("id", "serial"), field("twice", "int", generated="(old ->> 'amount')::int * 2"))
+    assert column(prices.conn, "SELECT to_jsonb(t) FROM t") == [
+        {"old": {"amount": 7, "old": None}, "note": None, "id": 1, "twice": 14}]
+
+
+@pytest.mark.parametrize("added, rewrites", [("int", False), ("serial", True)])
+def test_the_columns_added_after_the_whole_row_have_their_own_cost(prices, added, rewrites):
+    fields = [field("old", "jsonb", using="to_jsonb(t)"), field("n", added)]
+    assert column(prices.conn, "SELECT rewrite FROM reconcile.plan('t', %s)", Jsonb(fields)) == [
+        False, True, rewrites]

@@ -2,6 +2,8 @@
  * alter_table.c
  *		The one ALTER TABLE that changes the columns, so that the table is
  *		rewritten at most once.
+ * The exception is a "using" that reads the whole row.  The server would describe the old row
+ * by the columns that the statement adds, and fail, so those get a second ALTER TABLE.
  *
  * columns.c has decided each column's action and conversion, and sequences.c has named the
  * sequences.  The table exists, and its family is locked for reading.
@@ -189,7 +191,7 @@ AddColumn(AlterTable *statement, const ColumnWork *work)
 			unfilled
 				? ", which fails if the table has rows: it is NOT NULL, with no default or \"using\""
 				: ""));
-	CostAddRewrites(final, &scans);
+	statement->rewrite |= CostAddRewrites(final, &scans);
 	statement->scan |= scans;
 }
 
@@ -235,7 +237,8 @@ NoteCarriedKeys(const Alteration *alteration, Step *step, bool checks)
 								checks ? "and read " : "", StringsJoin(names, ", "));
 }
 
-static void
+/* Add the statement to the plan, with what it costs. */
+static Step *
 AddStep(const AlterTable *statement)
 {
 	const Alteration *alteration = statement->alteration;
@@ -248,6 +251,16 @@ AddStep(const AlterTable *statement)
 		AlterationScans(alteration, step);
 	step->rewrite = statement->rewrite && alteration->hasRows;
 	step->destructive = statement->lossy;
+	return step;
+}
+
+/* Add the statement that changes the existing columns, with the other locks that this takes. */
+static void
+AddMainStep(const AlterTable *statement)
+{
+	const Alteration *alteration = statement->alteration;
+	Step *step = AddStep(statement);
+
 	NoteCarriedKeys(alteration, step, statement->rewrite || statement->scan);
 	foreach_ptr(ColumnWork, work, alteration->columns)
 	{
@@ -270,7 +283,13 @@ void
 AlterTablePlan(const Alteration *alteration)
 {
 	AlterTable statement = {.alteration = alteration, .rewrite = CostRewrites(alteration)};
+	AlterTable second = {.alteration = alteration};
+	AlterTable *additions = &statement;
 	List *generated = NIL;
+
+	foreach_ptr(ColumnWork, work, alteration->columns)
+		if (work->readsWholeRow)
+			additions = &second;
 
 	foreach_ptr(ColumnWork, work, alteration->columns)
 	{
@@ -280,15 +299,17 @@ AlterTablePlan(const Alteration *alteration)
 			if (work->change->final->generatedSql != NULL)
 				generated = lappend(generated, work);
 			else
-				AddColumn(&statement, work);
+				AddColumn(additions, work);
 		}
 		else if (work->action != COLUMN_DROP)
 			AddChanges(&statement, work);
 	}
 	foreach_ptr(ColumnWork, work, generated)
-		AddColumn(&statement, work);
+		AddColumn(additions, work);
 	if (alteration->comparison->fittings.changes[FITTING_UNLOGGED])
 		AddPersistence(&statement, alteration->comparison->requested->fittings.unlogged);
 	if (statement.commands != NIL)
-		AddStep(&statement);
+		AddMainStep(&statement);
+	if (second.commands != NIL)
+		AddStep(&second);
 }
