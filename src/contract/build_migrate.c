@@ -22,6 +22,7 @@
 #include "contract/dirty.h"
 #include "contract/prerequisites.h"
 #include "contract/store.h"
+#include "contract/verify.h"
 #include "migrate/options.h"
 #include "plan/batch.h"
 #include "plan/plan.h"
@@ -262,20 +263,44 @@ Groups(List *items)
 	return groups;
 }
 
+/*
+ * Fail if the deployment has changed a table against its own contract.  The next migration would
+ * undo that, so each build would drop and create the table or a column.
+ */
+static void
+RefuseConflict(const Contract *blueprint, const ReleaseItem *table)
+{
+	ContractName name = ContractNameMake(table->schema, table->name);
+	const Contract *own = StoreFindByName(&name);
+
+	if (own != NULL && !VerifyContract(own, false).passed)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			errmsg("contract \"%s\" and the contract of %s ask for different things",
+				   blueprint->name.sql, name.sql),
+			errhint(
+				"Register one of them again, or list the table under the blueprint's \"unmanaged\"."));
+}
+
 static bool
 Deploy(void *arg)
 {
 	BuildItem *item = arg;
 	ReleaseRequest request = {ContractBlueprint(item->contract)};
+	const Release *release;
 	List *batches;
 
 	request.options = MigrationOptionsResolve(request.blueprint->shared, NULL, NULL);
 	request.options.allowDrop = item->allowDrop;
-	batches = DeployAtOnce(&request)->batches;
+	release = DeployAtOnce(&request);
+	batches = release->batches;
 	if (batches == NIL && request.options.strategy == STRATEGY_NEVER)
 		item->reasons = list_make1("the strategy is NEVER");
 	if (batches == NIL)
 		return false;
+	foreach_ptr(ReleaseItem, table, release->items)
+		if (table->kind == ENTRY_TABLE && table->comparison != NULL && table->comparison->required)
+			RefuseConflict(item->contract, table);
 	item->action = "migrated";
 	item->reasons = list_make1(psprintf("a deployment of %d %s", list_length(batches),
 										list_length(batches) == 1 ? "step" : "steps"));

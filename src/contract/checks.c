@@ -31,7 +31,7 @@
 static const char *
 HintFor(const DataCheck *check, const ErrorData *error)
 {
-	if (ErrorTextHint(error, NULL) != NULL)
+	if (error->sqlerrcode != ERRCODE_GROUPING_ERROR && error->sqlerrcode != ERRCODE_SYNTAX_ERROR)
 		return ErrorTextHint(error, NULL);
 	return check->overall
 			   ? "Write one condition over aggregates, such as \"count(*) > 0\"."

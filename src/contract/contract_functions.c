@@ -10,6 +10,7 @@
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 
@@ -176,6 +177,7 @@ reconcile_run_builds(PG_FUNCTION_ARGS)
 			errmsg(
 				"run_builds commits each target, so it cannot run inside a transaction block or a function"),
 			errhint("Send the CALL as a statement of its own, or use reconcile.build."));
+	PreventCommandIfReadOnly("run_builds");
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
 	RunBuilds(ContractsToBuild(fcinfo), PG_ARGISNULL(1) ? NULL : PG_GETARG_JSONB_P_COPY(1),
 			  CallBool(fcinfo, 2, "allow_drop"));

@@ -50,8 +50,11 @@ RequireShape(const ContractName *name)
 			errmsg("the transaction would leave the enforced contract of %s with the status \"%s\"",
 				   name->sql, verification.status),
 			verification.problem != NULL ? errdetail("%s", verification.problem) : 0,
-			errhint("To accept the change, call reconcile.%s in the same transaction.",
-					ContractIsBlueprint(contract) ? "register_all" : "register"));
+			errhint(
+				"To accept the change, and any earlier drift, call reconcile.%s in the same transaction.",
+				ContractIsBlueprint(contract)				  ? "register_all"
+				: strcmp(verification.status, "missing") == 0 ? "unregister"
+															  : "register"));
 }
 
 typedef struct Trial

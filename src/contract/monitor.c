@@ -11,6 +11,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "mb/pg_wchar.h"
 #include "utils/timestamp.h"
 
@@ -274,6 +275,10 @@ MonitorContracts(List *schemas, bool mayCommit)
 		CheckInWorkers(&monitoring, filter, names, parallelism);
 	else
 		StoreVisit(&(ContractRange){filter}, CheckContract, &monitoring);
+	if (XactReadOnly && monitoring.findings != NIL)
+		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				errmsg("monitor cannot record its findings in a read-only transaction"),
+				errhint("reconcile.verify records nothing, and works on a standby."));
 	Record(monitoring.findings);
 	failed = list_length(monitoring.reports);
 	if (failed > MAX_REPORTED_CONTRACTS)

@@ -167,6 +167,7 @@ RegisterAll(const char *name, Jsonb *blueprint, List *schemas)
 				errmsg("register_all takes a blueprint or \"schemas\", but not both"),
 				errhint("A blueprint lists its schemas under its key \"schemas\"."));
 	contract->owner = ChooseOwner(&contract->name);
+	StoreLock(&contract->name);
 	draft.previous = blueprint == NULL ? StoreFindByName(&contract->name) : NULL;
 	if (draft.previous != NULL && strcmp(draft.previous->owner, contract->owner) != 0)
 		draft.previous = NULL;

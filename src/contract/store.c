@@ -142,12 +142,12 @@ StoreFindByName(const ContractName *name)
 	return rows != NIL ? linitial(ContractsOf(rows)) : NULL;
 }
 
-/* The same, whoever owns it.  The watcher holds every role to a contract. */
+/* The same, whoever owns it and however new it is.  The watcher holds every role to a contract. */
 Contract *
 StoreFindAnyones(const ContractName *name)
 {
-	List *rows =
-		RegistryRun(SELECT_CONTRACTS(SAME_NAME), REGISTRY_ARGUMENTS(name->schema, name->table));
+	List *rows = RegistryRunFresh(SELECT_CONTRACTS(SAME_NAME),
+								  REGISTRY_ARGUMENTS(name->schema, name->table));
 
 	return rows != NIL ? linitial(ContractsOf(rows)) : NULL;
 }
@@ -292,6 +292,33 @@ StoreOwner(const ContractName *name)
 							 REGISTRY_ARGUMENTS(name->schema, name->table));
 
 	return rows != NIL ? RegistryText(linitial(rows), 0) : NULL;
+}
+
+/* Wait for another registration of this contract, so that what it has committed is seen. */
+void
+StoreLock(const ContractName *name)
+{
+	RegistryRun("SELECT FROM reconcile.contract_states WHERE " SAME_NAME " FOR NO KEY UPDATE",
+				REGISTRY_ARGUMENTS(name->schema, name->table));
+}
+
+/* The partition that the contract's version was last built for, or else its own; NULL for none. */
+Jsonb *
+StoreLastPartition(const Contract *contract)
+{
+	List *rows =
+		contract->source.sql == NULL || !RegistryIsCurrent()
+			? NIL
+			: RegistryRun(
+				  "SELECT r.partition FROM reconcile.contract_runs r JOIN reconcile.contract_versions "
+				  "USING (schema_name, table_name, owner) WHERE " SAME_NAME
+				  " AND version = $4::integer "
+				  "AND finished_at > registered_at AND action <> 'failed' ORDER BY started_at DESC LIMIT 1",
+				  REGISTRY_ARGUMENTS(contract->name.schema, contract->name.table,
+									 psprintf("%d", contract->version)));
+	Jsonb *last = rows != NIL ? RegistryJsonb(linitial(rows), 0) : NULL;
+
+	return last != NULL ? last : contract->partition;
 }
 
 /*

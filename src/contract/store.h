@@ -28,5 +28,7 @@ extern void StoreRemove(const char *relation);
 extern Contract *StoreFindAnyones(const ContractName *name);
 extern List *StoreNames(Jsonb *schemas, int *parallelism);
 extern void StoreSaveScope(const ContractName *name, Jsonb *scope);
+extern void StoreLock(const ContractName *name);
+extern Jsonb *StoreLastPartition(const Contract *contract);
 
 #endif /* RECONCILE_STORE_H */

@@ -41,13 +41,19 @@
 
 static object_access_hook_type previousObjectAccess = NULL;
 
-/* For each watched command that is running, the subtransaction in which it began, as an Oid. */
+/* A watched command that is running.  Another event trigger may run one inside it. */
+typedef struct Running
+{
+	SubTransactionId subtransaction;
+	int firstTouch; /* the position in "touches" from which they are its own */
+} Running;
+
 static List *commands = NIL;
 
 /* When their statement began.  A command that drops the watcher is never seen to end. */
 static TimestampTz watchedStatement = 0;
 
-/* The Touches that have not been taken yet, in the order of their subtransactions. */
+/* The Touches of those commands, in the order of their subtransactions. */
 static List *touches = NIL;
 static MemoryContext touchContext = NULL;
 
@@ -171,7 +177,8 @@ OnSubtransaction(SubXactEvent event, SubTransactionId own, SubTransactionId pare
 	while (event == SUBXACT_EVENT_ABORT_SUB && touches != NIL &&
 		   ((Touch *) llast(touches))->subtransaction >= own)
 		touches = list_delete_last(touches);
-	while (event == SUBXACT_EVENT_ABORT_SUB && commands != NIL && llast_oid(commands) >= own)
+	while (event == SUBXACT_EVENT_ABORT_SUB && commands != NIL &&
+		   ((Running *) llast(commands))->subtransaction >= own)
 		commands = list_delete_last(commands);
 }
 
@@ -186,7 +193,10 @@ OnTransaction(XactEvent event, void *arg)
 void
 TouchesClose(void)
 {
-	commands = list_truncate(commands, Max(list_length(commands) - 1, 0));
+	if (commands == NIL)
+		return;
+	touches = list_truncate(touches, ((Running *) llast(commands))->firstTouch);
+	commands = list_delete_last(commands);
 }
 
 /*
@@ -196,6 +206,7 @@ void
 TouchesBegin(void)
 {
 	MemoryContext previous;
+	Running *command;
 
 	if (touchContext == NULL)
 	{
@@ -213,7 +224,9 @@ TouchesBegin(void)
 	}
 	watchedStatement = GetCurrentStatementStartTimestamp();
 	previous = MemoryContextSwitchTo(touchContext);
-	commands = lappend_oid(commands, GetCurrentSubTransactionId());
+	command = palloc(sizeof(Running));
+	*command = (Running){GetCurrentSubTransactionId(), list_length(touches)};
+	commands = lappend(commands, command);
 	MemoryContextSwitchTo(previous);
 }
 
@@ -275,7 +288,6 @@ TouchesEnd(bool renames)
 	LOCAL_FCINFO(call, 0);
 	FmgrInfo function;
 	TupleTableSlot *slot;
-	List *taken;
 
 	if (!IsWatching())
 		return NIL;
@@ -298,7 +310,5 @@ TouchesEnd(bool renames)
 	}
 	ExecDropSingleTupleTableSlot(slot);
 	tuplestore_end(result.setResult);
-	taken = touches;
-	touches = NIL;
-	return taken;
+	return list_copy_tail(touches, ((Running *) llast(commands))->firstTouch);
 }

@@ -18,6 +18,7 @@
 #include "conform/late_reads.h"
 #include "conform/late_rewrite.h"
 #include "contract/checks.h"
+#include "contract/store.h"
 #include "contract/verify.h"
 #include "migrate/options.h"
 #include "release/order.h"
@@ -105,7 +106,7 @@ LockTimeout(const Schema *requested)
 static void
 CheckEmptiness(Check *check, const Comparison *comparison, VerifyPolicy policy)
 {
-	Jsonb *partition = check->contract->partition;
+	Jsonb *partition = StoreLastPartition(check->contract);
 
 	if (WriteTargetHasRows(comparison->table,
 						   WritePartition(comparison->actual, partition,

@@ -478,8 +478,8 @@ ResolveFunction(Release *release, const Entry *entry)
 {
 	ReleaseItem *item = NewItem(release, entry);
 
-	AT_PLACE(psprintf("invalid schema document at %s", PlaceText(entry->place)),
-			 "Write one whole CREATE statement.", NameFunction(release, item));
+	AT_PLACE(PlaceInvalid(entry->place), "Write one whole CREATE statement.",
+			 NameFunction(release, item));
 
 	RefuseReserved(item);
 
@@ -539,8 +539,7 @@ ResolveAbsent(Release *release, const Entry *entry)
 		error = ItemTry(release, item, entry->name != NULL ? FindSignature : FindFunction, false);
 		if (error != NULL && (error->sqlerrcode == ERRCODE_SYNTAX_ERROR ||
 							  error->sqlerrcode == ERRCODE_AMBIGUOUS_FUNCTION))
-			ErrorThrowAt(error, psprintf("invalid schema document at %s", PlaceText(entry->place)),
-						 "Write a name such as \"f(integer)\".");
+			ErrorThrowAt(error, PlaceInvalid(entry->place), "Write a name such as \"f(integer)\".");
 	}
 	if (ItemExists(item) && !CatalogIsPart(&item->old) &&
 		ItemAt(release, item->old.classId, item->old.objectId) == NULL)

@@ -19,6 +19,7 @@
 #include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "run/registry.h"
@@ -70,7 +71,8 @@ CopyRow(HeapTuple tuple, TupleDesc tupdesc)
 
 /* Run the statement with the caller's name as $1, and the arguments as text from $2 on. */
 static void
-Execute(const char *sql, const char *caller, const char *const *arguments, int count)
+Execute(const char *sql, Snapshot snapshot, const char *caller, const char *const *arguments,
+		int count)
 {
 	Oid *types = palloc((count + 1) * sizeof(Oid));
 	Datum *values = palloc((count + 1) * sizeof(Datum));
@@ -86,7 +88,10 @@ Execute(const char *sql, const char *caller, const char *const *arguments, int c
 		values[i + 1] = arguments[i] != NULL ? CStringGetTextDatum(arguments[i]) : (Datum) 0;
 		nulls[i + 1] = arguments[i] != NULL ? ' ' : 'n';
 	}
-	code = SPI_execute_with_args(sql, count + 1, types, values, nulls, false, 0);
+	code = snapshot == InvalidSnapshot
+			   ? SPI_execute_with_args(sql, count + 1, types, values, nulls, false, 0)
+			   : SPI_execute_snapshot(SPI_prepare(sql, count + 1, types), values, nulls, snapshot,
+									  InvalidSnapshot, false, true, 0);
 	if (code < 0)
 		elog(ERROR, "SPI failed: %s", SPI_result_code_string(code));
 }
@@ -104,13 +109,8 @@ PreferIndexes(void)
 	SessionSet("jit", "off");
 }
 
-/*
- * Run a statement as the registry's owner, and return its ResultRows in the current memory
- * context.  As in a volatile function, the statement sees the transaction's earlier
- * changes.  Pass the last two arguments with REGISTRY_ARGUMENTS.
- */
-List *
-RegistryRun(const char *sql, const char *const *arguments, int count)
+static List *
+RunAt(const char *sql, Snapshot snapshot, const char *const *arguments, int count)
 {
 	MemoryContext context = CurrentMemoryContext;
 	char *caller = GetUserNameFromId(GetUserId(), false);
@@ -119,12 +119,34 @@ RegistryRun(const char *sql, const char *const *arguments, int count)
 
 	PreferIndexes();
 	SPI_connect();
-	Execute(sql, caller, arguments, count);
+	Execute(sql, snapshot, caller, arguments, count);
 	MemoryContextSwitchTo(context);
 	for (uint64 i = 0; SPI_tuptable != NULL && i < SPI_tuptable->numvals; i++)
 		rows = lappend(rows, CopyRow(SPI_tuptable->vals[i], SPI_tuptable->tupdesc));
 	SPI_finish();
 	RoleRestore(saved);
+	return rows;
+}
+
+/*
+ * Run a statement as the registry's owner, and return its ResultRows in the current memory
+ * context.  As in a volatile function, the statement sees the transaction's earlier
+ * changes.  Pass the last two arguments with REGISTRY_ARGUMENTS.
+ */
+List *
+RegistryRun(const char *sql, const char *const *arguments, int count)
+{
+	return RunAt(sql, InvalidSnapshot, arguments, count);
+}
+
+/* The same, but at any isolation level the statement sees all that has been committed. */
+List *
+RegistryRunFresh(const char *sql, const char *const *arguments, int count)
+{
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	List *rows = RunAt(sql, snapshot, arguments, count);
+
+	UnregisterSnapshot(snapshot);
 	return rows;
 }
 

@@ -26,5 +26,6 @@ extern void RegistryDump(ReturnSetInfo *result);
 extern char *RegistryJson(Jsonb *value);
 extern char *RegistryText(const ResultRow *row, int column);
 extern Jsonb *RegistryJsonb(const ResultRow *row, int column);
+extern List *RegistryRunFresh(const char *sql, const char *const *arguments, int count);
 
 #endif /* RECONCILE_REGISTRY_H */

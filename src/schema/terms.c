@@ -9,6 +9,9 @@
 #include "server/errors.h"
 #include "server/strings.h"
 
+/* The scan has two columns for each check, and a query has at most 1,664. */
+#define MAX_CHECKS 800
+
 static DataCheck *
 ReadCheck(const Place *place)
 {
@@ -57,6 +60,9 @@ TermsRead(Terms *terms, const Place *at)
 		if (StringsContain(names, check->name))
 			PlaceError(&place, psprintf("two checks are named \"%s\"", check->name),
 					   "Rename one of them.");
+		if (list_length(names) == MAX_CHECKS)
+			PlaceError(at, "a table has at most " CppAsString2(MAX_CHECKS) " checks",
+					   "Join some of them with AND.");
 		names = lappend(names, check->name);
 		terms->checks = lappend(terms->checks, check);
 	}

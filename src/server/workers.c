@@ -121,6 +121,8 @@ Start(const Crew *crew, Task *task)
 								.bgw_notify_pid = MyProcPid};
 	Briefing *briefing;
 	shm_mq *queue;
+	MemoryContext previous;
+	bool registered;
 
 	worker->task = task;
 	worker->segment =
@@ -141,7 +143,12 @@ Start(const Crew *crew, Task *task)
 	snprintf(request.bgw_name, BGW_MAXLEN, "reconcile worker for PID %d", MyProcPid);
 	strlcpy(request.bgw_function_name, crew->entryPoint, BGW_MAXLEN);
 	request.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(worker->segment));
-	if (!RegisterDynamicBackgroundWorker(&request, &worker->handle))
+
+	/* If our process exits, its other memory is gone before Terminate needs the handle. */
+	previous = MemoryContextSwitchTo(TopMemoryContext);
+	registered = RegisterDynamicBackgroundWorker(&request, &worker->handle);
+	MemoryContextSwitchTo(previous);
+	if (!registered)
 	{
 		dsm_detach(worker->segment);
 		return NULL;
@@ -162,7 +169,10 @@ Dismiss(List *workers)
 	foreach_ptr(Worker, worker, workers)
 		dsm_detach(worker->segment);
 	foreach_ptr(Worker, worker, workers)
+	{
 		WaitForBackgroundWorkerShutdown(worker->handle);
+		pfree(worker->handle);
+	}
 	RESUME_INTERRUPTS();
 }
 
@@ -217,7 +227,7 @@ Await(Crew *crew)
 			connected = shm_mq_get_sender(shm_mq_get_queue(worker->queue)) != NULL;
 			WaitForBackgroundWorkerShutdown(worker->handle);
 			crew->running = list_delete_ptr(crew->running, worker);
-			dsm_detach(worker->segment);
+			Dismiss(list_make1(worker));
 			if (!connected)
 			{
 				RunHere(crew, task);

@@ -132,6 +132,7 @@ def test_daily_partitions_and_on_error(conn, parallelism):
         ("2026-01-01", "it was missing; the partition is empty", 1),
         ("2026-01-02", "the partition is empty; 1 row was skipped", 1),
         ("2026-01-02", "the partition has rows", None)]
+    assert column(conn, "SELECT status FROM reconcile.verify()") == ["ok", "ok"]
     assert column(conn, "SELECT version FROM reconcile.contracts") == [1, 1]
     with pytest.raises(psycopg.errors.UndefinedColumn, match="not a column of any target"):
         run(conn, parallelism, """partition => '{"dya": "2026-01-01"}'""")
@@ -228,3 +229,12 @@ def test_the_next_call_builds_what_a_failure_left_stale(conn, parallelism):
         run(conn, parallelism)
         assert actions(conn) == {"public.a": "skipped", "public.b": action}
     assert column(conn, "SELECT n FROM b") == [7]
+
+
+def test_a_blueprint_does_not_drop_what_another_contract_builds(conn):
+    target(conn, "a", "SELECT 1 AS n", policies={"outputMode": "APPEND"})
+    conn.execute("SELECT reconcile.register_all('app')")
+    run(conn, 1)
+    with pytest.raises(psycopg.errors.InvalidObjectDefinition, match="ask for different things"):
+        run(conn, 1, "allow_drop => true")
+    assert column(conn, "TABLE a") == [1, 1]

@@ -236,3 +236,33 @@ def test_monitor_does_not_blame_an_accepted_change(enforced):
     with pytest.raises(Drifted, match="reconcile.migrate") as caught:
         enforced.execute("CALL reconcile.monitor()")
     assert "ADD x" not in str(caught.value)
+
+
+def test_another_event_trigger_hides_no_command(enforced):
+    enforced.execute("""CREATE FUNCTION meddle() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
+            CREATE TEMP TABLE IF NOT EXISTS seen ();
+            BEGIN CREATE TEMP TABLE undone (); RAISE 'undo'; EXCEPTION WHEN OTHERS THEN END; END$$;
+        CREATE EVENT TRIGGER meddle ON sql_drop EXECUTE FUNCTION meddle()""")
+    with pytest.raises(Drifted, match="reconcile.unregister"), enforced.transaction():
+        enforced.execute("DROP TABLE t")
+        assert column(enforced, "SELECT command FROM reconcile.changes") == ["DROP TABLE"]
+
+
+def test_a_contract_that_is_newer_than_the_snapshot_is_enforced(db, conn):
+    conn.execute("CREATE TABLE t (n int)")
+    other = db.connect()
+    other.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    enforce(conn)
+    with pytest.raises(Drifted):
+        other.execute("ALTER TABLE t DROP n; COMMIT")
+
+
+def test_two_transactions_accept_their_changes_in_turn(db, conn, start):
+    conn.execute("""SELECT reconcile.register_all('app', reconcile.blueprint_of()
+                    || '{"enforce": true, "policies": {"migrationPolicy": "STRICT"}}')""")
+    change = "CREATE TABLE {} (); SELECT reconcile.register_all('app')"
+    conn.execute("BEGIN; " + change.format("a"))
+    second = start(db.connect(), change.format("b"))
+    conn.execute("COMMIT")
+    second.result()
+    assert value(conn, "SELECT status FROM reconcile.verify()") == "ok"
