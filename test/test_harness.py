@@ -24,7 +24,8 @@ def test_only_entry_points_are_exported(stage):
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", library], text=True)
     names = {name for name in symbols.split() if not name.startswith("_")}
     functions = {name.removeprefix("pg_finfo_") for name in names if name.startswith("pg_finfo_")}
-    assert names == {"Pg_magic_func"} | functions | {f"pg_finfo_{name}" for name in functions}
+    others = {"Pg_magic_func", "reconcile_build_worker", "reconcile_monitor_worker"}
+    assert names == others | functions | {f"pg_finfo_{name}" for name in functions}
 
 
 @pytest.mark.parametrize("repeat", range(2))

@@ -27,8 +27,9 @@ RejectsCreate(List *sourceFields, int64 limit)
 	Rejects *rejects = palloc0(sizeof(Rejects));
 	TupleDesc columns = CreateTemplateTupleDesc(REJECT_COLUMNS);
 
-	for (AttrNumber i = 1; i <= REJECT_COLUMNS; i++)
-		TupleDescInitEntry(columns, i, psprintf("part%d", i), i == 1 ? JSONBOID : TEXTOID, -1, 0);
+	for (int i = 1; i <= REJECT_COLUMNS; i++)
+		TupleDescInitEntry(columns, (AttrNumber) i, psprintf("part%d", i),
+						   i == 1 ? JSONBOID : TEXTOID, -1, 0);
 	rejects->spool = SpoolCreate(columns);
 	rejects->toJson = ServerCastCreate(SqlTypeOf(RECORDOID), SqlTypeOf(JSONBOID), false);
 	rejects->limit = limit;
