@@ -286,7 +286,7 @@ static bool
 Deploy(void *arg)
 {
 	BuildItem *item = arg;
-	ReleaseRequest request = {ContractBlueprint(item->contract)};
+	ReleaseRequest request = {ContractBlueprint(item->contract, false)};
 	const Release *release;
 	List *batches;
 

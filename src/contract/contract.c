@@ -123,9 +123,9 @@ ContractSchema(const Contract *contract)
 
 /* The same for a blueprint. */
 Blueprint *
-ContractBlueprint(const Contract *contract)
+ContractBlueprint(const Contract *contract, bool outline)
 {
-	Blueprint *blueprint = BlueprintRead(contract->requested);
+	Blueprint *blueprint = BlueprintRead(contract->requested, outline);
 
 	ApplyFrozen(contract, blueprint->shared);
 	return blueprint;

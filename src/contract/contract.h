@@ -45,7 +45,7 @@ extern void ContractNameWrite(JsonBuilder *json, const char *key, const Contract
 extern ContractName ContractNameRead(Jsonb *request, const char *key);
 extern bool ContractIsBlueprint(const Contract *contract);
 extern char *ContractFreezeSearchPath(void);
-extern Blueprint *ContractBlueprint(const Contract *contract);
+extern Blueprint *ContractBlueprint(const Contract *contract, bool outline);
 extern JsonbValue *ContractKey(const Contract *contract, const char *key);
 
 #endif /* RECONCILE_CONTRACT_H */

@@ -35,7 +35,7 @@ typedef struct Draft
 static Release *
 Resolved(const Contract *contract)
 {
-	Blueprint *blueprint = ContractBlueprint(contract);
+	Blueprint *blueprint = ContractBlueprint(contract, false);
 	Release *release =
 		ReleaseCreate(blueprint, MigrationOptionsResolve(blueprint->shared, NULL, NULL));
 
@@ -109,7 +109,7 @@ CompleteDraft(void *arg)
 	SessionPinLockTimeout(SettingResolve(SETTING_LOCK_TIMEOUT, NULL, NULL));
 	if (!given)
 		contract->requested = PresentBlueprint(draft);
-	blueprint = BlueprintRead(contract->requested);
+	blueprint = BlueprintRead(contract->requested, false);
 	policies = blueprint->shared->policies;
 	if (!given && !policies.given[SETTING_MIGRATION_POLICY])
 	{

@@ -182,7 +182,7 @@ CheckRowsOfItem(void *arg)
 static void
 CheckBlueprint(Check *check)
 {
-	Blueprint *blueprint = ContractBlueprint(check->contract);
+	Blueprint *blueprint = ContractBlueprint(check->contract, true);
 	Release *release =
 		ReleaseCreate(blueprint, MigrationOptionsResolve(blueprint->shared, NULL, NULL));
 	List *items;

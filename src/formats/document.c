@@ -170,7 +170,7 @@ Convert(Walk *walk, Tree *source, bool blueprint)
 	PG_TRY();
 	{
 		if (blueprint)
-			BlueprintRead(document);
+			BlueprintRead(document, false);
 		else
 			DocumentRead(document);
 	}

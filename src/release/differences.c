@@ -208,7 +208,7 @@ ReportOmittedAttachment(Comparison *comparison, const Attachment *attachment)
 static bool
 CompareReadable(Release *release, ReleaseItem *item)
 {
-	const Schema *parts = item->entry->parts;
+	const Schema *parts = EntryReadParts(release->blueprint, item->entry);
 	int fields = list_length(parts->fields);
 	int count = fields + list_length(parts->objects) + list_length(parts->fittings.attachments) +
 				(int) lengthof(wholeKeys);

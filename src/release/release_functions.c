@@ -46,7 +46,7 @@ Unpack(FunctionCallInfo fcinfo, bool withStrategy)
 	ReleaseRequest *request = palloc0(sizeof(ReleaseRequest));
 
 	CallRequire(fcinfo, 0, "blueprint");
-	request->blueprint = BlueprintRead(PG_GETARG_JSONB_P_COPY(0));
+	request->blueprint = BlueprintRead(PG_GETARG_JSONB_P_COPY(0), false);
 	request->policy = CallOptionalText(fcinfo, 1);
 	request->strategy = withStrategy ? CallOptionalText(fcinfo, 2) : NULL;
 	request->options =

@@ -211,7 +211,7 @@ EntryReadParts(const Blueprint *blueprint, const Entry *entry)
 
 	if (entry->kind == ENTRY_TABLE && !entry->absent)
 	{
-		parts = DocumentReadAt(entry->place, entry->place->parent != NULL);
+		parts = DocumentReadAt(entry->place, entry->place->parent != NULL, true);
 		CompleteTable(blueprint, parts);
 		return parts;
 	}
@@ -367,6 +367,19 @@ Keep(Place place)
 }
 
 /*
+ * Is it a table whose fields imply no other entry?  A struct that does has the key "kind", so it is
+ * enough that those letters are nowhere in the entry.
+ */
+static bool
+NeedsNoFields(const Entry *entry)
+{
+	const JsonbValue *value = entry->place->value;
+
+	return entry->kind == ENTRY_TABLE && !entry->absent &&
+		   memmem(value->val.binary.data, value->val.binary.len, "kind", strlen("kind")) == NULL;
+}
+
+/*
  * Read an entry.  A schema or extension may be just its name, and a function just its definition.
  */
 static Entry *
@@ -397,7 +410,8 @@ ReadEntry(const Blueprint *blueprint, EntryKind kind, const Place *place)
 		PlaceRequired(place, "name");
 	if (kind > ENTRY_EXTENSION && kind != ENTRY_FUNCTION)
 		AT_PLACE(PlaceInvalid(place), NULL, NameParse(entry->name));
-	entry->parts = EntryReadParts(blueprint, entry);
+	entry->parts = blueprint->outline && NeedsNoFields(entry) ? DocumentReadAt(place, true, false)
+															  : EntryReadParts(blueprint, entry);
 	CheckEntry(entry);
 	return entry;
 }
@@ -478,8 +492,12 @@ BlueprintMake(void)
 	return blueprint;
 }
 
+/*
+ * Read a blueprint.  An outline is only for ReleaseCompare, which reads each table again when it
+ * gets to it.  So its tables may lack their fields, which are most of the work and the memory.
+ */
 Blueprint *
-BlueprintRead(Jsonb *document)
+BlueprintRead(Jsonb *document, bool outline)
 {
 	static const char *const keys[] = {LIST_KEYS, "complete", "policies", "unmanaged",
 									   "enforce", "$schema",  NULL};
@@ -487,6 +505,7 @@ BlueprintRead(Jsonb *document)
 	const Place *top = Keep((Place){.value = JsonRoot(document)});
 
 	blueprint->document = document;
+	blueprint->outline = outline;
 	foreach_ptr(JsonMember, member, PlaceObject(top))
 	{
 		Place at = MEMBER_PLACE(top, member);

@@ -61,10 +61,11 @@ typedef struct Blueprint
 {
 	Jsonb *document;
 	List *entries;
-	List *keys;		/* those of its lists that are present, such as "views" */
-	bool complete;	/* a key that is absent stands for none, unless it is ignored */
-	List *ignored;	/* the keys that "complete" gives as false */
-	Schema *shared; /* has "policies", "unmanaged" and "enforce" */
+	List *keys;	   /* those of its lists that are present, such as "views" */
+	bool complete; /* a key that is absent stands for none, unless it is ignored */
+	List *ignored;
+	bool outline; /* see BlueprintRead */ /* the keys that "complete" gives as false */
+	Schema *shared;						  /* has "policies", "unmanaged" and "enforce" */
 } Blueprint;
 
 extern const char *EntryListKey(EntryKind kind);
@@ -75,6 +76,6 @@ extern List *EntryUsualGrants(EntryKind kind);
 extern Schema *EntryReadParts(const Blueprint *blueprint, const Entry *entry);
 extern Entry *BlueprintAddTable(Blueprint *blueprint, const char *name, Jsonb *document);
 extern Blueprint *BlueprintMake(void);
-extern Blueprint *BlueprintRead(Jsonb *document);
+extern Blueprint *BlueprintRead(Jsonb *document, bool outline);
 
 #endif /* RECONCILE_BLUEPRINT_H */

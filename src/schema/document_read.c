@@ -564,7 +564,7 @@ DocumentReadKey(Schema *schema, const Place *at)
  * caller reads.
  */
 Schema *
-DocumentReadAt(const Place *place, bool inBlueprint)
+DocumentReadAt(const Place *place, bool inBlueprint, bool withFields)
 {
 	const char *keys[NUM_TABLE_KEYS + 3] = {[NUM_TABLE_KEYS] = inBlueprint ? "renamedFrom" : NULL,
 											"absent"};
@@ -591,7 +591,7 @@ DocumentReadAt(const Place *place, bool inBlueprint)
 					   key == TABLE_ENFORCE
 						   ? "Put it at the top of the blueprint, or register the table alone."
 						   : "Register the table alone, with its source.");
-		if (key < NUM_TABLE_KEYS)
+		if (key < NUM_TABLE_KEYS && (withFields || key != TABLE_FIELDS))
 			ReadTableKey(schema, key, &at);
 	}
 	if ((JsonGet(place->value, "fields") == NULL) == (JsonGet(place->value, "columns") == NULL))
@@ -607,7 +607,7 @@ DocumentRead(Jsonb *document)
 	Schema *schema;
 
 	SchemaCheckBytes(VARSIZE(document));
-	schema = DocumentReadAt(&(Place){.value = JsonRoot(document)}, false);
+	schema = DocumentReadAt(&(Place){.value = JsonRoot(document)}, false, true);
 	schema->document = document;
 	return schema;
 }

@@ -16,7 +16,7 @@ extern const char *const DocumentSequenceKeys[];
 
 extern void DocumentReadSequenceOption(SequenceOptions *options, const Place *at);
 extern void DocumentReadKey(Schema *schema, const Place *at);
-extern Schema *DocumentReadAt(const Place *place, bool inBlueprint);
+extern Schema *DocumentReadAt(const Place *place, bool inBlueprint, bool withFields);
 extern Schema *DocumentRead(Jsonb *document);
 extern DataType *DocumentReadType(Jsonb *type);
 

@@ -183,3 +183,21 @@ def test_a_merge_does_not_rename_a_column_from_under_a_check(conn):
     with pytest.raises(psycopg.Error, match="total >= 0"):
         conn.execute("SELECT reconcile.merge_schemas(%s, %s)", [
             Jsonb({"fields": FIELDS, "checks": CHECKS}), Jsonb([field("n", renamedFrom="total")])])
+
+
+def test_a_blueprints_check_finds_what_diff_all_finds(conn):
+    pair = {"kind": "struct", "name": "pair", "fields": [field("a")]}
+    blueprint = {"schemas": ["public"], "complete": True, "unmanaged": ["known", "orders"],
+                 "policies": {"migrationPolicy": "STRICT"},
+                 "types": [{"name": "state", "labels": ["new"]}],
+                 "tables": [{"name": "t", "fields": [field("p", pair), field("id", "serial")]},
+                            {"name": "u", "fields": [field("s", "state"), field("id", "serial")]},
+                            {"name": "v", "fields": [field("n")], "partitionBy": "LIST (n)",
+                             "partitions": [{"name": "rest", "bound": "DEFAULT"}]}]}
+    conn.execute("SELECT reconcile.register_all('app', %s)", [Jsonb(blueprint)])
+    conn.execute("SELECT reconcile.build()")
+    assert status(conn, "app") == "ok"
+    conn.execute("DROP TYPE state CASCADE; ALTER TYPE pair ADD ATTRIBUTE b int; DROP TABLE rest")
+    expected = conn.execute("SELECT target, path, change FROM reconcile.diff_all(%s)",
+                            [Jsonb(blueprint)]).fetchall()
+    assert len(expected) >= 4 and differences(conn, "app", "target", "path", "change") == expected
