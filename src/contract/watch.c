@@ -153,7 +153,7 @@ IsConcurrent(const Node *command)
  * piece.
  */
 static bool
-IsRestoring(void)
+HasDumpsSettings(void)
 {
 	return !check_function_bodies && !row_security && namespace_search_path[0] == '\0';
 }
@@ -215,7 +215,8 @@ WatchEvent(EventTriggerData *event)
 	error = ErrorCatch(FindConcerned, &command);
 	TouchesClose();
 	foreach_ptr(Watched, watched, command.concerned)
-		if (commandAuthor != AUTHOR_MIGRATION && !IsConcurrent(event->parsetree) && !IsRestoring())
+		if (commandAuthor != AUTHOR_MIGRATION && !IsConcurrent(event->parsetree) &&
+			!HasDumpsSettings())
 			EnforceAtCommit(&watched->name);
 	if (command.concerned != NIL)
 		error = ErrorCatch(LogCommand, &command);
