@@ -250,7 +250,9 @@ PrepareFromJson(ValueCast *cast)
 		cast->first = ServerCastCreate(cast->from, SqlTypeOf(JSONBOID), false);
 	cast->fromText = ValueCastCreate(SqlTypeOf(TEXTOID), cast->to, &cast->options);
 	otherOptions.truncate = 0;
-	cast->fromOther = ValueCastCreate(SqlTypeOf(TEXTOID), cast->to, &otherOptions);
+	cast->fromOther = cast->options.truncate == 0
+						  ? cast->fromText
+						  : ValueCastCreate(SqlTypeOf(TEXTOID), cast->to, &otherOptions);
 	if (OidIsValid(element.oid))
 		cast->element = ValueCastCreate(SqlTypeOf(JSONBOID), element, &cast->options);
 
