@@ -265,7 +265,8 @@ Groups(List *items)
 
 /*
  * Fail if the deployment has changed a table against its own contract.  The next migration would
- * undo that, so each build would drop and create the table or a column.
+ * undo that, so each build would drop and create the table or a column.  This is not for a table
+ * that the deployment has created: its own contract may just add to that.
  */
 static void
 RefuseConflict(const Contract *blueprint, const ReleaseItem *table)
@@ -299,7 +300,8 @@ Deploy(void *arg)
 	if (batches == NIL)
 		return false;
 	foreach_ptr(ReleaseItem, table, release->items)
-		if (table->kind == ENTRY_TABLE && table->comparison != NULL && table->comparison->required)
+		if (table->kind == ENTRY_TABLE && ItemExists(table) && table->comparison != NULL &&
+			table->comparison->required)
 			RefuseConflict(item->contract, table);
 	item->action = "migrated";
 	item->reasons = list_make1(psprintf("a deployment of %d %s", list_length(batches),

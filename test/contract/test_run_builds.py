@@ -238,3 +238,11 @@ def test_a_blueprint_does_not_drop_what_another_contract_builds(conn):
     with pytest.raises(psycopg.errors.InvalidObjectDefinition, match="ask for different things"):
         run(conn, 1, "allow_drop => true")
     assert column(conn, "TABLE a") == [1, 1]
+
+
+def test_a_contract_adds_to_the_table_that_a_blueprint_creates(conn):
+    conn.execute("SELECT reconcile.register_all('app', %s)",
+                 [Jsonb({"tables": [{"name": "public.t", "fields": [field("a")]}]})])
+    conn.execute("SELECT reconcile.register('t', %s)", [Jsonb([field("a"), field("b")])])
+    assert column(conn, "SELECT action FROM reconcile.build()") == ["migrated"] * 2
+    assert column(conn, "SELECT action FROM reconcile.build()") == ["skipped"] * 2
