@@ -13,7 +13,6 @@
 
 #include "access/table.h"
 #include "access/xact.h"
-#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
@@ -33,6 +32,9 @@
 #include "write/request.h"
 #include "write/target.h"
 #include "write/write.h"
+
+/* The time that BuildLog passes to its statement. */
+#define STARTED_AT REGISTRY_TIME("$9")
 
 static int
 CompareNames(const ListCell *a, const ListCell *b)
@@ -156,10 +158,7 @@ BuildItems(List *contracts, bool allowDrop)
 	return items;
 }
 
-/*
- * Add what has been done to the view "builds".  A contract that only needed no migration is left
- * out.
- */
+/* Add the item to the view "builds", unless it is no target and was not migrated. */
 void
 BuildLog(const BuildItem *item)
 {
@@ -170,10 +169,10 @@ BuildLog(const BuildItem *item)
 		return;
 	RegistryRun(
 		"INSERT INTO reconcile.contract_runs "
-		"SELECT $2, $3, $4, nullif($5::jsonb, '{}'), $6, $7, $8::bigint, " REGISTRY_TIME(
-			"$9") ", clock_timestamp() "
-				  "FROM reconcile.contract_states WHERE (schema_name, table_name) = ($2::name, $3::name) "
-				  "FOR KEY SHARE ON CONFLICT DO NOTHING",
+		"SELECT $2, $3, $4, nullif($5::jsonb, '{}'), $6, $7, $8::bigint, " STARTED_AT
+		", clock_timestamp() "
+		"FROM reconcile.contract_states WHERE (schema_name, table_name) = ($2::name, $3::name) "
+		"FOR KEY SHARE ON CONFLICT DO NOTHING",
 		REGISTRY_ARGUMENTS(
 			contract->name.schema, contract->name.table, contract->owner,
 			RegistryJson(item->partition != NULL ? item->partition : contract->partition),

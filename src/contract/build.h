@@ -7,10 +7,10 @@
 
 #include "contract/build_item.h"
 
-extern List *BuildContracts(List *contracts, bool allowDrop);
 extern void BuildLockTargets(List *items);
 extern List *BuildItems(List *contracts, bool allowDrop);
 extern void BuildLog(const BuildItem *item);
 extern void BuildFinish(BuildItem *item, Upstream upstream);
+extern List *BuildContracts(List *contracts, bool allowDrop);
 
 #endif /* RECONCILE_BUILD_H */

@@ -9,14 +9,13 @@
 
 #include "contract/contract.h"
 
-/* Of the targets that a source reads, the one that was written last.  Zeroed, there is none. */
+/* Of the targets that a source reads, the one that was written last.  Zeroed if there is none. */
 typedef struct Upstream
 {
 	const char *name;
 	TimestampTz writtenAt; /* PG_INT64_MAX if it was in this build */
 } Upstream;
 
-/* One contract in a build. */
 typedef struct BuildItem
 {
 	const Contract *contract;
@@ -46,11 +45,11 @@ typedef struct BuildItem
 
 	/* Only run_builds uses these. */
 	List *follows;		   /* the earlier targets that must not be written at the same time */
-	TimestampTz writtenAt; /* by an earlier call; zero if it never was */
+	TimestampTz writtenAt; /* its last write, perhaps by an earlier call; zero if it has none */
 	bool started;
 	bool finished;
 	ErrorData *error;
-	const struct BuildItem *culprit; /* it, or one that it reads, if that has failed */
+	const struct BuildItem *culprit; /* the failed item that stops this one, which may be itself */
 } BuildItem;
 
 #endif /* RECONCILE_BUILD_ITEM_H */

@@ -121,7 +121,7 @@ ContractSchema(const Contract *contract)
 	return schema;
 }
 
-/* The same for a blueprint. */
+/* The contract's blueprint, with the frozen policies in force.  BlueprintRead explains "outline". */
 Blueprint *
 ContractBlueprint(const Contract *contract, bool outline)
 {
@@ -131,9 +131,7 @@ ContractBlueprint(const Contract *contract, bool outline)
 	return blueprint;
 }
 
-/*
- * A key at the top of the document, or NULL.  Unlike the two above, this is quick and cannot fail.
- */
+/* A key at the top of the document, or NULL.  This reads no more of it, and so cannot fail. */
 JsonbValue *
 ContractKey(const Contract *contract, const char *key)
 {

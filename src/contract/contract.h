@@ -36,16 +36,16 @@ typedef struct Contract
 } Contract;
 
 extern ContractName ContractNameMake(const char *schema, const char *table);
-extern Jsonb *ContractFreezePolicies(const Policies *policies);
-extern Schema *ContractSchema(const Contract *contract);
-extern ErrorData *ContractRun(const Contract *contract, ErrorsCallback callback, void *arg);
-extern void ContractRunOrFail(const Contract *contract, ErrorsCallback callback, void *arg);
-extern NamedRelation *ContractRelation(const Contract *contract, LOCKMODE lockmode);
 extern void ContractNameWrite(JsonBuilder *json, const char *key, const ContractName *name);
 extern ContractName ContractNameRead(Jsonb *request, const char *key);
 extern bool ContractIsBlueprint(const Contract *contract);
 extern char *ContractFreezeSearchPath(void);
+extern Jsonb *ContractFreezePolicies(const Policies *policies);
+extern Schema *ContractSchema(const Contract *contract);
 extern Blueprint *ContractBlueprint(const Contract *contract, bool outline);
 extern JsonbValue *ContractKey(const Contract *contract, const char *key);
+extern ErrorData *ContractRun(const Contract *contract, ErrorsCallback callback, void *arg);
+extern void ContractRunOrFail(const Contract *contract, ErrorsCallback callback, void *arg);
+extern NamedRelation *ContractRelation(const Contract *contract, LOCKMODE lockmode);
 
 #endif /* RECONCILE_CONTRACT_H */

@@ -2,17 +2,14 @@
  * contract_functions.c
  *		The functions and procedures about contracts, and the watcher's trigger function.
  *
- * These run as the caller, and need no lock. store.c limits them to the contracts of roles
+ * These run as the caller, and need no lock.  store.c limits them to the contracts of roles
  * whose rights the caller has, and contract.c switches to a contract's owner to run it.
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "utils/array.h"
-#include "utils/builtins.h"
 
 #include "compat.h"
 #include "contract/build.h"
@@ -38,7 +35,6 @@ PG_FUNCTION_INFO_V1(reconcile_build);
 PG_FUNCTION_INFO_V1(reconcile_register_all);
 PG_FUNCTION_INFO_V1(reconcile_run_builds);
 PG_FUNCTION_INFO_V1(reconcile_watch);
-
 PG_FUNCTION_INFO_V1(reconcile_dump_contracts);
 PG_FUNCTION_INFO_V1(reconcile_note_ddl);
 

@@ -9,7 +9,6 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "tcop/pquery.h"
-#include "utils/builtins.h"
 #include "utils/timestamp.h"
 
 #include "compat.h"
@@ -19,9 +18,12 @@
 
 #define MAX_STATEMENT_BYTES 10000
 
-/* How much of the log monitor's message has for one contract. */
-#define MAX_TOLD_CHANGES 3
-#define MAX_TOLD_CHARACTERS 200
+/* How much of the log monitor's message has for one contract, as SQL. */
+#define MAX_TOLD_CHANGES "3"
+#define MAX_TOLD_CHARACTERS "200"
+
+/* The time that DdlLogAdd passes to its statement. */
+#define CHANGED_AT REGISTRY_TIME("$9")
 
 /*
  * The statement that the client is running, or NULL.  "direct" says whether that is the command
@@ -72,20 +74,19 @@ DdlLogAdd(const ContractName *name, const char *owner, const EventTriggerData *e
 	bool direct;
 	const char *statement = ClientStatement(event->parsetree, &direct);
 
-	RegistryRun("INSERT INTO reconcile.contract_ddl "
-				"VALUES ($2, $3, $4, " REGISTRY_TIME(
-					"$9") ", $1, $5, $6, btrim($7, E' \\t\\r\\n'), $8::boolean) "
-						  "ON CONFLICT DO NOTHING",
-				REGISTRY_ARGUMENTS(name->schema, name->table, owner,
-								   GetUserNameFromId(GetAuthenticatedUserId(), false),
-								   GetCommandTagName(event->tag), statement,
-								   direct ? "true" : "false",
-								   psprintf(INT64_FORMAT, TimeOfChange(statement))));
+	RegistryRun(
+		"INSERT INTO reconcile.contract_ddl "
+		"VALUES ($2, $3, $4, " CHANGED_AT ", $1, $5, $6, btrim($7, E' \\t\\r\\n'), $8::boolean) "
+		"ON CONFLICT DO NOTHING",
+		REGISTRY_ARGUMENTS(name->schema, name->table, owner,
+						   GetUserNameFromId(GetAuthenticatedUserId(), false),
+						   GetCommandTagName(event->tag), statement, direct ? "true" : "false",
+						   psprintf(INT64_FORMAT, TimeOfChange(statement))));
 }
 
 /*
- * Words about the last changes since the contract's version was registered, newest first; NULL if
- * there are none.
+ * The lines of monitor's message about the last changes since the contract's version was
+ * registered, newest first; NULL if there are none.
  */
 char *
 DdlLogTell(const Contract *contract)
@@ -99,12 +100,11 @@ DdlLogTell(const Contract *contract)
 		RegistryRun(
 			"SELECT format('changed by %I at %s: %s', changed_by, date_trunc('second', changed_at), "
 			"coalesce(CASE WHEN direct OR reconcile.acts_for($1, login) THEN "
-			"left(regexp_replace(statement, '\\s+', ' ', 'g'), " CppAsString2(
-				MAX_TOLD_CHARACTERS) ") END, command)) "
-									 "FROM reconcile.contract_ddl JOIN reconcile.contract_versions USING (schema_name, table_name, owner) "
-									 "WHERE (schema_name, table_name, version) = ($2::name, $3::name, $4::integer) "
-									 "AND changed_at > registered_at ORDER BY changed_at DESC LIMIT " CppAsString2(
-										 MAX_TOLD_CHANGES),
+			"left(regexp_replace(statement, '\\s+', ' ', 'g'), " MAX_TOLD_CHARACTERS
+			") END, command)) "
+			"FROM reconcile.contract_ddl JOIN reconcile.contract_versions USING (schema_name, table_name, owner) "
+			"WHERE (schema_name, table_name, version) = ($2::name, $3::name, $4::integer) "
+			"AND changed_at > registered_at ORDER BY changed_at DESC LIMIT " MAX_TOLD_CHANGES,
 			REGISTRY_ARGUMENTS(contract->name.schema, contract->name.table,
 							   psprintf("%d", contract->version))))
 		changes = lappend(changes, RegistryText(row, 0));

@@ -6,6 +6,7 @@
 #define RECONCILE_DDL_LOG_H
 
 #include "commands/event_trigger.h"
+
 #include "contract/contract.h"
 
 extern void DdlLogAdd(const ContractName *name, const char *owner, const EventTriggerData *event);

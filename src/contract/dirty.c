@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "utils/timestamp.h"
+
 #include "compat.h"
 #include "contract/dirty.h"
 #include "run/registry.h"
@@ -145,8 +146,8 @@ DecideByEmptiness(BuildItem *item)
 }
 
 /*
- * When the item's partition was last written; zero if it never was.  DirtyDecide has read the
- * partition.
+ * When the item's partition was last written; zero if it never was.  item->partition must have
+ * been set, which DirtyDecide does.
  */
 TimestampTz
 DirtyLastWrite(const BuildItem *item)
@@ -161,8 +162,8 @@ DirtyLastWrite(const BuildItem *item)
 }
 
 /*
- * The earlier targets must have been decided.  run_builds also counts those that an earlier call
- * wrote, since that call may have stopped before it reached their readers.
+ * Find the last written of the item's dependencies, which must have been decided.  run_builds also
+ * counts the writes of an earlier call, since that may have stopped before it reached the readers.
  */
 Upstream
 DirtyUpstream(const BuildItem *item)

@@ -9,8 +9,8 @@
 
 extern void DirtyRecordWrite(const BuildItem *item);
 extern void DirtyForgetWrites(const Contract *contract);
-extern void DirtyDecide(BuildItem *item, Upstream upstream);
 extern TimestampTz DirtyLastWrite(const BuildItem *item);
 extern Upstream DirtyUpstream(const BuildItem *item);
+extern void DirtyDecide(BuildItem *item, Upstream upstream);
 
 #endif /* RECONCILE_DIRTY_H */

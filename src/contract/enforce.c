@@ -72,8 +72,8 @@ RequireShapes(void *arg)
 }
 
 /*
- * The server cannot roll a subtransaction back into a transaction block that is ending.  So those
- * of the checks are inside this one, which is always released.
+ * The server cannot roll a subtransaction back into a transaction block that is ending.  So the
+ * checks' subtransactions run inside an outer one, which this callback always lets commit.
  */
 static bool
 Shield(void *arg)

@@ -52,6 +52,9 @@ typedef struct Ranges
 	int started;
 } Ranges;
 
+/* The time of a finding, which FindingJson gives as a number. */
+#define FOUND_AT REGISTRY_TIME("microseconds")
+
 /*
  * Record a batch of findings, which $2 gives as a JSON array.
  *
@@ -66,32 +69,31 @@ typedef struct Ranges
 static const char *const recordSql =
 	"WITH found AS MATERIALIZED ("
 	"SELECT f.*, locked.status AS previous, locked.differences AS known FROM ("
-	"SELECT *, " REGISTRY_TIME(
-		"microseconds") " AS found_at "
-						"FROM jsonb_to_recordset($2::jsonb) AS (schema_name name, table_name name, owner name, "
-						"version integer, status text, microseconds bigint, differences jsonb)) f, "
-						"LATERAL (SELECT status, differences FROM reconcile.contract_states s "
-						"WHERE (s.schema_name, s.table_name, s.owner, s.version) = "
-						"(f.schema_name, f.table_name, f.owner, f.version) "
-						"AND (s.checked_at IS NULL OR s.checked_at < f.found_at OR s.checked_at > clock_timestamp()) "
-						"FOR UPDATE SKIP LOCKED) locked), "
-						"updated AS ("
-						"UPDATE reconcile.contract_states s "
-						"SET status = f.status, checked_at = f.found_at, differences = f.differences, "
-						"since = CASE WHEN f.status = f.previous THEN s.since ELSE f.found_at END "
-						"FROM found f WHERE (s.schema_name, s.table_name) = (f.schema_name, f.table_name)), "
-						"changed AS ("
-						"INSERT INTO reconcile.contract_changes "
-						"SELECT schema_name, table_name, owner, version, found_at, status, previous, differences "
-						"FROM found WHERE status IS DISTINCT FROM previous "
-						"OR (status <> 'locked' AND differences <> known AND (status <> 'failed' OR "
-						"jsonb_path_query_array(differences, '$.path') <> jsonb_path_query_array(known, '$.path'))) "
-						"RETURNING schema_name, table_name, status, previous) "
-						"SELECT count(pg_notify('reconcile_drift', jsonb_build_object("
-						"'relation', CASE schema_name WHEN '' THEN table_name::text "
-						"ELSE format('%I.%I', schema_name, table_name) END, "
-						"'status', status, 'previous', previous)::text)) "
-						"FROM changed WHERE status <> coalesce(previous, 'ok')";
+	"SELECT *, " FOUND_AT " AS found_at "
+	"FROM jsonb_to_recordset($2::jsonb) AS (schema_name name, table_name name, owner name, "
+	"version integer, status text, microseconds bigint, differences jsonb)) f, "
+	"LATERAL (SELECT status, differences FROM reconcile.contract_states s "
+	"WHERE (s.schema_name, s.table_name, s.owner, s.version) = "
+	"(f.schema_name, f.table_name, f.owner, f.version) "
+	"AND (s.checked_at IS NULL OR s.checked_at < f.found_at OR s.checked_at > clock_timestamp()) "
+	"FOR UPDATE SKIP LOCKED) locked), "
+	"updated AS ("
+	"UPDATE reconcile.contract_states s "
+	"SET status = f.status, checked_at = f.found_at, differences = f.differences, "
+	"since = CASE WHEN f.status = f.previous THEN s.since ELSE f.found_at END "
+	"FROM found f WHERE (s.schema_name, s.table_name) = (f.schema_name, f.table_name)), "
+	"changed AS ("
+	"INSERT INTO reconcile.contract_changes "
+	"SELECT schema_name, table_name, owner, version, found_at, status, previous, differences "
+	"FROM found WHERE status IS DISTINCT FROM previous "
+	"OR (status <> 'locked' AND differences <> known AND (status <> 'failed' OR "
+	"jsonb_path_query_array(differences, '$.path') <> jsonb_path_query_array(known, '$.path'))) "
+	"RETURNING schema_name, table_name, status, previous) "
+	"SELECT count(pg_notify('reconcile_drift', jsonb_build_object("
+	"'relation', CASE schema_name WHEN '' THEN table_name::text "
+	"ELSE format('%I.%I', schema_name, table_name) END, "
+	"'status', status, 'previous', previous)::text)) "
+	"FROM changed WHERE status <> coalesce(previous, 'ok')";
 
 static char *
 FindingJson(const Contract *contract, const Verification *verification)
@@ -202,7 +204,7 @@ NextRange(void *arg)
 														: NULL;
 }
 
-/* A check's own error is a finding.  So this one is about the worker, and fails the call. */
+/* A check reports its error as a finding, so a task's error means that the worker has failed. */
 static void
 FinishRange(Task *task, void *arg)
 {

@@ -1,9 +1,11 @@
 /*
  * prerequisites.h
- *		The order of a build's migrations.
+ *		The order in which a build migrates the tables of different owners.
  */
 #ifndef RECONCILE_PREREQUISITES_H
 #define RECONCILE_PREREQUISITES_H
+
+#include "nodes/pg_list.h"
 
 extern List *PrerequisitesFirst(List *items);
 

@@ -242,9 +242,10 @@ CompareAlone(void *arg)
 static bool
 CompleteDraft(void *arg)
 {
-	const Registration *registration = ((Draft *) arg)->registration;
-	Contract *contract = ((Draft *) arg)->contract;
-	const Contract *target = ((Draft *) arg)->target;
+	const Draft *draft = arg;
+	const Registration *registration = draft->registration;
+	Contract *contract = draft->contract;
+	const Contract *target = draft->target;
 	NamedRelation *table;
 	Schema *requested;
 	Policies policies;
@@ -259,7 +260,7 @@ CompleteDraft(void *arg)
 				errhint("To register a table that is yet to be created, pass its document."));
 
 	contract->requested =
-		registration->requested != NULL ? registration->requested : PresentDocument(table, arg);
+		registration->requested != NULL ? registration->requested : PresentDocument(table, draft);
 	requested = BindDocument(contract->requested);
 
 	/*

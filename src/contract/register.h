@@ -5,6 +5,8 @@
 #ifndef RECONCILE_REGISTER_H
 #define RECONCILE_REGISTER_H
 
+#include "utils/jsonb.h"
+
 typedef struct Registration
 {
 	const char *relation;

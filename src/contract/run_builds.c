@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
@@ -47,10 +46,7 @@ KeysFor(const Contract *contract, Jsonb *partition, List **used)
 	return JB_ROOT_COUNT(keys) > 0 ? keys : NULL;
 }
 
-/*
- * Put the filter's values, if there is one, in the place of those that the contract's partition
- * has.
- */
+/* Let the filter's values replace those of the contract's partition.  The filter may be NULL. */
 static void
 Override(BuildItem *item, Jsonb *filter)
 {
@@ -200,14 +196,15 @@ static Task *
 TaskOf(BuildItem *item)
 {
 	Task *task = palloc0(sizeof(Task));
+	Upstream upstream = DirtyUpstream(item);
 	JsonBuilder json = {0};
 
 	JsonBeginObject(&json, NULL);
 	ContractNameWrite(&json, "target", &item->contract->name);
 	JsonAddInteger(&json, "version", item->contract->version);
 	JsonAddJsonb(&json, "filter", item->filter);
-	JsonAddString(&json, "upstream", DirtyUpstream(item).name);
-	JsonAddInteger(&json, "writtenAt", DirtyUpstream(item).writtenAt);
+	JsonAddString(&json, "upstream", upstream.name);
+	JsonAddInteger(&json, "writtenAt", upstream.writtenAt);
 	JsonAddString(&json, "action", item->action);
 	JsonAddStrings(&json, "reasons", item->reasons);
 	JsonEndObject(&json);

@@ -5,6 +5,8 @@
 #ifndef RECONCILE_SCHEDULE_H
 #define RECONCILE_SCHEDULE_H
 
+#include "nodes/pg_list.h"
+
 extern List *Schedule(List *items, bool tolerant);
 extern void ScheduleApart(List *items);
 

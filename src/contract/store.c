@@ -142,7 +142,10 @@ StoreFindByName(const ContractName *name)
 	return rows != NIL ? linitial(ContractsOf(rows)) : NULL;
 }
 
-/* The same, whoever owns it and however new it is.  The watcher holds every role to a contract. */
+/*
+ * The contract of that name, whoever owns it, since "enforce" binds every role.  It is found even
+ * if it was registered after the transaction's snapshot.
+ */
 Contract *
 StoreFindAnyones(const ContractName *name)
 {
@@ -302,7 +305,7 @@ StoreLock(const ContractName *name)
 				REGISTRY_ARGUMENTS(name->schema, name->table));
 }
 
-/* The partition that the contract's version was last built for, or else its own; NULL for none. */
+/* The partition of this version's last build, or else the registered one; NULL for none. */
 Jsonb *
 StoreLastPartition(const Contract *contract)
 {

@@ -48,9 +48,13 @@ typedef struct Running
 	int firstTouch; /* the position in "touches" from which they are its own */
 } Running;
 
+/* The Running commands, the innermost last. */
 static List *commands = NIL;
 
-/* When their statement began.  A command that drops the watcher is never seen to end. */
+/*
+ * When the statement of those commands began.  A command that drops the watcher gets no end event,
+ * so it stays in the list; this time tells a later statement that the list is stale.
+ */
 static TimestampTz watchedStatement = 0;
 
 /* The Touches of those commands, in the order of their subtransactions. */
@@ -189,7 +193,7 @@ OnTransaction(XactEvent event, void *arg)
 		commands = NIL;
 }
 
-/* A command has ended. */
+/* Forget the innermost command, which has ended, and its Touches. */
 void
 TouchesClose(void)
 {

@@ -1,6 +1,6 @@
 /*
  * verify.h
- *		Checking relations against their contracts.
+ *		Checking a relation, or the objects of a blueprint, against their contract.
  */
 #ifndef RECONCILE_VERIFY_H
 #define RECONCILE_VERIFY_H

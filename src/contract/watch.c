@@ -14,11 +14,9 @@
 #include "access/table.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
@@ -100,8 +98,8 @@ Covers(const Watched *watched, const Touch *touch)
 }
 
 /*
- * The Watched that the Touches concern, each once.  A schema concerns its tables only if it is
- * renamed.
+ * The Watched that the Touches concern, each once.  A change to a schema itself concerns the
+ * contracts of its tables only if the command renames it.
  */
 static List *
 Concerned(Relation states, List *touches, bool renames)
@@ -116,6 +114,7 @@ Concerned(Relation states, List *touches, bool renames)
 	{
 		List *candidates = blueprints;
 
+		/* The parts of one table often come in a row, and need only one lookup. */
 		if (last != NULL && last->owner == touch->owner && last->isRelation == touch->isRelation &&
 			StringsSame(last->name, touch->name) && StringsSame(last->schema, touch->schema))
 			continue;
@@ -149,8 +148,8 @@ IsConcurrent(const Node *command)
 }
 
 /*
- * Has the session the settings that every dump starts with?  A restore builds a table piece by
- * piece.
+ * Does the session have the settings that every dump starts with?  A restore builds a table piece
+ * by piece, each in a transaction of its own, so "enforce" must let it pass.
  */
 static bool
 HasDumpsSettings(void)
@@ -255,7 +254,7 @@ WatchSwitch(bool enable)
 	}
 }
 
-/* This is for a contract with "enforce" that is being registered. */
+/* Warn that registering this contract with "enforce" has no effect without the watcher. */
 void
 WatchWarnIfOff(const Contract *contract)
 {

@@ -6,6 +6,7 @@
 #define RECONCILE_WATCH_H
 
 #include "commands/event_trigger.h"
+
 #include "contract/contract.h"
 
 extern void WatchEvent(EventTriggerData *event);

@@ -10,12 +10,13 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
+
+#include "compat.h"
+#include "load/aftermath.h"
 #include "run/migration.h"
 #include "schema/catalog.h"
 #include "schema/catalog_columns.h"
 #include "server/query.h"
-#include "compat.h"
-#include "load/aftermath.h"
 #include "server/role.h"
 
 /* The table for the target's rejects, which is created if it is missing. */

@@ -12,15 +12,16 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
+
+#include "compat.h"
 #include "convert/number_text.h"
 #include "convert/quick.h"
+#include "load/cells.h"
 #include "load/date_text.h"
 #include "server/json.h"
 #include "server/strings.h"
 #include "types/pattern.h"
 #include "types/text_format.h"
-#include "compat.h"
-#include "load/cells.h"
 
 /* A column with more patterns than this has no one way to spell its dates. */
 #define MAX_PATTERNS 12
@@ -87,7 +88,7 @@ AddDigits(Numbers *numbers, int whole, uint64 magnitude, int scale, int writtenS
 	numbers->writtenScale = Max(numbers->writtenScale, writtenScale);
 }
 
-/* Add the counts and extremes of one to the other. */
+/* Add the count and the extremes of "numbers" to the sum. */
 void
 CellsSumNumbers(Numbers *sum, const Numbers *numbers)
 {
@@ -102,8 +103,9 @@ AddNumber(Cells *cells, Numbers *numbers, const NumberText *number, const char *
 	uint64 magnitude = number->wholeLength <= BIGINT_DIGITS + 1 ? strtou64(number->digits, NULL, 10)
 																: PG_UINT64_MAX;
 
-	/* Each integer type has room for one more below zero. */
 	Count(cells, &numbers->seen, string);
+
+	/* Each integer type has room for one more below zero. */
 	AddDigits(numbers, magnitude > 0 ? number->wholeLength : 0,
 			  magnitude - (number->negative && magnitude > 0), number->scale, number->writtenScale);
 	numbers->exponent |= number->exponent;
@@ -112,7 +114,7 @@ AddNumber(Cells *cells, Numbers *numbers, const NumberText *number, const char *
 
 /*
  * Count a number that is only digits, with perhaps a minus and a point, unless it is the first of
- * its kind.  Return false for other text.
+ * its kind, which must be kept as the example.  Return whether it has been counted.
  */
 static inline bool
 AddPlainNumber(Cells *cells, const char *string, const char *end)
@@ -254,7 +256,7 @@ AddWrittenDate(Cells *cells, const char *string, bool whole)
 
 /*
  * Count an ISO date or timestamp, unless it is the first of its length, whose pattern is not known
- * yet.  Return false for other text.
+ * yet.  Return whether it has been counted.
  */
 static inline bool
 AddIsoDate(Cells *cells, const char *string, int length)

@@ -7,6 +7,7 @@
 
 #include "mb/pg_wchar.h"
 #include "utils/jsonb.h"
+
 #include "settings.h"
 
 /* How many values are of some kind, and the first of them. */

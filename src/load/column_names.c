@@ -2,16 +2,15 @@
  * column_names.c
  *		Naming the new columns of a feed.
  *
- * A name depends only on the source's own, so that every batch finds
- * the same column.
+ * A name depends only on the source's own, so that every batch finds the same column.
  */
 #include "postgres.h"
 
+#include "compat.h"
+#include "load/column_names.h"
 #include "merge/infer.h"
 #include "schema/names.h"
 #include "types/pattern.h"
-#include "compat.h"
-#include "load/column_names.h"
 
 /* Does a word begin at p, as in orderId, or before the Server of HTTPServer? */
 static bool

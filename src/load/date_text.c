@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "utils/datetime.h"
+
 #include "compat.h"
 #include "load/date_text.h"
 #include "server/strings.h"

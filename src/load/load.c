@@ -13,17 +13,17 @@
 #include "catalog/pg_depend.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
+
+#include "compat.h"
 #include "load/aftermath.h"
+#include "load/load.h"
 #include "load/reading.h"
 #include "schema/catalog.h"
-#include "schema/document_read.h"
-#include "server/errors.h"
-#include "write/write.h"
-#include "compat.h"
-#include "load/load.h"
 #include "schema/catalog_columns.h"
 #include "schema/document_write.h"
 #include "server/catalogs.h"
+#include "server/errors.h"
+#include "write/write.h"
 
 typedef struct Glance
 {

@@ -4,13 +4,15 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "funcapi.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
-#include "convert/elements.h"
+
+#include "compat.h"
 #include "load/load.h"
 #include "load/reading.h"
 #include "server/call.h"
-#include "compat.h"
 
 PG_FUNCTION_INFO_V1(reconcile_load);
 PG_FUNCTION_INFO_V1(reconcile_infer_schema_of);

@@ -8,16 +8,16 @@
 #include "postgres.h"
 
 #include "executor/tuptable.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
+
+#include "compat.h"
 #include "convert/converter.h"
+#include "load/profile.h"
 #include "schema/catalog_columns.h"
 #include "schema/names.h"
 #include "server/json.h"
 #include "server/query.h"
-#include "compat.h"
-#include "load/profile.h"
 
 /* The keys that match loosely, such as orderId and order_id. */
 typedef struct KeyGroup

@@ -12,11 +12,12 @@
 #include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
+
+#include "compat.h"
+#include "load/proposal.h"
 #include "schema/catalog_columns.h"
 #include "server/strings.h"
 #include "types/common.h"
-#include "compat.h"
-#include "load/proposal.h"
 #include "types/pattern.h"
 
 /* What one column's values leave open, and how to settle it. */

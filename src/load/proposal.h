@@ -24,9 +24,8 @@ typedef struct Proposal
 	const Cells *cells;
 	bool fromJson;
 	bool mayWiden; /* the type is the target's, and the caller may change it */
-	bool
-		isKey; /* the target's column is part of a key or has a sequence, so an integer stays one */
-	bool isNew; /* set by ProposalComplete */
+	bool isKey;	   /* it is among LoadTarget.keys, so an integer stays one */
+	bool isNew;	   /* set by ProposalComplete */
 } Proposal;
 
 extern void ProposalChooseMark(List *proposals, Conventions *conventions);

@@ -9,18 +9,18 @@
 #include "postgres.h"
 
 #include "utils/builtins.h"
+
+#include "compat.h"
 #include "convert/supply.h"
 #include "diff/match.h"
 #include "load/column_names.h"
 #include "load/profile.h"
 #include "load/proposal.h"
+#include "load/reading.h"
 #include "schema/bind.h"
 #include "schema/catalog_columns.h"
-#include "schema/document_read.h"
 #include "schema/document_write.h"
 #include "server/json.h"
-#include "compat.h"
-#include "load/reading.h"
 #include "server/query.h"
 
 /* Loose matching passes over these, although "Discount %" may not be "Discount $". */
@@ -276,7 +276,8 @@ RouteOpen(Reader *reader, bool adds)
 	}
 
 	/*
-	 * A name that had to be made up matches its source in no other way than by being made up again.
+	 * An earlier load may have given a column a made-up name, such as a shortened one, that does
+	 * not match the source's.  Making the name up again finds that column.
 	 */
 	others = FieldIndexCreate(unfed, true);
 	foreach_ptr(Field, column, OpenColumns(reader))
@@ -428,7 +429,7 @@ Assemble(const Reader *reader, Reading *reading)
 
 /*
  * The condition that nothing is left of an object when its known keys are taken away.  That rejects
- * a row that is no object, and one with a key that has come since the source was profiled. With
+ * a row that is no object, and one with a key that has come since the source was profiled.  With
  * "strict", only a key that has a field is known.  A field with "rescue" takes all that is left.
  */
 static void

@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "compat.h"
 #include "server/author.h"
 
 Author commandAuthor = AUTHOR_USER;

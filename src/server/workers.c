@@ -4,7 +4,7 @@
  *
  * Each task gets a worker of its own, and a READ COMMITTED transaction of its own.  The worker has
  * the caller's user and settings.  Its notices are repeated in the caller's session, and its result
- * or error comes back through a queue. Nothing needs to be preloaded.
+ * or error comes back through a queue.  Nothing needs to be preloaded.
  *
  * If the server has no free worker while none of ours runs, or if a worker cannot connect, the
  * caller does that task itself.

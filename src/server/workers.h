@@ -8,7 +8,7 @@
 #include "nodes/pg_list.h"
 #include "utils/jsonb.h"
 
-/* It returns a result that is not NULL, or raises an error. */
+/* The work of a task.  It returns a result that is not NULL, or raises an error. */
 typedef Jsonb *(*TaskFunction)(Jsonb *request);
 
 typedef struct Task
@@ -23,11 +23,11 @@ typedef struct Crew
 {
 	int size; /* how many tasks run at once; with 1, the caller does them all */
 	TaskFunction function;
-	const char *entryPoint;	  /* the name of an exported function that gives it to WorkersServe */
+	const char *entryPoint;	  /* names the exported function that passes it to WorkersServe */
 	Task *(*next)(void *arg); /* a task that can start now, or NULL */
 	void (*finish)(Task *task, void *arg);
 	void *arg;
-	List *running;
+	List *running; /* private to workers.c; start with NIL */
 } Crew;
 
 extern void WorkersRun(Crew *crew);

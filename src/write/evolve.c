@@ -18,6 +18,7 @@
 #include "diff/field_diff.h"
 #include "merge/infer.h"
 #include "migrate/options.h"
+#include "plan/batch.h"
 #include "run/migration.h"
 #include "schema/catalog.h"
 #include "schema/catalog_columns.h"
@@ -26,7 +27,6 @@
 #include "server/errors.h"
 #include "types/common.h"
 #include "write/evolve.h"
-#include "plan/batch.h"
 
 typedef struct Evolution
 {

@@ -30,10 +30,10 @@ typedef struct Feed
 } Feed;
 
 extern char *FeedRowsSql(const Projection *projection, List *extras, bool skips);
+extern char *FeedFirstProblem(List *problems);
+extern void FeedKeepNumbersPlain(const LoadRules *load, Conversion *conversion, const char *field);
 extern Schema *FeedRequested(const WriteRequest *request);
 extern RowSource *FeedOrigin(const WriteRequest *request);
 extern Feed FeedOpen(const Write *write, RowSource *origin);
-extern char *FeedFirstProblem(List *problems);
-extern void FeedKeepNumbersPlain(const LoadRules *load, Conversion *conversion, const char *field);
 
 #endif /* RECONCILE_FEED_H */

@@ -13,9 +13,10 @@
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
+
 #include "compat.h"
-#include "write/reads.h"
 #include "server/catalogs.h"
+#include "write/reads.h"
 
 typedef struct Search
 {

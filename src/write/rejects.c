@@ -7,14 +7,14 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
+
+#include "compat.h"
 #include "convert/conversion.h"
 #include "convert/elements.h"
 #include "server/errors.h"
 #include "server/json.h"
-#include "compat.h"
 #include "write/rejects.h"
 
 /* The source's row comes first, and then its ProblemParts. */

@@ -11,13 +11,11 @@
 /* What a load asks of its write, beyond the arguments of write(). */
 typedef struct LoadRules
 {
-	Rejects *rejects; /* the rows that cannot be written go here */
-	const char
-		*latestBy;	/* of several rows with one key, the greatest in this column wins; or NULL */
-	List *inferred; /* names of the requested fields whose type the user has not stated */
-	List
-		*profiled; /* names of those whose values have been looked at, to settle the decimal mark */
-	bool markIsStated;
+	Rejects *rejects;	  /* the rows that cannot be written go here */
+	const char *latestBy; /* the column whose greatest value wins among rows of one key; or NULL */
+	List *inferred;		  /* names of the requested fields whose type the user has not stated */
+	List *profiled;		  /* names of the fields whose values have settled the decimal mark */
+	bool markIsStated;	  /* the user has chosen the decimal mark */
 
 	/*
 	 * SQL over the source: what a row must also satisfy, and the ProblemParts if it does not; or
@@ -35,8 +33,7 @@ typedef struct WriteRequest
 	OutputMode mode;
 	Jsonb *partition; /* partition and requested may be NULL */
 	Jsonb *requested;
-	Jsonb *
-		filter; /* a part of the partition, outside which rows are left out and are no error; or NULL */
+	Jsonb *filter; /* keys of the partition that filter the rows rather than refuse them; or NULL */
 	bool evolve;
 	bool governs; /* set by build: the document is the target's contract */
 	RowArguments arguments;

@@ -14,10 +14,11 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
-#include "server/errors.h"
+
 #include "compat.h"
-#include "write/sift.h"
 #include "server/catalogs.h"
+#include "server/errors.h"
+#include "write/sift.h"
 #include "write/statement.h"
 
 /* So many rows are in memory at a time, unless they have more bytes than work_mem. */
@@ -46,12 +47,11 @@ typedef struct Sieve
 	WriteRequest request;
 	Rejects *rejects;
 	TupleTableSlot *slot;
-	Spool *later;  /* for rows whose parent may be still to come; or NULL */
-	int runLength; /* how many rows to try next */
-	int sinceRefusal;
+	Spool *later;	  /* for rows whose parent may be still to come; or NULL */
+	int runLength;	  /* how many rows to try next */
+	int sinceRefusal; /* how many rows have been written since the last was refused */
 	int64 written;
-	Bitmapset
-		*refused; /* the numbers of the rejected rows, which give way to the next of their key */
+	Bitmapset *refused; /* the numbers of rejected rows, for SiftRepeats to replace */
 } Sieve;
 
 static bool
@@ -160,7 +160,7 @@ Refuse(Sieve *sieve, const ErrorData *error)
 
 /*
  * Try a run of the first rows, and return how many are done with.  Most errors come while their
- * row is the last that was read.
+ * row is the last that was read, so after a failure the next run stops just before that row.
  */
 static int
 SiftRun(Sieve *sieve, MinimalTuple *rows, int count)
@@ -267,7 +267,7 @@ SiftRepeats(Sieve *sieve, const Spool *spool)
 			"an earlier row of the source has the same key; latest_by says which one wins")};
 	MemoryContext previous = MemoryContextSwitchTo(
 		AllocSetContextCreate(CurrentMemoryContext, "reconcile run", ALLOCSET_DEFAULT_SIZES));
-	bool vacant = false;
+	bool vacant = false; /* every row of the current key has been rejected so far */
 
 	tuplestore_rescan(spool->rows);
 	while (!HasFailed(sieve) && tuplestore_gettupleslot(spool->rows, true, false, sieve->slot))

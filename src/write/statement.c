@@ -20,8 +20,8 @@
 #include "server/json.h"
 #include "server/query.h"
 #include "write/partition.h"
-#include "write/statement.h"
 #include "write/reads.h"
+#include "write/statement.h"
 
 #define ROW_IS_UPDATED "\"reconcile updated\""
 

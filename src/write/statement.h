@@ -7,8 +7,8 @@
 
 #include "write/request.h"
 
-extern WriteResult WriteRun(const Write *write, Tally *tally);
 extern List *WriteKey(const Write *write);
 extern int64 WriteDelete(const Write *write);
+extern WriteResult WriteRun(const Write *write, Tally *tally);
 
 #endif /* RECONCILE_STATEMENT_H */

@@ -15,13 +15,12 @@
 #include "catalog/pg_attribute.h"
 #include "miscadmin.h"
 #include "parser/parse_coerce.h"
-#include "storage/lmgr.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "conform/select.h"
 #include "schema/applied.h"
+#include "schema/bind.h"
 #include "schema/catalog.h"
 #include "schema/catalog_columns.h"
 #include "server/catalogs.h"
@@ -30,11 +29,10 @@
 #include "write/evolve.h"
 #include "write/feed.h"
 #include "write/partition.h"
+#include "write/sift.h"
 #include "write/statement.h"
 #include "write/target.h"
 #include "write/write.h"
-#include "schema/bind.h"
-#include "write/sift.h"
 
 /*
  * The target's columns, as the schema to conform the feed to.  A column that only the

@@ -1,6 +1,6 @@
 /*
  * write.h
- *		Conforming a source to a table, and writing it there.
+ *		Conforming a feed to a table, and writing it there.
  */
 #ifndef RECONCILE_WRITE_H
 #define RECONCILE_WRITE_H
