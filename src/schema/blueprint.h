@@ -61,11 +61,11 @@ typedef struct Blueprint
 {
 	Jsonb *document;
 	List *entries;
-	List *keys;	   /* those of its lists that are present, such as "views" */
-	bool complete; /* a key that is absent stands for none, unless it is ignored */
-	List *ignored;
-	bool outline; /* see BlueprintRead */ /* the keys that "complete" gives as false */
-	Schema *shared;						  /* has "policies", "unmanaged" and "enforce" */
+	List *keys;		/* those of its lists that are present, such as "views" */
+	bool complete;	/* a key that is absent stands for none, unless it is ignored */
+	List *ignored;	/* the keys that "complete" gives as false */
+	bool outline;	/* see BlueprintRead */
+	Schema *shared; /* has "policies", "unmanaged" and "enforce" */
 } Blueprint;
 
 extern const char *EntryListKey(EntryKind kind);

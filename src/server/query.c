@@ -431,14 +431,40 @@ QueryRunAtTopLevel(const char *sql)
 	MemoryContextSwitchTo(context);
 }
 
-/* Commit inside a procedure, and start the next transaction.  No snapshot is active afterwards. */
+/*
+ * Commit inside a procedure, and start the next transaction.  No snapshot is active afterwards.
+ * Return the commit's error, or NULL.
+ */
+ErrorData *
+QueryTryCommit(void)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ErrorData *volatile error = NULL;
+
+	/*
+	 * If the commit fails, SPI rolls back and starts a new transaction before it raises the error.
+	 */
+	SPI_connect_ext(SPI_OPT_NONATOMIC);
+	PG_TRY();
+	{
+		SPI_commit();
+	}
+	PG_CATCH();
+	{
+		error = ErrorTake(context);
+	}
+	PG_END_TRY();
+	SPI_finish();
+	MemoryContextSwitchTo(context);
+	return error;
+}
+
+/* QueryTryCommit, but raise the error of a commit that fails. */
 void
 QueryCommit(void)
 {
-	MemoryContext context = CurrentMemoryContext;
+	ErrorData *error = QueryTryCommit();
 
-	SPI_connect_ext(SPI_OPT_NONATOMIC);
-	SPI_commit();
-	SPI_finish();
-	MemoryContextSwitchTo(context);
+	if (error != NULL)
+		ReThrowError(error);
 }

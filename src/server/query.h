@@ -46,6 +46,7 @@ extern uint64 QueryRunFresh(const char *sql);
 extern void QueryRunUtility(Node *statement, const char *sql, ProcessUtilityContext context);
 extern void QueryRunUnnoticed(const char *sql);
 extern void QueryRunAtTopLevel(const char *sql);
+extern ErrorData *QueryTryCommit(void);
 extern void QueryCommit(void);
 
 #endif /* RECONCILE_QUERY_H */

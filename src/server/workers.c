@@ -92,9 +92,10 @@ RunHere(const Crew *crew, Task *task)
 	XactIsoLevel = XACT_READ_COMMITTED;
 	EnsurePortalSnapshotExists();
 	task->error = ErrorCatch(DoChore, &(Chore){crew->function, task});
+	if (task->error == NULL)
+		task->error = QueryTryCommit();
 	if (task->error != NULL && ErrorIsCancel(task->error))
 		ReThrowError(task->error);
-	QueryCommit();
 	EnsurePortalSnapshotExists();
 	crew->finish(task, crew->arg);
 }

@@ -246,3 +246,18 @@ def test_a_contract_adds_to_the_table_that_a_blueprint_creates(conn):
     conn.execute("SELECT reconcile.register('t', %s)", [Jsonb([field("a"), field("b")])])
     assert column(conn, "SELECT action FROM reconcile.build()") == ["migrated"] * 2
     assert column(conn, "SELECT action FROM reconcile.build()") == ["skipped"] * 2
+
+
+@either_way
+def test_a_failed_commit_fails_only_its_target(conn, parallelism):
+    conn.execute("""CALL reconcile.watch(); CREATE TABLE kept (n int); CREATE TABLE a (n int);
+        SELECT reconcile.register('kept', reconcile.schema_of('kept') || '{"enforce": true}');
+        CREATE FUNCTION harm() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN ALTER TABLE kept DROP n; RETURN NEW; END';
+        CREATE TRIGGER harm BEFORE INSERT ON a FOR EACH ROW EXECUTE FUNCTION harm()""")
+    for name in "ab":
+        target(conn, name, "SELECT 1 AS n")
+    with pytest.raises(psycopg.Error, match="1 of 3 builds failed"):
+        run(conn, parallelism)
+    assert actions(conn) == {"public.a": "failed", "public.b": "written"}
+    assert column(conn, "TABLE a UNION ALL TABLE b") == [1]
