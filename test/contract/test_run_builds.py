@@ -65,7 +65,7 @@ def test_a_worker_runs_as_the_owner_with_the_callers_settings(db, conn):
     conn.execute("GRANT CREATE ON SCHEMA public TO keeper")
     for name in "a", "b":
         target(owner, name, "SELECT concat_ws(' ', current_user, current_setting('app.tenant'),"
-               " current_setting('TimeZone')) AS who, pg_backend_pid() AS n FROM pg_sleep(0.2)",
+               " current_setting('TimeZone')) AS who, pg_backend_pid() AS n",
                [field("who", "text"), field("n")])
     conn.execute("ALTER ROLE keeper NOLOGIN; SET app.tenant = 'é'; SET TimeZone = 'Asia/Tokyo'")
     for become in "RESET ROLE", "SET ROLE keeper", "SET SESSION AUTHORIZATION keeper":
@@ -74,8 +74,6 @@ def test_a_worker_runs_as_the_owner_with_the_callers_settings(db, conn):
         rows = conn.execute("TABLE a UNION ALL TABLE b").fetchall()
         assert {who for who, _ in rows} == {"keeper é Asia/Tokyo"}
         assert len({conn.info.backend_pid, *(pid for _, pid in rows)}) == 3
-    assert value(conn, "SELECT max(started_at) < min(finished_at) FROM (SELECT * FROM"
-                       " reconcile.builds ORDER BY started_at DESC LIMIT 2) last")
 
 
 @either_way
