@@ -30,23 +30,6 @@ CREATE TRIGGER stay_local BEFORE INSERT OR DELETE ON applied_expressions
 	FOR EACH ROW EXECUTE FUNCTION skip_row();
 ALTER TABLE applied_expressions ENABLE REPLICA TRIGGER stay_local, REPLICA IDENTITY FULL;
 
--- Take back whatever ALTER DEFAULT PRIVILEGES has granted.
-DO $$
-DECLARE
-	statement text;
-BEGIN
-	FOR statement IN
-		SELECT DISTINCT pg_catalog.format('REVOKE ALL ON reconcile.%I FROM %s', relname,
-			CASE grantee WHEN 0::oid THEN 'PUBLIC' ELSE grantee::regrole::text END)
-		FROM pg_catalog.pg_class, pg_catalog.aclexplode(relacl)
-		WHERE relnamespace = 'reconcile'::regnamespace::oid AND grantee <> relowner
-			AND relname = 'applied_expressions'::name
-	LOOP
-		EXECUTE statement;
-	END LOOP;
-END
-$$;
-
 CREATE OR REPLACE FUNCTION restore_contracts() RETURNS trigger
 	LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -174,25 +157,6 @@ CREATE VIEW deployments WITH (security_barrier) AS
 	WHERE acts_for(CURRENT_USER, owner);
 COMMENT ON VIEW deployments IS 'the blueprints that have been applied, and the way back from each';
 
--- Take back whatever ALTER DEFAULT PRIVILEGES has granted.
-DO $$
-DECLARE
-	statement text;
-BEGIN
-	FOR statement IN
-		SELECT DISTINCT pg_catalog.format('REVOKE ALL ON reconcile.%I FROM %s', relname,
-			CASE grantee WHEN 0::oid THEN 'PUBLIC' ELSE grantee::regrole::text END)
-		FROM pg_catalog.pg_class, pg_catalog.aclexplode(relacl)
-		WHERE relnamespace = 'reconcile'::regnamespace::oid AND grantee <> relowner
-			AND relname = ANY ('{deployment_log, deployment_log_id_seq, deployments}'::name[])
-	LOOP
-		EXECUTE statement;
-	END LOOP;
-END
-$$;
-
-GRANT SELECT ON deployments TO PUBLIC;
-
 -- Views.
 
 CREATE FUNCTION create_union_view(name text, sources text[], requested jsonb = NULL,
@@ -308,25 +272,6 @@ CREATE VIEW online_migrations WITH (security_barrier) AS
 	GROUP BY job.relation;
 COMMENT ON VIEW online_migrations IS 'the online rewrites that are running, or have stopped half way';
 
--- Take back whatever ALTER DEFAULT PRIVILEGES has granted.
-DO $$
-DECLARE
-	statement text;
-BEGIN
-	FOR statement IN
-		SELECT DISTINCT pg_catalog.format('REVOKE ALL ON reconcile.%I FROM %s', relname,
-			CASE grantee WHEN 0::oid THEN 'PUBLIC' ELSE grantee::regrole::text END)
-		FROM pg_catalog.pg_class, pg_catalog.aclexplode(relacl)
-		WHERE relnamespace = 'reconcile'::regnamespace::oid AND grantee <> relowner
-			AND relname = ANY ('{anchor, online_jobs, online_migrations}'::name[])
-	LOOP
-		EXECUTE statement;
-	END LOOP;
-END
-$$;
-
-GRANT SELECT ON online_migrations TO PUBLIC;
-
 -- A blueprint's contract has an empty schema_name, and a scope.
 
 ALTER TABLE contract_states ADD scope jsonb;
@@ -425,7 +370,8 @@ CREATE VIEW builds WITH (security_barrier) AS
 	WHERE acts_for(CURRENT_USER, owner);
 COMMENT ON VIEW builds IS 'what build and run_builds have done';
 
--- Take back whatever ALTER DEFAULT PRIVILEGES has granted.
+-- Take back whatever ALTER DEFAULT PRIVILEGES has granted on the new relations. Those of 0.1.0 keep
+-- the grants that their users have made.
 DO $$
 DECLARE
 	statement text;
@@ -435,11 +381,13 @@ BEGIN
 			CASE grantee WHEN 0::oid THEN 'PUBLIC' ELSE grantee::regrole::text END)
 		FROM pg_catalog.pg_class, pg_catalog.aclexplode(relacl)
 		WHERE relnamespace = 'reconcile'::regnamespace::oid AND grantee <> relowner
-			AND relname = ANY ('{contract_ddl, contract_runs, changes, builds}'::name[])
+			AND relname = ANY ('{applied_expressions, deployment_log,
+				deployment_log_id_seq, deployments, anchor, online_jobs, online_migrations,
+				contract_ddl, contract_runs, changes, builds}'::name[])
 	LOOP
 		EXECUTE statement;
 	END LOOP;
 END
 $$;
 
-GRANT SELECT ON changes, builds TO PUBLIC;
+GRANT SELECT ON deployments, online_migrations, changes, builds TO PUBLIC;

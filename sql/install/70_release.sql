@@ -76,22 +76,3 @@ CREATE VIEW deployments WITH (security_barrier) AS
 	FROM deployment_log
 	WHERE acts_for(CURRENT_USER, owner);
 COMMENT ON VIEW deployments IS 'the blueprints that have been applied, and the way back from each';
-
--- Take back whatever ALTER DEFAULT PRIVILEGES has granted.
-DO $$
-DECLARE
-	statement text;
-BEGIN
-	FOR statement IN
-		SELECT DISTINCT pg_catalog.format('REVOKE ALL ON reconcile.%I FROM %s', relname,
-			CASE grantee WHEN 0::oid THEN 'PUBLIC' ELSE grantee::regrole::text END)
-		FROM pg_catalog.pg_class, pg_catalog.aclexplode(relacl)
-		WHERE relnamespace = 'reconcile'::regnamespace::oid AND grantee <> relowner
-			AND relname = ANY ('{deployment_log, deployment_log_id_seq, deployments}'::name[])
-	LOOP
-		EXECUTE statement;
-	END LOOP;
-END
-$$;
-
-GRANT SELECT ON deployments TO PUBLIC;

@@ -52,22 +52,3 @@ CREATE VIEW online_migrations WITH (security_barrier) AS
 	WHERE pg_catalog.pg_has_role(relowner, 'USAGE'::text)
 	GROUP BY job.relation;
 COMMENT ON VIEW online_migrations IS 'the online rewrites that are running, or have stopped half way';
-
--- Take back whatever ALTER DEFAULT PRIVILEGES has granted.
-DO $$
-DECLARE
-	statement text;
-BEGIN
-	FOR statement IN
-		SELECT DISTINCT pg_catalog.format('REVOKE ALL ON reconcile.%I FROM %s', relname,
-			CASE grantee WHEN 0::oid THEN 'PUBLIC' ELSE grantee::regrole::text END)
-		FROM pg_catalog.pg_class, pg_catalog.aclexplode(relacl)
-		WHERE relnamespace = 'reconcile'::regnamespace::oid AND grantee <> relowner
-			AND relname = ANY ('{anchor, online_jobs, online_migrations}'::name[])
-	LOOP
-		EXECUTE statement;
-	END LOOP;
-END
-$$;
-
-GRANT SELECT ON online_migrations TO PUBLIC;

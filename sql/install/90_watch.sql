@@ -67,22 +67,3 @@ CREATE VIEW builds WITH (security_barrier) AS
 	FROM contract_runs
 	WHERE acts_for(CURRENT_USER, owner);
 COMMENT ON VIEW builds IS 'what build and run_builds have done';
-
--- Take back whatever ALTER DEFAULT PRIVILEGES has granted.
-DO $$
-DECLARE
-	statement text;
-BEGIN
-	FOR statement IN
-		SELECT DISTINCT pg_catalog.format('REVOKE ALL ON reconcile.%I FROM %s', relname,
-			CASE grantee WHEN 0::oid THEN 'PUBLIC' ELSE grantee::regrole::text END)
-		FROM pg_catalog.pg_class, pg_catalog.aclexplode(relacl)
-		WHERE relnamespace = 'reconcile'::regnamespace::oid AND grantee <> relowner
-			AND relname = ANY ('{contract_ddl, contract_runs, changes, builds}'::name[])
-	LOOP
-		EXECUTE statement;
-	END LOOP;
-END
-$$;
-
-GRANT SELECT ON changes, builds TO PUBLIC;

@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "contract/contract.h"
 #include "schema/document_read.h"
+#include "schema/document_write.h"
 #include "server/json.h"
 #include "server/role.h"
 #include "server/strings.h"
@@ -34,6 +35,13 @@ ContractNameMake(const char *schema, const char *table)
 	return (ContractName){pstrdup(schema), pstrdup(table),
 						  schema[0] != '\0' ? quote_qualified_identifier(schema, table)
 											: pstrdup(table)};
+}
+
+/* A blueprint's contract has a short name without a dot, so that it is not taken for a table's. */
+bool
+ContractNameFitsBlueprint(const char *name)
+{
+	return strlen(name) < NAMEDATALEN && strchr(name, '.') == NULL;
 }
 
 /* These two pass a name to a worker, under a key of its request. */
@@ -82,7 +90,7 @@ ContractFreezePolicies(const Policies *policies)
 		int value = SettingResolve(setting, NULL, policies);
 
 		if (SettingIsWorthStoring(setting, value))
-			JsonAddString(&json, SettingDocumentKey(setting), SettingValueName(setting, value));
+			DocumentWritePolicy(&json, setting, value);
 	}
 	JsonEndObject(&json);
 	return JsonFinish(&json);

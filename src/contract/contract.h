@@ -36,6 +36,7 @@ typedef struct Contract
 } Contract;
 
 extern ContractName ContractNameMake(const char *schema, const char *table);
+extern bool ContractNameFitsBlueprint(const char *name);
 extern void ContractNameWrite(JsonBuilder *json, const char *key, const ContractName *name);
 extern ContractName ContractNameRead(Jsonb *request, const char *key);
 extern bool ContractIsBlueprint(const Contract *contract);

@@ -42,7 +42,7 @@ typedef struct Monitoring
 {
 	MemoryContext context;
 	List *findings; /* the JSON text of an object for each contract */
-	List *reports;	/* a line for each that has failed */
+	List *reports;	/* one for each that has failed; empty beyond MAX_REPORTED_CONTRACTS */
 } Monitoring;
 
 /* The Tasks of the workers. */
@@ -145,11 +145,12 @@ CheckContract(const Contract *contract, void *arg)
 	Monitoring *monitoring = arg;
 	Verification verification = VerifyContract(contract, true);
 	char *finding = FindingJson(contract, &verification);
-	char *report = verification.passed ? NULL : Report(contract, &verification);
+	bool shown = !verification.passed && list_length(monitoring->reports) < MAX_REPORTED_CONTRACTS;
+	const char *report = shown ? Report(contract, &verification) : "";
 	MemoryContext context = MemoryContextSwitchTo(monitoring->context);
 
 	monitoring->findings = lappend(monitoring->findings, pstrdup(finding));
-	if (report != NULL)
+	if (!verification.passed)
 		monitoring->reports = lappend(monitoring->reports, pstrdup(report));
 	MemoryContextSwitchTo(context);
 }

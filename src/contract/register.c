@@ -57,7 +57,7 @@ LastingName(const NamedRelation *relation)
 static char *
 RequireRole(Oid role, const NamedRelation *table)
 {
-	if (!has_privs_of_role(GetUserId(), role) || !member_can_set_role(GetUserId(), role))
+	if (!RoleCanBeAssumed(role))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("must be owner of relation %s", table->sql),
 				errhint("Run this as its owner, or as a member of that role."));

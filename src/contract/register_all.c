@@ -20,6 +20,7 @@
 #include "release/resolve.h"
 #include "schema/blueprint_of.h"
 #include "schema/blueprint_write.h"
+#include "server/role.h"
 #include "server/session.h"
 
 typedef struct Draft
@@ -137,7 +138,7 @@ ChooseOwner(const ContractName *name)
 
 	if (!OidIsValid(role))
 		return GetUserNameFromId(GetUserId(), false);
-	if (!has_privs_of_role(GetUserId(), role) || !member_can_set_role(GetUserId(), role))
+	if (!RoleCanBeAssumed(role))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("contract \"%s\" belongs to another role", name->sql),
 				errhint("Use another name."));
@@ -156,7 +157,7 @@ RegisterAll(const char *name, Jsonb *blueprint, List *schemas)
 	Contract *contract = &draft.contract;
 	int version;
 
-	if (name[0] == '\0' || strlen(name) >= NAMEDATALEN || strchr(name, '.') != NULL)
+	if (name[0] == '\0' || !ContractNameFitsBlueprint(name))
 		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
 				errmsg("\"%s\" cannot be the name of a contract", name),
 				errhint("Use 1 to %d bytes and no dot, so that it is not taken for a table's name.",

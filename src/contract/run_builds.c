@@ -115,8 +115,7 @@ TryMigration(List *items)
 {
 	ErrorData *error = ErrorCatch(MigrateItems, items);
 
-	if (error != NULL && ErrorIsCancel(error))
-		ReThrowError(error);
+	ErrorRethrowCancel(error);
 	foreach_ptr(BuildItem, item, error != NULL ? items : NIL)
 		*item = (BuildItem){item->contract, item->allowDrop, item->filter,
 							.startedAt = item->startedAt, .action = "skipped"};

@@ -107,7 +107,8 @@ Schedule(List *items, bool tolerant)
 			continue;
 		item->error =
 			ContractRun(item->contract, FindDependencies, &(DependencySearch){item, targets});
-		if (item->error != NULL && (!tolerant || ErrorIsCancel(item->error)))
+		ErrorRethrowCancel(item->error);
+		if (item->error != NULL && !tolerant)
 			ReThrowError(item->error);
 	}
 
@@ -167,8 +168,7 @@ ScheduleApart(List *items)
 		if (item->contract->source.sql == NULL || item->error != NULL)
 			continue;
 		item->error = ContractRun(item->contract, FindTies, ties);
-		if (item->error != NULL && ErrorIsCancel(item->error))
-			ReThrowError(item->error);
+		ErrorRethrowCancel(item->error);
 		foreach_ptr(Ties, other, earlier)
 			if (list_member_oid(ties->tables, other->own) ||
 				list_member_oid(other->tables, ties->own))

@@ -113,9 +113,7 @@ static ContractName
 Resolve(const char *relation)
 {
 	ContractName name = ContractNameMake("", relation);
-	const Contract *blueprint = strlen(relation) < NAMEDATALEN && strchr(relation, '.') == NULL
-									? StoreFindByName(&name)
-									: NULL;
+	const Contract *blueprint = ContractNameFitsBlueprint(relation) ? StoreFindByName(&name) : NULL;
 	char *schema;
 	char *table;
 

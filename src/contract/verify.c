@@ -250,8 +250,7 @@ VerifyContract(const Contract *contract, bool readsRows)
 	Check check = {contract, readsRows, {"ok", true}};
 	ErrorData *error = ContractRun(contract, RunCheck, &check);
 
-	if (error != NULL && ErrorIsCancel(error))
-		ReThrowError(error);
+	ErrorRethrowCancel(error);
 	if (error != NULL)
 		return Failure(contract, error);
 	if (check.warns)

@@ -220,8 +220,7 @@ WatchEvent(EventTriggerData *event)
 	if (command.concerned != NIL)
 		error = ErrorCatch(LogCommand, &command);
 	PopActiveSnapshot();
-	if (error != NULL && ErrorIsCancel(error))
-		ReThrowError(error);
+	ErrorRethrowCancel(error);
 	if (error != NULL)
 		ereport(WARNING, errcode(error->sqlerrcode),
 				errmsg("the watcher has missed this command: %s", error->message),

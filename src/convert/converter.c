@@ -25,6 +25,7 @@
 #include "convert/converter.h"
 #include "server/errors.h"
 #include "server/json.h"
+#include "server/strings.h"
 
 /*
  * Compiling would add a tenth to the time of a prepared key lookup, so a connection keeps
@@ -74,7 +75,7 @@ CompileShortcut(Converter *converter)
 	converter->quickJson = from == JSONBOID;
 	converter->quickNumbers = true;
 	foreach_ptr(char, string, options->nullIf)
-		converter->quickNumbers &= strpbrk(string, "0123456789") == NULL;
+		converter->quickNumbers &= strpbrk(string, DIGITS) == NULL;
 	converter->textBytes = -1;
 	if ((conversion->to.oid == TEXTOID || conversion->to.oid == VARCHAROID) && options->pad == 0)
 		converter->textBytes = Min(limit >= 0 ? limit : PG_INT32_MAX,

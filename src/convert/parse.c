@@ -57,7 +57,7 @@ struct ValueParser
 static void
 PrepareParts(ValueParser *parser, const ValueOptions *options)
 {
-	bool keepsZeros = options->verbatim && options->numbers != NUMBERS_PLAIN;
+	bool keepsZeros = ValuePartsAreVerbatim(options);
 	const ValueOptions exact = {.exact = true,
 								.verbatim = keepsZeros,
 								.numbers = keepsZeros ? NUMBERS_POINT : NUMBERS_PLAIN};

@@ -299,8 +299,7 @@ CompileLeaf(Reshaper *node, SqlType from, const Field *field)
 							.format = field->format,
 							.dateOrder = shared->conversion->options.dateOrder,
 							.numbers = shared->conversion->options.numbers,
-							.verbatim = shared->conversion->options.verbatim &&
-										shared->conversion->options.numbers != NUMBERS_PLAIN,
+							.verbatim = ValuePartsAreVerbatim(&shared->conversion->options),
 							.path = node->path};
 	SqlType to = node->wanted->sql;
 	bool dynamic = node->toJson && from.oid == JSONBOID;

@@ -260,11 +260,9 @@ SupplyDescend(Conversion *conversion, const Supply *supply, const Field *request
 
 	JsonBeginObject(&json, NULL);
 	for (int i = 0; i < (int) lengthof(values); i++)
-		JsonAddString(&json, SettingDocumentKey(SETTING_OUTPUT_COLUMN_POLICY + i),
-					  SettingValueName(SETTING_OUTPUT_COLUMN_POLICY + i, values[i]));
+		DocumentWritePolicy(&json, SETTING_OUTPUT_COLUMN_POLICY + i, values[i]);
 	if (policies->names == NAMES_LOOSE)
-		JsonAddString(&json, SettingDocumentKey(SETTING_NAME_MATCHING),
-					  SettingValueName(SETTING_NAME_MATCHING, MATCHING_LOOSE));
+		DocumentWritePolicy(&json, SETTING_NAME_MATCHING, MATCHING_LOOSE);
 	JsonEndObject(&json);
 	schema->policiesJson = JsonFinish(&json);
 	schema->caseSensitive = policies->names == NAMES_EXACT;

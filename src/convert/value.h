@@ -36,6 +36,13 @@ typedef struct ValueOptions
 	const char *path; /* the column to name in a warning; NULL for no warnings */
 } ValueOptions;
 
+/* Must a number such as 007 be refused inside an array, a row or JSON too? */
+static inline bool
+ValuePartsAreVerbatim(const ValueOptions *options)
+{
+	return options->verbatim && options->numbers != NUMBERS_PLAIN;
+}
+
 typedef struct ValueCast ValueCast;
 
 extern ValueCast *ValueCastCreate(SqlType from, SqlType to, const ValueOptions *options);

@@ -22,10 +22,10 @@
 #include "compat.h"
 #include "formats/avro_values.h"
 #include "formats/defaults.h"
+#include "types/text_format.h"
 
 #define EPOCH_DAYS (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE)
 #define EPOCH_MICROSECONDS (EPOCH_DAYS * USECS_PER_DAY)
-#define NANOS_PER_MICRO 1000
 
 /* Enough bytes for a decimal of any precision that can be declared, with its sign. */
 #define DECIMAL_BYTES (NUMERIC_MAX_PRECISION / 2)

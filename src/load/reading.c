@@ -75,10 +75,8 @@ WithDefaults(Jsonb *requested)
 		JsonEndArray(&json);
 	}
 	JsonBeginObject(&json, "policies");
-	JsonAddString(&json, SettingDocumentKey(SETTING_LOSSY_VALUES),
-				  SettingValueName(SETTING_LOSSY_VALUES, LOSSY_REJECT));
-	JsonAddString(&json, SettingDocumentKey(SETTING_NAME_MATCHING),
-				  SettingValueName(SETTING_NAME_MATCHING, MATCHING_LOOSE));
+	DocumentWritePolicy(&json, SETTING_LOSSY_VALUES, LOSSY_REJECT);
+	DocumentWritePolicy(&json, SETTING_NAME_MATCHING, MATCHING_LOOSE);
 	foreach_ptr(JsonMember, member, policies != NULL ? JsonMembers(policies) : NIL)
 		if (member->value.type != jbvNull)
 			JsonAddValue(&json, member->key, &member->value);
@@ -385,11 +383,9 @@ FinalPolicies(const Schema *request, const Conventions *conventions)
 	foreach_ptr(JsonMember, member, JsonMembers(JsonRoot(request->policiesJson)))
 		JsonAddValue(&json, member->key, &member->value);
 	if (conventions->order != DATES_SESSION)
-		JsonAddString(&json, SettingDocumentKey(SETTING_DATE_ORDER),
-					  SettingValueName(SETTING_DATE_ORDER, conventions->order));
+		DocumentWritePolicy(&json, SETTING_DATE_ORDER, conventions->order);
 	if (conventions->markIsStated || conventions->mark == DECIMAL_COMMA)
-		JsonAddString(&json, SettingDocumentKey(SETTING_DECIMAL_MARK),
-					  SettingValueName(SETTING_DECIMAL_MARK, conventions->mark));
+		DocumentWritePolicy(&json, SETTING_DECIMAL_MARK, conventions->mark);
 	JsonEndObject(&json);
 	return JsonFinish(&json);
 }

@@ -19,6 +19,7 @@
 #include "schema/blueprint_of.h"
 #include "schema/blueprint_write.h"
 #include "schema/catalog_objects.h"
+#include "schema/document_write.h"
 #include "server/catalogs.h"
 #include "server/json.h"
 
@@ -186,8 +187,7 @@ HistoryPrevious(const Release *release)
 		previous->entries = lappend(previous->entries, entry);
 	}
 	JsonBeginObject(&policies, NULL);
-	JsonAddString(&policies, SettingDocumentKey(SETTING_MIGRATION_POLICY),
-				  SettingValueName(SETTING_MIGRATION_POLICY, MIGRATION_STRICT));
+	DocumentWritePolicy(&policies, SETTING_MIGRATION_POLICY, MIGRATION_STRICT);
 	JsonEndObject(&policies);
 	previous->shared->policiesJson = JsonFinish(&policies);
 	previous->shared->unmanaged = release->blueprint->shared->unmanaged;

@@ -205,6 +205,13 @@ WriteObjects(JsonBuilder *json, const char *key, const Schema *schema, ObjectKin
 	JsonEndArray(json);
 }
 
+/* Add one setting to the "policies" object that is being built. */
+void
+DocumentWritePolicy(JsonBuilder *json, Setting setting, int value)
+{
+	JsonAddString(json, SettingDocumentKey(setting), SettingValueName(setting, value));
+}
+
 /*
  * Add all keys but "fields" to the open object of a table, a partition or another entry of a
  * blueprint.

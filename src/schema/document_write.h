@@ -10,6 +10,7 @@
 
 extern void DocumentWriteFields(JsonBuilder *json, List *fields);
 extern void DocumentWriteSequenceOptions(JsonBuilder *json, const SequenceOptions *options);
+extern void DocumentWritePolicy(JsonBuilder *json, Setting setting, int value);
 extern void DocumentWriteParts(JsonBuilder *json, const Schema *schema);
 extern Jsonb *DocumentWrite(const Schema *schema);
 extern Jsonb *DocumentWriteWithinLimits(const Schema *schema);

@@ -13,6 +13,7 @@
 #include "parser/scansup.h"
 
 #include "schema/type_string.h"
+#include "server/strings.h"
 
 typedef struct TypeScanner
 {
@@ -185,7 +186,7 @@ ScanType(TypeScanner *scanner, int depth)
 	while (Accept(scanner, '['))
 	{
 		SkipSpace(scanner);
-		scanner->next += strspn(scanner->next, "0123456789");
+		scanner->next += strspn(scanner->next, DIGITS);
 		Expect(scanner, ']');
 		array = true;
 	}

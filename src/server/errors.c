@@ -103,14 +103,16 @@ ErrorBlamesValue(const ErrorData *error, bool insideFunction)
 }
 
 /*
- * Was this statement really cancelled, or did it time out?  A foreign server or a user's
- * code can raise the same SQLSTATE, and that must not stop the work on other contracts.
+ * Throw the error again if this statement was really cancelled, or has timed out.  A foreign server
+ * or a user's code can raise the same SQLSTATE, and that must not stop the work on other contracts.
+ * The error may be NULL.
  */
-bool
-ErrorIsCancel(const ErrorData *error)
+void
+ErrorRethrowCancel(ErrorData *error)
 {
-	return error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
-		   StringsSame(error->funcname, "ProcessInterrupts");
+	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED &&
+		StringsSame(error->funcname, "ProcessInterrupts"))
+		ReThrowError(error);
 }
 
 /*

@@ -13,7 +13,7 @@ typedef bool (*ErrorsCallback)(void *arg);
 extern ErrorData *ErrorTake(MemoryContext context);
 extern bool ErrorBlamesInput(const ErrorData *error);
 extern bool ErrorBlamesValue(const ErrorData *error, bool insideFunction);
-extern bool ErrorIsCancel(const ErrorData *error);
+extern void ErrorRethrowCancel(ErrorData *error);
 NORETURN extern void ErrorThrowAt(ErrorData *error, const char *place, const char *hint);
 extern bool ErrorMissesObject(const ErrorData *error);
 extern const char *ErrorTextHint(const ErrorData *error, const char *form);

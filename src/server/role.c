@@ -19,6 +19,7 @@
 #include "utils/guc.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "server/role.h"
 #include "server/session.h"
 
@@ -73,6 +74,13 @@ RoleRestore(RoleSwitch saved)
 {
 	AtEOXact_GUC(false, saved.level);
 	SetUserIdAndSecContext(saved.user, saved.securityContext);
+}
+
+/* Has the current user the role's privileges, and may it also SET ROLE to it? */
+bool
+RoleCanBeAssumed(Oid role)
+{
+	return has_privs_of_role(GetUserId(), role) && member_can_set_role(GetUserId(), role);
 }
 
 /* The relation's owner, or InvalidOid if the relation is gone. */

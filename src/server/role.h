@@ -17,6 +17,7 @@ extern RoleSwitch RoleBecome(Oid role, const char *searchPath);
 extern RoleSwitch RoleBecomeOwner(Oid relid);
 extern RoleSwitch RoleLiftForcing(void);
 extern void RoleRestore(RoleSwitch saved);
+extern bool RoleCanBeAssumed(Oid role);
 extern Oid RoleOwning(Oid relid);
 extern bool RoleActsFor(Oid member, const char *owner);
 extern const char *RoleSql(Oid role);

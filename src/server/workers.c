@@ -94,8 +94,7 @@ RunHere(const Crew *crew, Task *task)
 	task->error = ErrorCatch(DoChore, &(Chore){crew->function, task});
 	if (task->error == NULL)
 		task->error = QueryTryCommit();
-	if (task->error != NULL && ErrorIsCancel(task->error))
-		ReThrowError(task->error);
+	ErrorRethrowCancel(task->error);
 	EnsurePortalSnapshotExists();
 	crew->finish(task, crew->arg);
 }

@@ -12,12 +12,12 @@
 #include "utils/timestamp.h"
 
 #include "server/errors.h"
+#include "server/strings.h"
 #include "types/pattern.h"
 #include "types/pattern_number.h"
 #include "types/text_format.h"
 
 #define UNIX_EPOCH ((UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
-#define NANOS_PER_MICRO 1000
 
 static const struct
 {
@@ -68,7 +68,7 @@ TextFormatIsSpelled(const char *string)
 	char *end;
 
 	(void) strtod(string, &end);
-	return strpbrk(string, "0123456789") == NULL || end[strspn(end, " \t\n\r\f\v")] != '\0';
+	return strpbrk(string, DIGITS) == NULL || end[strspn(end, " \t\n\r\f\v")] != '\0';
 }
 
 /* An epoch counts from the start of 1970 in UTC or, for a time of day, from midnight. */

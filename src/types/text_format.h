@@ -9,6 +9,8 @@
 #include "types/pattern_time.h"
 #include "types/sqltype.h"
 
+#define NANOS_PER_MICRO 1000
+
 typedef struct TextFormat
 {
 	const char *text;

@@ -122,8 +122,7 @@ MergedDocument(List *sources)
 		schema->fields = lappend(schema->fields, field);
 	}
 	JsonBeginObject(&policies, NULL);
-	JsonAddString(&policies, SettingDocumentKey(SETTING_LOSSY_VALUES),
-				  SettingValueName(SETTING_LOSSY_VALUES, LOSSY_REJECT));
+	DocumentWritePolicy(&policies, SETTING_LOSSY_VALUES, LOSSY_REJECT);
 	JsonEndObject(&policies);
 	schema->policiesJson = JsonFinish(&policies);
 	return DocumentWrite(schema);

@@ -83,7 +83,7 @@ StoredPolicies(const Schema *requested)
 		int value = SettingResolve(setting, NULL, &stated);
 
 		if (SettingIsWorthStoring(setting, value))
-			JsonAddString(&json, SettingDocumentKey(setting), SettingValueName(setting, value));
+			DocumentWritePolicy(&json, setting, value);
 	}
 	JsonEndObject(&json);
 	policies = JsonFinish(&json);

@@ -25,6 +25,7 @@
 #include "migrate/objects/dependents.h"
 #include "migrate/table/partition_indexes.h"
 #include "schema/catalog_fittings.h"
+#include "server/strings.h"
 
 /* Does it look like a name that the server chose, such as orders_1_day_idx or orders_1_pkey2? */
 static bool
@@ -37,7 +38,7 @@ HasUsualName(Oid index, Oid table)
 
 	return label != NULL && strncmp(name, owner, Min(strlen(owner), common)) == 0 &&
 		   StringsContain(list_make4("_idx", "_key", "_pkey", "_excl"),
-						  pnstrdup(label, strcspn(label, "0123456789")));
+						  pnstrdup(label, strcspn(label, DIGITS)));
 }
 
 /*
